@@ -132,16 +132,16 @@ func TestRunawayInput(t *testing.T) {
 		needs, rpaths = needs+fmt.Sprintf(" needs=lib%d.so", i), rpaths+fmt.Sprintf(" runpath=/%d", i)
 	}
 	root, _ := fixture.Build(t, witness+"-- machine --\nexe /p/wide"+needs+rpaths+"\n")
-	const slip = "\nexport PATH = /bin\n"
+	const mistake = "\nexport PATH = /bin\n"
 	want := map[string]string{"wide": "places"}
 	for name, file := range map[string]struct{ text, says string }{
-		"self.sh":        {". ./self.sh\n. ./self.sh" + slip, "PATH"},
-		"launches.sh":    {"#!/bin/sh\n./launches.sh\n./launches.sh" + slip, "PATH"},
-		"recurses.sh":    {"f() { f; f; }\nf" + slip, "PATH"},
-		"forever.sh":     {"while :; do PATH=$PATH:$PATH" + slip + "done", "PATH"},
+		"self.sh":        {". ./self.sh\n. ./self.sh" + mistake, "PATH"},
+		"launches.sh":    {"#!/bin/sh\n./launches.sh\n./launches.sh" + mistake, "PATH"},
+		"recurses.sh":    {"f() { f; f; }\nf" + mistake, "PATH"},
+		"forever.sh":     {"while :; do PATH=$PATH:$PATH" + mistake + "done", "PATH"},
 		"doubles.sh":     {"A=/x\n" + strings.Repeat("A=$A:$A\n", 64) + "export PATH=$A", "counts as unknown"},
-		"array.sh":       {"a=(x)\n" + strings.Repeat(`a=("${a[@]}" "${a[@]}")`+"\n", 64) + slip, "PATH"},
-		"braces.sh":      {"ls " + strings.Repeat("{a,b}", 200) + " {1..999999999}" + slip, "PATH"},
+		"array.sh":       {"a=(x)\n" + strings.Repeat(`a=("${a[@]}" "${a[@]}")`+"\n", 64) + mistake, "PATH"},
+		"braces.sh":      {"ls " + strings.Repeat("{a,b}", 200) + " {1..999999999}" + mistake, "PATH"},
 		"nests.sh":       {strings.Repeat("$(", 100_000), "1000"},
 		"doubles.csh":    {"set a = x\n" + strings.Repeat("set a = ($a $a)\nsetenv B $B$B/\n", 64) + "source doubles.csh\nsetenv PATH=/bin\n", "setenv"},
 		"doubles.fish":   {"set a x y\n" + strings.Repeat("set a $a$a\n", 64) + "source doubles.fish\nset PATH=/bin\n", "set"},

@@ -28,7 +28,7 @@ import (
 type plant struct {
 	corpus
 	kind, file, what string
-	was              string // the line before the slip
+	was              string // the line before the mistake
 	line             int    // 0 in a binary
 	content          []byte
 }
@@ -43,7 +43,7 @@ func (p plant) inPlace(t *testing.T, scratch string) []string {
 	return []string{testenv.Tool(t, "bwrap"), "--ro-bind", "/", "/", "--dev", "/dev", "--ro-bind", copied, p.file}
 }
 
-// checkFix demands that a fix of the slip gives the line back, but for how it is quoted.
+// checkFix demands that a fix of the mistake gives the line back, but for how it is quoted.
 func (p plant) checkFix(t *testing.T, wrapper []string) {
 	diff := run(t, command(t, slices.Concat(wrapper, []string{program, "fix", "--diff"}, p.flags(), []string{p.file})...)).stdout
 	bare := strings.NewReplacer(`"`, "", "'", "", "{", "", "}", "").Replace
@@ -105,8 +105,8 @@ func sampleSize(quick, large int) int {
 	return quick
 }
 
-// slips are mistakes that people make in a line that sets a search path.
-var slips = []struct{ kind, from, to string }{
+// mistakes are mistakes that people make in a line that sets a search path.
+var mistakes = []struct{ kind, from, to string }{
 	{"space after =", `PATH=(\S)`, "PATH= $1"},
 	{"spaces round =", `PATH=(\S)`, "PATH = $1"},
 	{"$ on the name", `(\w*PATH=)`, "$$$1"},
@@ -133,7 +133,7 @@ func TestFaultsPlantedInScripts(t *testing.T) {
 			text, _ := os.ReadFile(file)
 			lines := strings.Split(string(text), "\n")
 			for _, line := range linesThatSetPaths(text) {
-				plants = append(plants, slipsIn(plant{corpus: c, file: file, line: line}, lines)...)
+				plants = append(plants, mistakesIn(plant{corpus: c, file: file, line: line}, lines)...)
 			}
 		}
 	}
@@ -163,14 +163,14 @@ func linesThatSetPaths(text []byte) (lines []int) {
 	return slices.Compact(lines)
 }
 
-func slipsIn(p plant, lines []string) (plants []plant) {
+func mistakesIn(p plant, lines []string) (plants []plant) {
 	line := lines[p.line-1]
 	p.was = line
-	for _, slip := range slips {
-		from := regexp.MustCompile(slip.from)
-		harmless := slip.kind == "semicolon" && strings.Contains(line, "LD_LIBRARY_PATH=\"") // glibc splits there too
+	for _, mistake := range mistakes {
+		from := regexp.MustCompile(mistake.from)
+		harmless := mistake.kind == "semicolon" && strings.Contains(line, "LD_LIBRARY_PATH=\"") // glibc splits there too
 		if at := from.FindStringSubmatchIndex(line); at != nil && !harmless {
-			p.kind, p.what = slip.kind, line[:at[0]]+string(from.ExpandString(nil, slip.to, line, at))+line[at[1]:]
+			p.kind, p.what = mistake.kind, line[:at[0]]+string(from.ExpandString(nil, mistake.to, line, at))+line[at[1]:]
 			p.content = []byte(strings.Join(slices.Concat(lines[:p.line-1], []string{p.what}, lines[p.line:]), "\n"))
 			plants = append(plants, p)
 		}

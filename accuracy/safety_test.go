@@ -34,7 +34,7 @@ A = "$(/p/tool)"
 -- p/run.sh --
 #!/bin/bash
 eval "$(./tool)"; . <(./tool); . up/profile; . /../../etc/profile; . ~root/.profile
--- p/slip.sh --
+-- p/mistake.sh --
 export PATH = /bin
 ./app
 -- p/Makefile --
@@ -56,7 +56,7 @@ func TestAnalysisOnlyReadsItsRoot(t *testing.T) {
 	root, _ := fixture.Build(t, tempting)
 	call := regexp.MustCompile(`^\d+ +(\w+)\((?:[^"]*"([^"]*)")?`)
 	for commandLine, says := range map[string]string{
-		"check p": "slip.sh", "tree p/app": "libx.so", "explain p/log": "/opt/x/lib", "doctor": ".bashrc", "fix --diff --binaries p p/app": "+export PATH=/bin",
+		"check p": "mistake.sh", "tree p/app": "libx.so", "explain p/log": "/opt/x/lib", "doctor": ".bashrc", "fix --diff --binaries p p/app": "+export PATH=/bin",
 	} {
 		t.Run(commandLine, func(t *testing.T) {
 			log := filepath.Join(t.TempDir(), "log")
@@ -199,8 +199,8 @@ func TestSecretsReachNoOutput(t *testing.T) {
 }
 
 func TestAFixThatCannotFinishLosesNothing(t *testing.T) {
-	const slip = "export PATH = /bin\n"
-	text := slip + strings.Repeat("# filler\n", 1000)
+	const mistake = "export PATH = /bin\n"
+	text := mistake + strings.Repeat("# filler\n", 1000)
 	killedAt := func(call string) []string {
 		return []string{testenv.Tool(t, "strace"), "-fqq", "-o", os.DevNull, "-e", "inject=" + call + ":signal=KILL"}
 	}

@@ -38,7 +38,7 @@ func (s *server) codeAction(ctx context.Context, params *protocol.CodeActionPara
 		}
 		if wanted(fixAllKind) {
 			edits, _ := q.mend(func(f analysis.Fix) bool { return f.Spelling })
-			if action, ok := q.action(analysis.Fix{Title: "Repair spelling slips", Edits: edits}); ok && len(edits) > 0 {
+			if action, ok := q.action(analysis.Fix{Title: "Repair spelling mistakes", Edits: edits}); ok && len(edits) > 0 {
 				action.Kind = new(fixAllKind)
 				actions = append(actions, action)
 			}

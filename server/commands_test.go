@@ -115,7 +115,7 @@ func TestQuickFixThatChangesABinaryIsACommand(t *testing.T) {
 }
 
 func TestStatusDoctorAndExplain(t *testing.T) {
-	e := edit(t, installed+"-- home/u/.profile --\n"+slip, object{"initializationOptions": object{"env": object{"HOME": "/home/u", "SHELL": "/bin/sh"}}})
+	e := edit(t, installed+"-- home/u/.profile --\n"+mistake, object{"initializationOptions": object{"env": object{"HOME": "/home/u", "SHELL": "/bin/sh"}}})
 	e.saw("ldlens/changed", "")
 	var status struct {
 		Target, Root, Toolkit string
@@ -127,7 +127,7 @@ func TestStatusDoctorAndExplain(t *testing.T) {
 	var result shownTree
 	e.call(execute, run("ldlens.doctor", object{}), &result)
 	contains(t, result.Text, ".profile", "12.4")
-	contains(t, fmt.Sprint(result.Problems), e.uri("/home/u/.profile")+" error "+slipRule)
+	contains(t, fmt.Sprint(result.Problems), e.uri("/home/u/.profile")+" error "+mistakeRule)
 
 	const log = "./plot: error while loading shared libraries: libgeo.so.2: cannot open shared object file: No such file or directory"
 	e.call(execute, run("ldlens.explain", object{"text": log}), &result)

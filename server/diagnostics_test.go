@@ -43,34 +43,34 @@ func TestDiagnosticHasItsPlaceNotesAndRule(t *testing.T) {
 	contains(t, rule.Text, "# shadowed-library\n\n", "loader")
 	e.fails(execute, run("ldlens.rule", object{"name": "../x"}), requestFailed, "no rule")
 
-	e = edit(t, "-- p/run.sh --\n"+slip, object{"initializationOptions": object{"ruleScheme": "ldlens-rule"}})
-	equal(t, e.expect("/p/run.sh", slipRule)[0].CodeDescription.Href, "ldlens-rule:/"+slipRule+".md")
+	e = edit(t, "-- p/run.sh --\n"+mistake, object{"initializationOptions": object{"ruleScheme": "ldlens-rule"}})
+	equal(t, e.expect("/p/run.sh", mistakeRule)[0].CodeDescription.Href, "ldlens-rule:/"+mistakeRule+".md")
 }
 
 func TestOpenDocumentStandsForItsFile(t *testing.T) {
-	e := edit(t, "-- p/run.sh --\n"+slip, nil)
-	e.expect("/p/run.sh", slipRule)
+	e := edit(t, "-- p/run.sh --\n"+mistake, nil)
+	e.expect("/p/run.sh", mistakeRule)
 	e.open("/p/run.sh", "")
 	e.expect("/p/run.sh")
 	equal(t, *e.shown[e.uri("/p/run.sh")].Version, e.version)
 	e.close("/p/run.sh")
-	e.expect("/p/run.sh", slipRule)
+	e.expect("/p/run.sh", mistakeRule)
 
 	// It need not be saved, nor in the workspace, nor named like a script.
-	e.open("/tmp/un café/notes", slip)
-	e.expect("/tmp/un café/notes", slipRule)
+	e.open("/tmp/un café/notes", mistake)
+	e.expect("/tmp/un café/notes", mistakeRule)
 	e.close("/tmp/un café/notes")
 	e.expect("/tmp/un café/notes")
 }
 
 func TestFolderOpenedThroughALinkKeepsItsSpelling(t *testing.T) {
-	root, _ := fixture.Build(t, "-- machine --\nlink /work p\n-- p/run.sh --\n"+slip)
+	root, _ := fixture.Build(t, "-- machine --\nlink /work p\n-- p/run.sh --\n"+mistake)
 	e := connect(t, workspace.Options{Root: root})
 	e.root = root
 	e.initialize("/work", nil)
-	e.expect("/work/run.sh", slipRule)
+	e.expect("/work/run.sh", mistakeRule)
 	testenv.WriteFile(t, root+"/p/caf\xe9.sh", "export LD_LIBRARY_PATH = /caf\xe9\n")
-	e.expect("/work/caf\xe9.sh", slipRule)
+	e.expect("/work/caf\xe9.sh", mistakeRule)
 }
 
 func TestPositionEncodings(t *testing.T) {
@@ -135,7 +135,7 @@ func TestFixAllOnSaveMakesOnlySpellingRepairs(t *testing.T) {
 	equal(t, applied(text, change.Edits), strings.ReplaceAll(text, " = ", "="))
 	equal(t, len(e.actions(e.cursor("‸"+shadowed), "source.fixAll.ldlens")), 0)
 
-	// The command goes on to the fault that the slip was hiding.
+	// The command goes on to the fault that the mistake was hiding.
 	e.open("/p/run.sh", text)
 	e.answers["workspace/applyEdit"] = object{"applied": true}
 	var result struct{ Fixed int }

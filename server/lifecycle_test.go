@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	slip     = "export PATH = /opt\n"
-	slipRule = "space-around-equals"
+	mistake     = "export PATH = /opt\n"
+	mistakeRule = "space-around-equals"
 
 	parseError, invalidRequest, methodNotFound, invalidParams = -32700, -32600, -32601, -32602
 	notInitialized, cancelled, requestFailed                  = -32002, -32800, -32803
@@ -35,13 +35,13 @@ func (e *editor) endsWith(want error) {
 
 func TestLifeCycle(t *testing.T) {
 	e := connect(t, workspace.Options{})
-	e.open("/early.sh", slip)
+	e.open("/early.sh", mistake)
 	e.fails("textDocument/hover", object{}, notInitialized, "")
 	e.root = t.TempDir()
 	e.initialize("", nil)
 	e.fails("initialize", object{}, invalidRequest, "already")
 	e.call("shutdown", nil, nil)
-	e.open("/late.sh", slip)
+	e.open("/late.sh", mistake)
 	e.fails("textDocument/hover", object{}, invalidRequest, "shut down")
 	e.notify("exit", nil)
 	e.endsWith(nil)
@@ -78,8 +78,8 @@ func TestBadMessagesLeaveItServing(t *testing.T) {
 	e.notify("textDocument/didOpen", object{"textDocument": 7})
 	e.notify("textDocument/didOpen", nil)
 	e.notify("textDocument/hover", object{})
-	e.notify("textDocument/didOpen", object{"textDocument": object{"uri": "untitled:Untitled-1", "text": slip}})
-	e.change("/p/never-opened.sh", object{"text": slip})
+	e.notify("textDocument/didOpen", object{"textDocument": object{"uri": "untitled:Untitled-1", "text": mistake}})
+	e.change("/p/never-opened.sh", object{"text": mistake})
 	e.send(object{"id": 999, "result": "to no request"})
 	e.fails("unknown/method", object{}, methodNotFound, "")
 	e.fails("textDocument/hover", object{"position": "start"}, invalidParams, "")
@@ -88,20 +88,20 @@ func TestBadMessagesLeaveItServing(t *testing.T) {
 
 	e.open("/p/run.sh", "")
 	far := object{"line": 1 << 30, "character": 1 << 30}
-	e.change("/p/run.sh", object{"range": object{"start": far, "end": object{"line": 0, "character": 0}}, "text": slip})
+	e.change("/p/run.sh", object{"range": object{"start": far, "end": object{"line": 0, "character": 0}}, "text": mistake})
 	for _, method := range []string{"hover", "definition", "completion", "codeAction", "inlayHint", "codeLens"} {
 		e.call("textDocument/"+method, object{"textDocument": object{"uri": e.uri("/p/run.sh")}, "position": far, "range": object{"start": far, "end": far}}, nil)
 		e.call("textDocument/"+method, object{"textDocument": object{"uri": e.uri("/p/absent.sh")}}, nil)
 	}
-	e.expect("/p/run.sh", slipRule)
+	e.expect("/p/run.sh", mistakeRule)
 }
 
 func TestPanicInARuleLeavesTheOthersWorking(t *testing.T) {
-	root, _ := fixture.Build(t, "-- p/run.sh --\n"+slip)
+	root, _ := fixture.Build(t, "-- p/run.sh --\n"+mistake)
 	e := connect(t, workspace.Options{Root: root, Analyzers: []*analysis.Analyzer{{Name: "faulty", Run: func(*analysis.Pass) { panic("boom") }}}})
 	e.root = root
 	e.initialize("/p", nil)
-	e.expect("/p/run.sh", slipRule)
+	e.expect("/p/run.sh", mistakeRule)
 	contains(t, e.shown[e.uri("/p/run.sh")].Diagnostics[0].Message, "faulty", "boom")
 	e.open("/p/run.sh", "")
 	e.expect("/p/run.sh")
@@ -109,7 +109,7 @@ func TestPanicInARuleLeavesTheOthersWorking(t *testing.T) {
 
 func TestBackToBackEditsEndOnTheLast(t *testing.T) {
 	e := edit(t, "-- p/run.sh --\n", nil)
-	e.open("/p/run.sh", slip)
+	e.open("/p/run.sh", mistake)
 	start := object{"line": 0, "character": 0}
 	for range 2000 {
 		e.change("/p/run.sh", object{"range": object{"start": start, "end": start}, "text": "\n"})
@@ -124,7 +124,7 @@ func TestBackToBackEditsEndOnTheLast(t *testing.T) {
 }
 
 func TestRequestCanBeCancelledAndHoldsNothingUp(t *testing.T) {
-	e := edit(t, "-- p/run.sh --\n"+slip, nil)
+	e := edit(t, "-- p/run.sh --\n"+mistake, nil)
 	e.answers["workspace/applyEdit"] = nil // it is never answered
 	id := e.begin(execute, run("ldlens.fixAll", object{"uri": e.uri("/p/run.sh")}))
 	e.saw("workspace/applyEdit", "")
@@ -137,38 +137,38 @@ func TestRequestCanBeCancelledAndHoldsNothingUp(t *testing.T) {
 }
 
 func TestFirstScanShowsProgress(t *testing.T) {
-	e := edit(t, "-- p/run.sh --\n"+slip, object{"capabilities": object{"window": object{"workDoneProgress": true}}})
+	e := edit(t, "-- p/run.sh --\n"+mistake, object{"capabilities": object{"window": object{"workDoneProgress": true}}})
 	e.saw("$/progress", `"end"`)
-	e.expect("/p/run.sh", slipRule)
+	e.expect("/p/run.sh", mistakeRule)
 	contains(t, e.saw("$/progress", ""), `"begin"`, strings.Trim(e.saw("window/workDoneProgress/create", ""), "{}"))
 }
 
 func TestWorkspaceFolders(t *testing.T) {
-	root, _ := fixture.Build(t, "-- a/run.sh --\n"+slip+"-- b/run.sh --\n"+slip+"-- c/run.sh --\n"+slip)
+	root, _ := fixture.Build(t, "-- a/run.sh --\n"+mistake+"-- b/run.sh --\n"+mistake+"-- c/run.sh --\n"+mistake)
 	e := connect(t, workspace.Options{Root: root})
 	e.root = root
 	folder := func(path string) object { return object{"uri": e.uri(path), "name": path} }
 	e.initialize("/a", object{"workspaceFolders": []any{folder("/a"), folder("/b")}})
-	e.expect("/a/run.sh", slipRule)
-	e.expect("/b/run.sh", slipRule)
+	e.expect("/a/run.sh", mistakeRule)
+	e.expect("/b/run.sh", mistakeRule)
 	e.notify("workspace/didChangeWorkspaceFolders", object{"event": object{"added": []any{folder("/c")}, "removed": []any{folder("/a")}}})
-	e.expect("/c/run.sh", slipRule)
+	e.expect("/c/run.sh", mistakeRule)
 	e.expect("/a/run.sh")
-	e.expect("/b/run.sh", slipRule)
+	e.expect("/b/run.sh", mistakeRule)
 }
 
 func TestSettingsApplyWithoutARestart(t *testing.T) {
-	e := edit(t, "-- machine --\nlib /opt/geo/libgeo.so\nexe /p/app needs=libgeo.so\n-- p/run.sh --\n"+slip, object{
+	e := edit(t, "-- machine --\nlib /opt/geo/libgeo.so\nexe /p/app needs=libgeo.so\n-- p/run.sh --\n"+mistake, object{
 		"capabilities":          object{"workspace": object{"configuration": true}},
-		"initializationOptions": object{"severity": object{slipRule: "warning"}},
+		"initializationOptions": object{"severity": object{mistakeRule: "warning"}},
 	})
-	equal(t, e.expect("/p/run.sh", slipRule)[0].Severity, 2)
+	equal(t, e.expect("/p/run.sh", mistakeRule)[0].Severity, 2)
 	e.expect("/p/app", "missing-library")
 
 	e.notify("workspace/didChangeConfiguration", object{"settings": object{"ldlens": object{"env": object{"LD_LIBRARY_PATH": "/opt/geo"}, "os": "amiga"}}})
 	e.expect("/p/app")
 	e.saw("window/showMessage", "amiga")
-	equal(t, e.expect("/p/run.sh", slipRule)[0].Severity, 2)
+	equal(t, e.expect("/p/run.sh", mistakeRule)[0].Severity, 2)
 
 	e.answers["workspace/configuration"] = []any{object{"exclude": []string{"*.sh"}}}
 	e.notify("workspace/didChangeConfiguration", object{"settings": nil})

@@ -38,8 +38,8 @@ step%[1]d "$MODE"
 }
 
 func (e *editor) typeIn(text string) {
-	e.change("/p/run.sh", object{"text": fmt.Sprintf("%s# %d\n%s", text, e.version, slip)})
-	e.expect("/p/run.sh", slipRule)
+	e.change("/p/run.sh", object{"text": fmt.Sprintf("%s# %d\n%s", text, e.version, mistake)})
+	e.expect("/p/run.sh", mistakeRule)
 }
 
 func heapMegabytes() float64 {
@@ -95,8 +95,8 @@ func BenchmarkLargeWorkspace(b *testing.B) {
 		e := connect(b, workspace.Options{Root: root})
 		e.root = root
 		e.initialize("/p", nil)
-		e.open("/p/run.sh", text+slip)
-		e.expect("/p/run.sh", slipRule)
+		e.open("/p/run.sh", text+mistake)
+		e.expect("/p/run.sh", mistakeRule)
 		report(began, "open-file-ms")
 		e.saw("ldlens/changed", "")
 		b.StopTimer()

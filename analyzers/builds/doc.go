@@ -1,6 +1,6 @@
 // Package builds checks the rpaths that Makefiles and CMake projects set, and traces
 // a built or installed binary that will not load to the line that has to change.
-// It also documents the slips that belong to one file format.
+// It also documents the mistakes that belong to one file format.
 //
 // # Rule missing-rpath
 //

@@ -50,7 +50,7 @@ func run(pass *analysis.Pass) {
 	file := scene{Pass: pass, reported: map[[2]string]bool{}}
 	selects, starts := file.checkSettings(), false
 	for _, l := range pass.Launches {
-		if l.Effects.Level == script.Elsewhere {
+		if l.Effects.Level == script.OtherMachine {
 			continue
 		}
 		s := file

@@ -150,7 +150,7 @@ func (s scene) removal(entry env.Entry, preferred bool) analysis.Fix {
 func (s scene) checkImage() {
 	variable := s.Trace.Exit.Get("LD_LIBRARY_PATH")
 	settings := s.Trace.Settings
-	if variable.By == nil || len(settings) == 0 || settings[len(settings)-1].Effects.Level != script.Elsewhere {
+	if variable.By == nil || len(settings) == 0 || settings[len(settings)-1].Effects.Level != script.OtherMachine {
 		return
 	}
 	for _, entry := range variable.Value.Entries() {

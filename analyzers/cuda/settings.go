@@ -25,7 +25,7 @@ func (s scene) checkSettings() (selects bool) {
 	}
 	selectors, judged := s.selectors(), map[judgement]bool{}
 	for _, setting := range s.Trace.Settings {
-		here := setting.Effects.Level != script.Elsewhere
+		here := setting.Effects.Level != script.OtherMachine
 		selects = selects || here && slices.Contains(selectors, setting.Name)
 		if !strings.Contains(setting.Name, "CUDA") {
 			continue
@@ -73,7 +73,7 @@ func (s scene) reachesPrograms(setting *script.Setting) bool {
 // countGPUs returns 0 unless the script is sure to run on this machine's GPUs.
 func (s scene) countGPUs(setting *script.Setting) int {
 	text := setting.Span.File.Text
-	if setting.Conditional || setting.Effects.Level == script.Elsewhere || strings.Contains(text, "#SBATCH") || strings.Contains(text, "#PBS") {
+	if setting.Conditional || setting.Effects.Level == script.OtherMachine || strings.Contains(text, "#SBATCH") || strings.Contains(text, "#PBS") {
 		return 0
 	}
 	return len(toolkit.FindDriver(s.View).GPUs)

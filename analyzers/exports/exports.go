@@ -28,7 +28,7 @@ type checker struct {
 
 func run(pass *analysis.Pass) {
 	c := newChecker(pass)
-	c.reportSlips()
+	c.reportMistakes()
 	if pass.Entry.Format == nil {
 		return
 	}

@@ -18,7 +18,7 @@ import (
 // judgeable returns the folder that a value names, if what is there now is what the script will find.
 func (c *checker) judgeable(setting *script.Setting, value env.Value) (string, bool) {
 	folder, known := value.Known()
-	if !known || strings.ContainsAny(folder, "$@*") || setting.Effects.Level == script.Elsewhere {
+	if !known || strings.ContainsAny(folder, "$@*") || setting.Effects.Level == script.OtherMachine {
 		return "", false
 	}
 	return folder, !c.View.Stat(folder).Denied()
@@ -46,7 +46,7 @@ func (c *checker) checkFolder(setting *script.Setting, facts env.Facts, entry en
 // checkWildcard reports a pattern, which no setting and no search expands.
 func (c *checker) checkWildcard(setting *script.Setting, facts env.Facts, entry env.Entry) {
 	pattern, known := entry.Known()
-	if !known || !strings.Contains(pattern, "*") || !path.IsAbs(pattern) || !facts.Closed || setting.Effects.Level == script.Elsewhere {
+	if !known || !strings.Contains(pattern, "*") || !path.IsAbs(pattern) || !facts.Closed || setting.Effects.Level == script.OtherMachine {
 		return
 	}
 	d := analysis.Diagnostic{

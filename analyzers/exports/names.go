@@ -14,15 +14,15 @@ import (
 	"ldlens/internal/source"
 )
 
-// usualSlips are wrong names that are too far from the right one for spelling to show it.
-var usualSlips = map[string]string{
+// usualMistakes are wrong names that are too far from the right one for spelling to show it.
+var usualMistakes = map[string]string{
 	"LD_LIB_PATH": "LD_LIBRARY_PATH", "LD_LIBRARY_DIR": "LD_LIBRARY_PATH", "LD_LIBRARIES_PATH": "LD_LIBRARY_PATH",
 	"LD_PATH": "LD_LIBRARY_PATH", "LD_LIBRARY": "LD_LIBRARY_PATH", "LB_LIBRARY_PATH": "LD_LIBRARY_PATH", "ID_LIBRARY_PATH": "LD_LIBRARY_PATH", "DL_LIBRARY_PATH": "LD_LIBRARY_PATH",
 	"DYLD_LIB_PATH": "DYLD_LIBRARY_PATH", "DYLIB_LIBRARY_PATH": "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_PATH": "DYLD_FALLBACK_LIBRARY_PATH",
 	"DYLD_INSERT_LIBRARY": "DYLD_INSERT_LIBRARIES", "DYLD_PRELOAD": "DYLD_INSERT_LIBRARIES", "DYLD_LIBRARY_FALLBACK_PATH": "DYLD_FALLBACK_LIBRARY_PATH",
 }
 
-// misspells reports whether a name is a slip for another, and not a relative such as OLD_PATH or LIB2.
+// misspells reports whether a name is a mistake for another, and not a relative such as OLD_PATH or LIB2.
 func misspells(name, meant string) bool {
 	if len(name) > len(meant)+2 || len(meant) > len(name)+2 || len(meant) >= 6 && name[0]|0x20 != meant[0]|0x20 {
 		return false
@@ -55,7 +55,7 @@ func isSwap(a, b string) bool {
 }
 
 func wellKnownMeant(name string) (string, bool) {
-	if meant, ok := usualSlips[name]; ok || env.About(name).Role != env.Other {
+	if meant, ok := usualMistakes[name]; ok || env.About(name).Role != env.Other {
 		return meant, ok
 	}
 	known := env.WellKnown()

@@ -86,7 +86,7 @@ func (c *checker) standIn(program, subject string, tried *env.Assignment, plugin
 	request := started.Request()
 	request.Dir, request.StandIn = elsewhere, true
 	process := loader.Load(c.view, request)
-	if process == nil || started.Effects.Level == script.Elsewhere {
+	if process == nil || started.Effects.Level == script.OtherMachine {
 		return nil
 	}
 	return &load{checker: c, Launch: started, request: request, process: process, subject: subject, standsIn: tried}

@@ -135,7 +135,7 @@ func (c *checker) checkForeignVariables() {
 		}
 		stillRead := pair.foreign == "LD_LIBRARY_PATH" && !c.view.Version.AtLeast(12, 0)
 		i := slices.IndexFunc(settings, func(s *script.Setting) bool {
-			return s.Name == pair.foreign && !s.Conditional && s.Effects.Level != script.Elsewhere && s.Value.Len() > 0
+			return s.Name == pair.foreign && !s.Conditional && s.Effects.Level != script.OtherMachine && s.Value.Len() > 0
 		})
 		if i < 0 || stillRead || slices.ContainsFunc(settings, setsNative) || c.reported[occurrence{cause: foreignCause(settings[i].Assignment)}] {
 			continue

@@ -38,16 +38,16 @@ func TestFixLeavesAReadOnlyScript(t *testing.T) {
 }
 
 func TestFixKeepsToWhatItWasAskedAbout(t *testing.T) {
-	const slip = "export A = 1\n"
+	const mistake = "export A = 1\n"
 	sourced := map[string]bool{"p/env.conf": true, "p/vendor/env.sh": false, "p/.bashrc": false, "q/env.sh": false, "etc/profile.d/a.sh": false}
 	archive, script := "", "-- p/run.sh --\n"
 	for name := range sourced {
-		archive, script = archive+"-- "+name+" --\n"+slip, script+". /"+name+"\n"
+		archive, script = archive+"-- "+name+" --\n"+mistake, script+". /"+name+"\n"
 	}
 	enter(t, archive+script)
 	expect(t, "fix --root . --exclude vendor p/run.sh", problemsFound, "4 errors", "option: Remove the space", "!mends")
 	for name, edited := range sourced {
-		if (read(t, name) != slip) != edited {
+		if (read(t, name) != mistake) != edited {
 			t.Errorf("%s: edited should be %v", name, edited)
 		}
 	}

@@ -69,7 +69,7 @@ type Fix struct {
 	// Reveals means that it only makes a line do what its author meant, so the
 	// faults that the mistake was hiding are not held against it.
 	Reveals bool
-	// Spelling is like Reveals, for a slip of the hand. Such a fix is safe on save.
+	// Spelling is like Reveals, for a typing mistake. Such a fix is safe on save.
 	Spelling bool
 	Edits    []source.Edit
 	Patches  []object.Patch

@@ -39,14 +39,14 @@ func TestOneCauseIsOneDiagnostic(t *testing.T) {
 }
 
 func TestSuppressions(t *testing.T) {
-	const slip = "export PATH=/opt/geo/bin::$PATH"
+	const mistake = "export PATH=/opt/geo/bin::$PATH"
 	analysistest.Table{Machine: geo, File: "home/u/run.sh", Head: "#!/bin/sh\n", Analyzers: analyzers.All}.Run(t, map[string]string{
-		"same line":    slip + " # ldlens: ignore missing-folder, empty-entry",
+		"same line":    mistake + " # ldlens: ignore missing-folder, empty-entry",
 		"line before":  "# ldlens: ignore empty-entry\nexport A=1 \\\n  PATH=/opt/geo/bin::$PATH",
-		"whole file":   slip + "\n# ldlens: ignore-file empty-entry",
-		"another rule": "# ldlens: ignore missing-folder\n" + slip + " # want \"empty-entry\"",
-		"too far":      "# ldlens: ignore empty-entry\nls\n" + slip + " # want \"empty-entry\"",
-		"no comment":   "echo ldlens: ignore empty-entry\n" + slip + " # want \"empty-entry\"",
+		"whole file":   mistake + "\n# ldlens: ignore-file empty-entry",
+		"another rule": "# ldlens: ignore missing-folder\n" + mistake + " # want \"empty-entry\"",
+		"too far":      "# ldlens: ignore empty-entry\nls\n" + mistake + " # want \"empty-entry\"",
+		"no comment":   "echo ldlens: ignore empty-entry\n" + mistake + " # want \"empty-entry\"",
 	})
 }
 

@@ -29,7 +29,7 @@ func Find(view *machine.View, scene script.Scene, environment env.Env, name stri
 
 func (l *launcher) find(launch *Launch) {
 	name, known := launch.Word().Text()
-	if !known || name == "" || launch.Effects.Level == script.Elsewhere {
+	if !known || name == "" || launch.Effects.Level == script.OtherMachine {
 		return
 	}
 	if strings.Contains(name, "/") {

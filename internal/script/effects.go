@@ -14,10 +14,10 @@ type Level uint8
 
 // The levels, in rising order of doubt.
 const (
-	Untouched Level = iota
-	Ran             // a program ran that may write files, though not installed software
-	Built           // a build, download or installation ran: any absent file may exist by now
-	Elsewhere       // the paths belong to another machine, such as a container image
+	Untouched    Level = iota
+	Ran                // a program ran that may write files, though not installed software
+	Built              // a build, download or installation ran: any absent file may exist by now
+	OtherMachine       // the paths belong to another machine, such as a container image
 )
 
 // maxTouched bounds the paths that are tracked one by one.
@@ -78,7 +78,7 @@ func (e *Evaluator) TestFile(letter byte, value env.Value) env.Truth {
 		return env.No
 	}
 	name, known := e.Absolute(value)
-	if !known || e.run.effects.Level == Elsewhere || e.run.effects.Touches(name) || isLive(name) {
+	if !known || e.run.effects.Level == OtherMachine || e.run.effects.Touches(name) || isLive(name) {
 		return env.Maybe
 	}
 	info := e.View.Stat(name)

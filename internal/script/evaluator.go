@@ -82,16 +82,16 @@ func (e *Evaluator) Scene() Scene {
 	return Scene{Step: e.run.events, Conditional: e.Conditional, Branched: e.branches > 0, Dir: e.Dir, Effects: e.run.effects}
 }
 
-// Slip records a mistake, once however often its line runs.
-func (e *Evaluator) Slip(slip Slip) {
-	key := slipKey{slip.Rule, slip.Span, e.Trace}
-	if !e.run.slipped[key] {
-		if e.run.slipped == nil {
-			e.run.slipped = map[slipKey]bool{}
+// Mistake records a mistake, once however often its line runs.
+func (e *Evaluator) Mistake(mistake Mistake) {
+	key := mistakeKey{mistake.Rule, mistake.Span, e.Trace}
+	if !e.run.mistaken[key] {
+		if e.run.mistaken == nil {
+			e.run.mistaken = map[mistakeKey]bool{}
 		}
-		e.run.slipped[key] = true
+		e.run.mistaken[key] = true
 		e.run.kept += 2 // it becomes a finding with a fix
-		e.Trace.Slips = append(e.Trace.Slips, slip)
+		e.Trace.Mistakes = append(e.Trace.Mistakes, mistake)
 	}
 }
 
@@ -115,14 +115,14 @@ func (e *Evaluator) Opaque(at source.Span) {
 func (e *Evaluator) IsEntryPoint() bool { return len(e.stack) == 1 }
 
 // Aside evaluates a line that this run does not come to, knowing nothing and launching nothing.
-// All that it leaves are its slips, and its settings as Trace.Unreached.
+// All that it leaves are its mistakes, and its settings as Trace.Unreached.
 func (e *Evaluator) Aside(at source.Span, line func()) {
 	outer, aside := *e, &Trace{Files: e.Trace.Files}
 	e.State, e.Trace, e.Host = State{Env: env.Env{}.Doubted(at), Conditional: true}, aside, idleHost{}
 	line()
 	*e = outer
-	for _, slip := range aside.Slips {
-		e.Slip(slip)
+	for _, mistake := range aside.Mistakes {
+		e.Mistake(mistake)
 	}
 	e.Trace.Unreached = append(e.Trace.Unreached, aside.Settings...)
 }

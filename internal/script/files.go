@@ -49,7 +49,7 @@ func (e *Evaluator) Enter(file *source.File, at source.Span, body func()) {
 // It says whether the file was there. One that cannot be read may have set anything.
 func (e *Evaluator) Source(word Word, guarded bool, evaluate func(*source.File)) env.Truth {
 	name, known := e.Absolute(word.Value)
-	if known && !word.Many && e.run.effects.Level != Elsewhere && !e.run.effects.Touches(name) {
+	if known && !word.Many && e.run.effects.Level != OtherMachine && !e.run.effects.Touches(name) {
 		e.Trace.Visits = append(e.Trace.Visits, Visit{Scene: e.Scene(), Word: word, Path: name, Source: true, Guarded: guarded})
 		file, err := e.View.Text(name)
 		if err == nil {

@@ -9,7 +9,7 @@ import (
 // The limits on one entry point. They are far above what real scripts need.
 const (
 	baseSteps = 50_000  // statements, and one more for each byte of the script and what it sources
-	maxKept   = 120_000 // settings and launches, which stay in memory; a slip or a long value counts for more
+	maxKept   = 120_000 // settings and launches, which stay in memory; a mistake or a long value counts for more
 	// MaxMarks bounds the punctuation and runs of blanks in a script and all that it brings in. Parsing costs memory by those, not by bytes.
 	MaxMarks      = 600_000
 	maxFiles      = 32 // files that source or launch one another, in depth
@@ -29,11 +29,11 @@ type run struct {
 	events, pieces, marks int
 	spent, allowed, kept  int
 	effects               Effects
-	slipped               map[slipKey]bool
+	mistaken              map[mistakeKey]bool
 	entered               map[*source.File]bool
 }
 
-type slipKey struct {
+type mistakeKey struct {
 	rule  string
 	span  source.Span
 	trace *Trace
@@ -57,12 +57,12 @@ func (e *Evaluator) Spent() int { return e.run.spent }
 
 // Limit says, once for a trace, that a limit was hit at a span.
 func (e *Evaluator) Limit(at source.Span, message string) {
-	for _, slip := range e.Trace.Slips {
-		if slip.Rule == LimitRule && slip.Message == message {
+	for _, mistake := range e.Trace.Mistakes {
+		if mistake.Rule == LimitRule && mistake.Message == message {
 			return
 		}
 	}
-	e.Slip(Slip{Rule: LimitRule, Weight: Remark, Span: at, Message: message})
+	e.Mistake(Mistake{Rule: LimitRule, Weight: Remark, Span: at, Message: message})
 }
 
 // UnreadRule is the rule under which a line that cannot be parsed is reported.

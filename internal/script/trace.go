@@ -20,7 +20,7 @@ type Trace struct {
 	Unreached []*Setting
 	Reads     []Read
 	Visits    []Visit
-	Slips     []Slip
+	Mistakes  []Mistake
 	// Facts are what a front end has to tell the rules for its own format, such as a Makefile's rpaths.
 	Facts []any
 	// Exit is the environment at the end.
@@ -96,7 +96,7 @@ type Visit struct {
 	Guarded bool // its failure is provided for
 }
 
-// A Weight is how sure a front end is that a slip matters.
+// A Weight is how sure a front end is that a mistake matters.
 type Weight uint8
 
 // The weights, which become error, warning and information.
@@ -106,9 +106,9 @@ const (
 	Remark
 )
 
-// A Slip is a mistake that shows only in one format's syntax. The front end
+// A Mistake is a mistake that shows only in one format's syntax. The front end
 // should also make the variable unknown, so that nothing else is blamed for it.
-type Slip struct {
+type Mistake struct {
 	Rule    string
 	Weight  Weight
 	Span    source.Span
@@ -155,5 +155,5 @@ func (t *Trace) Owns(path string) bool {
 	return false
 }
 
-// OtherShellRule is the slip of using what the running shell lacks. It does not hold if another shell sources the file.
+// OtherShellRule is the mistake of using what the running shell lacks. It does not hold if another shell sources the file.
 const OtherShellRule = "wrong-shell"

@@ -63,7 +63,7 @@ func (r *Runner) Include(word script.Word, format string, parse func(*source.Fil
 			has := func(text string) bool { return strings.Contains("\n"+file.Text, text) }
 			// fish has an export of its own, so the simplest files for sh do work there.
 			if other.Name == "sh" && !guarded && !has("setenv") && (has("${") || has("\nfi\n") || format == "csh" && has("\nexport ")) {
-				r.Slip(script.Slip{Rule: "foreign-syntax", Span: word.Span, Message: format + " cannot source " + file.Path + ": it is written in sh's syntax"})
+				r.Mistake(script.Mistake{Rule: "foreign-syntax", Span: word.Span, Message: format + " cannot source " + file.Path + ": it is written in sh's syntax"})
 			}
 			r.Opaque(word.Span)
 			return
@@ -85,7 +85,7 @@ func (r *Runner) ChangeFolder(args []script.Word) env.Truth {
 func ReportLineEndings(e *script.Evaluator, file *source.File, reader string) {
 	if body := scan.Body(file); body.Start > 0 {
 		mark := file.Span(0, body.Start)
-		e.Slip(script.Slip{
+		e.Mistake(script.Mistake{
 			Rule: "byte-order-mark", Span: mark, Message: reader + " takes the byte-order mark for part of the first line",
 			Title: "Remove the byte-order mark", Edits: mark.Replace(""),
 		})
@@ -97,7 +97,7 @@ func ReportLineEndings(e *script.Evaluator, file *source.File, reader string) {
 		}
 	}
 	if edits != nil {
-		e.Slip(script.Slip{
+		e.Mistake(script.Mistake{
 			Rule: "carriage-return", Span: edits[0].Span, Title: "Use Unix line endings", Edits: edits,
 			Message: "the file has Windows line endings (CRLF): " + reader + " takes the carriage return for part of a line's last word",
 		})

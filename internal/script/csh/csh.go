@@ -135,15 +135,15 @@ func (sh *shell) reportBourne(s *block.Statement) bool {
 	if name == "" || !c.Accept("=") {
 		return false
 	}
-	slip := script.Slip{Rule: "foreign-syntax", Span: c.Since(s.Span.Start), Message: name + " is not set: NAME=VALUE is sh's syntax, and csh needs setenv or set"}
+	mistake := script.Mistake{Rule: "foreign-syntax", Span: c.Since(s.Span.Start), Message: name + " is not set: NAME=VALUE is sh's syntax, and csh needs setenv or set"}
 	switch {
 	case exports && len(s.Words) == 1, !exports && len(s.Words) == 0 && scan.WellKnown(name):
-		slip.Title, slip.Edits = "Use setenv", slip.Span.Replace("setenv "+name+" ")
+		mistake.Title, mistake.Edits = "Use setenv", mistake.Span.Replace("setenv "+name+" ")
 	case !exports && len(s.Words) == 0:
-		slip.Title, slip.Edits = "Use set", s.Span.Before().Replace("set ")
+		mistake.Title, mistake.Edits = "Use set", s.Span.Before().Replace("set ")
 	case !exports:
-		slip.Title, slip.Edits = "Put env before the setting", s.Span.Before().Replace("env ")
+		mistake.Title, mistake.Edits = "Put env before the setting", s.Span.Before().Replace("env ")
 	}
-	sh.Slip(slip)
+	sh.Mistake(mistake)
 	return true
 }

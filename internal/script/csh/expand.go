@@ -173,12 +173,12 @@ func (sh *shell) modify(items []script.Word, c *scan.Cursor, at source.Span, nam
 }
 
 func (sh *shell) reportModifier(at source.Span, name string) {
-	slip := script.Slip{
+	mistake := script.Mistake{
 		Rule: "colon-as-modifier", Span: at,
 		Message: "csh takes the colon after $" + name + " for the start of a modifier, and abandons the file",
 	}
 	if at.Text() == "$"+name {
-		slip.Title, slip.Edits = "Write ${"+name+"}", at.Replace("${"+name+"}")
+		mistake.Title, mistake.Edits = "Write ${"+name+"}", at.Replace("${"+name+"}")
 	}
-	sh.Slip(slip)
+	sh.Mistake(mistake)
 }

@@ -96,7 +96,7 @@ func (sh *shell) reportUndefined(name string, at source.Span) {
 	if sh.Conditional {
 		return
 	}
-	slip := script.Slip{
+	mistake := script.Mistake{
 		Rule: "undefined-variable", Weight: script.Likely, Span: at,
 		Message: "csh abandons the file here when " + name + " is not set, as it is not now; test $?" + name + " first",
 	}
@@ -108,10 +108,10 @@ func (sh *shell) reportUndefined(name string, at source.Span) {
 			after, found = strings.CutPrefix(after, ":")
 		}
 		if line := at.File.Line(s.Span.After().Line()); found && !strings.Contains(at.File.Span(s.Span.End, line.End).Text(), ";") {
-			slip.Title, slip.Edits = "Test whether "+name+" is set", s.Span.Replace(ifSet(s.Span, name, text, before+after))
+			mistake.Title, mistake.Edits = "Test whether "+name+" is set", s.Span.Replace(ifSet(s.Span, name, text, before+after))
 		}
 	}
-	sh.Slip(slip)
+	sh.Mistake(mistake)
 }
 
 func (sh *shell) setenv(s *block.Statement) {
@@ -140,14 +140,14 @@ func (sh *shell) setenv(s *block.Statement) {
 }
 
 func (sh *shell) reportSpace(a *env.Assignment) {
-	slip := script.Slip{Rule: "unquoted-space", Span: a.ValueSpan, Message: a.Name + " is not set: the space splits the value, and setenv takes only one"}
+	mistake := script.Mistake{Rule: "unquoted-space", Span: a.ValueSpan, Message: a.Name + " is not set: the space splits the value, and setenv takes only one"}
 	if text := a.ValueSpan.Text(); !strings.ContainsAny(text, "\"'`\\~()") && !strings.Contains(text, " /") && !strings.Contains(text, " $") && !strings.Contains(text, " :") {
-		slip.Title, slip.Edits = "Quote the value", a.ValueSpan.Replace(`"`+text+`"`)
+		mistake.Title, mistake.Edits = "Quote the value", a.ValueSpan.Replace(`"`+text+`"`)
 	} else if env.About(a.Name).IsList() && !strings.ContainsAny(text, "\"'`\\()") {
-		slip.Rule, slip.Title = "wrong-separator", "Separate the entries with a colon"
-		slip.Edits = a.ValueSpan.Replace(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r <= ' ' || r == ':' }), ":"))
+		mistake.Rule, mistake.Title = "wrong-separator", "Separate the entries with a colon"
+		mistake.Edits = a.ValueSpan.Replace(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r <= ' ' || r == ':' }), ":"))
 	}
-	sh.Slip(slip)
+	sh.Mistake(mistake)
 }
 
 // set carries out each NAME, NAME=WORD, NAME = WORD or NAME = (WORDS) of a set command.
@@ -171,7 +171,7 @@ func (sh *shell) set(s *block.Statement) {
 		}
 		if name.Text() == "path" && len(value) == 1 && end == value[0] && len(words) > 0 && scan.Over(words[0]).At("/$~") {
 			list := end.Union(scan.Cover(words))
-			sh.Slip(scan.Rename("foreign-syntax", list, "("+list.Text()+")", "path gets only its first folder: csh needs parentheses round a list"))
+			sh.Mistake(scan.Rename("foreign-syntax", list, "("+list.Text()+")", "path gets only its first folder: csh needs parentheses round a list"))
 			sh.Forget("PATH", list)
 			return
 		}
@@ -191,7 +191,7 @@ func (sh *shell) assign(a *env.Assignment, value []source.Span, scope script.Sco
 		return
 	}
 	if sh.Env.Get(a.Name).Exported == env.Yes && env.About(a.Name).IsList() && !setsLater(a) {
-		sh.Slip(script.Slip{
+		sh.Mistake(script.Mistake{
 			Rule: "set-for-setenv", Weight: script.Likely, Span: a.NameSpan, Title: "Use setenv", Edits: toSetenv(a),
 			Message: "programs do not see this " + a.Name + ": set makes a variable of the shell, and leaves the environment's alone",
 		})

@@ -67,7 +67,7 @@ func launch(e *script.Evaluator, command source.Span, guarded bool) {
 	}
 	first := words[0].Span
 	if name, _, found := strings.Cut(strings.TrimPrefix(first.Text(), `"`), "="); found && env.IsName(name) {
-		e.Slip(flat.AssignmentAsProgram(first, name, "env"))
+		e.Mistake(flat.AssignmentAsProgram(first, name, "env"))
 		return
 	}
 	flat.Launch(e, script.Command{Words: words, Statement: command, Syntax: syntax, Guarded: guarded})

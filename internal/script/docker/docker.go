@@ -55,7 +55,7 @@ type builder struct {
 }
 
 func run(e *script.Evaluator, file *source.File) {
-	e.Raise(script.Elsewhere)
+	e.Raise(script.OtherMachine)
 	e.Env, e.Dir, e.Trace.Lasting = env.Env{}.Doubted(source.Span{}), "", true
 	if strings.Contains(file.Line(1).Text()+file.Line(2).Text(), "escape=`") {
 		return // an image for Windows
@@ -167,23 +167,23 @@ func (b *builder) value(text source.Span, name string) script.Word {
 	reads := len(b.Trace.Reads)
 	word := b.lexer(name).Word(scan.Over(text))
 	if at := strings.Index(text.Text(), "$("); at >= 0 && env.About(name).Role != env.Other {
-		b.Slip(script.Slip{Rule: "unexpanded-text", Span: text.Slice(at, at+2), Message: "an ENV instruction runs no command, so " + name + " gets $(...) as literal text"})
+		b.Mistake(script.Mistake{Rule: "unexpanded-text", Span: text.Slice(at, at+2), Message: "an ENV instruction runs no command, so " + name + " gets $(...) as literal text"})
 	}
 	for _, read := range b.Trace.Reads[reads:] {
 		if !read.Unseen || read.Guarded || !scan.WellKnown(name) || strings.Contains(read.Name, b.stage.plain) {
 			continue
 		}
-		slip := script.Slip{Rule: "unset-in-image", Weight: script.Likely, Span: read.Span, Message: read.Span.Text() + " is empty in " + name}
+		mistake := script.Mistake{Rule: "unset-in-image", Weight: script.Likely, Span: read.Span, Message: read.Span.Text() + " is empty in " + name}
 		switch {
 		case read.Name == "HOME":
-			slip.Message += ": an ENV instruction sees only what ENV and ARG have set, so write the folder out"
+			mistake.Message += ": an ENV instruction sees only what ENV and ARG have set, so write the folder out"
 		case b.global[read.Name]:
-			slip.Message += ": an ARG before FROM must be named again after it"
-			slip.Title, slip.Edits = "Add ARG "+read.Name, scan.InsertLine(b.keyword, "ARG "+read.Name)
+			mistake.Message += ": an ARG before FROM must be named again after it"
+			mistake.Title, mistake.Edits = "Add ARG "+read.Name, scan.InsertLine(b.keyword, "ARG "+read.Name)
 		default:
 			continue
 		}
-		b.Slip(slip)
+		b.Mistake(mistake)
 	}
 	return word
 }
@@ -191,14 +191,14 @@ func (b *builder) value(text source.Span, name string) script.Word {
 // reportSameInstruction reports a read by the last of some pairs.
 func (b *builder) reportSameInstruction(read script.Read, pairs []script.Word) {
 	gap := pairs[len(pairs)-2].Span.After().Union(pairs[len(pairs)-1].Span.Before())
-	slip := script.Slip{
+	mistake := script.Mistake{
 		Rule: "set-in-same-instruction", Weight: script.Likely, Span: read.Span,
 		Message: read.Name + " is still empty here: an ENV instruction does not see the variables that it sets itself",
 	}
 	if !strings.Contains(gap.Text(), "#") {
-		slip.Title, slip.Edits = "Start a new ENV instruction", gap.Replace(gap.File.Newline()+b.keyword.Indent()+b.keyword.Text()+" ")
+		mistake.Title, mistake.Edits = "Start a new ENV instruction", gap.Replace(gap.File.Newline()+b.keyword.Indent()+b.keyword.Text()+" ")
 	}
-	b.Slip(slip)
+	b.Mistake(mistake)
 }
 
 // reportLoneExport reports a RUN instruction that ends by exporting a variable, which nothing can then use.
@@ -207,17 +207,17 @@ func (b *builder) reportLoneExport(keyword, code source.Span) {
 	if name == "" || strings.Contains(code.Text(), "<<") {
 		return
 	}
-	slip := script.Slip{Rule: "export-in-own-shell", Span: setting.Span, Message: name + " is lost when this RUN instruction ends: only ENV lasts"}
+	mistake := script.Mistake{Rule: "export-in-own-shell", Span: setting.Span, Message: name + " is lost when this RUN instruction ends: only ENV lasts"}
 	if text := code.Text(); alone && !strings.ContainsAny(text, "`(~") && !strings.Contains(text, "HOME") {
-		slip.Title, slip.Edits = "Use ENV", keyword.Union(export.Span).Replace("ENV")
+		mistake.Title, mistake.Edits = "Use ENV", keyword.Union(export.Span).Replace("ENV")
 	}
-	b.Slip(slip)
+	b.Mistake(mistake)
 }
 
 // reportLoneActivation reports a RUN instruction that does nothing but activate a Python environment.
 func (b *builder) reportLoneActivation(code source.Span) {
 	words := strings.Fields(code.Text())
 	if len(words) > 1 && path.Base(words[1]) == "activate" && slices.Contains([]string{".", "source", "conda"}, words[0]) && !strings.ContainsAny(code.Text(), ";&|") {
-		b.Slip(script.Slip{Rule: "export-in-own-shell", Span: code, Message: "what activate sets is lost when this RUN instruction ends: put the environment's bin on PATH with ENV"})
+		b.Mistake(script.Mistake{Rule: "export-in-own-shell", Span: code, Message: "what activate sets is lost when this RUN instruction ends: put the environment's bin on PATH with ENV"})
 	}
 }

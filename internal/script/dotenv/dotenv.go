@@ -108,14 +108,14 @@ func (d *Dialect) line(e *script.Evaluator, c *scan.Cursor) {
 }
 
 func (d *Dialect) reportExport(e *script.Evaluator, keyword, name source.Span) {
-	slip := script.Slip{
+	mistake := script.Mistake{
 		Rule: "foreign-syntax", Span: keyword, Message: name.Text() + " is not set: systemd skips a line that starts with export",
 		Title: "Remove export", Edits: keyword.Replace(""),
 	}
 	if !scan.WellKnown(name.Text()) {
-		slip.Weight = script.Remark // a shell may source the same file
+		mistake.Weight = script.Remark // a shell may source the same file
 	}
-	e.Slip(slip)
+	e.Mistake(mistake)
 	e.Forget(name.Text(), keyword)
 }
 

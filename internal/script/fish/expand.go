@@ -132,7 +132,7 @@ func (sh *shell) reportBraces(at source.Span, name string, quoted, textFollows b
 	} else if textFollows {
 		spelling = "{" + spelling + "}"
 	}
-	sh.Slip(scan.Rename("foreign-syntax", at, spelling, "fish refuses the whole file: it has no ${"+name+"}"))
+	sh.Mistake(scan.Rename("foreign-syntax", at, spelling, "fish refuses the whole file: it has no ${"+name+"}"))
 }
 
 // output returns what a command substitution gives.

@@ -141,7 +141,7 @@ func (sh *shell) withVariable(s *block.Statement, name source.Span, value []sour
 		if scan.WellKnown(name.Text()) {
 			command = "set -gx "
 		}
-		sh.Slip(scan.Rename("foreign-syntax", name.Union(value[0].Before()), command+name.Text()+" ", "fish refuses the whole file: it sets "+name.Text()+" with set, not with ="))
+		sh.Mistake(scan.Rename("foreign-syntax", name.Union(value[0].Before()), command+name.Text()+" ", "fish refuses the whole file: it sets "+name.Text()+" with set, not with ="))
 		sh.Forget(name.Text(), name)
 		return env.Maybe
 	}

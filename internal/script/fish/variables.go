@@ -130,7 +130,7 @@ func (sh *shell) assign(statement, name source.Span, value []source.Span, flags 
 	}
 	items := sh.words(value, a.Name)
 	if len(items) == 0 && sh.Env.Get(a.Name).Set == env.No && a.Syntax == joinedSyntax && env.About(a.Name).IsList() && strings.Contains(a.ValueSpan.Text(), "$"+a.Name) {
-		sh.Slip(script.Slip{
+		sh.Mistake(script.Mistake{
 			Rule: "vanishing-word", Span: a.ValueSpan, Title: "Make $" + a.Name + " a word of its own", Edits: ownWord(a, a.ValueSpan, a.Name),
 			Message: a.Name + " ends up empty: it is not set yet, and fish drops the whole word that holds an unset variable",
 		})

@@ -26,7 +26,7 @@ func Fresh(e *script.Evaluator, path string, kept ...string) {
 // Only notes that a file is for one system. On another, its paths mean nothing.
 func Only(e *script.Evaluator, system machine.OS) {
 	if e.View.OS != system {
-		e.Raise(script.Elsewhere)
+		e.Raise(script.OtherMachine)
 	}
 }
 
@@ -61,7 +61,7 @@ func Unspaced(e *script.Evaluator, name, rest source.Span, effect string) bool {
 	if _, next, _ := strings.Cut(c.Text(), env.NamePrefix(c.Text())); gap.Text()[0] == '=' && env.NamePrefix(c.Text()) != "" && strings.HasPrefix(next, "=") {
 		return false // an empty value, and then another setting
 	}
-	e.Slip(script.Slip{
+	e.Mistake(script.Mistake{
 		Rule: "space-around-equals", Span: gap, Message: fmt.Sprintf("%s %s, because of the space round =", name.Text(), effect),
 		Title: "Remove the space round =", Edits: gap.Replace("="),
 	})
@@ -89,7 +89,7 @@ func Launch(e *script.Evaluator, command script.Command) {
 	}
 	switch first := command.Words[0]; {
 	case slices.Contains([]string{"export", "source", ".", "cd"}, first.Value.String()):
-		e.Slip(script.Slip{Rule: "foreign-syntax", Span: first.Span, Message: "the command will not start: no shell reads it, and " + first.Value.String() + " is not a program"})
+		e.Mistake(script.Mistake{Rule: "foreign-syntax", Span: first.Span, Message: "the command will not start: no shell reads it, and " + first.Value.String() + " is not a program"})
 		e.Opaque(first.Span)
 	case !reportUnexpanded(e, first, command.Syntax):
 		e.Run(command)
@@ -109,27 +109,27 @@ func reportUnexpanded(e *script.Evaluator, program script.Word, syntax *env.Synt
 		return false
 	}
 	at := program.Value.Slice(0, len(first)).Span()
-	slip := script.Slip{
+	mistake := script.Mistake{
 		Rule: "unexpanded-program", Span: at, Title: "Give " + first + " its value",
 		Message: fmt.Sprintf("the program will not be found: %s does not expand %s here, so it stays literal", syntax.Reader, first),
 	}
 	if syntax.Expand != nil {
-		slip.Edits = syntax.Expand(&env.Assignment{ValueSpan: program.Span}, at, name)
+		mistake.Edits = syntax.Expand(&env.Assignment{ValueSpan: program.Span}, at, name)
 	}
-	if folder, known := e.Env.Get(name).Value.Known(); slip.Edits == nil && known && strings.HasPrefix(folder, "/") && scan.Plain(folder) {
-		slip.Edits = at.Replace(folder)
+	if folder, known := e.Env.Get(name).Value.Known(); mistake.Edits == nil && known && strings.HasPrefix(folder, "/") && scan.Plain(folder) {
+		mistake.Edits = at.Replace(folder)
 	}
 	// A variable that nothing sets may be a template's, for some tool to fill in.
-	if name != "HOME" && slip.Edits == nil {
-		slip.Weight = script.Remark
+	if name != "HOME" && mistake.Edits == nil {
+		mistake.Weight = script.Remark
 	}
-	e.Slip(slip)
+	e.Mistake(mistake)
 	return true
 }
 
-// AssignmentAsProgram returns the slip of a command that starts with NAME=VALUE, as only a shell's may.
-func AssignmentAsProgram(word source.Span, name, envProgram string) script.Slip {
-	return script.Slip{
+// AssignmentAsProgram returns the mistake of a command that starts with NAME=VALUE, as only a shell's may.
+func AssignmentAsProgram(word source.Span, name, envProgram string) script.Mistake {
+	return script.Mistake{
 		Rule: "assignment-as-program", Span: word,
 		Message: "the command will not start: no shell reads it, so the setting of " + name + " is taken for the program's name",
 		Title:   "Put env before the setting", Edits: word.Before().Replace(envProgram + " "),

@@ -38,8 +38,8 @@ func compare(t *testing.T, files []string, tool string, args ...string) {
 		t.Fatal(err)
 	}
 	trace, _ := launch.Script(view, launch.FormatOf(view, name), name, file, env.FromList(start))
-	for _, slip := range trace.Slips {
-		t.Errorf("line %d: %s", slip.Span.Line(), slip.Message)
+	for _, mistake := range trace.Mistakes {
+		t.Errorf("line %d: %s", mistake.Span.Line(), mistake.Message)
 	}
 	actual := env.FromList(strings.Split(string(output), "\n"))
 	checked := 0

@@ -79,7 +79,7 @@ func (m *maker) reportRecursion(name string, by *env.Assignment, at source.Span)
 		return
 	}
 	if _, operator, _ := cutOperator(by.Span); operator.Text() == "=" {
-		m.Slip(script.Slip{
+		m.Mistake(script.Mistake{
 			Rule: "recursive-variable", Span: at, Message: "make stops here: with =, " + name + " is expanded at each use, and so refers to itself for ever",
 			Title: "Assign with :=", Edits: operator.Replace(":="),
 		})
@@ -155,7 +155,7 @@ func (m *maker) letter(c *scan.Cursor, start int) env.Value {
 		return m.loseOrigin("RIGIN", at)
 	}
 	if lead := at.Lead(); strings.Contains(lead, "PATH") && strings.Contains(lead, "=") && !strings.Contains(lead, "echo") || strings.Contains(lead, "-rpath") {
-		m.Slip(scan.Rename("one-letter-variable", at, "$("+meant.Text()+")",
+		m.Mistake(scan.Rename("one-letter-variable", at, "$("+meant.Text()+")",
 			"make reads "+at.Text()+" as $"+name+" and then "+meant.Text()[1:]+": a longer name needs brackets"))
 	}
 	return env.Opaque(at)

@@ -98,10 +98,10 @@ func (m *maker) reportQuotes(a *env.Assignment, value env.Value) bool {
 	if !env.About(a.Name).IsList() || !strings.ContainsAny(value.String(), `"'`) || len(text) < 2 || !scan.Over(written).At(`"'`) {
 		return false
 	}
-	slip := script.Slip{Rule: "literal-quotes", Span: written, Message: "make has no quoting, so the quotes become part of " + a.Name}
+	mistake := script.Mistake{Rule: "literal-quotes", Span: written, Message: "make has no quoting, so the quotes become part of " + a.Name}
 	if strings.Count(text, text[:1]) == 2 {
-		slip.Title, slip.Edits = "Remove the quotes", written.Replace(strings.ReplaceAll(text, text[:1], ""))
+		mistake.Title, mistake.Edits = "Remove the quotes", written.Replace(strings.ReplaceAll(text, text[:1], ""))
 	}
-	m.Slip(slip)
+	m.Mistake(mistake)
 	return true
 }

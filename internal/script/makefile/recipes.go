@@ -74,11 +74,11 @@ func (b *builder) reportLostExport(value env.Value, line source.Span, later []so
 	if name == "" || b.oneShell {
 		return
 	}
-	slip := script.Slip{Rule: "export-in-own-shell", Span: setting.Span, Message: name + " is lost at the end of this line: make runs each line of a recipe in a shell of its own"}
+	mistake := script.Mistake{Rule: "export-in-own-shell", Span: setting.Span, Message: name + " is lost at the end of this line: make runs each line of a recipe in a shell of its own"}
 	if len(later) == 1 && later[0].Line() == line.After().Line()+1 && !scan.Over(scan.Trim(later[0])).At("@-+#") && !strings.Contains(line.Text(), "#") {
-		slip.Title, slip.Edits = "Join it to the next line", scan.Trim(line).After().Replace(`; \`)
+		mistake.Title, mistake.Edits = "Join it to the next line", scan.Trim(line).After().Replace(`; \`)
 	}
-	b.Slip(slip)
+	b.Mistake(mistake)
 }
 
 func (b *builder) shellVariable(name string, at source.Span) env.Value {
@@ -126,7 +126,7 @@ func (b *builder) reportTrailingSpace(folder env.Value) {
 		return
 	}
 	if blanks := scan.Over(at.File.Span(at.End, len(at.File.Text))).While(scan.Blanks); blanks.Len() > 0 {
-		b.Slip(script.Slip{
+		b.Mistake(script.Mistake{
 			Rule: "unquoted-space", Span: blanks, Title: "Remove the space", Edits: blanks.Replace(""),
 			Message: "make keeps the space at the end of this value, so a recipe runs the folder " + folder.String() + " and not the program in it",
 		})
@@ -140,7 +140,7 @@ func (b *builder) reportDropped(s step) {
 	}
 	for name, variable := range s.exported.All() {
 		if strings.HasPrefix(name, "DYLD_") && variable.Exported == env.Yes && variable.By != nil && b.Env.Get(name).By == variable.By {
-			b.Slip(script.Slip{
+			b.Mistake(script.Mistake{
 				Rule: "dropped-variable", Weight: script.Likely, Span: s.Words[0].Span,
 				Message: name + " does not reach this program: make runs the line with a shell that System Integrity Protection (SIP) guards; set it in the line itself",
 			})

@@ -19,7 +19,7 @@ func find(e *script.Evaluator, word script.Word) (string, *source.File) {
 	var folders []string
 	for _, entry := range e.Env.Get("MODULEPATH").Value.Entries() {
 		folder, known := e.Absolute(entry.Value)
-		if !known || e.Scene().Effects.Level == script.Elsewhere {
+		if !known || e.Scene().Effects.Level == script.OtherMachine {
 			return "", nil
 		}
 		folders = append(folders, folder)
@@ -99,7 +99,7 @@ func reportMissingVersion(e *script.Evaluator, word script.Word, folders []strin
 		others = append(others, versions(e.View, path.Join(folder, module))...)
 	}
 	if len(others) > 0 && !slices.ContainsFunc(others, func(other string) bool { return strings.HasPrefix(other, version) }) {
-		e.Slip(script.Slip{
+		e.Mistake(script.Mistake{
 			Rule: "missing-module", Weight: script.Likely, Span: word.Span,
 			Message: fmt.Sprintf("%s%s will not load: MODULEPATH has it only in version %s", module, version, strings.Join(others, ", ")),
 		})

@@ -113,7 +113,7 @@ func (t *tcl) variable(c *scan.Cursor) env.Value {
 	}
 	local, seen := t.Env.Lookup(t.local(name))
 	if !seen && (scan.WellKnown(name) || t.Env.Get(name).By != nil) && !t.unread {
-		t.Slip(scan.Rename("foreign-syntax", at, "$env("+name+")", "the module will not load: in Tcl, $"+name+" is not the environment's "+name))
+		t.Mistake(scan.Rename("foreign-syntax", at, "$env("+name+")", "the module will not load: in Tcl, $"+name+" is not the environment's "+name))
 	}
 	if !seen || t.unread {
 		return env.Opaque(at)

@@ -28,7 +28,7 @@ func runPaths(e *script.Evaluator, file *source.File) {
 	syntax := startSession(e, "path_helper")
 	for line := range flat.Statements(file, "#") {
 		if strings.Contains(line.Text(), "PATH=") {
-			e.Slip(script.Slip{Rule: "foreign-syntax", Span: line, Message: "this does not set PATH: path_helper takes each line for one folder"})
+			e.Mistake(script.Mistake{Rule: "foreign-syntax", Span: line, Message: "this does not set PATH: path_helper takes each line for one folder"})
 		} else if e.Spend(line) {
 			value := env.Concat(e.Env.Get("PATH").Value, env.Text(":"), env.Literal(line))
 			e.Assign(script.Setting{Export: true, Assignment: &env.Assignment{Name: "PATH", Span: line, NameSpan: line, ValueSpan: line, Value: value, Syntax: syntax}})
@@ -42,7 +42,7 @@ func runConf(e *script.Evaluator, file *source.File) {
 		words := flat.Lexer{Quotes: `"'`}.Words(line)
 		switch {
 		case e.View.OS == machine.MacOS && e.View.Version.AtLeast(10, 10):
-			e.Slip(script.Slip{Rule: "unread-file", Span: line, Message: "nothing here takes effect: macOS has not read launchd.conf since 10.10; run launchctl setenv from a launch agent"})
+			e.Mistake(script.Mistake{Rule: "unread-file", Span: line, Message: "nothing here takes effect: macOS has not read launchd.conf since 10.10; run launchctl setenv from a launch agent"})
 			return
 		case len(words) == 3 && words[0].Span.Text() == "setenv":
 			flat.Set(e, syntax, words[1].Span, words[2])

@@ -55,7 +55,7 @@ func login(e *script.Evaluator, top *element) {
 	if e.View.OS != machine.MacOS || !e.View.Version.AtLeast(10, 8) {
 		export(e, newSyntax("the login window"), top)
 	} else if key := top.first("key"); key != nil {
-		e.Slip(script.Slip{
+		e.Mistake(script.Mistake{
 			Rule: "unread-file", Span: key.content,
 			Message: "none of these variables is set: macOS has not read environment.plist since 10.8; use a shell's start-up file or launchctl setenv",
 		})
@@ -85,7 +85,7 @@ func application(e *script.Evaluator, file *source.File) {
 func job(e *script.Evaluator, file *source.File) {
 	top, syntax := parse(file), newSyntax("launchd")
 	if top.get("RootDirectory") != nil {
-		e.Raise(script.Elsewhere)
+		e.Raise(script.OtherMachine)
 	}
 	if folder := top.get("WorkingDirectory"); folder != nil {
 		flat.Chdir(e, folder.value)
@@ -95,7 +95,7 @@ func job(e *script.Evaluator, file *source.File) {
 	}
 	for key, value := range top.pairs {
 		if slices.Contains([]string{"Environment", "EnvironmentVariable", "EnviromentVariables", "environmentVariables"}, key.Text()) {
-			e.Slip(scan.Rename("ignored-setting", key, "EnvironmentVariables", "launchd ignores "+key.Text()+": the key is EnvironmentVariables"))
+			e.Mistake(scan.Rename("ignored-setting", key, "EnvironmentVariables", "launchd ignores "+key.Text()+": the key is EnvironmentVariables"))
 			export(e, syntax, value)
 		}
 	}
@@ -126,7 +126,7 @@ func reportUnsplit(e *script.Evaluator, word script.Word) bool {
 	if !found || !e.View.Stat(program).Executable() || e.View.Stat(word.Value.String()).Exists() {
 		return false
 	}
-	e.Slip(script.Slip{
+	e.Mistake(script.Mistake{
 		Rule: "unsplit-command", Span: word.Span,
 		Message: path.Base(program) + " will not start: launchd takes the whole string for the program's name; give each argument its own <string>",
 	})

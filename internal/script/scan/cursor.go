@@ -1,5 +1,5 @@
 // Package scan holds what the small front ends share: reading source by spans,
-// building values from it, and the slips and fixes that every syntax has.
+// building values from it, and the mistakes and fixes that every syntax has.
 package scan
 
 import (

@@ -150,16 +150,16 @@ func Pasted(e *script.Evaluator, setting source.Span, reader string) bool {
 			}
 		}
 		if len(edits) > 1 || len(edits) == 1 && kind.plain == " " {
-			e.Slip(script.Slip{Rule: kind.rule, Span: edits[0].Span, Message: fmt.Sprintf(kind.message, reader), Title: kind.title, Edits: edits})
+			e.Mistake(script.Mistake{Rule: kind.rule, Span: edits[0].Span, Message: fmt.Sprintf(kind.message, reader), Title: kind.title, Edits: edits})
 			return true
 		}
 	}
 	return false
 }
 
-// Rename returns the slip whose repair puts other text in place of a span.
-func Rename(rule string, at source.Span, text, message string) script.Slip {
-	return script.Slip{Rule: rule, Span: at, Message: message, Title: "Write " + strings.TrimSpace(text), Edits: at.Replace(text)}
+// Rename returns the mistake whose repair puts other text in place of a span.
+func Rename(rule string, at source.Span, text, message string) script.Mistake {
+	return script.Mistake{Rule: rule, Span: at, Message: message, Title: "Write " + strings.TrimSpace(text), Edits: at.Replace(text)}
 }
 
 // Misassigned reports an = after the name among the words of a command such as setenv, and whether there is one.
@@ -171,7 +171,7 @@ func Misassigned(e *script.Evaluator, command string, words []source.Span) bool 
 		return false
 	}
 	c.While(Blanks)
-	e.Slip(script.Slip{
+	e.Mistake(script.Mistake{
 		Rule: "foreign-syntax", Span: c.Since(name.Start), Message: name.Text() + " does not get this value: " + command + " takes a name and a value, with no =",
 		Title: "Put a space in place of =", Edits: c.Since(name.End).Replace(" "),
 	})

@@ -21,10 +21,10 @@ func (s *shell) evaluateAssign(node *syntax.Assign, whole source.Span, scope scr
 	s.assigning = name
 	defer func() { s.assigning = outer }()
 	if node.Append && s.dialect == dash {
-		s.otherShellSlip(a.NameSpan, "+=")
+		s.otherShellMistake(a.NameSpan, "+=")
 	}
 	if node.Array != nil {
-		if s.arraySlip(node) {
+		if s.arrayMistake(node) {
 			return func() {}
 		}
 		a.ValueSpan = s.span(node.Array)
@@ -53,7 +53,7 @@ func (s *shell) store(a *env.Assignment, scope script.Scope, export bool) {
 		a.Syntax = s.syntax()
 	}
 	if s.isTiedArray(a.Name) {
-		s.tiedScalarSlip(a, scope)
+		s.tiedScalarMistake(a, scope)
 		return
 	}
 	if s.option("unique "+a.Name) != env.No {

@@ -74,7 +74,7 @@ func (s *shell) controlBuiltin(name string, words []script.Word) (env.Truth, boo
 		return s.leaveLoop(args, name == "continue"), true
 	case ".", "source":
 		if name == "source" && s.dialect == dash {
-			s.otherShellSlip(at, name)
+			s.otherShellMistake(at, name)
 		}
 		return s.source(args), true
 	case "eval":

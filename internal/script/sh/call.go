@@ -11,7 +11,7 @@ import (
 )
 
 func (s *shell) call(c *syntax.CallExpr) env.Truth {
-	if s.callSlip(c) {
+	if s.callMistake(c) {
 		return env.Maybe
 	}
 	if len(c.Args) == 0 {
@@ -31,7 +31,7 @@ func (s *shell) call(c *syntax.CallExpr) env.Truth {
 	if len(c.Assigns) == 0 {
 		return s.dispatch(words)
 	}
-	if s.prefixSlip(c, words) {
+	if s.prefixMistake(c, words) {
 		return env.Maybe
 	}
 	return s.withPrefix(c.Assigns, words)

@@ -37,7 +37,7 @@ func (d *declarer) takeOption(text string) bool {
 }
 
 func (s *shell) declaration(c *syntax.DeclClause) env.Truth {
-	if s.declarationSlip(c) {
+	if s.declarationMistake(c) {
 		return env.Maybe
 	}
 	d := declarer{keyword: c.Variant.Value}

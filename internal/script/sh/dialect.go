@@ -29,61 +29,61 @@ func systemShell(view *machine.View) dialect {
 	return posix
 }
 
-// otherShellSlip reports what only bash has, in a file that makes no provision for the shell that is running it.
-func (s *shell) otherShellSlip(at source.Span, what string) {
+// otherShellMistake reports what only bash has, in a file that makes no provision for the shell that is running it.
+func (s *shell) otherShellMistake(at source.Span, what string) {
 	text := s.code.text
 	if s.code.anchor.Valid() || s.guarded || s.Branches() > 0 || strings.Contains(text, "_VERSION") || strings.Contains(text, "ZSH_") || strings.Contains(text, "$BASH\"") {
 		return
 	}
-	slip := script.Slip{Rule: script.OtherShellRule, Span: at, Message: fmt.Sprintf("%s has no %s, which is bash's, so this line fails", s.dialect, what)}
+	mistake := script.Mistake{Rule: script.OtherShellRule, Span: at, Message: fmt.Sprintf("%s has no %s, which is bash's, so this line fails", s.dialect, what)}
 	shebang := s.Trace.Files[0].Line(1)
 	switch {
 	case s.dialect == zsh:
-		slip.Weight, slip.Message = script.Likely, "zsh does not set "+what+", so the file does not find its own folder"
-		slip.Title, slip.Edits = "Fall back on $0", at.Replace("${BASH_SOURCE[0]:-$0}")
+		mistake.Weight, mistake.Message = script.Likely, "zsh does not set "+what+", so the file does not find its own folder"
+		mistake.Title, mistake.Edits = "Fall back on $0", at.Replace("${BASH_SOURCE[0]:-$0}")
 	case what == "source":
-		slip.Title, slip.Edits = "Use the dot command", at.Replace(".")
+		mistake.Title, mistake.Edits = "Use the dot command", at.Replace(".")
 	case s.Shell == "" && shebang.Text() == "#!/bin/sh":
-		slip.Title, slip.Edits = "Run the script with bash", shebang.Replace("#!/bin/bash")
+		mistake.Title, mistake.Edits = "Run the script with bash", shebang.Replace("#!/bin/bash")
 	}
 	if s.dialect == dash {
-		slip.Message = "/bin/sh is dash here, and " + slip.Message
+		mistake.Message = "/bin/sh is dash here, and " + mistake.Message
 	}
-	s.Slip(slip)
+	s.Mistake(mistake)
 }
 
-// parameterSlip reports an expansion that cannot give what it is there for.
-func (s *shell) parameterSlip(p *syntax.ParamExp, variable env.Variable) bool {
+// parameterMistake reports an expansion that cannot give what it is there for.
+func (s *shell) parameterMistake(p *syntax.ParamExp, variable env.Variable) bool {
 	name, at := p.Param.Value, s.span(p)
 	switch {
 	case (name == "0" || name == "BASH_SOURCE") && s.capturing && variable.Value.Blank() && s.code.file == s.Trace.Files[0] && strings.Contains(at.Lead(), "dirname"):
 		if text := s.code.text; strings.Contains(text, "\n#SBATCH") && !strings.Contains(text, "SLURM_JOB_ID") && !strings.Contains(text, "SLURM_SUBMIT_DIR") && !strings.Contains(text, "sbatch ") {
-			s.Slip(script.Slip{
+			s.Mistake(script.Mistake{
 				Rule: script.OtherShellRule, Weight: script.Likely, Span: at,
 				Message: "under sbatch, " + at.Text() + " is a copy of the script in Slurm's spool folder, so nothing is found beside it; use $SLURM_SUBMIT_DIR",
 			})
 		}
 	case variable.Set != env.No || p.Exp != nil && p.Exp.Op <= syntax.AssignUnsetOrNull:
 	case name == "BASH_SOURCE" && (s.dialect == dash || p.Exp == nil):
-		s.otherShellSlip(at, name)
+		s.otherShellMistake(at, name)
 		return true
 	case name == s.assigning && env.About(name).Closed && s.option("u") == env.Yes && !s.code.anchor.Valid():
-		slip := script.Slip{
+		mistake := script.Mistake{
 			Rule: "undefined-variable", Weight: script.Likely, Span: at, Title: "Add the colon only if " + name + " is set",
 			Message: fmt.Sprintf("set -u stops the script here: %s is unset, and without set -u it would leave an empty entry", name),
 		}
 		if before := at.File.Span(at.Start-1, at.End); before.Text()[0] == ':' {
-			slip.Edits = guard(nil, before, name)
+			mistake.Edits = guard(nil, before, name)
 		} else if strings.HasPrefix(at.File.Text[at.End:], ":") {
-			slip.Edits = guard(nil, at.File.Span(at.Start, at.End+1), name)
+			mistake.Edits = guard(nil, at.File.Span(at.Start, at.End+1), name)
 		}
-		return s.report("", slip)
+		return s.report("", mistake)
 	}
 	return false
 }
 
-// arraySlip reports an array that is given to a search path, which only a string can be.
-func (s *shell) arraySlip(node *syntax.Assign) bool {
+// arrayMistake reports an array that is given to a search path, which only a string can be.
+func (s *shell) arrayMistake(node *syntax.Assign) bool {
 	name := node.Name.Value
 	if !env.About(name).Closed || !env.About(name).IsList() || s.code.anchor.Valid() || len(node.Array.Elems) == 0 || s.Env.Get(name).Exported != env.Yes && name != "PATH" {
 		return false
@@ -92,11 +92,11 @@ func (s *shell) arraySlip(node *syntax.Assign) bool {
 	for _, element := range node.Array.Elems {
 		items = append(items, s.text(element))
 	}
-	slip := script.Slip{Rule: "wrong-separator", Span: s.span(node.Array), Message: name + " is one string with colons, so programs do not get an array"}
+	mistake := script.Mistake{Rule: "wrong-separator", Span: s.span(node.Array), Message: name + " is one string with colons, so programs do not get an array"}
 	if !node.Append {
-		slip.Title, slip.Edits = "Join the entries with colons", slip.Span.Replace(strings.Join(items, ":"))
+		mistake.Title, mistake.Edits = "Join the entries with colons", mistake.Span.Replace(strings.Join(items, ":"))
 	}
-	return s.report(name, slip)
+	return s.report(name, mistake)
 }
 
 // startsProgramAfter reports whether the running function goes on, from a place, to a command that PATH has to supply.
@@ -126,10 +126,10 @@ func (s *shell) readShebang(file *source.File) {
 	if s.Shell == "" && path.IsAbs(shebang.Interpreter) && !s.View.Stat(shebang.Interpreter).Exists() && s.View.Stat(file.Path).Executable() {
 		if program := "/bin/" + path.Base(shebang.Interpreter); s.View.Stat(program).Executable() {
 			from := strings.Index(file.Text, shebang.Interpreter)
-			slip := scan.Rename(script.OtherShellRule, file.Span(from, from+len(shebang.Interpreter)), program,
+			mistake := scan.Rename(script.OtherShellRule, file.Span(from, from+len(shebang.Interpreter)), program,
 				fmt.Sprintf("the script will not start: its interpreter %s does not exist; %s does", shebang.Interpreter, program))
-			slip.Weight = script.Likely
-			s.Slip(slip)
+			mistake.Weight = script.Likely
+			s.Mistake(mistake)
 		}
 	}
 	switch {
@@ -137,7 +137,7 @@ func (s *shell) readShebang(file *source.File) {
 		s.setBuiltin([]script.Word{{Value: env.Text(shebang.Args[0])}}, source.Span{})
 	case len(shebang.Args) > 1 && path.Base(shebang.Interpreter) == "env" && shebang.Args[0][0] != '-' && s.View.OS == machine.Linux:
 		at := file.Span(strings.Index(file.Text, "/env")+len("/env"), file.Line(1).End)
-		s.Slip(script.Slip{
+		s.Mistake(script.Mistake{
 			Rule: script.OtherShellRule, Span: at, Title: "Add -S", Edits: at.Before().Replace(" -S"),
 			Message: fmt.Sprintf("the script will not start: Linux gives env the rest of a #! line as one word, and no program is named %q", strings.Join(shebang.Args, " ")),
 		})

@@ -17,24 +17,24 @@ const maxReportedReturns = 5
 func (s *shell) checkEncoding(c *code) {
 	if rest, marked := strings.CutPrefix(c.text, source.BOM); marked {
 		at := c.file.Span(0, len(source.BOM))
-		slip := script.Slip{
+		mistake := script.Mistake{
 			Rule: "byte-order-mark", Span: at, Title: "Remove the byte-order mark", Edits: at.Replace(""),
 			Message: "the byte-order mark becomes part of the first command, which is then not found",
 		}
 		if strings.HasPrefix(rest, "#!") {
-			slip.Message = "the byte-order mark hides the #! line, so the script does not start in the shell that it names"
+			mistake.Message = "the byte-order mark hides the #! line, so the script does not start in the shell that it names"
 		} else if line, _, _ := strings.Cut(rest, "\n"); strings.TrimSpace(line) == "" || line[0] == '#' {
-			slip.Weight = script.Remark // the shell complains, and goes on
+			mistake.Weight = script.Remark // the shell complains, and goes on
 		}
-		s.Slip(slip)
+		s.Mistake(mistake)
 	}
 	type returnsKey struct{ *program }
-	for _, slip := range source.Derive(c.file, returnsKey{c.program}, c.carriageReturns) {
-		s.Slip(slip)
+	for _, mistake := range source.Derive(c.file, returnsKey{c.program}, c.carriageReturns) {
+		s.Mistake(mistake)
 	}
 }
 
-func (c *code) carriageReturns() (slips []script.Slip) {
+func (c *code) carriageReturns() (mistakes []script.Mistake) {
 	if !strings.Contains(c.text[:min(c.end+1, len(c.text))], "\r") {
 		return nil
 	}
@@ -55,12 +55,12 @@ func (c *code) carriageReturns() (slips []script.Slip) {
 	const effect = ": the shell keeps it as part of the last word"
 	if len(harmful) <= maxReportedReturns && (len(all) < lines-1 || len(all) < 2) {
 		for _, at := range harmful {
-			slips = append(slips, script.Slip{
+			mistakes = append(mistakes, script.Mistake{
 				Rule: "carriage-return", Span: lastWord(at), Message: "this line ends in a carriage return (CRLF)" + effect,
 				Title: "Remove the carriage return", Edits: at.Replace(""),
 			})
 		}
-		return slips
+		return mistakes
 	}
 	if len(harmful) == 0 {
 		return nil
@@ -72,7 +72,7 @@ func (c *code) carriageReturns() (slips []script.Slip) {
 		}
 	}
 	first := max(slices.IndexFunc(harmful, func(at source.Span) bool { return strings.TrimSpace(at.Lead()) != "" }), 0)
-	return []script.Slip{{
+	return []script.Mistake{{
 		Rule: "carriage-return", Span: lastWord(harmful[first]), Message: "the file has Windows line endings (CRLF), so each line ends in a carriage return" + effect,
 		Title: "Convert the line endings to LF", Edits: all,
 	}}

@@ -51,7 +51,7 @@ func (s *shell) capture(kind string, at source.Span, body func() env.Truth) env.
 
 func (s *shell) substitute(p *syntax.CmdSubst) env.Value {
 	at := s.span(p)
-	if s.parenthesesSlip(p) || len(p.Stmts) > 0 && p.Stmts[0].Cmd == nil { // $(<file)
+	if s.parenthesesMistake(p) || len(p.Stmts) > 0 && p.Stmts[0].Cmd == nil { // $(<file)
 		s.substituted = env.Maybe
 		return env.Opaque(at)
 	}
@@ -152,7 +152,7 @@ func (s *shell) macLacks(words []script.Word) bool {
 		why = "readlink has no -f before macOS 12.3"
 	}
 	if why != "" && !s.guarded && s.Branches() == 0 {
-		s.Slip(script.Slip{Rule: "foreign-syntax", Span: words[0].Span, Message: "this gives an empty path: " + why + "; use cd and pwd -P"})
+		s.Mistake(script.Mistake{Rule: "foreign-syntax", Span: words[0].Span, Message: "this gives an empty path: " + why + "; use cd and pwd -P"})
 	}
 	return why != ""
 }

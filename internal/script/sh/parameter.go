@@ -80,7 +80,7 @@ func (s *shell) operand(p *syntax.ParamExp, inQuotes bool) operand {
 		}
 	}
 	variable := s.lookup(name, at, p.Exp != nil)
-	if s.parameterSlip(p, variable) {
+	if s.parameterMistake(p, variable) {
 		return unknownOperand(at)
 	}
 	switch {

@@ -62,25 +62,25 @@ func readSetting(at source.Span) (set setting, ok bool) {
 	return set, set.name != "" && (set.keyword != "" || set.equals.Len() > 0)
 }
 
-// report records a slip in the setting of a variable, which then counts as unknown.
-func (s *shell) report(name string, slip script.Slip) bool {
+// report records a mistake in the setting of a variable, which then counts as unknown.
+func (s *shell) report(name string, mistake script.Mistake) bool {
 	// Among many unread lines, quotes may be paired wrongly.
-	if len(s.code.unread) <= maxUnreadShown || !strings.Contains(slip.Span.Text(), "\n") && quoteAt(slip.Span.Text()) == 0 {
-		s.Slip(slip)
+	if len(s.code.unread) <= maxUnreadShown || !strings.Contains(mistake.Span.Text(), "\n") && quoteAt(mistake.Span.Text()) == 0 {
+		s.Mistake(mistake)
 	}
 	if name != "" {
-		s.Forget(name, slip.Span)
+		s.Forget(name, mistake.Span)
 	}
 	return true
 }
 
-// spellingSlip reports a setting that is misspelt in a way that its text alone shows.
-func (s *shell) spellingSlip(at source.Span) bool {
+// spellingMistake reports a setting that is misspelt in a way that its text alone shows.
+func (s *shell) spellingMistake(at source.Span) bool {
 	set, ok := readSetting(at)
 	if !ok || s.code.anchor.Valid() {
 		return false
 	}
-	return s.oddSpaceSlip(at, set) || s.curlyQuoteSlip(at, set) || s.dollarSlip(set) || s.spacedEqualsSlip(set) || s.typoSlip(set)
+	return s.oddSpaceMistake(at, set) || s.curlyQuoteMistake(at, set) || s.dollarMistake(set) || s.spacedEqualsMistake(set) || s.typoMistake(set)
 }
 
 // unquotedRunes returns the places of the runes that pass a test, outside any ASCII quotes that close.
@@ -94,7 +94,7 @@ func unquotedRunes(at source.Span, wanted func(rune) bool) (found []source.Span)
 	return found
 }
 
-func (s *shell) oddSpaceSlip(at source.Span, set setting) bool {
+func (s *shell) oddSpaceMistake(at source.Span, set setting) bool {
 	// Inside a value it may be part of a folder's name, which the rules on paths judge.
 	spaces := slices.DeleteFunc(unquotedRunes(at, isOddSpace), func(space source.Span) bool {
 		return space.Start > set.value.Start && strings.TrimFunc(at.File.Text[space.End:at.End], isBlank) != "" && at.File.Text[space.End] != '#'
@@ -110,13 +110,13 @@ func (s *shell) oddSpaceSlip(at source.Span, set setting) bool {
 		}
 		edits = append(edits, space.Replace(plain)...)
 	}
-	return s.report(set.name, script.Slip{
+	return s.report(set.name, script.Mistake{
 		Rule: "no-break-space", Span: spaces[0], Title: "Use an ordinary space", Edits: edits,
 		Message: fmt.Sprintf("%s is not set as it seems: %U looks like a space, but the shell takes it for part of a word", set.name, []rune(spaces[0].Text())[0]),
 	})
 }
 
-func (s *shell) curlyQuoteSlip(at source.Span, set setting) bool {
+func (s *shell) curlyQuoteMistake(at source.Span, set setting) bool {
 	quotes := unquotedRunes(at, isCurly)
 	// One in the middle of a word is an apostrophe.
 	atEdge := func(quote source.Span) bool {
@@ -133,13 +133,13 @@ func (s *shell) curlyQuoteSlip(at source.Span, set setting) bool {
 		}
 		edits = append(edits, quote.Replace(straight)...)
 	}
-	return s.report(set.name, script.Slip{
+	return s.report(set.name, script.Mistake{
 		Rule: "curly-quote", Span: quotes[0], Title: "Use straight quotes", Edits: edits,
 		Message: fmt.Sprintf("the curly quote %s quotes nothing, and becomes part of %s", quotes[0].Text(), set.name),
 	})
 }
 
-func (s *shell) dollarSlip(set setting) bool {
+func (s *shell) dollarMistake(set setting) bool {
 	if !set.dollar {
 		return false
 	}
@@ -156,13 +156,13 @@ func (s *shell) dollarSlip(set setting) bool {
 	default:
 		return false
 	}
-	return s.report(set.name, script.Slip{
+	return s.report(set.name, script.Mistake{
 		Rule: "dollar-on-name", Span: set.nameSpan, Title: "Remove the $", Edits: set.nameSpan.Replace(set.name),
 		Message: fmt.Sprintf("the $ expands %s instead of naming it, so this line does not set or export %[1]s", set.name),
 	})
 }
 
-func (s *shell) spacedEqualsSlip(set setting) bool {
+func (s *shell) spacedEqualsMistake(set setting) bool {
 	equals, value := set.equals.Text(), set.value.Text()
 	if len(equals) < 2 || set.dollar || value == "" && equals[0] == '=' {
 		return false
@@ -177,7 +177,7 @@ func (s *shell) spacedEqualsSlip(set setting) bool {
 		}
 	case equals[0] != '=':
 	case set.keyword == "":
-		return false // NAME= command is a way to empty it for one command; see prefixSlip
+		return false // NAME= command is a way to empty it for one command; see prefixMistake
 	case strings.ContainsAny(value[:1], `\#`), env.IsName(assigned) && (assigned != next || facts.Role == env.Other || next == strings.ToUpper(next)):
 		return false // another variable follows
 	}
@@ -189,7 +189,7 @@ func (s *shell) reportSpacedEquals(set setting) bool {
 	if strings.HasPrefix(set.equals.Text(), "=") {
 		message = fmt.Sprintf("the space after = leaves %s empty", set.name)
 	}
-	return s.report(set.name, script.Slip{
+	return s.report(set.name, script.Mistake{
 		Rule: "space-around-equals", Span: set.equals, Message: message, Title: "Remove the space round =", Edits: set.equals.Replace("="),
 	})
 }
@@ -211,8 +211,8 @@ var typos = []typo{
 	{"foreign-syntax", "NAME:=/", "NAME=/", "NAME is not set: := is make's, and the shell takes only ="},
 }
 
-// typoSlip reports a search path that has one of the typos, or backquotes for quotes.
-func (s *shell) typoSlip(set setting) bool {
+// typoMistake reports a search path that has one of the typos, or backquotes for quotes.
+func (s *shell) typoMistake(set setting) bool {
 	if !env.About(set.name).IsList() || strings.ContainsAny(set.value.Text(), "('") {
 		return false
 	}
@@ -227,39 +227,39 @@ func (s *shell) typoSlip(set setting) bool {
 	if !strings.HasPrefix(text, "`") || !strings.HasSuffix(text, "`") || !strings.Contains(text, ":") || strings.ContainsAny(text, " \t\"") {
 		return false
 	}
-	return s.report(set.name, script.Slip{
+	return s.report(set.name, script.Mistake{
 		Rule: "foreign-syntax", Span: set.value, Message: "backquotes run the value as a command, which leaves " + set.name + " empty",
 		Title: "Use double quotes", Edits: set.value.Replace(strings.ReplaceAll(text, "`", `"`)),
 	})
 }
 
-// unclosedSlip reports a setting that does not parse for a quote or a brace that is left open.
-func (s *shell) unclosedSlip(at source.Span) bool {
+// unclosedMistake reports a setting that does not parse for a quote or a brace that is left open.
+func (s *shell) unclosedMistake(at source.Span) bool {
 	set, ok := readSetting(at)
 	text := set.value.Text()
 	if !ok || env.About(set.name).Role == env.Other || len(s.code.unread) > 1 || strings.ContainsAny(text, "\\(`#") || strings.HasSuffix(text, ":") {
 		return false
 	}
 	open, start := scan.OpenQuote(text)
-	slip := script.Slip{Rule: "unclosed-quote", Span: set.value, Title: "Close it"}
+	mistake := script.Mistake{Rule: "unclosed-quote", Span: set.value, Title: "Close it"}
 	switch brace := strings.LastIndex(text, "${"); {
 	case open != 0:
-		slip.Message, slip.Edits = "the quote is not closed", set.value.After().Replace(string(open))
+		mistake.Message, mistake.Edits = "the quote is not closed", set.value.After().Replace(string(open))
 		if start == len(text)-1 {
-			slip.Message, slip.Title, slip.Edits = "the quote was never opened", "Open it", set.value.Before().Replace(string(open))
+			mistake.Message, mistake.Title, mistake.Edits = "the quote was never opened", "Open it", set.value.Before().Replace(string(open))
 		}
 	case brace >= 0 && !strings.Contains(text[brace:], "}"):
 		end := brace + 2 + len(env.NamePrefix(text[brace+2:]))
-		slip.Message, slip.Edits = "the brace has no closing }", set.value.Slice(end, end).Replace("}")
+		mistake.Message, mistake.Edits = "the brace has no closing }", set.value.Slice(end, end).Replace("}")
 	default:
 		return false
 	}
-	slip.Message = fmt.Sprintf("%s is not set, and the shell misreads the lines after it: %s", set.name, slip.Message)
-	return s.report(set.name, slip)
+	mistake.Message = fmt.Sprintf("%s is not set, and the shell misreads the lines after it: %s", set.name, mistake.Message)
+	return s.report(set.name, mistake)
 }
 
-// bracketSlip reports a search path that does not parse for an unquoted folder such as Program Files (x86).
-func (s *shell) bracketSlip(at source.Span) bool {
+// bracketMistake reports a search path that does not parse for an unquoted folder such as Program Files (x86).
+func (s *shell) bracketMistake(at source.Span) bool {
 	set, ok := readSetting(at)
 	value := set.value.Text()
 	if !ok || !env.About(set.name).IsList() || !strings.Contains(value, " (") || !strings.Contains(value, ")") || strings.ContainsAny(value, "\"'`\\;#") {
@@ -269,13 +269,13 @@ func (s *shell) bracketSlip(at source.Span) bool {
 }
 
 func (s *shell) reportUnquoted(name, end string, value source.Span) bool {
-	slip := script.Slip{Rule: "unquoted-space", Span: value, Message: fmt.Sprintf("the value of %s ends at the first %s, which is not in quotes", name, end)}
+	mistake := script.Mistake{Rule: "unquoted-space", Span: value, Message: fmt.Sprintf("the value of %s ends at the first %s, which is not in quotes", name, end)}
 	if text := value.Text(); !strings.ContainsAny(text, "\"'`\\") {
 		text = strings.ReplaceAll(text, ":~/", ":$HOME/")
 		if rest, inHome := strings.CutPrefix(text, "~/"); inHome {
 			text = "$HOME/" + rest
 		}
-		slip.Title, slip.Edits = "Put the value in quotes", value.Replace(`"`+text+`"`)
+		mistake.Title, mistake.Edits = "Put the value in quotes", value.Replace(`"`+text+`"`)
 	}
-	return s.report(name, slip)
+	return s.report(name, mistake)
 }

@@ -23,7 +23,7 @@ func (s *shell) list(statements []*syntax.Stmt) env.Truth {
 			status = env.Maybe
 			continue
 		}
-		if taken := s.semicolonSlip(statements[i:]); taken > 0 {
+		if taken := s.semicolonMistake(statements[i:]); taken > 0 {
 			i, status = i+taken-1, env.Maybe
 			continue
 		}
@@ -194,7 +194,7 @@ func (s *shell) pipe(c *syntax.BinaryCmd) env.Truth {
 	if s.dialect == zsh || s.dialect == "ksh" {
 		return last()
 	}
-	if s.option("lastpipe") == env.No && s.pipedExportSlip(c) {
+	if s.option("lastpipe") == env.No && s.pipedExportMistake(c) {
 		return env.Maybe
 	}
 	return s.branch(s.option("lastpipe"), s.span(c), last, func() env.Truth { return s.subshell("a pipeline", c, last) })

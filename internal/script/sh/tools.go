@@ -63,15 +63,15 @@ func (s *shell) checkCondaHook(name string, at source.Span) {
 		return
 	}
 	if program, found := s.Host.Which(s.Evaluator, name); found == env.Yes {
-		slip := script.Slip{
+		mistake := script.Mistake{
 			Rule: script.OtherShellRule, Weight: script.Likely, Span: at,
 			Message: "conda activate will fail: it is a function of interactive shells, and a script has to source conda.sh first",
 		}
 		hook := path.Dir(path.Dir(s.View.RealPath(program))) + "/etc/profile.d/conda.sh"
 		if s.View.Stat(hook).IsFile() && scan.Plain(hook) && scan.StartsLine(at) {
-			slip.Title, slip.Edits = "Source "+hook, scan.InsertLine(at, ". "+hook)
+			mistake.Title, mistake.Edits = "Source "+hook, scan.InsertLine(at, ". "+hook)
 		}
-		s.Slip(slip)
+		s.Mistake(mistake)
 	}
 }
 
@@ -117,7 +117,7 @@ func (s *shell) launchctlSetenv(name, value script.Word, at source.Span) {
 		return
 	}
 	if s.View.OS == machine.MacOS && s.View.Version.AtLeast(10, 11) && strings.HasPrefix(text, "DYLD_") {
-		s.Slip(script.Slip{
+		s.Mistake(script.Mistake{
 			Rule: "dropped-variable", Weight: script.Likely, Span: name.Span,
 			Message: "with System Integrity Protection (SIP), launchctl setenv does not pass on " + text,
 		})

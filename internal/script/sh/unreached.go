@@ -9,7 +9,7 @@ import (
 )
 
 // checkUnreached evaluates, each by itself, the settings of search paths that this run did not
-// come to: a slip in another branch, or in a function that is called from elsewhere, is still a slip.
+// come to: a mistake in another branch, or in a function that is called from elsewhere, is still a mistake.
 func (s *shell) checkUnreached(file *source.File) {
 	if !s.IsEntryPoint() || len(s.parsed(file).unread) > 0 {
 		return
@@ -28,7 +28,7 @@ func (s *shell) checkUnreached(file *source.File) {
 			continue
 		}
 		s.Aside(at, func() {
-			if s.current = at.Before(); s.semicolonSlip(commands[i:]) == 0 {
+			if s.current = at.Before(); s.semicolonMistake(commands[i:]) == 0 {
 				s.command(statement.Cmd)
 			}
 		})

@@ -36,12 +36,12 @@ func (s *shell) skipUnread(offset int) {
 	for _, line := range s.code.unread[min(s.passedUnread, passed):passed] {
 		text := strings.TrimRight(s.code.text[line.start:line.end], " \t\r")
 		at := s.between(line.start+len(text)-len(strings.TrimLeft(text, " \t")), line.start+len(text))
-		if s.spellingSlip(at) || s.bracketSlip(at) || s.unclosedSlip(at) {
+		if s.spellingMistake(at) || s.bracketMistake(at) || s.unclosedMistake(at) {
 			continue
 		}
 		// The parser's own words are left out: they may quote a secret, and in zsh the fault may be the parser's.
 		if s.code.unreadBefore(line.start) < maxUnreadShown {
-			s.Slip(script.Slip{Rule: script.UnreadRule, Weight: script.Remark, Span: at, Message: "ldlens cannot read this line, so it is skipped"})
+			s.Mistake(script.Mistake{Rule: script.UnreadRule, Weight: script.Remark, Span: at, Message: "ldlens cannot read this line, so it is skipped"})
 		}
 		words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t;&|()\"'", r) })
 		for _, word := range words {

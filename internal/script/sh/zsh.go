@@ -28,8 +28,8 @@ func (s *shell) tiedArray(name string, at source.Span) env.Variable {
 	return s.arrayOf(items)
 }
 
-// tiedScalarSlip handles path=word. That is right for a search path, and a disaster for a file's name.
-func (s *shell) tiedScalarSlip(a *env.Assignment, scope script.Scope) {
+// tiedScalarMistake handles path=word. That is right for a search path, and a disaster for a file's name.
+func (s *shell) tiedScalarMistake(a *env.Assignment, scope script.Scope) {
 	name := a.Name
 	a.Name = strings.ToUpper(name)
 	text := strings.ReplaceAll(a.ValueSpan.Text(), "${", "$")
@@ -37,7 +37,7 @@ func (s *shell) tiedScalarSlip(a *env.Assignment, scope script.Scope) {
 	case name != "path" || strings.Contains(text, "$PATH"):
 	case strings.Contains(text, "$path"):
 		if strings.Contains(text, ":$path") || strings.Contains(text, "$path:/") {
-			s.Slip(script.Slip{
+			s.Mistake(script.Mistake{
 				Rule: "zsh-tied-path", Span: a.NameSpan, Title: "Use PATH", Edits: append(a.NameSpan.Replace("PATH"), a.ValueSpan.Replace(strings.Replace(a.ValueSpan.Text(), "$path", "$PATH", 1))...),
 				Message: "in zsh, path is an array, so its entries are joined by spaces here and commands are no longer found: use PATH",
 			})
@@ -47,7 +47,7 @@ func (s *shell) tiedScalarSlip(a *env.Assignment, scope script.Scope) {
 		if scope == script.Local && !s.startsProgramAfter(a.Span) {
 			weight = script.Remark
 		}
-		s.Slip(script.Slip{
+		s.Mistake(script.Mistake{
 			Rule: "zsh-tied-path", Weight: weight, Span: a.NameSpan,
 			Message: fmt.Sprintf("in zsh, %s is tied to %s, so this replaces the search path and commands are no longer found: use another name", name, a.Name),
 		})

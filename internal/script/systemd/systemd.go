@@ -104,13 +104,13 @@ func (u *unit) ignored(entry flat.Entry) bool {
 	name := strings.TrimPrefix(key, "export ")
 	switch {
 	case (key == "Environment" || key == "EnvironmentFile") && slices.Contains([]string{"", "Unit", "Install"}, entry.Section):
-		u.Slip(script.Slip{Rule: "ignored-setting", Span: entry.Key, Message: key + "= has no effect outside the [Service] section"})
+		u.Mistake(script.Mistake{Rule: "ignored-setting", Span: entry.Key, Message: key + "= has no effect outside the [Service] section"})
 	case entry.Section != "Service" || key == "Environment":
 		return false
 	case slices.Contains([]string{"environment", "enviroment", "environement", "environments", "env"}, strings.ToLower(key)):
-		u.Slip(scan.Rename("ignored-setting", entry.Key, "Environment", "systemd ignores "+key+"=: the key is Environment"))
+		u.Mistake(scan.Rename("ignored-setting", entry.Key, "Environment", "systemd ignores "+key+"=: the key is Environment"))
 	case scan.WellKnown(name):
-		u.Slip(scan.Rename("ignored-setting", entry.Key, "Environment="+name, name+" is not set: a unit sets variables with Environment="))
+		u.Mistake(scan.Rename("ignored-setting", entry.Key, "Environment="+name, name+" is not set: a unit sets variables with Environment="))
 	default:
 		return false
 	}
@@ -144,7 +144,7 @@ func (u *unit) start() {
 		flat.Chdir(u.Evaluator, u.lexer().Word(scan.Over(u.last("WorkingDirectory"))).Value)
 	}
 	if u.has("RootDirectory", "RootImage", "BindPaths", "BindReadOnlyPaths", "ExtensionImages", "MountImages") {
-		u.Raise(script.Elsewhere)
+		u.Raise(script.OtherMachine)
 	}
 	if u.has("PassEnvironment", "UnsetEnvironment", "PAMName", "ExecSearchPath", "ignored") {
 		u.Env = u.Env.Doubted(source.Span{})
@@ -167,7 +167,7 @@ func (u *unit) lexer() flat.Lexer {
 func (u *unit) environment(value source.Span) {
 	c := scan.Over(value)
 	if c.Accept("export ") {
-		u.Slip(script.Slip{
+		u.Mistake(script.Mistake{
 			Rule: "foreign-syntax", Weight: script.Remark, Span: c.Since(value.Start), Message: "export means nothing to systemd",
 			Title: "Remove export", Edits: c.Since(value.Start).Replace(""),
 		})
@@ -187,7 +187,7 @@ func (u *unit) environment(value source.Span) {
 		}
 		name, _, _ := strings.Cut(words[i-1].Value.String(), "=")
 		if whole := words[i-1].Span.Union(word.Span); env.About(name).Role != env.Option && scan.WellKnown(name) && !strings.ContainsAny(whole.Text(), "\"'\\") {
-			u.Slip(script.Slip{
+			u.Mistake(script.Mistake{
 				Rule: "unquoted-space", Span: whole, Message: name + " ends at the space, and systemd drops the rest",
 				Title: "Quote the setting", Edits: whole.Replace(`"` + whole.Text() + `"`),
 			})
@@ -222,7 +222,7 @@ func (u *unit) command(value source.Span) {
 	program, found := flat.In(u.Evaluator, u.View.DefaultPath(), words[0])
 	if name := program.Value.String(); !found && !u.has("ExecSearchPath") {
 		if place, onPath := u.Host.Which(u.Evaluator, name); onPath == env.Yes && scan.Plain(place) {
-			u.Slip(scan.Rename("unsearched-path", program.Span, place, name+" will not be found: systemd searches the system's folders for a program, not the unit's PATH"))
+			u.Mistake(scan.Rename("unsearched-path", program.Span, place, name+" will not be found: systemd searches the system's folders for a program, not the unit's PATH"))
 		}
 	}
 	words[0] = program
@@ -242,7 +242,7 @@ func (u *unit) reportAssignment(words []script.Word) bool {
 	if !found || !env.IsName(name) {
 		return false
 	}
-	u.Slip(flat.AssignmentAsProgram(words[0].Span, name, "/usr/bin/env"))
+	u.Mistake(flat.AssignmentAsProgram(words[0].Span, name, "/usr/bin/env"))
 	return true
 }
 

@@ -45,7 +45,7 @@ func run(e *script.Evaluator, file *source.File) {
 	}
 	top, workspace := parse(file), path.Dir(e.Dir)
 	if e.Dir = workspace; !top.exists() && scan.Trim(scan.Body(file)).Len() > 0 {
-		e.Slip(script.Slip{Rule: script.UnreadRule, Weight: script.Remark, Span: file.Span(0, 0), Message: "the file is not valid JSON, so it is not checked"})
+		e.Mistake(script.Mistake{Rule: script.UnreadRule, Weight: script.Remark, Span: file.Span(0, 0), Message: "the file is not valid JSON, so it is not checked"})
 	}
 	each := func(key string, evaluate func(*reader)) {
 		for _, item := range top.get(key).elements() {

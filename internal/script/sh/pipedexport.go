@@ -8,9 +8,9 @@ import (
 	"ldlens/internal/script"
 )
 
-// pipedExportSlip reports a loop that reads settings from a pipe only to export them.
+// pipedExportMistake reports a loop that reads settings from a pipe only to export them.
 // Their names are not known, so the rules on settings cannot see that they are lost.
-func (s *shell) pipedExportSlip(c *syntax.BinaryCmd) bool {
+func (s *shell) pipedExportMistake(c *syntax.BinaryCmd) bool {
 	loop, ok := c.Y.Cmd.(*syntax.WhileClause)
 	if !ok || len(loop.Do) == 0 || s.code.anchor.Valid() {
 		return false
@@ -19,15 +19,15 @@ func (s *shell) pipedExportSlip(c *syntax.BinaryCmd) bool {
 	if !ok || last.Variant.Value != "export" || len(last.Args) != 1 || last.Args[0].Name != nil {
 		return false
 	}
-	slip := script.Slip{
+	mistake := script.Mistake{
 		Rule: "lost-setting", Weight: script.Likely, Span: s.span(last),
 		Message: "this loop is part of a pipeline, which runs in a subshell, so what it exports is lost at its end",
 	}
 	if cat, ok := c.X.Cmd.(*syntax.CallExpr); ok && len(cat.Args) == 2 && plain(cat.Args[0]) == "cat" && !strings.ContainsAny(s.text(cat.Args[1]), "*?") {
-		slip.Title = "Read the file without a pipe"
-		slip.Edits = append(s.span(cat).Union(s.span(loop).Before()).Replace(""), s.span(loop).After().Replace(" < "+s.text(cat.Args[1]))...)
+		mistake.Title = "Read the file without a pipe"
+		mistake.Edits = append(s.span(cat).Union(s.span(loop).Before()).Replace(""), s.span(loop).After().Replace(" < "+s.text(cat.Args[1]))...)
 	}
-	s.Slip(slip)
-	s.Opaque(slip.Span) // whatever then fails has this one cause
+	s.Mistake(mistake)
+	s.Opaque(mistake.Span) // whatever then fails has this one cause
 	return true
 }

@@ -13,15 +13,15 @@ import (
 	"ldlens/internal/source"
 )
 
-// declarationSlip reports an export that does not set what it seems to.
-func (s *shell) declarationSlip(c *syntax.DeclClause) bool {
+// declarationMistake reports an export that does not set what it seems to.
+func (s *shell) declarationMistake(c *syntax.DeclClause) bool {
 	if len(c.Args) == 0 || s.code.anchor.Valid() {
 		return false
 	}
-	if s.spellingSlip(s.span(c)) {
+	if s.spellingMistake(s.span(c)) {
 		return true
 	}
-	if s.missingEqualsSlip(c) {
+	if s.missingEqualsMistake(c) {
 		return true
 	}
 	for i, arg := range c.Args[1:] {
@@ -33,21 +33,21 @@ func (s *shell) declarationSlip(c *syntax.DeclClause) bool {
 		gap := s.between(int(previous.End().Offset()), int(arg.Pos().Offset()))
 		if previous.Naked {
 			if i == 0 && c.Variant.Value == "export" && len(c.Args) == 2 && env.About(name).Help != "" && strings.ContainsAny(stray, "/:") {
-				return s.report(name, script.Slip{
+				return s.report(name, script.Mistake{
 					Rule: "foreign-syntax", Span: gap, Message: name + " is not set: the = is missing", Title: "Add the =", Edits: gap.Replace("="),
 				})
 			}
 			continue
 		}
-		if previous.Value != nil && s.strayWordSlip(name, previous.Value, gap, arg, c.Args[len(c.Args)-1]) {
+		if previous.Value != nil && s.strayWordMistake(name, previous.Value, gap, arg, c.Args[len(c.Args)-1]) {
 			return true
 		}
 	}
 	return false
 }
 
-// missingEqualsSlip reports export PATH:/a and export $PATH:/a, which name no variable.
-func (s *shell) missingEqualsSlip(c *syntax.DeclClause) bool {
+// missingEqualsMistake reports export PATH:/a and export $PATH:/a, which name no variable.
+func (s *shell) missingEqualsMistake(c *syntax.DeclClause) bool {
 	set, ok := readSetting(s.span(c))
 	if !ok || set.keyword != "export" || len(c.Args) != 1 || set.equals.Len() > 0 || !env.About(set.name).IsList() || !strings.HasPrefix(set.value.Text(), ":") {
 		return false
@@ -56,11 +56,11 @@ func (s *shell) missingEqualsSlip(c *syntax.DeclClause) bool {
 	if strings.Contains(set.value.Text(), "$"+set.name) {
 		edits = set.nameSpan.Union(set.value.Slice(0, 1)).Replace(set.name + "=")
 	}
-	return s.report(set.name, script.Slip{Rule: "foreign-syntax", Span: set.nameSpan, Message: set.name + " is not set: the = is missing", Title: "Add the =", Edits: edits})
+	return s.report(set.name, script.Mistake{Rule: "foreign-syntax", Span: set.nameSpan, Message: set.name + " is not set: the = is missing", Title: "Add the =", Edits: edits})
 }
 
-// strayWordSlip judges a word of an export that follows a value, and is no setting itself.
-func (s *shell) strayWordSlip(name string, value *syntax.Word, gap source.Span, stray, last *syntax.Assign) bool {
+// strayWordMistake judges a word of an export that follows a value, and is no setting itself.
+func (s *shell) strayWordMistake(name string, value *syntax.Word, gap source.Span, stray, last *syntax.Assign) bool {
 	facts, text, before := env.About(name), s.text(stray), s.text(value)
 	whole := s.span(value).Union(s.span(last))
 	separated := func(separator string) bool {
@@ -70,7 +70,7 @@ func (s *shell) strayWordSlip(name string, value *syntax.Word, gap source.Span, 
 	case facts.Role != env.Other && (separated(":") || separated(",")):
 		return s.reportSpace(name, gap)
 	case facts.Role != env.Other && strings.Contains(text, "/") && !strings.Contains(text, ".so") && !strings.ContainsAny(text, "(`") && s.TestFile('f', s.value(stray.Value)) == env.Yes:
-		return s.report(name, script.Slip{
+		return s.report(name, script.Mistake{
 			Rule: "foreign-syntax", Span: s.span(stray), Title: "End the export before the command", Edits: gap.Replace("; "),
 			Message: fmt.Sprintf("%s is not run: export takes it for the name of another variable", text),
 		})
@@ -86,7 +86,7 @@ func (s *shell) strayWordSlip(name string, value *syntax.Word, gap source.Span, 
 }
 
 func (s *shell) reportSpace(name string, gap source.Span) bool {
-	return s.report(name, script.Slip{
+	return s.report(name, script.Mistake{
 		Rule: "unquoted-space", Span: gap, Title: "Remove the space", Edits: gap.Replace(""), Message: fmt.Sprintf("the value of %s ends at this space", name),
 	})
 }
@@ -116,27 +116,27 @@ func (s *shell) reportSeparator(name, what string, separators ...source.Span) bo
 	for _, separator := range separators {
 		edits = append(edits, separator.Replace(":")...)
 	}
-	return s.report(name, script.Slip{
+	return s.report(name, script.Mistake{
 		Rule: "wrong-separator", Span: separators[0], Title: "Separate the entries with a colon", Edits: edits,
 		Message: fmt.Sprintf("%s ends the value of %s, so the entry after it is not added: entries are separated by colons", what, name),
 	})
 }
 
-// callSlip reports a command that was meant to be a setting.
-func (s *shell) callSlip(c *syntax.CallExpr) bool {
+// callMistake reports a command that was meant to be a setting.
+func (s *shell) callMistake(c *syntax.CallExpr) bool {
 	if s.code.anchor.Valid() {
 		return false
 	}
-	if s.spellingSlip(s.span(c)) {
+	if s.spellingMistake(s.span(c)) {
 		return true
 	}
 	// Each setting before a command may be the misspelt one, and what looks like the command may be one too.
 	for _, assign := range c.Assigns {
-		if rest := s.between(int(assign.End().Offset()), s.span(c).End); len(c.Args) > 0 && s.spellingSlip(rest) {
+		if rest := s.between(int(assign.End().Offset()), s.span(c).End); len(c.Args) > 0 && s.spellingMistake(rest) {
 			return true
 		}
 	}
-	if s.continuationSlip(c) {
+	if s.continuationMistake(c) {
 		return true
 	}
 	if text := s.text(c); (strings.HasPrefix(text, "source") || strings.HasPrefix(text, ". ")) && scan.Pasted(s.Evaluator, s.span(c), string(s.dialect)) {
@@ -158,12 +158,12 @@ func (s *shell) callSlip(c *syntax.CallExpr) bool {
 	switch name := plain(c.Args[1]); {
 	case command == "setenv" && env.IsName(name) && len(c.Args) == 3 && !s.Conditional && s.dialect != zsh:
 		gap := s.between(int(c.Args[1].End().Offset()), int(c.Args[2].Pos().Offset()))
-		return s.report(name, script.Slip{
+		return s.report(name, script.Mistake{
 			Rule: "foreign-syntax", Span: at, Title: "Use export", Edits: append(at.Replace("export"), gap.Replace("=")...),
 			Message: fmt.Sprintf("setenv is a csh command, so %s does not set %s", s.dialect, name),
 		})
 	case isSetting && !set.dollar && len(c.Args) == 2 && (command == "set" && env.About(set.name).Role != env.Other || slices.Contains(misspeltExports, command)):
-		return s.report(set.name, script.Slip{
+		return s.report(set.name, script.Mistake{
 			Rule: "foreign-syntax", Span: at, Title: "Use export", Edits: at.Replace("export"),
 			Message: fmt.Sprintf("in %s, %s does not set %s: the command is export", s.dialect, command, set.name),
 		})
@@ -174,31 +174,31 @@ func (s *shell) callSlip(c *syntax.CallExpr) bool {
 		if command == "sudo" {
 			why = "export belongs to the shell, and sudo runs only programs"
 		}
-		return s.report(set.name, script.Slip{
+		return s.report(set.name, script.Mistake{
 			Rule: "foreign-syntax", Span: at, Title: "Remove " + command, Edits: prompt.Replace(""), Message: set.name + " is not set: " + why,
 		})
 	}
 	return false
 }
 
-// continuationSlip reports settings that are cut off from their command by a space after the backslash.
-func (s *shell) continuationSlip(c *syntax.CallExpr) bool {
+// continuationMistake reports settings that are cut off from their command by a space after the backslash.
+func (s *shell) continuationMistake(c *syntax.CallExpr) bool {
 	if len(c.Assigns) == 0 || len(c.Args) != 1 || s.text(c.Args[0]) != `\ ` {
 		return false
 	}
 	at, name := s.span(c.Args[0]), c.Assigns[0].Name.Value
 	rest := at.File.Span(at.Start+1, at.File.Line(at.Line()).End)
-	slip := script.Slip{Rule: "unquoted-space", Span: at, Message: "the space after the backslash ends the command, so the next line does not get " + name}
+	mistake := script.Mistake{Rule: "unquoted-space", Span: at, Message: "the space after the backslash ends the command, so the next line does not get " + name}
 	if strings.TrimSpace(rest.Text()) == "" {
-		slip.Title, slip.Edits = "Remove the space", rest.Replace("")
+		mistake.Title, mistake.Edits = "Remove the space", rest.Replace("")
 	}
-	return s.report(name, slip)
+	return s.report(name, mistake)
 }
 
 var misspeltExports = []string{"Export", "EXPORT", "exprot", "exort", "expot", "exoprt", "epxort", "xport", "exports", "SET"}
 
-// prefixSlip reports NAME=VALUE followed by a "command" that is really more of the value.
-func (s *shell) prefixSlip(c *syntax.CallExpr, words []script.Word) bool {
+// prefixMistake reports NAME=VALUE followed by a "command" that is really more of the value.
+func (s *shell) prefixMistake(c *syntax.CallExpr, words []script.Word) bool {
 	assign := c.Assigns[len(c.Assigns)-1]
 	if s.code.anchor.Valid() || len(words) == 0 || assign.Array != nil {
 		return false
@@ -243,8 +243,8 @@ func (s *shell) isEntry(name string, word *syntax.Word, value env.Value) bool {
 	return isReference(text, name) || text == "%"+name+"%" || strings.Contains(value.String(), ":") || s.TestFile('d', value) == env.Yes
 }
 
-// semicolonSlip reports PATH=/a;/b, and returns how many statements that spans, or 0.
-func (s *shell) semicolonSlip(statements []*syntax.Stmt) int {
+// semicolonMistake reports PATH=/a;/b, and returns how many statements that spans, or 0.
+func (s *shell) semicolonMistake(statements []*syntax.Stmt) int {
 	if len(statements) < 2 || !statements[0].Semicolon.IsValid() || s.code.anchor.Valid() {
 		return 0
 	}
@@ -289,8 +289,8 @@ func (s *shell) semicolonSlip(statements []*syntax.Stmt) int {
 	return len(separators) + 1
 }
 
-// parenthesesSlip reports make's $(NAME), which the shell runs as a command.
-func (s *shell) parenthesesSlip(p *syntax.CmdSubst) bool {
+// parenthesesMistake reports make's $(NAME), which the shell runs as a command.
+func (s *shell) parenthesesMistake(p *syntax.CmdSubst) bool {
 	name := strings.TrimSuffix(strings.TrimPrefix(s.text(p), "$("), ")")
 	if !env.IsName(name) || name != strings.ToUpper(name) || s.code.anchor.Valid() || s.isFunction(name) != env.No {
 		return false
@@ -299,7 +299,7 @@ func (s *shell) parenthesesSlip(p *syntax.CmdSubst) bool {
 		return false
 	}
 	at := s.span(p)
-	return s.report("", script.Slip{
+	return s.report("", script.Mistake{
 		Rule: "foreign-syntax", Span: at, Title: "Use braces", Edits: at.Replace("${" + name + "}"),
 		Message: fmt.Sprintf("$(%s) runs a command named %[1]s; the variable is ${%[1]s}", name),
 	})

@@ -1,0 +1,66 @@
+package exports
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ldlens/internal/analysis"
+	"ldlens/internal/env"
+	"ldlens/internal/launch"
+	"ldlens/internal/machine"
+	"ldlens/internal/script"
+)
+
+var severities = map[script.Weight]analysis.Severity{script.Certain: analysis.Error, script.Likely: analysis.Warning, script.Remark: analysis.Info}
+
+func fromMistake(mistake script.Mistake) analysis.Diagnostic {
+	d := analysis.Diagnostic{
+		Rule: mistake.Rule, Severity: severities[mistake.Weight], Span: mistake.Span, Message: mistake.Message,
+		Fixes: []analysis.Fix{{Title: mistake.Title, Preferred: true, Spelling: mistake.Rule != script.OtherShellRule, Reveals: true, Edits: mistake.Edits}},
+	}
+	if mistake.Weight == script.Certain && mistake.Span.InText() {
+		d.Causes = []string{fmt.Sprintf("mistake\x00%s\x00%s\x00%s", mistake.Span.Path(), mistake.Rule, mistake.Span.File.Line(mistake.Span.Line()).Text())}
+	}
+	return d
+}
+
+func (c *checker) reportMistakes() {
+	for _, mistake := range c.Trace.Mistakes {
+		if mistake.Rule == script.OtherShellRule && !c.Trace.Lasting && len(c.programs) == 0 && mistake.Span.Line() > 1 {
+			mistake.Weight = script.Remark // a file that starts nothing is there to be sourced, whatever its #! line says
+		}
+		d := fromMistake(mistake)
+		// Whatever sources the file brings its own shell.
+		d.Contextual = mistake.Rule == script.OtherShellRule && mistake.Span.Line() > 1
+		c.Report(d)
+	}
+	for _, l := range c.Launches {
+		if l.Trace != nil && l.Parent == nil && !l.Guarded {
+			c.relayMistake(l)
+		}
+	}
+}
+
+// relayMistake reports, on the line that launches a script, the first of its mistakes that keeps a program from loading.
+func (c *checker) relayMistake(l *launch.Launch) {
+	i := slices.IndexFunc(l.Trace.Mistakes, func(mistake script.Mistake) bool {
+		if mistake.Weight != script.Certain || !mistake.Span.InText() || mistake.Span.Path() == "" || machine.BelongsToSystem(mistake.Span.Path()) {
+			return false
+		}
+		line := mistake.Span.File.Line(mistake.Span.Line()).Text()
+		return mistake.Rule == script.OtherShellRule || mistake.Rule == "carriage-return" ||
+			slices.ContainsFunc(env.WellKnown(), func(facts env.Facts) bool { return facts.Closed && strings.Contains(line, facts.Name) })
+	})
+	if i < 0 {
+		return
+	}
+	d := fromMistake(l.Trace.Mistakes[i])
+	d.Message, d.Related = fmt.Sprintf("in %s, %s", d.Span.Path(), d.Message), []analysis.Note{{Span: d.Span, Message: "the cause is here"}}
+	// The script itself is mended when it is checked.
+	d.Span, d.Relayed, d.Fixes = l.Word().Span, true, nil
+	if d.Rule == script.OtherShellRule && d.Span.Text() == "sh" {
+		d.Fixes = []analysis.Fix{{Title: "Run it with bash", Preferred: true, Reveals: true, Edits: d.Span.Replace("bash")}}
+	}
+	c.Report(d)
+}
