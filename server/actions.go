@@ -37,7 +37,7 @@ func (s *server) codeAction(ctx context.Context, params *protocol.CodeActionPara
 			actions = q.quickFixes(ctx, params.Range)
 		}
 		if wanted(fixAllKind) {
-			edits, _ := q.mend(func(f analysis.Fix) bool { return f.Spelling })
+			edits, _ := q.mend(func(f analysis.Fix) bool { return f.Class == analysis.Spelling })
 			if action, ok := q.action(analysis.Fix{Title: "Repair spelling mistakes", Edits: edits}); ok && len(edits) > 0 {
 				action.Kind = new(fixAllKind)
 				actions = append(actions, action)

@@ -41,7 +41,7 @@ func (t *tracer) blame(program *binary, need *loader.Need) {
 	if program.file.Kind != object.Program {
 		m.Severity = analysis.Warning // its host may have loaded the library already
 	}
-	m.Causes = []string{analysis.LoadCause(need.By.File.Path, need.Name)}
+	m.Keys = []analysis.Key{analysis.LoadKey(need.By.File.Path, need.Name)}
 	m.Related = []analysis.Note{{Span: source.Binary(need.By.File.Path), Message: path.Base(m.requester.Path) + " needs " + need.Name}}
 	m.Message = fmt.Sprintf("%s will not find %s, which is in %s: ", m.requester.name(), path.Base(need.Name), m.folder)
 	if m.requester.file.Format == object.MachO && !strings.HasPrefix(need.Name, "@rpath/") {
@@ -141,7 +141,7 @@ func (m *miss) blameRpath() {
 		}
 		entry := entries[dead]
 		text, _ := entry.Text()
-		m.Causes = append(m.Causes, rpaths.Cause(m.requester.file, text))
+		m.Keys = append(m.Keys, analysis.RpathKey(m.requester.file.Path, text))
 		change := analysis.Fix{Title: "Change the rpath to " + m.entry, Reveals: true, Edits: replace(entry, m.entry)}
 		m.report(entry.Span, "its rpath "+rpaths.Quote(text)+" does not lead there", change, m.add())
 	case len(entries) > 0 && entries[len(entries)-1].Span.InText():

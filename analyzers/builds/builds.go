@@ -105,7 +105,7 @@ func (c *checker) lostOrigin(entry *linkage.Entry, tool string, at source.Span) 
 	return &analysis.Diagnostic{
 		Rule: rpaths.MangledRule, Severity: analysis.Error, Span: at,
 		Message: fmt.Sprintf("the rpath becomes %s: %s takes %s for a variable of its own", rpaths.Quote(stored), tool, at.Text()),
-		Fixes:   []analysis.Fix{{Title: "Pass " + token + " to the linker", Preferred: true, Spelling: true, Edits: spell(entry, at, token)}},
+		Fixes:   []analysis.Fix{{Title: "Pass " + token + " to the linker", Preferred: true, Class: analysis.Spelling, Edits: spell(entry, at, token)}},
 	}
 }
 

@@ -57,14 +57,14 @@ func (c *checker) checkOutputs() {
 			t.binaries = append(t.binaries, t.byPath[file.Path])
 		}
 	}
-	blamed := map[string]bool{}
+	blamed := map[analysis.Key]bool{}
 	for _, b := range t.binaries {
 		// A library is judged in the programs that load it, which may supply what it lacks.
 		if b.file.Kind != object.Program && slices.ContainsFunc(t.binaries, func(other *binary) bool { return other.needs(b) }) {
 			continue
 		}
 		for _, need := range t.misses(b) {
-			if cause := analysis.LoadCause(need.By.File.Path, need.Name); !blamed[cause] {
+			if cause := analysis.LoadKey(need.By.File.Path, need.Name); !blamed[cause] {
 				blamed[cause] = true
 				t.blame(b, need)
 			}
@@ -161,16 +161,16 @@ func (t *tracer) adoptRemarks(b *binary) {
 		rpaths.Analyzer.Run(own)
 	}
 	for _, text := range b.file.Rpaths {
-		entry, cause := b.entryFor(text), rpaths.Cause(b.file, text)
+		entry, cause := b.entryFor(text), analysis.RpathKey(b.file.Path, text)
 		if entry == nil {
 			continue
 		}
 		if flaw := t.flaws[entry.Span]; flaw != nil {
-			flaw.Causes = append(flaw.Causes, cause)
+			flaw.Keys = append(flaw.Keys, cause)
 			continue
 		}
 		for _, d := range own.Diagnostics {
-			if d.Severity.IsProblem() && slices.Contains(d.Causes, cause) {
+			if d.Severity.IsProblem() && slices.Contains(d.Keys, cause) {
 				d.Span, d.Fixes = entry.Span, asEdits(d.Fixes, entry, text)
 				t.found = append(t.found, &d)
 			}

@@ -122,7 +122,7 @@ func (s scene) checkBuild(selects bool) {
 func (s scene) checkNamedPrograms(options ...string) {
 	for _, word := range s.options(options...) {
 		if name, known := word.Text(); known && path.IsAbs(name) && !s.launch.Conditional && !s.launch.Effects.MayCreate(name) && !s.View.Stat(name).Exists() {
-			s.report(name, analysis.Diagnostic{Rule: homeRule, Severity: analysis.Warning, Span: word.Span, Causes: []string{analysis.PathCause(name)}, Message: s.subject() + " will stop: " + name + " does not exist"})
+			s.report(name, analysis.Diagnostic{Rule: homeRule, Severity: analysis.Warning, Span: word.Span, Keys: []analysis.Key{analysis.PathKey(name)}, Message: s.subject() + " will stop: " + name + " does not exist"})
 		}
 	}
 }

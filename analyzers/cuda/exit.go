@@ -100,7 +100,7 @@ func (s scene) checkSystem(version machine.Version, what string, choices []choic
 func (s scene) checkKext(at source.Span) {
 	if driver := toolkit.FindDriver(s.View); s.onMac() && driver.LacksKext(s.View) {
 		s.report("", analysis.Diagnostic{
-			Rule: kextRule, Severity: analysis.Warning, Span: at, Causes: []string{analysis.PathCause("CUDA.kext")},
+			Rule: kextRule, Severity: analysis.Warning, Span: at, Keys: []analysis.Key{analysis.PathKey("CUDA.kext")},
 			Message: s.subject() + " will find no GPU: " + toolkit.KextAdvice,
 		})
 	}
@@ -111,7 +111,7 @@ func (s scene) checkCompleteness(choices []choice) {
 	t, at := choices[0].Toolkit, s.blame(choices)
 	remark := func(what, folder, variable string) {
 		s.report(variable, analysis.Diagnostic{
-			Rule: offPathRule, Severity: analysis.Info, Span: at, Causes: []string{analysis.ProgramCause(what)},
+			Rule: offPathRule, Severity: analysis.Info, Span: at, Keys: []analysis.Key{analysis.ProgramKey(what)},
 			Message: fmt.Sprintf("%s of %s will not be found: add %s to %s", what, t, folder, variable),
 		})
 	}

@@ -149,7 +149,7 @@ func (s scene) checkDriverLibrary(library string, entry env.Entry, severity anal
 		return true
 	}
 	d := analysis.Diagnostic{
-		Rule: mismatchRule, Severity: severity, Span: entry.Span(), Causes: []string{analysis.PathCause(path.Dir(library))},
+		Rule: mismatchRule, Severity: severity, Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(path.Dir(library))},
 		Message: fmt.Sprintf("%s will fail with CUDA error %d: %s", s.subject(), code, why),
 	}
 	if toolkit.LibraryRelease(s.View, library).Compare(driver.Kernel) > 0 {
@@ -165,7 +165,7 @@ func (s scene) checkDriverLibrary(library string, entry env.Entry, severity anal
 func (s scene) reportStub(library string, entry env.Entry, severity analysis.Severity) {
 	driver := toolkit.FindDriver(s.View)
 	d := analysis.Diagnostic{
-		Rule: stubRule, Severity: severity, Span: entry.Span(), Causes: []string{analysis.PathCause(path.Dir(library))},
+		Rule: stubRule, Severity: severity, Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(path.Dir(library))},
 		Message: fmt.Sprintf("%s will not reach the GPU: %s is a stub for linking, whose every call fails", s.subject(), library),
 	}
 	isDriver := toolkit.IsDriverLibrary(library)
@@ -276,12 +276,12 @@ func (s scene) checkKernels(image *loader.Image, release toolkit.Release) {
 			continue
 		}
 		d := analysis.Diagnostic{
-			Rule: codeRule, Severity: analysis.Warning, Causes: []string{analysis.LoadCause(image.File.Path, fmt.Sprint("sm_", gpu))},
+			Rule: codeRule, Severity: analysis.Warning, Keys: []analysis.Key{analysis.LoadKey(image.File.Path, fmt.Sprint("sm_", gpu))},
 			Message: fmt.Sprintf("the kernels in %s will fail with CUDA error %d: %s", name, code, why),
 		}
 		if code == 209 && image.LoadedBy == nil {
 			d.Severity = analysis.Error
 		}
-		s.report(d.Causes[0], d)
+		s.report(fmt.Sprint(d.Keys[0]), d)
 	}
 }

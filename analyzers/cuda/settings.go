@@ -109,7 +109,7 @@ func (s scene) checkHome(setting *script.Setting, value string) {
 		return
 	}
 	d := analysis.Diagnostic{
-		Rule: homeRule, Severity: analysis.Warning, Span: setting.ValueSpan, Causes: []string{analysis.PathCause(path.Clean(value))},
+		Rule: homeRule, Severity: analysis.Warning, Span: setting.ValueSpan, Keys: []analysis.Key{analysis.PathKey(path.Clean(value))},
 		Message: fmt.Sprintf("builds will not find CUDA: %s must be a toolkit's root, and %s has no bin/nvcc", setting.Name, value),
 	}
 	if wantsCompiler {

@@ -123,5 +123,5 @@ func preferred(title string, edits []source.Edit) []analysis.Fix {
 }
 
 func spelling(title string, edits []source.Edit) []analysis.Fix {
-	return []analysis.Fix{{Title: title, Preferred: true, Spelling: true, Edits: edits}}
+	return []analysis.Fix{{Title: title, Preferred: true, Class: analysis.Spelling, Edits: edits}}
 }

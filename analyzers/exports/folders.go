@@ -50,7 +50,7 @@ func (c *checker) checkWildcard(setting *script.Setting, facts env.Facts, entry 
 		return
 	}
 	d := analysis.Diagnostic{
-		Rule: "unexpanded-text", Severity: analysis.Error, Span: entry.Span(), Causes: []string{analysis.PathCause(pattern)},
+		Rule: "unexpanded-text", Severity: analysis.Error, Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(pattern)},
 		Message: fmt.Sprintf("the wildcard * is not expanded in %s, so %s names no folder", setting.Name, pattern),
 	}
 	matches := c.View.Glob(pattern)
@@ -69,7 +69,7 @@ func (c *checker) reportWrong(setting *script.Setting, value env.Value, severity
 		edits = c.Respell(value.Span(), right)
 	}
 	c.Report(analysis.Diagnostic{
-		Rule: "wrong-folder", Severity: severity, Span: value.Span(), Causes: []string{analysis.PathCause(value.String())},
+		Rule: "wrong-folder", Severity: severity, Span: value.Span(), Keys: []analysis.Key{analysis.PathKey(value.String())},
 		Message: fmt.Sprintf("%s in %s %s", strings.TrimSpace(value.String()), setting.Name, why),
 		Fixes:   preferred("Change it to "+right, edits),
 	})
@@ -91,7 +91,7 @@ func (c *checker) reportAbsent(setting *script.Setting, value env.Value, folder 
 	miss := locate.NearMiss(c.View, folder)
 	d := analysis.Diagnostic{
 		Rule: "missing-folder", Severity: analysis.Info, Span: value.Span(),
-		Causes:  []string{analysis.PathCause(folder), analysis.PathCause(folder[:miss.To])},
+		Keys:    []analysis.Key{analysis.PathKey(folder), analysis.PathKey(folder[:miss.To])},
 		Message: fmt.Sprintf("%s in %s does not exist", folder, setting.Name),
 	}
 	if strings.HasPrefix(folder, "/path/to/") {

@@ -17,10 +17,13 @@ var severities = map[script.Weight]analysis.Severity{script.Certain: analysis.Er
 func fromMistake(mistake script.Mistake) analysis.Diagnostic {
 	d := analysis.Diagnostic{
 		Rule: mistake.Rule, Severity: severities[mistake.Weight], Span: mistake.Span, Message: mistake.Message,
-		Fixes: []analysis.Fix{{Title: mistake.Title, Preferred: true, Spelling: mistake.Rule != script.OtherShellRule, Reveals: true, Edits: mistake.Edits}},
+		Fixes: []analysis.Fix{{Title: mistake.Title, Preferred: true, Class: analysis.Spelling, Reveals: true, Edits: mistake.Edits}},
+	}
+	if mistake.Rule == script.OtherShellRule {
+		d.Fixes[0].Class = analysis.Choice
 	}
 	if mistake.Weight == script.Certain && mistake.Span.InText() {
-		d.Causes = []string{fmt.Sprintf("mistake\x00%s\x00%s\x00%s", mistake.Span.Path(), mistake.Rule, mistake.Span.File.Line(mistake.Span.Line()).Text())}
+		d.Keys = []analysis.Key{{Kind: analysis.KeySetting, File: mistake.Span.Path(), Name: mistake.Rule + " " + mistake.Span.File.Line(mistake.Span.Line()).Text()}}
 	}
 	return d
 }

@@ -97,14 +97,14 @@ func (c *checker) checkUnexpanded(setting *script.Setting, entry env.Entry) bool
 			return false
 		}
 		literal := piece.Text[from:to]
-		d := analysis.Diagnostic{Rule: "unexpanded-text", Severity: analysis.Error, Span: entry.Span(), Causes: []string{analysis.PathCause(entry.String())}}
+		d := analysis.Diagnostic{Rule: "unexpanded-text", Severity: analysis.Error, Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(entry.String())}}
 		writer := setting
 		if at, ok := c.Written(entry.Value, offset+from, offset+to); ok && c.SettingAt(at) != nil {
 			writer, d.Span = c.SettingAt(at), at
 			d.Fixes = c.expansion(writer, entry, at, name)
 		}
 		d.Message = fmt.Sprintf("%s does not expand %s here, so %s gets it as literal text", writer.Syntax.Reader, literal, setting.Name)
-		if len(d.Fixes) > 0 && len(d.Fixes[0].Edits) == 1 && d.Fixes[0].Edits[0].Span == d.Span && len(d.Fixes[0].Edits[0].Text) > len(literal) && d.Fixes[0].Spelling {
+		if len(d.Fixes) > 0 && len(d.Fixes[0].Edits) == 1 && d.Fixes[0].Edits[0].Span == d.Span && len(d.Fixes[0].Edits[0].Text) > len(literal) && d.Fixes[0].Class == analysis.Spelling {
 			d.Message += "; write " + d.Fixes[0].Edits[0].Text
 		}
 		if literal == "~" && setting.Name == "PATH" && writer.Syntax.Reader == "bash" {
@@ -152,7 +152,7 @@ func (c *checker) checkMissingDollar(setting *script.Setting, entry env.Entry) b
 		return false
 	}
 	d := analysis.Diagnostic{
-		Rule: "missing-dollar", Severity: analysis.Error, Span: entry.Span(), Causes: []string{analysis.PathCause(text)},
+		Rule: "missing-dollar", Severity: analysis.Error, Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(text)},
 		Message: fmt.Sprintf("%s has no $, so %s gets the word itself and not its value", name, setting.Name),
 	}
 	if at, ok := c.Written(entry.Value, 0, strings.IndexByte(text+"/", '/')); ok && setting.ValueSpan.Contains(at) {
@@ -169,7 +169,7 @@ func (c *checker) checkSeparator(setting *script.Setting, facts env.Facts, entry
 	if !facts.IsList() || c.View.Stat(text).Exists() {
 		return false
 	}
-	d := analysis.Diagnostic{Rule: "wrong-separator", Severity: analysis.Error, Span: entry.Span(), Causes: []string{analysis.PathCause(text)}}
+	d := analysis.Diagnostic{Rule: "wrong-separator", Severity: analysis.Error, Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(text)}}
 	var edits []source.Edit
 	for i := range len(text) {
 		what, isSeparator := separatorNames[text[i]]
@@ -236,7 +236,7 @@ func (c *checker) checkEmpty(setting *script.Setting, facts env.Facts, entry env
 		return
 	}
 	d := analysis.Diagnostic{
-		Rule: "empty-entry", Severity: analysis.Warning, Span: separator.Span().Union(entry.Span()), Causes: []string{analysis.PathCause("")},
+		Rule: "empty-entry", Severity: analysis.Warning, Span: separator.Span().Union(entry.Span()), Keys: []analysis.Key{analysis.PathKey("")},
 		Message: fmt.Sprintf("this leaves an empty entry in %s, which means the working folder", setting.Name),
 	}
 	switch {
@@ -253,7 +253,7 @@ func (c *checker) checkEmpty(setting *script.Setting, facts env.Facts, entry env
 	case len(entry.Value) == 0 && separator.Span().Text() == ":":
 		d.Fixes = preferred("Remove the empty entry", separator.Span().Replace(""))
 	}
-	d.Causes[0] += setting.Name + d.Span.Text()
+	d.Keys[0].Name += setting.Name + d.Span.Text()
 	c.Report(d)
 }
 

@@ -17,7 +17,7 @@ func fails(l *launch.Launch) bool {
 // A cure is a launch that fails, and would not if a variable had another value.
 type cure struct {
 	launch *launch.Launch
-	causes []string
+	causes []analysis.Key
 }
 
 // findCure tries a value on the failing launches between two steps.
@@ -27,7 +27,7 @@ func (c *checker) findCure(name string, value env.Value, after, before int) (cur
 		if l.Status == launch.Missing {
 			program := l.Word().Value.String()
 			if name == "PATH" && launch.Find(c.View, l.Scene, changed, program).Status == launch.Found {
-				return cure{l, []string{analysis.ProgramCause(program)}}, true
+				return cure{l, []analysis.Key{analysis.ProgramKey(program)}}, true
 			}
 			continue
 		}
@@ -40,16 +40,16 @@ func (c *checker) findCure(name string, value env.Value, after, before int) (cur
 	return cure{}, false
 }
 
-func faultCauses(faults []*loader.Fault) (causes []string) {
+func faultCauses(faults []*loader.Fault) (causes []analysis.Key) {
 	for _, fault := range faults {
 		if fault.Image == nil || fault.Image.File == nil {
 			continue
 		}
 		if fault.Need != nil {
-			causes = append(causes, analysis.LoadCause(fault.Image.File.Path, fault.Need.Name))
+			causes = append(causes, analysis.LoadKey(fault.Image.File.Path, fault.Need.Name))
 		}
 		if len(fault.Symbols) > 0 {
-			causes = append(causes, analysis.LoadCause(fault.Image.File.Path, fault.Symbols[0]))
+			causes = append(causes, analysis.LoadKey(fault.Image.File.Path, fault.Symbols[0]))
 		}
 	}
 	return causes
@@ -59,6 +59,6 @@ func faultCauses(faults []*loader.Fault) (causes []string) {
 func (k cure) blame(d analysis.Diagnostic) analysis.Diagnostic {
 	d.Severity, d.Contextual = analysis.Error, true
 	d.Message = k.launch.Name() + " will fail: " + d.Message
-	d.Causes = append(d.Causes, k.causes...)
+	d.Keys = append(d.Keys, k.causes...)
 	return d
 }

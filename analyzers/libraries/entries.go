@@ -18,7 +18,7 @@ import (
 func (l *load) blame(entry env.Entry, d *analysis.Diagnostic) {
 	d.Span = entry.Span()
 	if folder, known := entry.Known(); known && folder != "" && d.Span.Valid() {
-		d.Causes = append(d.Causes, analysis.PathCause(folder))
+		d.Keys = append(d.Keys, analysis.PathKey(folder))
 	}
 }
 

@@ -69,7 +69,7 @@ func (c *checker) checkBystanders() {
 			}
 			if better, found := k.hiddenCopy(); found && k.need.Winner.Source == loader.Variable {
 				k.shadowed(better)
-				k.Severity, k.Causes = analysis.Warning, append(k.Causes, overrideCause(k.need.Image.Path))
+				k.Severity, k.Keys = analysis.Warning, append(k.Keys, overrideCause(k.need.Image.Path))
 				for i := range k.Fixes {
 					k.Fixes[i].Preferred = false // the programs that the folder is there for are not known
 				}
@@ -114,8 +114,8 @@ func (c *checker) lastScene() (scene script.Scene) {
 	return scene
 }
 
-func overrideCause(systemLibrary string) string {
-	return analysis.LoadCause(systemLibrary, "overridden")
+func overrideCause(systemLibrary string) analysis.Key {
+	return analysis.Key{Kind: analysis.KeyOverride, File: systemLibrary}
 }
 
 // checkOverrides reports the folders of a lasting DYLD_LIBRARY_PATH that break programs of the system's frameworks.
@@ -129,7 +129,7 @@ func (c *checker) checkOverrides() {
 		}
 		d := analysis.Diagnostic{Rule: shadowedRule, Severity: analysis.Warning, Span: entry.Span(), Contextual: true}
 		for _, override := range loader.Overrides(c.view, folder) {
-			d.Causes = append(d.Causes, overrideCause(override.Victim))
+			d.Keys = append(d.Keys, overrideCause(override.Victim))
 			d.Related = append(d.Related, analysis.Note{Message: override.File + " replaces " + override.Victim})
 			if d.Message == "" {
 				d.Message = fmt.Sprintf("programs that use the system's %s will fail: %s in %s replaces it, and lacks its symbols",

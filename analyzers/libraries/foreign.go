@@ -26,7 +26,7 @@ func (l *load) skipForeign() bool {
 	}
 	why := l.process.Faults[i].Detail
 	l.pass.ReportLaunch(l.Launch, analysis.Diagnostic{
-		Rule: refusedRule, Severity: analysis.Info, Causes: []string{"elsewhere\x00" + why},
+		Rule: refusedRule, Severity: analysis.Info, Keys: []analysis.Key{{Kind: analysis.KeySystem, Name: why}},
 		Message: fmt.Sprintf("not checked: %s %s; name its target with --os and --arch", l.subject, why),
 	})
 	return true
@@ -99,7 +99,7 @@ func (c *checker) checkExtension(started *launch.Launch) {
 	named := file.Format == object.ELF && !strings.Contains(file.Path, ".abi3.")
 	if host.Format == file.Format && module.Slice(host.Arch) == nil && !named {
 		c.pass.ReportLaunch(started, analysis.Diagnostic{
-			Rule: unusableRule, Severity: analysis.Warning, Causes: []string{analysis.PathCause(file.Path)},
+			Rule: unusableRule, Severity: analysis.Warning, Keys: []analysis.Key{analysis.PathKey(file.Path)},
 			Message: fmt.Sprintf("%s will not load: it is %s, and %s/bin/python3 runs as %s", path.Base(file.Path), file.Arch, prefix, host.Arch),
 		})
 	}

@@ -49,15 +49,15 @@ type checker struct {
 
 // An occurrence is a cause under one setting of the search path. Another setting may need a fix of its own.
 type occurrence struct {
-	cause   string
+	cause   analysis.Key
 	setting source.Span
 }
 
-func (l *load) markReported(cause string) {
+func (l *load) markReported(cause analysis.Key) {
 	l.reported[l.occurrence(cause)], l.reported[occurrence{cause: cause}] = true, true
 }
 
-func (l *load) occurrence(cause string) occurrence {
+func (l *load) occurrence(cause analysis.Key) occurrence {
 	for _, name := range []string{"LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"} {
 		if by := l.Env.Get(name).By; by != nil {
 			return occurrence{cause, by.Span}
@@ -151,22 +151,22 @@ func (l *load) explain(fault *loader.Fault) {
 }
 
 // cause names a fault in the same words whichever program meets it.
-func cause(fault *loader.Fault) string {
+func cause(fault *loader.Fault) analysis.Key {
 	switch {
 	case fault.Kind == loader.RefusedImage || fault.Kind == loader.TooNew:
-		return analysis.LoadCause(tree.RealPath(fault.Image), fault.Detail)
+		return analysis.LoadKey(tree.RealPath(fault.Image), fault.Detail)
 	case fault.Step.Verdict == loader.Refused && fault.Step.File != nil:
-		return analysis.LoadCause(fault.Step.File.Path, fault.Step.Why)
+		return analysis.LoadKey(fault.Step.File.Path, fault.Step.Why)
 	case fault.Kind == loader.OverriddenSystem:
 		return overrideCause(fault.Need.Name)
 	case askedByVariable(fault.Need) && fault.Need.Image == nil:
-		return analysis.PathCause(fault.Need.Name)
+		return analysis.PathKey(fault.Need.Name)
 	case fault.Need != nil:
-		return analysis.LoadCause(tree.RealPath(fault.Image), fault.Need.Name)
+		return analysis.LoadKey(tree.RealPath(fault.Image), fault.Need.Name)
 	case fault.Symbols != nil:
-		return analysis.LoadCause(tree.RealPath(fault.Image), fault.Symbols[0])
+		return analysis.LoadKey(tree.RealPath(fault.Image), fault.Symbols[0])
 	}
-	return analysis.LoadCause(tree.RealPath(fault.Image), fault.Detail)
+	return analysis.LoadKey(tree.RealPath(fault.Image), fault.Detail)
 }
 
 // askedByVariable reports whether a library is a preload or a plugin, which no binary names.
@@ -224,7 +224,7 @@ func (l *load) report(fault *loader.Fault, d analysis.Diagnostic) {
 		return // the script replaces the file before it uses it
 	}
 	d.Message = l.effect(fault) + ": " + d.Message
-	d.Causes = slices.Insert(d.Causes, 0, cause(fault))
+	d.Keys = slices.Insert(d.Keys, 0, cause(fault))
 	if plugin := l.plugin(fault); plugin.Span.InText() && plugin.Span != d.Span {
 		d.Related = append(d.Related, analysis.Note{Span: plugin.Span, Message: path.Base(plugin.Name) + " is opened because of this"})
 	}
@@ -239,7 +239,7 @@ func (l *load) report(fault *loader.Fault, d analysis.Diagnostic) {
 		// The interpreter on a #! line belongs to someone else's installation.
 		d.Fixes[i].Preferred = fix.Preferred && d.Severity.IsProblem() && (fix.Patches == nil || !l.Interprets)
 	}
-	for _, shared := range d.Causes {
+	for _, shared := range d.Keys {
 		l.markReported(shared)
 	}
 	if l.standsIn == nil {

@@ -70,7 +70,7 @@ func (l *load) explainMiss(fault *loader.Fault) {
 	}
 	if m.folders == nil && m.process.Standalone {
 		// A plugin for something that is not installed misses many libraries for one reason.
-		m.Causes = append(m.Causes, analysis.LoadCause(m.program().File.Path, ""))
+		m.Keys = append(m.Keys, analysis.LoadKey(m.program().File.Path, ""))
 	}
 	m.addGeneralFixes()
 	m.addEvidence()
@@ -259,7 +259,7 @@ func (m *miss) addEvidence() {
 func (m *miss) addOtherRequesters() {
 	for _, fault := range m.process.Faults {
 		if fault != m.fault && fault.Need != nil && fault.Need.Name == m.need.Name && fault.Need.Outcome == loader.Missing {
-			m.Causes = append(m.Causes, cause(fault))
+			m.Keys = append(m.Keys, cause(fault))
 		}
 	}
 }

@@ -114,7 +114,7 @@ func (m *miss) blameRpath(step loader.Step, problem string) {
 	}
 	m.inBinary = true
 	m.Message = fmt.Sprintf("%s %s the %s %s of %s %s", m.name, where, step.Source, rpaths.Quote(step.Entry), tree.Name(step.Owner), problem)
-	m.Causes = append(m.Causes, rpaths.Cause(step.Owner.File, step.Entry))
+	m.Keys = append(m.Keys, analysis.RpathKey(step.Owner.File.Path, step.Entry))
 }
 
 func (m *miss) changeRpath(step loader.Step, folder string) {

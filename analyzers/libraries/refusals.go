@@ -49,7 +49,7 @@ func (c *checker) checkDamaged(started *launch.Launch) {
 	}
 	if _, err := object.Open(c.view, started.Path); errors.Is(err, object.ErrIncomplete) && !errors.Is(err, object.ErrUnwritten) {
 		c.pass.ReportLaunch(started, analysis.Diagnostic{
-			Rule: refusedRule, Severity: analysis.Warning, Causes: []string{analysis.PathCause(c.view.RealPath(started.Path))},
+			Rule: refusedRule, Severity: analysis.Warning, Keys: []analysis.Key{analysis.PathKey(c.view.RealPath(started.Path))},
 			Message: started.Name() + " will fail: " + started.Path + " " + object.WhyNotBinary(c.view, started.Path),
 		})
 	}
@@ -64,7 +64,7 @@ func (l *load) mendRefusal(file *object.File, d *analysis.Diagnostic) {
 	ours := !machine.BelongsToSystem(file.Path) && signature.Kind != object.Identity
 	if repeated, fix := rpaths.KeepOnce(file); repeated != nil {
 		fix.Preferred = ours
-		d.Fixes, d.Causes = append(d.Fixes, fix), append(d.Causes, rpaths.Cause(file, repeated[0]))
+		d.Fixes, d.Keys = append(d.Fixes, fix), append(d.Keys, analysis.RpathKey(file.Path, repeated[0]))
 		return
 	}
 	if !file.Signed() || file.Verify(l.view) != nil {

@@ -40,8 +40,8 @@ func (c *checker) whyUnread(foreign string) string {
 	return "macOS reads only for @rpath names and dlopen"
 }
 
-func foreignCause(a *env.Assignment) string {
-	return fmt.Sprintf("foreign\x00%s\x00%d", a.Span.Path(), a.Span.Line())
+func foreignCause(a *env.Assignment) analysis.Key {
+	return analysis.Key{Kind: analysis.KeySetting, File: a.Span.Path(), Name: fmt.Sprint(foreignRule, a.Span.Line())}
 }
 
 func (m *miss) variableForeign() bool {
@@ -58,7 +58,7 @@ func (m *miss) variableForeign() bool {
 		m.Rule = foreignRule
 		m.Message = fmt.Sprintf("%s is in %s, but that is on %s, which %s; use %s", m.name, m.folders[0], pair.foreign, m.whyUnread(pair.foreign), pair.native)
 		if by := entry.By(); by != nil {
-			m.Span, m.Causes = by.NameSpan, append(m.Causes, foreignCause(by))
+			m.Span, m.Keys = by.NameSpan, append(m.Keys, foreignCause(by))
 			m.offer(useNative(by, pair.native, m.Env))
 		}
 		return true
@@ -142,7 +142,7 @@ func (c *checker) checkForeignVariables() {
 		}
 		a := settings[i].Assignment
 		d := analysis.Diagnostic{
-			Rule: foreignRule, Severity: analysis.Info, Span: a.NameSpan, Causes: []string{foreignCause(a)}, Contextual: true,
+			Rule: foreignRule, Severity: analysis.Info, Span: a.NameSpan, Keys: []analysis.Key{foreignCause(a)}, Contextual: true,
 			Message: fmt.Sprintf("this sets %s, which %s; the loader's variable is %s", a.Name, c.whyUnread(a.Name), pair.native),
 			Fixes:   []analysis.Fix{useNative(a, pair.native, c.pass.Trace.Exit)},
 		}

@@ -38,7 +38,7 @@ func absent(pass *analysis.Pass, scene script.Scene, word script.Word, name stri
 	if strings.HasPrefix(text, "~") {
 		d.Message = "the ~ in " + text + " is quoted, so it is not the home folder and the path does not exist"
 		if at, written := pass.Written(word.Value, 0, 1); written && strings.HasSuffix(at.Lead(), `"`) && strings.HasPrefix(text, "~/") {
-			d.Span, d.Fixes = at, []analysis.Fix{{Title: "Expand HOME", Preferred: true, Spelling: true, Edits: at.Replace("$HOME")}}
+			d.Span, d.Fixes = at, []analysis.Fix{{Title: "Expand HOME", Preferred: true, Class: analysis.Spelling, Edits: at.Replace("$HOME")}}
 		}
 		return d, true
 	}
@@ -49,7 +49,7 @@ func absent(pass *analysis.Pass, scene script.Scene, word script.Word, name stri
 		return d, false
 	}
 	miss := locate.NearMiss(pass.View, name)
-	d.Causes = []string{analysis.PathCause(name[:miss.To])}
+	d.Keys = []analysis.Key{analysis.PathKey(name[:miss.To])}
 	if miss.Dangling != "" {
 		d.Message += fmt.Sprintf(": %s is a link to %s, which is gone", name[:miss.To], miss.Dangling)
 	}

@@ -34,7 +34,7 @@ func run(pass *analysis.Pass) {
 			continue
 		}
 		if d, ok := diagnose(pass, l, name); ok {
-			d.Rule, d.Causes = "missing-program", append([]string{analysis.ProgramCause(name)}, d.Causes...)
+			d.Rule, d.Keys = "missing-program", append([]analysis.Key{analysis.ProgramKey(name)}, d.Keys...)
 			if isPackaged(pass) {
 				d.Severity = max(d.Severity, analysis.Info)
 			}

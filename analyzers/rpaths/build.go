@@ -60,7 +60,7 @@ func (b *binary) checkBuildFolders() {
 			continue
 		}
 		b.pass.Report(analysis.Diagnostic{
-			Rule: "build-folder", Severity: analysis.Warning, Span: b.span, Causes: []string{Cause(b.File, path.Dir(need.Image.Path))},
+			Rule: "build-folder", Severity: analysis.Warning, Span: b.span, Keys: []analysis.Key{analysis.RpathKey(b.Path, path.Dir(need.Image.Path))},
 			Message: fmt.Sprintf("%s loads %s from the build folder %s, so it will fail once that is cleaned, and on other machines",
 				b.name(), path.Base(need.Name), path.Dir(need.Image.Path)),
 			Fixes: b.useShippedCopy(need),

@@ -78,9 +78,6 @@ func Replace(file *object.File, entry string, with ...string) object.Patch {
 	return patch
 }
 
-// Cause names the fault that an entry of a binary's run path is wrong.
-func Cause(file *object.File, entry string) string { return "rpath\x00" + file.Path + "\x00" + entry }
-
 // Quote shows an entry in a message.
 func Quote(entry string) string {
 	if entry == "" {

@@ -57,7 +57,7 @@ func (b *binary) name() string { return path.Base(b.File.Path) }
 
 func (b *binary) remark(rule string, severity analysis.Severity, entry, problem string, fixes ...analysis.Fix) {
 	b.pass.Report(analysis.Diagnostic{
-		Rule: rule, Severity: severity, Span: b.span, Causes: []string{Cause(b.File, entry)}, Fixes: fixes,
+		Rule: rule, Severity: severity, Span: b.span, Keys: []analysis.Key{analysis.RpathKey(b.Path, entry)}, Fixes: fixes,
 		Message: fmt.Sprintf("the rpath %s of %s %s", Quote(entry), b.name(), problem),
 	})
 }

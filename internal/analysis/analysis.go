@@ -50,6 +50,9 @@ type Pass struct {
 // may pass on the nil that a Syntax function returns.
 func (p *Pass) Report(d Diagnostic) {
 	d.Fixes = slices.DeleteFunc(d.Fixes, func(fix Fix) bool { return len(fix.Edits) == 0 && len(fix.Patches) == 0 })
+	if d.Severity == 0 {
+		d.Severity = d.Weigh()
+	}
 	p.Diagnostics = append(p.Diagnostics, d)
 }
 

@@ -1,52 +1,26 @@
 package analysis
 
 import (
-	"fmt"
 	"slices"
 
-	"ldlens/internal/object"
 	"ldlens/internal/source"
 )
 
-// A Severity is how certain a finding is. Lower is graver; the numbers are LSP's.
-type Severity uint8
-
-// The severities.
-const (
-	Error   Severity = iota + 1 // the launch fails, or the line does not do what it says
-	Warning                     // very likely wrong, or a hazard
-	Info
-	Hint
-	Off // only in settings: the rule is not reported
-)
-
-var severityNames = []string{"", "error", "warning", "info", "hint", "off"}
-
-func (s Severity) String() string { return severityNames[s] }
-
-// IsProblem reports whether the severity makes a check fail.
-func (s Severity) IsProblem() bool { return s <= Warning }
-
-// ParseSeverity reads a severity's name.
-func ParseSeverity(name string) (Severity, error) {
-	if i := slices.Index(severityNames, name); i > 0 {
-		return Severity(i), nil
-	}
-	return 0, fmt.Errorf("unknown severity %q: use error, warning, info, hint or off", name)
-}
-
 // A Diagnostic is one cause, on the text to change.
 type Diagnostic struct {
-	Rule     string
+	Rule string
+	// BreaksLaunch means that a launch was seen to fail because of it.
+	BreaksLaunch bool
+	Doubts       Doubts
+	// Severity is set by Report, from Weigh. Rules leave it alone.
 	Severity Severity
 	Span     source.Span // source.Binary(path) for a binary
 	Message  string      // the effect, then the cause; no line numbers
 	Related  []Note
 	// Fixes are proposals, the best first. Package fix proves them before anyone sees them.
 	Fixes []Fix
-	// Causes name what is wrong, in words that other rules and other entry points
-	// would also use: see LoadCause and PathCause. Findings that share one are shown as one.
-	Causes []string
+	// Keys name what is wrong, as other rules and entry points would also name it. Findings that share one are shown as one.
+	Keys []Key
 	// Contextual means that it might not hold if something else starts, sources or
 	// loads the entry point. It gives way to what such a caller finds.
 	Contextual bool
@@ -62,28 +36,6 @@ type Note struct {
 	Message string
 }
 
-// A Fix is one remedy: edits to text, patches to binaries, or both.
-type Fix struct {
-	Title     string // a verb phrase
-	Preferred bool   // clearly right, so "ldlens fix" applies it
-	// Reveals means that it only makes a line do what its author meant, so the
-	// faults that the mistake was hiding are not held against it.
-	Reveals bool
-	// Spelling is like Reveals, for a typing mistake. Such a fix is safe on save.
-	Spelling bool
-	Edits    []source.Edit
-	Patches  []object.Patch
-}
-
-// LoadCause names the fault that a binary, given by its real path, cannot get a library or symbol.
-func LoadCause(binary, name string) string { return "load\x00" + binary + "\x00" + name }
-
-// PathCause names the fault that a folder or file on a search path is absent or wrong.
-func PathCause(path string) string { return "path\x00" + path }
-
-// ProgramCause names the fault that a program is not found.
-func ProgramCause(name string) string { return "program\x00" + name }
-
 // Absorb makes another finding a consequence of this one.
 func (d *Diagnostic) Absorb(other Diagnostic) {
 	for _, note := range slices.Concat([]Note{{other.Span, other.Message}}, other.Related) {
@@ -95,9 +47,9 @@ func (d *Diagnostic) Absorb(other Diagnostic) {
 		}
 	}
 	d.Severity = min(d.Severity, other.Severity)
-	for _, cause := range other.Causes {
-		if !slices.Contains(d.Causes, cause) {
-			d.Causes = append(slices.Clip(d.Causes), cause)
+	for _, cause := range other.Keys {
+		if !slices.Contains(d.Keys, cause) {
+			d.Keys = append(slices.Clip(d.Keys), cause)
 		}
 	}
 }

@@ -172,7 +172,7 @@ func foldCauses(found []analysis.Diagnostic) []analysis.Diagnostic {
 	owners := map[any]int{}
 	for _, d := range found {
 		keys := []any{identityOf(d)}
-		for _, cause := range d.Causes {
+		for _, cause := range d.Keys {
 			keys = append(keys, cause)
 		}
 		owner := len(kept)

@@ -21,7 +21,7 @@ type Finding struct {
 func Merge(results []*Result) []Finding {
 	results = slices.Clone(results)
 	slices.SortFunc(results, func(a, b *Result) int { return strings.Compare(a.Entry.Path, b.Entry.Path) })
-	m := merger{callers: callersOf(results), inText: map[string]bool{}, direct: map[string]bool{}}
+	m := merger{callers: callersOf(results), inText: map[analysis.Key]bool{}, direct: map[analysis.Key]bool{}}
 	var findings []Finding
 	for _, result := range results {
 		for _, d := range result.Diagnostics {
@@ -44,8 +44,8 @@ func Merge(results []*Result) []Finding {
 
 type merger struct {
 	callers map[string][]*Result
-	inText  map[string]bool // causes that are reported on some line
-	direct  map[string]bool // causes that are reported in the script at fault
+	inText  map[analysis.Key]bool // causes that are reported on some line
+	direct  map[analysis.Key]bool // causes that are reported in the script at fault
 }
 
 // callersOf maps each entry point that has findings to the others that cover it.
@@ -89,14 +89,14 @@ func (m *merger) excused(f Finding, depth int) bool {
 	return !slices.ContainsFunc(callers, func(caller *Result) bool {
 		return slices.ContainsFunc(caller.Diagnostics, func(d analysis.Diagnostic) bool {
 			same := identityOf(d) == identityOf(f.Diagnostic) ||
-				slices.ContainsFunc(d.Causes, func(cause string) bool { return slices.Contains(f.Causes, cause) })
+				slices.ContainsFunc(d.Keys, func(cause analysis.Key) bool { return slices.Contains(f.Keys, cause) })
 			return same && !m.excused(Finding{d, caller}, depth-1)
 		})
 	})
 }
 
 func (m *merger) note(f Finding) {
-	for _, cause := range f.Causes {
+	for _, cause := range f.Keys {
 		if f.Span.InText() && f.Severity.IsProblem() {
 			m.inText[cause] = true
 			m.direct[cause] = m.direct[cause] || !f.Relayed && len(m.callers[f.Result.Path]) > 0
@@ -105,7 +105,7 @@ func (m *merger) note(f Finding) {
 }
 
 func (m *merger) shownElsewhere(f Finding) bool {
-	return slices.ContainsFunc(f.Causes, func(cause string) bool {
+	return slices.ContainsFunc(f.Keys, func(cause analysis.Key) bool {
 		return !f.Span.InText() && m.inText[cause] || f.Relayed && m.direct[cause]
 	})
 }
@@ -113,7 +113,7 @@ func (m *merger) shownElsewhere(f Finding) bool {
 // oneForEachCause drops repeats, and keeps one binary for each cause: the one at fault if it was checked.
 func oneForEachCause(findings []Finding) []Finding {
 	atFault := func(f Finding) int {
-		if len(f.Causes) > 0 && strings.HasPrefix(f.Causes[0], analysis.LoadCause(f.Span.Path(), "")) {
+		if len(f.Keys) > 0 && f.Keys[0].Kind == analysis.KeyLoad && f.Keys[0].File == f.Span.Path() {
 			return 0
 		}
 		return 1
@@ -123,8 +123,8 @@ func oneForEachCause(findings []Finding) []Finding {
 	owners := map[any]int{}
 	for _, f := range findings {
 		var key any = identityOf(f.Diagnostic)
-		if !f.Span.InText() && len(f.Causes) > 0 {
-			key = f.Causes[0]
+		if !f.Span.InText() && len(f.Keys) > 0 {
+			key = f.Keys[0]
 		}
 		if i, ok := owners[key]; ok {
 			if !f.Span.InText() {

@@ -10,8 +10,9 @@ import (
 
 // A place is what stays the same about a finding when other text is edited.
 type place struct {
-	rule, path, cause string
-	line              int
+	rule, path string
+	cause      analysis.Key
+	line       int
 }
 
 // A shift says how many lines the text from an offset on has moved down.
@@ -37,8 +38,8 @@ func shiftsOf(edits []source.Edit) map[string][]shift {
 // placeOf returns where a finding would be after some shifts.
 func placeOf(d analysis.Diagnostic, shifts map[string][]shift) place {
 	at := place{rule: d.Rule, path: d.Span.Path(), line: d.Span.Line()}
-	if len(d.Causes) > 0 {
-		at.cause = d.Causes[0]
+	if len(d.Keys) > 0 {
+		at.cause = d.Keys[0]
 	}
 	inFile := shifts[at.path]
 	if passed, _ := slices.BinarySearchFunc(inFile, d.Span.Start+1, func(s shift, offset int) int { return s.offset - offset }); passed > 0 {

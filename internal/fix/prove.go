@@ -141,7 +141,7 @@ func try(before *check.Result, view *machine.View, steps []Step) (mended []bool,
 	stays := func(step Step) bool {
 		at := placeOf(step.Finding.Diagnostic, moved)
 		// It may have had no cause until it took on those of its consequences.
-		return !gone[at] && !gone[place{at.rule, at.path, "", at.line}]
+		return !gone[at] && !gone[place{at.rule, at.path, analysis.Key{}, at.line}]
 	}
 	isNew := func(d analysis.Diagnostic) bool {
 		return remaining[placeOf(d, nil)] > 0 && (d.Severity.IsProblem() || d.Rule == check.InternalRule || d.Rule == script.UnreadRule)
@@ -150,7 +150,7 @@ func try(before *check.Result, view *machine.View, steps []Step) (mended []bool,
 	return mended, harmless && !slices.ContainsFunc(steps, stays)
 }
 
-func reveals(fix analysis.Fix) bool { return fix.Spelling || fix.Reveals }
+func reveals(fix analysis.Fix) bool { return fix.Class == analysis.Spelling || fix.Reveals }
 
 func assume(view *machine.View, fix analysis.Fix) (*machine.View, error) {
 	for _, file := range source.Files(fix.Edits) {

@@ -1,9 +1,15 @@
 package workspace
 
-import "ldlens/internal/check"
+import (
+	"ldlens/internal/analysis"
+	"ldlens/internal/check"
+)
 
 // A key is a file that findings are in, or a cause that they have.
-type key struct{ file, cause string }
+type key struct {
+	file  string
+	cause analysis.Key
+}
 
 type set = map[*point]struct{}
 
@@ -38,7 +44,7 @@ func keysOf(result *check.Result) (keys []key) {
 		if d.Span.Path() != result.Path {
 			keys = append(keys, key{file: m.HostPath(d.Span.Path())})
 		}
-		for _, cause := range d.Causes {
+		for _, cause := range d.Keys {
 			keys = append(keys, key{cause: cause})
 		}
 	}

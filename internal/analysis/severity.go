@@ -1,0 +1,123 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// This file alone decides how grave a finding is. It starts at its rule's row of
+// ruleSeverities, or at Error if a launch was seen to fail because of it. Then each
+// of its doubts lowers it to that doubt's row of doubtLimits.
+
+// A Severity is how certain a finding is. Lower is graver; the numbers are LSP's.
+type Severity uint8
+
+// The severities.
+const (
+	Error   Severity = iota + 1 // the launch fails, or the line does not do what it says
+	Warning                     // very likely wrong, or a hazard
+	Info
+	Hint
+	Off // only in settings: the rule is not reported
+)
+
+var severityNames = []string{"", "error", "warning", "info", "hint", "off"}
+
+func (s Severity) String() string { return severityNames[s] }
+
+// IsProblem reports whether the severity makes a check fail.
+func (s Severity) IsProblem() bool { return s <= Warning }
+
+// ParseSeverity reads a severity's name.
+func ParseSeverity(name string) (Severity, error) {
+	if i := slices.Index(severityNames, name); i > 0 {
+		return Severity(i), nil
+	}
+	return 0, fmt.Errorf("unknown severity %q: use error, warning, info, hint or off", name)
+}
+
+// ruleSeverities is how grave each rule is when there is no doubt.
+var ruleSeverities = map[Severity]string{
+	Error: `assignment-as-program bad-setting byte-order-mark carriage-return colon-as-modifier curly-quote dollar-on-name
+		export-in-own-shell foreign-syntax ignored-setting literal-quotes mangled-origin missing-dollar missing-file missing-library
+		missing-module missing-program missing-rpath missing-symbol no-break-space one-letter-variable recursive-variable refused-binary
+		set-for-setenv set-in-same-instruction shadowed-library space-around-equals stale-cache unclosed-quote undefined-variable
+		unexpanded-program unexpanded-text unquoted-space unread-file unsearched-path unset-in-image unsplit-command unusable-library
+		vanishing-word wrong-folder wrong-separator wrong-shell zsh-tied-path
+		cuda-architecture-list cuda-device-list cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler cuda-no-gpu-code cuda-stub-library
+		log-build-error log-cuda-error log-device-query log-missing-library log-missing-module log-missing-symbol log-unusable-library`,
+	Warning: `build-folder clobbered-path dropped-variable empty-entry empty-rpath foreign-rpath-token foreign-variable joined-rpaths
+		late-rpath late-setting lost-setting missing-folder misspelt-variable newer-system relative-rpath unexported-variable
+		unread-line unreadable-file wrong-install-name
+		cuda-missing-kext cuda-mixed-toolkits cuda-no-driver cuda-off-path cuda-unsupported-system cuda-wrong-home doctor-driver doctor-toolkit`,
+	Info: `analysis-limit bare-install-name duplicate-rpath internal-error`,
+	Hint: `dead-rpath`,
+}
+
+// Doubts are the reasons why a finding may not matter. They combine with |.
+type Doubts uint32
+
+// The doubts.
+const (
+	Unmet           Doubts = 1 << iota // no launch is known to meet it
+	MayBeMeant                         // the author may have meant it, or its reader forgives it
+	InBranch                           // it stands in a branch that could not be decided
+	FilesMayChange                     // an earlier command may change the files that were judged
+	UnknownHost                        // whatever opens this library may supply what it lacks
+	UnknownFolder                      // it depends on the working folder, which is only assumed
+	MayGoUnused                        // it fails only once a certain call, or the GPU, is used
+	StillLoads                         // the program starts, though not as it should
+	MayRunElsewhere                    // it would work on another machine, and may be meant for one
+
+	Guarded       // a test that could not be decided may be there for this very case
+	AwaitsBuild   // a build or an installation may yet supply what is absent
+	HasLauncher   // a launcher, a driver script or an importing package may provide for it
+	Packaged      // it is an inner part of installed software
+	RunsElsewhere // it is evidently for another machine
+	NoTrace       // what is absent left no trace here: no near miss, no link, no other copy
+	Unsure        // ldlens cannot tell whether anything is wrong
+
+	Untidy // nothing that loads today is affected
+)
+
+// doubtLimits is the gravest that a finding can be under each doubt.
+var doubtLimits = [...]Doubts{
+	Warning: Unmet | MayBeMeant | InBranch | FilesMayChange | UnknownHost | UnknownFolder | MayGoUnused | StillLoads | MayRunElsewhere,
+	Info:    Guarded | AwaitsBuild | HasLauncher | Packaged | RunsElsewhere | NoTrace | Unsure,
+	Hint:    Untidy,
+}
+
+// If returns the doubts where a condition holds, and none otherwise.
+func (d Doubts) If(holds bool) Doubts {
+	if holds {
+		return d
+	}
+	return 0
+}
+
+var severityOfRule = sync.OnceValue(func() map[string]Severity {
+	byRule := map[string]Severity{}
+	for severity, rules := range ruleSeverities {
+		for rule := range strings.FieldsSeq(rules) {
+			byRule[rule] = severity
+		}
+	}
+	return byRule
+})
+
+// Weigh returns the severity that a finding's rule and circumstances give it.
+func (d Diagnostic) Weigh() Severity {
+	severity := cmp.Or(severityOfRule()[d.Rule], Warning)
+	if d.BreaksLaunch {
+		severity = Error
+	}
+	for limit, doubts := range doubtLimits {
+		if d.Doubts&doubts != 0 {
+			severity = max(severity, Severity(limit))
+		}
+	}
+	return severity
+}
