@@ -26,6 +26,8 @@ type Analyzer struct {
 type Entry struct {
 	Path   string         // on the target, as it was named or found
 	Format *script.Format // nil for a binary
+	// Named means that the user named or opened the file. Otherwise a scan found it.
+	Named bool
 }
 
 // A Pass is one entry point, evaluated.

@@ -3,6 +3,7 @@
 // The machine is a txtar archive as package fixture describes, with these additions:
 //
 //	-- check --    the entry points, one path to a line; by default, the first text file
+//	-- scan --     in place of check: entry points that a scan of their folder found, and nobody named
 //	-- env --      NAME=VALUE lines, beside HOME and the system's default PATH
 //	-- want --     PATH[:LINE] [SEVERITY] "REGEXP"..., for binaries and for formats without comments
 //	-- fixed/P --  the file /P after the preferred fixes, which must leave no problem behind
@@ -17,6 +18,8 @@ package analysistest
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -51,6 +54,7 @@ func Run(t *testing.T, archive string, analyzers ...*analysis.Analyzer) Outcome 
 			if !ok {
 				t.Fatalf("%s is neither a binary nor of a known format", path)
 			}
+			entry.Named = files["scan"] == ""
 			results = append(results, fix.Check(checker, view(), entry))
 		}
 		return results
@@ -68,6 +72,24 @@ func Run(t *testing.T, archive string, analyzers ...*analysis.Analyzer) Outcome 
 		}
 	}
 	return outcome
+}
+
+// Files runs each archive in the package's testdata folder as a test of its own.
+func Files(t *testing.T, analyzers ...*analysis.Analyzer) {
+	t.Helper()
+	names, err := filepath.Glob("testdata/*.txtar")
+	if len(names) == 0 {
+		t.Fatalf("no archives in testdata: %v", err)
+	}
+	for _, name := range names {
+		t.Run(strings.TrimSuffix(filepath.Base(name), ".txtar"), func(t *testing.T) {
+			archive, err := os.ReadFile(name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			Run(t, string(archive), analyzers...)
+		})
+	}
 }
 
 // NewChecker lays out the archive's machine, and returns a checker for it.
@@ -88,11 +110,11 @@ func readArchive(archive string) (files map[string]string, entries []string) {
 	files = map[string]string{}
 	for _, file := range txtar.Parse([]byte(archive)).Files {
 		files[file.Name] = string(file.Data)
-		if entries == nil && !slices.Contains([]string{"machine", "check", "env", "want"}, file.Name) {
+		if entries == nil && !slices.Contains([]string{"machine", "check", "scan", "env", "want"}, file.Name) {
 			entries = []string{"/" + file.Name}
 		}
 	}
-	if listed, ok := files["check"]; ok {
+	if listed := files["check"] + files["scan"]; listed != "" {
 		entries = strings.Split(strings.TrimSpace(listed), "\n")
 	}
 	return files, entries
