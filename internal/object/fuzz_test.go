@@ -134,6 +134,19 @@ func TestTrieForwardsAndDamage(t *testing.T) {
 	}
 }
 
+func TestTrieWithAnEmptyEdge(t *testing.T) {
+	const root, leaf = "\x00\x01_f\x00\x06", "\x02\x00\x01\x00"
+	trie := []byte(root + "\x00\x02_set\x00\x10\x00\x14" + leaf + leaf)
+	for name, found := range map[string]bool{"_f": true, "_f_set": true, "_f_get": false, "_f_": false, "_": false} {
+		if got := findInTrie(trie, name); got != (Export{Found: found}) {
+			t.Errorf("%s gives %+v", name, got)
+		}
+	}
+	if got := findInTrie([]byte(root+"\x00\x01\x00\x06"), "_f"); !got.Damaged {
+		t.Errorf("a loop of empty edges gives %+v", got)
+	}
+}
+
 func TestEntitlementsAndTeam(t *testing.T) {
 	const plist = "<dict><key>yes</key>\n\t<true/><key>no</key><false/><key>text</key><string>true</string></dict>"
 	directory := append(words(binary.BigEndian, directoryMagic, 61, 0x20200, csRuntime|csRestrict, 0, 52, 0, 0, 0, 0, 0, 0, 56), "app\x00TEAM\x00"...)

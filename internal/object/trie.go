@@ -2,12 +2,17 @@ package object
 
 import "cmp"
 
-// findInTrie walks a Mach-O export trie. Every edge uses up some of the name, so a loop in the trie cannot hold it.
+// maxEmptyEdges ends a walk round a loop. Every other edge uses up some of the name.
+const maxEmptyEdges = 16
+
+// findInTrie walks a Mach-O export trie as dyld does, along the first edge that matches.
+// An edge may be empty: Apple's linker hangs _curl_url from one, beside _curl_url_set.
 func findInTrie(trie []byte, name string) Export {
 	if len(trie) == 0 {
 		return Export{}
 	}
-	for node, rest := trie, name; ; {
+	node, rest := trie, name
+	for range len(name) + maxEmptyEdges {
 		s := stream{rest: node}
 		size := s.number()
 		switch {
@@ -17,17 +22,15 @@ func findInTrie(trie []byte, name string) Export {
 			return readExport(s.rest[:size], name)
 		case size == 0 && s.rest[0] == 0: // only an empty root leads nowhere and holds nothing
 			return Export{Damaged: len(node) < len(trie)}
-		case rest == "":
-			return Export{}
 		}
 		edges := s.rest[size]
 		s.rest, node = s.rest[size+1:], nil
 		for ; edges > 0 && node == nil; edges-- {
 			label, child := s.text(), s.number()
-			if s.broken || len(label) == 0 || child == 0 || child >= uint64(len(trie)) {
+			if s.broken || child == 0 || child >= uint64(len(trie)) {
 				return Export{Damaged: true}
 			}
-			if label[0] == rest[0] && len(label) <= len(rest) && rest[:len(label)] == string(label) {
+			if len(label) <= len(rest) && rest[:len(label)] == string(label) {
 				node, rest = trie[child:], rest[len(label):]
 			}
 		}
@@ -35,6 +38,7 @@ func findInTrie(trie []byte, name string) Export {
 			return Export{}
 		}
 	}
+	return Export{Damaged: true}
 }
 
 func readExport(terminal []byte, name string) Export {
