@@ -39,11 +39,23 @@ type launcher struct {
 
 // Script evaluates a file, started by a path in its own folder, and returns all that it launches.
 func Script(view *machine.View, format *script.Format, name string, file *source.File, start env.Env) (*script.Trace, []*Launch) {
+	return evaluate(view, format, name, file, start, false)
+}
+
+// Recorded is like Script, and also fills in the trace's Commands.
+func Recorded(view *machine.View, format *script.Format, name string, file *source.File, start env.Env) (*script.Trace, []*Launch) {
+	return evaluate(view, format, name, file, start, true)
+}
+
+func evaluate(view *machine.View, format *script.Format, name string, file *source.File, start env.Env, record bool) (*script.Trace, []*Launch) {
 	l := &launcher{view: view, followed: map[*source.File]int{}}
 	e := script.New(view, l, name, path.Dir(name), l.throughShebang(name, start))
 	if script.IsStartup(name) {
 		// A start-up file is sourced, by a shell that may be anywhere.
 		e.Name, e.Dir, e.Trace.Lasting = env.Opaque(source.Span{}), "", true
+	}
+	if record {
+		e.Record()
 	}
 	e.Evaluate(format, file)
 	return e.Trace, l.launches

@@ -101,6 +101,7 @@ func (e *Evaluator) Run(command Command) env.Truth {
 	if len(command.Words) == 0 {
 		return env.Yes
 	}
+	e.NoteCall(Program, command.Words...)
 	command.Scene, command.Env = e.Scene(), e.Env
 	return e.Host.Exec(e, &command)
 }

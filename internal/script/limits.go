@@ -30,6 +30,7 @@ type run struct {
 	spent, allowed, kept  int
 	effects               Effects
 	mistaken              map[mistakeKey]bool
+	recorded              *Trace // the trace that gathers every call, or nil
 	entered               map[*source.File]bool
 }
 

@@ -21,6 +21,8 @@ type Trace struct {
 	Reads     []Read
 	Visits    []Visit
 	Mistakes  []Mistake
+	// Commands are all the calls of the script and of those that it launches, in order. Only Evaluator.Record fills them in.
+	Commands []Call
 	// Facts are what a front end has to tell the rules for its own format, such as a Makefile's rpaths.
 	Facts []any
 	// Exit is the environment at the end.
@@ -116,6 +118,8 @@ type Mistake struct {
 	// Title and Edits are the repair, if there is one clearly right.
 	Title string
 	Edits []source.Edit
+	// Choice means that the repair decides something for the author. Otherwise it says what they evidently wrote.
+	Choice bool
 }
 
 // A Word is one argument of a command.

@@ -21,7 +21,7 @@ func (s *shell) call(c *syntax.CallExpr) env.Truth {
 		}
 		return s.substituted
 	}
-	if name := plain(c.Args[0]); (name == "echo" || name == ":") && !s.capturing && len(c.Assigns) == 0 && s.isFunction(name) == env.No {
+	if name := plain(c.Args[0]); (name == "echo" || name == ":") && !s.capturing && !s.Recording() && len(c.Assigns) == 0 && s.isFunction(name) == env.No {
 		for _, word := range c.Args[1:] {
 			s.discard(word.Parts)
 		}
@@ -75,6 +75,9 @@ func (s *shell) dispatch(words []script.Word) env.Truth {
 			s.Opaque(words[0].Span)
 		}
 		return s.program(words)
+	}
+	if s.Recording() && (builtinNames()[name] || s.isFunction(name) != env.No || s.mayBeTool(name)) {
+		s.NoteCall(script.Builtin, words...)
 	}
 	if status, ok := s.tool(name, words); ok {
 		return status

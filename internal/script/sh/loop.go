@@ -64,6 +64,7 @@ func (s *shell) forLoop(c *syntax.ForClause) {
 	if !iteration.InPos.IsValid() {
 		items = elements(s.Env.Get(argumentsKey), at)
 	}
+	s.NoteCall(script.LoopList, items...)
 	s.inLoop(at, func(l *loop) {
 		round := func(value env.Value) {
 			s.store(&env.Assignment{Name: iteration.Name.Value, Span: at, NameSpan: at, ValueSpan: at, Value: value}, script.Loop, false)

@@ -253,7 +253,11 @@ func (s *shell) redirect(redirects []*syntax.Redirect) {
 		if r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc {
 			continue
 		}
-		switch target := s.value(r.Word); {
+		target := s.value(r.Word)
+		if s.Recording() {
+			s.NoteCall(script.Redirection, script.Word{Value: env.Text(r.Op.String())}, script.Word{Value: target, Span: s.span(r.Word)})
+		}
+		switch {
 		case all || r.Op == syntax.RdrOut || r.Op == syntax.AppOut || r.Op == syntax.RdrClob:
 			if _, known := target.Known(); known {
 				s.Touch(target)
