@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/report"
 	"ldlens/internal/testenv"
 	"ldlens/internal/workspace"
@@ -46,7 +47,7 @@ func (c corpus) flags() []string { return []string{"--os", c.system, "--arch", s
 
 // files returns the entry points that a check of the corpus finds.
 func (c corpus) files(t *testing.T) (texts, binaries []string) {
-	system, version, err := machine.ParseOS(c.system)
+	system, version, err := platform.ParseOS(c.system)
 	must(t, err)
 	w, err := workspace.New(workspace.Options{OS: system, Version: version, Arch: c.arch}, c.folders...)
 	must(t, err)

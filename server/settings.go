@@ -13,7 +13,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/config"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/workspace"
 )
 
@@ -84,12 +84,12 @@ func (s settings) with(change fields) settings {
 // apply adds the settings to the command line's options, but for those that it returns as mistakes.
 func (t targetSettings) apply(options *workspace.Options, folders []string) error {
 	var mistakes []error
-	if system, version, err := machine.ParseOS(t.OS); err == nil {
+	if system, version, err := platform.ParseOS(t.OS); err == nil {
 		options.OS, options.Version = system, version
 	} else if t.OS != "" {
 		mistakes = append(mistakes, err)
 	}
-	if arch, err := machine.ParseArch(t.Arch); err == nil {
+	if arch, err := platform.ParseArch(t.Arch); err == nil {
 		options.Arch = arch
 	} else if t.Arch != "" {
 		mistakes = append(mistakes, err)

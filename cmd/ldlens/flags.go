@@ -14,6 +14,7 @@ import (
 	"ldlens/analyzers"
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/report"
 	"ldlens/internal/terminal"
 	"ldlens/internal/workspace"
@@ -95,10 +96,10 @@ func (a *app) options() (workspace.Options, error) {
 	options := workspace.Options{Analyzers: analyzers.All, Root: a.root, Environ: a.environ, Env: a.env, Exclude: a.exclude}
 	var badSystem, badArch, badEnv error
 	if a.system != "" {
-		options.OS, options.Version, badSystem = machine.ParseOS(a.system)
+		options.OS, options.Version, badSystem = platform.ParseOS(a.system)
 	}
 	if a.arch != "" {
-		options.Arch, badArch = machine.ParseArch(a.arch)
+		options.Arch, badArch = platform.ParseArch(a.arch)
 	}
 	for i, pair := range a.env {
 		if name, _, ok := strings.Cut(pair, "="); !ok || !env.IsName(name) {

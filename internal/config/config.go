@@ -12,6 +12,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/source"
 )
 
@@ -124,9 +125,9 @@ func (c *Config) applyPlain(s setting) {
 		c.applyGPUs(s.values)
 	case !c.single(s):
 	case name == "os":
-		c.OS, c.Version, err = machine.ParseOS(s.values[0].Text)
+		c.OS, c.Version, err = platform.ParseOS(s.values[0].Text)
 	case name == "arch":
-		c.Arch, err = machine.ParseArch(s.values[0].Text)
+		c.Arch, err = platform.ParseArch(s.values[0].Text)
 	case name == "root":
 		c.Root = s.values[0]
 	}

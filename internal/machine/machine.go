@@ -51,7 +51,7 @@ func New(options Options) (*Machine, error) {
 	}
 	m.detectSystem()
 	// A Mac's own disk already ignores case, or was deliberately formatted not to.
-	m.foldCase = m.OS == MacOS && (m.Root != "" || runtime.GOOS != "darwin")
+	m.foldCase = m.System().IgnoresCase && (m.Root != "" || runtime.GOOS != "darwin")
 	return m, nil
 }
 

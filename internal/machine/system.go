@@ -6,84 +6,35 @@ import (
 	"path"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
+
+	"ldlens/internal/platform"
 )
 
-// An OS is a target's operating system.
-type OS string
+// These describe a target. Package platform defines them.
+type (
+	OS      = platform.OS
+	Arch    = platform.Arch
+	Version = platform.Version
+)
 
-// The systems that can be a target.
+// The systems and processors that rules name.
 const (
-	Linux OS = "linux"
-	MacOS OS = "macos"
+	Linux  = platform.Linux
+	MacOS  = platform.MacOS
+	X86_64 = platform.X86_64 //nolint:revive // the name that everyone knows
+	ARM64  = platform.ARM64
+	I386   = platform.I386
 )
-
-// An Arch is a processor architecture.
-type Arch string
-
-// The architectures that rules name. A binary may have another.
-const (
-	X86_64 Arch = "x86_64" //nolint:revive // the name that everyone knows
-	ARM64  Arch = "arm64"
-	I386   Arch = "i386"
-)
-
-// A Version is a major, minor and patch number. The zero Version is unknown.
-type Version [3]int
 
 // newestMacOS stands in when a macOS target does not say its version.
 var newestMacOS = Version{26}
 
+// System returns what is known of the target's system.
+func (m *Machine) System() *platform.System { return m.OS.System() }
+
 // ParseVersion reads one to three numbers separated by dots.
-func ParseVersion(text string) (Version, bool) {
-	var version Version
-	for i, part := range strings.Split(text, ".") {
-		number, err := strconv.Atoi(part)
-		if err != nil || number < 0 || i == len(version) {
-			return Version{}, false
-		}
-		version[i] = number
-	}
-	return version, true
-}
-
-// Compare orders two versions.
-func (v Version) Compare(w Version) int { return slices.Compare(v[:], w[:]) }
-
-// AtLeast reports whether v is major.minor or later.
-func (v Version) AtLeast(major, minor int) bool { return v.Compare(Version{major, minor}) >= 0 }
-
-// IsZero reports whether the version is unknown.
-func (v Version) IsZero() bool { return v == Version{} }
-
-func (v Version) String() string {
-	if v[2] == 0 {
-		return fmt.Sprintf("%d.%d", v[0], v[1])
-	}
-	return fmt.Sprintf("%d.%d.%d", v[0], v[1], v[2])
-}
-
-// ParseOS reads "linux", "macos" or "macos@14.5".
-func ParseOS(text string) (OS, Version, error) {
-	name, number, versioned := strings.Cut(text, "@")
-	version, ok := ParseVersion(number)
-	if system := OS(name); (system == Linux || system == MacOS) && ok == versioned {
-		return system, version, nil
-	}
-	return "", Version{}, fmt.Errorf("unknown system %q: use linux, macos or macos@VERSION", text)
-}
-
-// ParseArch reads a target's architecture.
-func ParseArch(text string) (Arch, error) {
-	switch text {
-	case "x86_64", "amd64":
-		return X86_64, nil
-	case "arm64", "aarch64":
-		return ARM64, nil
-	}
-	return "", fmt.Errorf("unknown architecture %q: use x86_64 or arm64", text)
-}
+func ParseVersion(text string) (Version, bool) { return platform.ParseVersion(text) }
 
 // archMarkers are files that only a system of one architecture has, in order of trust.
 var archMarkers = []struct {
@@ -126,20 +77,12 @@ func (m *Machine) detectSystem() {
 			m.Arch = X86_64
 		}
 	}
-	host, _ := ParseArch(runtime.GOARCH)
+	host, _ := platform.ParseArch(runtime.GOARCH)
 	m.Arch = cmp.Or(m.Arch, host, X86_64)
 }
 
 // DefaultPath returns the PATH that a user has before any start-up file changes it.
-func (m *Machine) DefaultPath() string {
-	switch {
-	case m.OS == Linux:
-		return "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-	case m.Version.AtLeast(10, 10):
-		return "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
-	}
-	return "/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin"
-}
+func (m *Machine) DefaultPath() string { return m.System().UserPath(m.Version) }
 
 // systemFolders hold what the system's own installer and package manager put there.
 var systemFolders = []string{"/bin", "/sbin", "/lib", "/lib32", "/lib64", "/usr", "/System"}

@@ -8,15 +8,16 @@ import (
 	"errors"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // A Format is a kind of binary file.
-type Format uint8
+type Format = platform.Format
 
 // The formats.
 const (
-	ELF Format = iota + 1
-	MachO
+	ELF   = platform.ELF
+	MachO = platform.MachO
 )
 
 // A Kind is what a binary is for.
