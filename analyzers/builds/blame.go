@@ -8,6 +8,7 @@ import (
 
 	"ldlens/analyzers/rpaths"
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/loader"
 	"ldlens/internal/locate"
 	"ldlens/internal/machine"
@@ -34,7 +35,7 @@ func (t *tracer) blame(program *binary, need *loader.Need) {
 	if m.folder, m.sure = m.find(); m.folder == "" || m.mayBeMended() {
 		return
 	}
-	if m.entry = rpaths.EntryFor(t.View, need.By, m.folder); m.requester.Absolute {
+	if m.entry = rpath.EntryFor(t.View, need.By, m.folder); m.requester.Absolute {
 		m.entry = m.folder
 	}
 	m.Rule, m.Severity, m.Contextual, m.Subject = "missing-rpath", analysis.Error, true, program.file.Path
@@ -106,7 +107,7 @@ func (m *miss) report(at source.Span, cause string, fixes ...analysis.Fix) {
 	}
 	// What is wrong with the text at that place is the one cause, and this its effect.
 	if flaw := m.flaws[at]; flaw != nil {
-		if flaw.Rule == rpaths.RelativeRule {
+		if flaw.Rule == rpath.RelativeRule {
 			m.Severity = analysis.Warning // it does load from the right folder
 		}
 		flaw.Absorb(m.Diagnostic)
@@ -143,7 +144,7 @@ func (m *miss) blameRpath() {
 		text, _ := entry.Text()
 		m.Keys = append(m.Keys, analysis.RpathKey(m.requester.file.Path, text))
 		change := analysis.Fix{Title: "Change the rpath to " + m.entry, Reveals: true, Edits: replace(entry, m.entry)}
-		m.report(entry.Span, "its rpath "+rpaths.Quote(text)+" does not lead there", change, m.add())
+		m.report(entry.Span, "its rpath "+rpath.Quote(text)+" does not lead there", change, m.add())
 	case len(entries) > 0 && entries[len(entries)-1].Span.InText():
 		m.report(entries[len(entries)-1].Span, "no entry of its rpath leads there", m.add())
 	default:
@@ -155,7 +156,7 @@ func (m *miss) blameRpath() {
 func (m *miss) leadsNowhere(entry *linkage.Entry) bool {
 	text, known := entry.Text()
 	return known && entry.Span.InText() && !slices.ContainsFunc(m.binaries, func(b *binary) bool {
-		folder, known := rpaths.Folder(m.View, &loader.Image{File: b.file}, text)
+		folder, known := rpath.Folder(m.View, &loader.Image{File: b.file}, text)
 		return b.entryFor(text) != nil && (!known || m.View.Stat(folder).IsFolder())
 	})
 }

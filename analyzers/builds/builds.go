@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"ldlens/analyzers/rpaths"
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/machine"
 	"ldlens/internal/script/linkage"
 	"ldlens/internal/source"
@@ -50,7 +50,7 @@ func run(pass *analysis.Pass) {
 }
 
 func (c *checker) checkText() {
-	token := rpaths.OriginToken(c.View.OS)
+	token := rpath.OriginToken(c.View.OS)
 	hasOwnToken := slices.ContainsFunc(c.entries, func(entry *linkage.Entry) bool {
 		text := entry.Value.String()
 		return strings.HasPrefix(text, token) || c.View.OS == machine.MacOS && strings.HasPrefix(text, "@")
@@ -100,11 +100,11 @@ func replace(entry *linkage.Entry, with ...string) []source.Edit {
 }
 
 func (c *checker) lostOrigin(entry *linkage.Entry, tool string, at source.Span) *analysis.Diagnostic {
-	token := rpaths.OriginToken(c.View.OS)
+	token := rpath.OriginToken(c.View.OS)
 	stored := entry.Value.Likely().String()
 	return &analysis.Diagnostic{
-		Rule: rpaths.MangledRule, Severity: analysis.Error, Span: at,
-		Message: fmt.Sprintf("the rpath becomes %s: %s takes %s for a variable of its own", rpaths.Quote(stored), tool, at.Text()),
+		Rule: rpath.MangledRule, Severity: analysis.Error, Span: at,
+		Message: fmt.Sprintf("the rpath becomes %s: %s takes %s for a variable of its own", rpath.Quote(stored), tool, at.Text()),
 		Fixes:   []analysis.Fix{{Title: "Pass " + token + " to the linker", Preferred: true, Class: analysis.Spelling, Edits: spell(entry, at, token)}},
 	}
 }
@@ -117,15 +117,15 @@ func (c *checker) flawedRpath(entry *linkage.Entry, foreignIsMeant bool) *analys
 			return nil
 		}
 	}
-	flaw, flawed := rpaths.Judge(text, c.View.OS)
-	if !flawed || flaw.Rule == rpaths.ForeignRule && foreignIsMeant || text[0] == '@' && flaw.Rule == rpaths.RelativeRule {
+	flaw, flawed := rpath.Judge(text, c.View.OS)
+	if !flawed || flaw.Rule == rpath.ForeignRule && foreignIsMeant || text[0] == '@' && flaw.Rule == rpath.RelativeRule {
 		return nil
 	}
-	d := &analysis.Diagnostic{Rule: flaw.Rule, Severity: analysis.Warning, Span: entry.Span, Message: "the rpath " + rpaths.Quote(text) + " " + flaw.Problem}
+	d := &analysis.Diagnostic{Rule: flaw.Rule, Severity: analysis.Warning, Span: entry.Span, Message: "the rpath " + rpath.Quote(text) + " " + flaw.Problem}
 	if len(flaw.Repair) > 0 {
 		d.Message += "; write " + strings.Join(flaw.Repair, " and ")
 	}
-	fix := analysis.Fix{Title: "Change it to " + strings.Join(flaw.Repair, " and "), Preferred: flaw.Rule != rpaths.RelativeRule, Reveals: true}
+	fix := analysis.Fix{Title: "Change it to " + strings.Join(flaw.Repair, " and "), Preferred: flaw.Rule != rpath.RelativeRule, Reveals: true}
 	first, _, _ := strings.Cut(text, "/")
 	head := entry.Value.Slice(0, len(first))
 	if fix.Edits = replace(entry, flaw.Repair...); len(flaw.Repair) == 1 && len(head) == 1 && entry.Span.Contains(head[0].Origin) && (fix.Edits == nil || len(entry.Value) > 1) {
@@ -134,7 +134,7 @@ func (c *checker) flawedRpath(entry *linkage.Entry, foreignIsMeant bool) *analys
 			fix.Edits = spell(entry, head[0].Origin, token)
 		}
 	}
-	if flaw.Rule == rpaths.RelativeRule && entry.Conditional {
+	if flaw.Rule == rpath.RelativeRule && entry.Conditional {
 		d.Severity = analysis.Info
 	}
 	d.Fixes = []analysis.Fix{fix}

@@ -7,6 +7,7 @@ import (
 
 	"ldlens/analyzers/rpaths"
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
@@ -52,7 +53,7 @@ func (c *checker) checkOutputs() {
 		if err != nil {
 			continue
 		}
-		if file := opened.Slice(c.View.Arch); file != nil && file.Kind != object.Other && rpaths.System(file) == c.View.OS && t.byPath[file.Path] == nil {
+		if file := opened.Slice(c.View.Arch); file != nil && file.Kind != object.Other && rpath.System(file) == c.View.OS && t.byPath[file.Path] == nil {
 			t.byPath[file.Path] = &binary{output, file}
 			t.binaries = append(t.binaries, t.byPath[file.Path])
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ldlens/analyzers/rpaths"
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/env"
 	"ldlens/internal/loader"
 	"ldlens/internal/locate"
@@ -71,7 +72,7 @@ func (l *load) copies(leaf string, anchors []string, fits func(*object.File) boo
 func closeness(folder string, anchors []string) int {
 	depth := 1
 	for _, anchor := range anchors {
-		if shared := rpaths.SharedFolder(folder, anchor); machine.IsInstallation(shared) {
+		if shared := rpath.SharedFolder(folder, anchor); machine.IsInstallation(shared) {
 			depth = max(depth, strings.Count(shared, "/"))
 		}
 	}

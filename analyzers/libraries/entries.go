@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"ldlens/analyzers/rpaths"
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/env"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
@@ -70,7 +70,7 @@ func resembles(written, folder string) bool {
 		return strings.HasSuffix(folder, path.Clean("/"+written))
 	}
 	a, b := strings.Split(path.Clean(written), "/"), strings.Split(folder, "/")
-	shared := rpaths.SharedFolder(path.Clean(written), folder)
+	shared := rpath.SharedFolder(path.Clean(written), folder)
 	depth := strings.Count(shared, "/") + 1
 	if machine.IsInstallation(shared) && len(a)-depth <= 1 && len(b)-depth <= 3 {
 		return true

@@ -8,6 +8,7 @@ import (
 
 	"ldlens/analyzers/rpaths"
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
@@ -19,7 +20,7 @@ import (
 func (l *load) skipForeign() bool {
 	i := slices.IndexFunc(l.process.Faults, func(fault *loader.Fault) bool { return fault.Kind == loader.WrongProgram })
 	if i < 0 {
-		return rpaths.System(l.program().File) != l.view.OS || l.hasOtherLibc()
+		return rpath.System(l.program().File) != l.view.OS || l.hasOtherLibc()
 	}
 	if l.isInstalled() {
 		return false
@@ -76,7 +77,7 @@ func (l *load) isInstalled() bool {
 		return false
 	case launch.Find(l.view, l.Scene, l.Env, l.subject).Path == l.Path:
 		return true
-	case rpaths.System(l.program().File) != l.view.OS, rpaths.InBuildFolder(folder), machine.BelongsToSystem(folder):
+	case rpath.System(l.program().File) != l.view.OS, rpaths.InBuildFolder(folder), machine.BelongsToSystem(folder):
 		return false
 	}
 	return path.Base(folder) == "MacOS" || path.Base(folder) == "bin" && !namesPlatform(folder)

@@ -7,6 +7,7 @@ import (
 
 	"ldlens/analyzers/rpaths"
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
@@ -51,7 +52,7 @@ func (m *miss) certaintyWithoutHost() analysis.Severity {
 
 // inOtherPackage reports whether two paths are in different packages of one Python environment.
 func inOtherPackage(file, folder string) bool {
-	shared := rpaths.SharedFolder(file, folder)
+	shared := rpath.SharedFolder(file, folder)
 	return strings.HasSuffix(shared, "-packages") && !strings.HasSuffix(folder, ".libs") && !strings.HasSuffix(folder, ".dylibs")
 }
 
@@ -144,6 +145,6 @@ func executablesIn(view *machine.View, folder string) (files []string) {
 
 // awaitsInstallation reports whether the only copy is still where it was built, and the program is not.
 func (m *miss) awaitsInstallation() bool {
-	return !machine.IsInstallation(rpaths.SharedFolder(m.program().File.Path, m.folders[0])) &&
+	return !machine.IsInstallation(rpath.SharedFolder(m.program().File.Path, m.folders[0])) &&
 		(rpaths.InBuildFolder(m.folders[0]) || machine.Within(m.folders[0], m.Dir) && m.Dir != "")
 }

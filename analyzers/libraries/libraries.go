@@ -6,8 +6,8 @@ import (
 	"path"
 	"slices"
 
-	"ldlens/analyzers/rpaths"
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
@@ -129,8 +129,8 @@ func (l *load) dependsOnFolder(image *loader.Image) bool {
 	}
 	// dyld takes a token that it does not know for a folder's name, so any name or entry may be relative.
 	return l.onItsOwn() && (image.File.Format == object.MachO || slices.ContainsFunc(image.Needs, isRelative)) || slices.ContainsFunc(image.File.Rpaths, func(entry string) bool {
-		flaw, flawed := rpaths.Judge(entry, rpaths.System(image.File))
-		return flawed && (l.onItsOwn() || flaw.Rule != rpaths.RelativeRule && flaw.Rule != rpaths.EmptyRule)
+		flaw, flawed := rpath.Judge(entry, rpath.System(image.File))
+		return flawed && (l.onItsOwn() || flaw.Rule != rpath.RelativeRule && flaw.Rule != rpath.EmptyRule)
 	})
 }
 

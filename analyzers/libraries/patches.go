@@ -7,6 +7,7 @@ import (
 
 	"ldlens/analyzers/rpaths"
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
@@ -24,19 +25,19 @@ func runPath(need *loader.Need) (owners []*loader.Image) {
 }
 
 // repairs returns what may be wrong with an entry, the likeliest first.
-func repairs(file *object.File, entry string) (flaws []rpaths.Flaw) {
-	token := rpaths.OriginToken(rpaths.System(file))
-	if flaw, flawed := rpaths.Judge(entry, rpaths.System(file)); flawed {
+func repairs(file *object.File, entry string) (flaws []rpath.Flaw) {
+	token := rpath.OriginToken(rpath.System(file))
+	if flaw, flawed := rpath.Judge(entry, rpath.System(file)); flawed {
 		if entry == "" {
 			flaw.Repair = []string{token}
 		}
-		return []rpaths.Flaw{flaw}
+		return []rpath.Flaw{flaw}
 	}
 	if rest, ok := strings.CutPrefix(entry, "@executable_path"); ok {
-		return []rpaths.Flaw{{Problem: "starts from the program's folder, not the library's own", Repair: []string{token + rest}}}
+		return []rpath.Flaw{{Problem: "starts from the program's folder, not the library's own", Repair: []string{token + rest}}}
 	}
 	if strings.HasPrefix(entry, "/") {
-		return []rpaths.Flaw{{Problem: "has lost its " + token + ", perhaps to a shell", Repair: []string{token + entry}}}
+		return []rpath.Flaw{{Problem: "has lost its " + token + ", perhaps to a shell", Repair: []string{token + entry}}}
 	}
 	return nil
 }
@@ -57,7 +58,7 @@ func (m *miss) rpathBroken() bool {
 				m.offerPatch(rpaths.Repair(step.Owner.File, step.Entry, flaw.Repair...))
 				return true
 			}
-			if flaw.Rule != "" && flaw.Rule != rpaths.EmptyRule {
+			if flaw.Rule != "" && flaw.Rule != rpath.EmptyRule {
 				step.Why = flaw.Problem
 				flawed = append(flawed, step)
 			}
@@ -79,7 +80,7 @@ func (m *miss) rpathDead() bool {
 		if step.Owner == nil {
 			continue
 		}
-		folder, known := rpaths.Folder(m.view, step.Owner, step.Entry)
+		folder, known := rpath.Folder(m.view, step.Owner, step.Entry)
 		switch {
 		case !known || m.view.Stat(folder).Exists():
 		case strings.HasPrefix(step.Entry, "/") && rpaths.InBuildFolder(folder):
@@ -90,7 +91,7 @@ func (m *miss) rpathDead() bool {
 			m.blameRpath(step, "leads to no folder")
 			m.changeRpath(step, m.folders[0])
 			return true
-		case !strings.HasPrefix(step.Entry, "/") && machine.IsInstallation(rpaths.SharedFolder(step.Owner.File.Path, m.folders[0])):
+		case !strings.HasPrefix(step.Entry, "/") && machine.IsInstallation(rpath.SharedFolder(step.Owner.File.Path, m.folders[0])):
 			m.blameRpath(step, "leads to no folder")
 			return true
 		}
@@ -103,7 +104,7 @@ func (m *miss) usesRunPath() bool {
 }
 
 func (m *miss) reaches(owner *loader.Image, entry string) bool {
-	folder, known := rpaths.Folder(m.view, owner, entry)
+	folder, known := rpath.Folder(m.view, owner, entry)
 	return known && m.meant(m.view.RealPath(folder))
 }
 
@@ -113,7 +114,7 @@ func (m *miss) blameRpath(step loader.Step, problem string) {
 		where = "is in " + m.folders[0] + ", but"
 	}
 	m.inBinary = true
-	m.Message = fmt.Sprintf("%s %s the %s %s of %s %s", m.name, where, step.Source, rpaths.Quote(step.Entry), tree.Name(step.Owner), problem)
+	m.Message = fmt.Sprintf("%s %s the %s %s of %s %s", m.name, where, step.Source, rpath.Quote(step.Entry), tree.Name(step.Owner), problem)
 	m.Keys = append(m.Keys, analysis.RpathKey(step.Owner.File.Path, step.Entry))
 }
 
@@ -126,7 +127,7 @@ func (l *load) entryFor(image *loader.Image, folder string) string {
 	if image == l.program() && slices.Contains([]loader.Restriction{loader.Setuid, loader.Capabilities, loader.Marked}, l.process.Restricted) {
 		return folder // the loader would not expand a token
 	}
-	return rpaths.EntryFor(l.view, image, folder)
+	return rpath.EntryFor(l.view, image, folder)
 }
 
 func (m *miss) offerPatch(fix analysis.Fix) {
@@ -202,7 +203,7 @@ func (l *load) reach(need *loader.Need, folder string) analysis.Fix {
 	case file.Format == object.ELF:
 		patch.AddRpaths = []string{entry}
 	case !slices.ContainsFunc(file.Rpaths, func(old string) bool {
-		reached, known := rpaths.Folder(l.view, need.By, old)
+		reached, known := rpath.Folder(l.view, need.By, old)
 		return known && l.view.RealPath(reached) == l.view.RealPath(folder)
 	}):
 		name = strings.TrimSuffix(entry, "/") + "/" + leaf

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"ldlens/analyzers/rpaths"
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/env"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
@@ -93,7 +93,7 @@ func (k *lack) searchFirst(folder string, preferred bool) {
 	var patch analysis.Fix
 	if won := k.need.Winner; won.Owner != nil {
 		entry := k.entryFor(won.Owner, folder)
-		patch.Title = fmt.Sprintf("Put %s in the place of the rpath %s of %s, and that last", entry, rpaths.Quote(won.Entry), tree.Name(won.Owner))
+		patch.Title = fmt.Sprintf("Put %s in the place of the rpath %s of %s, and that last", entry, rpath.Quote(won.Entry), tree.Name(won.Owner))
 		patch.Patches = []object.Patch{{Path: won.Owner.File.Path, ChangeRpaths: map[string]string{won.Entry: entry}, AddRpaths: []string{won.Entry}}}
 	} else if k.need.By.File != nil {
 		patch = k.reach(k.need, folder)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/loader"
 	"ldlens/internal/locate"
 	"ldlens/internal/machine"
@@ -71,13 +72,13 @@ func (b *binary) checkBuildFolders() {
 func (b *binary) useShippedCopy(need *loader.Need) []analysis.Fix {
 	view, leaf := b.pass.View, path.Base(need.Name)
 	for _, shipped := range locate.Library(view, leaf, b.pass.Near(path.Dir(b.File.Path))) {
-		entry := EntryFor(view, b.Image, path.Dir(shipped))
+		entry := rpath.EntryFor(view, b.Image, path.Dir(shipped))
 		if strings.HasPrefix(entry, "/") || leftBehind(b.File.Path, shipped) {
 			continue
 		}
 		patch := object.Patch{Path: b.File.Path, ChangeNeeds: map[string]string{need.Name: entry + "/" + leaf}}
 		if need.Winner.Owner != nil {
-			patch = Replace(b.File, need.Winner.Entry, entry)
+			patch = rpath.Replace(b.File, need.Winner.Entry, entry)
 		}
 		return []analysis.Fix{{Title: "Load the copy in " + entry, Preferred: true, Patches: []object.Patch{patch}}}
 	}

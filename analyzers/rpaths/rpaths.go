@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
@@ -58,14 +59,14 @@ func (b *binary) name() string { return path.Base(b.File.Path) }
 func (b *binary) remark(rule string, severity analysis.Severity, entry, problem string, fixes ...analysis.Fix) {
 	b.pass.Report(analysis.Diagnostic{
 		Rule: rule, Severity: severity, Span: b.span, Keys: []analysis.Key{analysis.RpathKey(b.Path, entry)}, Fixes: fixes,
-		Message: fmt.Sprintf("the rpath %s of %s %s", Quote(entry), b.name(), problem),
+		Message: fmt.Sprintf("the rpath %s of %s %s", rpath.Quote(entry), b.name(), problem),
 	})
 }
 
 func (b *binary) checkEntry(entry string) {
 	view := b.pass.View
-	remove := analysis.Fix{Title: "Remove the rpath " + Quote(entry), Patches: []object.Patch{Replace(b.File, entry)}}
-	flaw, flawed := Judge(entry, System(b.File))
+	remove := analysis.Fix{Title: "Remove the rpath " + rpath.Quote(entry), Patches: []object.Patch{rpath.Replace(b.File, entry)}}
+	flaw, flawed := rpath.Judge(entry, rpath.System(b.File))
 	if !flawed {
 		return
 	}
@@ -76,7 +77,7 @@ func (b *binary) checkEntry(entry string) {
 		severity = analysis.Warning
 		flaw.Problem += ", so whoever starts this setuid program can choose its libraries"
 		remove.Preferred = true
-	case flaw.Rule == EmptyRule:
+	case flaw.Rule == rpath.EmptyRule:
 		severity = analysis.Hint // CMake pads a build's run path with colons
 	}
 	var fixes []analysis.Fix
@@ -102,8 +103,8 @@ func (b *binary) checkDead(entries []string) {
 }
 
 func (b *binary) isDead(entry string) bool {
-	folder, known := Folder(b.pass.View, b.Image, entry)
-	if _, flawed := Judge(entry, System(b.File)); flawed || !known || System(b.File) != b.pass.View.OS {
+	folder, known := rpath.Folder(b.pass.View, b.Image, entry)
+	if _, flawed := rpath.Judge(entry, rpath.System(b.File)); flawed || !known || rpath.System(b.File) != b.pass.View.OS {
 		return false
 	}
 	info := b.pass.View.Stat(folder)
@@ -114,8 +115,8 @@ func (b *binary) isDead(entry string) bool {
 // Repair returns the fix that changes one entry of a file to others.
 func Repair(file *object.File, entry string, with ...string) analysis.Fix {
 	return analysis.Fix{
-		Title:   fmt.Sprintf("Change the rpath %s of %s to %s", Quote(entry), path.Base(file.Path), strings.Join(with, " and ")),
-		Patches: []object.Patch{Replace(file, entry, with...)},
+		Title:   fmt.Sprintf("Change the rpath %s of %s to %s", rpath.Quote(entry), path.Base(file.Path), strings.Join(with, " and ")),
+		Patches: []object.Patch{rpath.Replace(file, entry, with...)},
 	}
 }
 

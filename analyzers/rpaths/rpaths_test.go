@@ -6,6 +6,7 @@ import (
 
 	"ldlens/analyzers/rpaths"
 	"ldlens/internal/analysis/analysistest"
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/machine"
 )
 
@@ -24,7 +25,7 @@ func TestJudge(t *testing.T) {
 		},
 	} {
 		for entry, want := range entries {
-			flaw, flawed := rpaths.Judge(entry, system)
+			flaw, flawed := rpath.Judge(entry, system)
 			if got := strings.Join(append([]string{flaw.Rule}, flaw.Repair...), " "); got != want || flawed != (want != "") {
 				t.Errorf("%s %q: got %q, want %q", system, entry, got, want)
 			}
@@ -88,9 +89,9 @@ func FuzzJudge(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, entry string) {
-		flaw, _ := rpaths.Judge(entry, machine.MacOS)
+		flaw, _ := rpath.Judge(entry, machine.MacOS)
 		for _, repair := range flaw.Repair {
-			if again, _ := rpaths.Judge(repair, machine.MacOS); again.Repair != nil {
+			if again, _ := rpath.Judge(repair, machine.MacOS); again.Repair != nil {
 				t.Errorf("%q is repaired to %q, and that to %q", entry, repair, again.Repair)
 			}
 		}

@@ -1,4 +1,5 @@
-package rpaths
+// Package rpath reads and rewrites the run path entries of a binary.
+package rpath
 
 import (
 	"path"

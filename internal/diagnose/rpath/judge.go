@@ -1,4 +1,4 @@
-package rpaths
+package rpath
 
 import (
 	"path"
