@@ -1,9 +1,8 @@
 package machine
 
 import (
-	"io/fs"
-	"os"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -33,19 +32,7 @@ func (v *View) List(folder string) []Name {
 }
 
 func (m *Machine) readFolder(folder string) []Name {
-	found, _ := os.ReadDir(m.HostPath(folder)) // an unreadable folder shows no names
-	names := make([]Name, len(found))
-	for i, entry := range found {
-		names[i] = Name{entry.Name(), Special}
-		switch entry.Type() {
-		case 0:
-			names[i].Kind = File
-		case fs.ModeDir:
-			names[i].Kind = Folder
-		case fs.ModeSymlink:
-			names[i].Kind = Link
-		}
-	}
+	names, _ := m.PeekList(folder) // an unreadable folder shows no names
 	return names
 }
 
@@ -85,3 +72,20 @@ var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`
 
 // EscapeGlob returns the pattern that matches just this text.
 func EscapeGlob(text string) string { return globEscaper.Replace(text) }
+
+// StartingWith returns the names in a folder that have a prefix, in order.
+func (v *View) StartingWith(folder, prefix string) []Name {
+	names := v.List(folder)
+	from, _ := slices.BinarySearchFunc(names, prefix, func(n Name, prefix string) int { return strings.Compare(n.Name, prefix) })
+	to := from
+	for to < len(names) && strings.HasPrefix(names[to].Name, prefix) {
+		to++
+	}
+	return names[from:to]
+}
+
+// Lists reports whether a folder has exactly this name. One listing serves for every name that is ever sought.
+func (v *View) Lists(folder, name string) bool {
+	names := v.StartingWith(folder, name)
+	return len(names) > 0 && names[0].Name == name
+}

@@ -5,7 +5,7 @@
 // that reads the target through package os leaves stale diagnostics behind, and
 // can escape the root.
 //
-// Paths here are the target's, absolute and separated by slashes, unless they
+// All files come from a Source. Paths here are the target's, absolute and separated by slashes, unless they
 // are called host paths.
 package machine
 
@@ -22,7 +22,10 @@ import (
 
 // Options describe a target. Whatever is left zero is read from the root.
 type Options struct {
-	Root    string // the host folder that is the target's /; "" for this computer
+	Root string // the host folder that is the target's /; "" for this computer
+	// Source, if not nil, holds the target's files. Root is then only the
+	// absolute name by which the user knows its /, such as "/dist/geo.whl!".
+	Source  Source
 	OS      OS
 	Version Version
 	Arch    Arch
@@ -45,9 +48,12 @@ type Machine struct {
 
 // New returns the machine that the options describe.
 func New(options Options) (*Machine, error) {
-	m := &Machine{Options: options}
-	if err := m.resolveRoot(); err != nil {
-		return nil, err
+	m := &Machine{Options: options, rootAsGiven: options.Root}
+	if m.Source == nil {
+		if err := m.resolveRoot(); err != nil {
+			return nil, err
+		}
+		m.Source = disk(m.Root)
 	}
 	m.detectSystem()
 	// A Mac's own disk already ignores case, or was deliberately formatted not to.
@@ -76,10 +82,8 @@ func (m *Machine) resolveRoot() error {
 
 // HostPath returns this computer's path for a real path of the target.
 func (m *Machine) HostPath(path string) string {
-	for _, mount := range m.Mounts {
-		if Within(path, mount) {
-			return path
-		}
+	if m.isMounted(path) {
+		return path
 	}
 	return m.Root + path
 }

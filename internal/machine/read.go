@@ -8,8 +8,6 @@ import (
 	"slices"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"ldlens/internal/source"
 )
 
@@ -22,20 +20,16 @@ var (
 	ErrTooLarge = fmt.Errorf("larger than the limit of %d MiB for a text file", MaxTextSize>>20)
 )
 
-// A Reader reads a regular file with pread: a mapping would fault if a linker cut the file short.
-type Reader int
-
 // Open opens the file that Stat described. The caller closes it.
 func (v *View) Open(info *Info) (Reader, error) {
 	if !info.IsFile() {
-		return -1, info.pathError()
+		return nil, info.pathError()
 	}
-	// The flags hold if the file has become a FIFO or a link since it was described.
-	fd, err := unix.Open(v.HostPath(info.Path), unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
+	reader, err := v.sourceOf(info.Path).Open(info.Path)
 	if err != nil {
-		return -1, &fs.PathError{Op: "read", Path: info.Path, Err: err}
+		return nil, &fs.PathError{Op: "read", Path: info.Path, Err: err}
 	}
-	return Reader(fd), nil
+	return reader, nil
 }
 
 func (i *Info) pathError() error {
@@ -45,41 +39,23 @@ func (i *Info) pathError() error {
 	return &fs.PathError{Op: "read", Path: i.Path, Err: i.Err}
 }
 
-// ReadAt implements io.ReaderAt.
-func (r Reader) ReadAt(buffer []byte, offset int64) (int, error) {
-	done := 0
-	for done < len(buffer) {
-		n, err := unix.Pread(int(r), buffer[done:], offset+int64(done))
-		switch {
-		case errors.Is(err, unix.EINTR):
-			continue
-		case err != nil:
-			return done, err
-		case n == 0:
-			return done, io.EOF
-		}
-		done += n
-	}
-	return done, nil
-}
-
-// Close releases the file. Nothing was written, so it cannot fail.
-func (r Reader) Close() { _ = unix.Close(int(r)) }
-
 // headSize is as much of a file as Linux reads to choose an interpreter.
 const headSize = 256
 
 var heads = NewMemo(func(v *View, name string) string {
-	info := entries.Get(v, name)
-	reader, err := v.Open(info)
+	return v.readHead(name, min(entries.Get(v, name).Size, headSize))
+})
+
+func (m *Machine) readHead(name string, size int64) string {
+	reader, err := m.sourceOf(name).Open(name)
 	if err != nil {
 		return ""
 	}
 	defer reader.Close()
-	var head [headSize]byte
-	n, _ := reader.ReadAt(head[:min(info.Size, headSize)], 0)
-	return string(head[:n])
-})
+	head := make([]byte, size)
+	n, _ := reader.ReadAt(head, 0)
+	return unsafe.String(unsafe.SliceData(head), n) // nothing else refers to the bytes
+}
 
 // Head returns the first 256 bytes of a file as it is on disk, or "" if it cannot be read.
 func (v *View) Head(name string) string {
@@ -109,23 +85,22 @@ func (v *View) readText(name string) (string, error) {
 	if text, open := v.overlays.Load(name); open {
 		return text.(string), nil
 	}
-	info := v.Stat(name)
+	return v.ReadAll(v.Stat(name))
+}
+
+// ReadAll returns the text of the file that Stat described, without keeping it. It stops just past MaxTextSize.
+func (v *View) ReadAll(info *Info) (string, error) {
 	if info.Size > MaxTextSize {
-		return "", &fs.PathError{Op: "read", Path: name, Err: ErrTooLarge}
+		return "", &fs.PathError{Op: "read", Path: info.Path, Err: ErrTooLarge}
 	}
 	reader, err := v.Open(info)
 	if err != nil {
 		return "", err
 	}
 	defer reader.Close()
-	return reader.Text(info.Size)
-}
-
-// Text reads a whole file, up to just past MaxTextSize. Size is only a hint, since files in /proc have none.
-func (r Reader) Text(size int64) (string, error) {
-	text := make([]byte, 0, size+1)
+	text := make([]byte, 0, info.Size+1) // the size is only a hint, since files in /proc have none
 	for len(text) <= MaxTextSize {
-		n, err := r.ReadAt(text[len(text):cap(text)], int64(len(text)))
+		n, err := reader.ReadAt(text[len(text):cap(text)], int64(len(text)))
 		if text = text[:len(text)+n]; errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {

@@ -46,7 +46,7 @@ func (m *Memo[K, V]) recheck(machine *Machine, s *slot[V], holds func(V) bool) b
 }
 
 func (m *Machine) recheckEntry(name string, s *slot[*Info]) bool {
-	return entries.recheck(m, s, func(old *Info) bool { return *m.probe(name) == *old })
+	return entries.recheck(m, s, func(old *Info) bool { return *m.PeekInfo(name) == *old })
 }
 
 // recheckAll looks again at the names and listings that are wanted, and returns the paths that differ.
@@ -73,7 +73,7 @@ func (m *Machine) Refresh(paths ...string) (changed []string) {
 	roots := map[string]bool{}
 	for _, name := range paths {
 		s := entries.table(m).peek(name)
-		if name == "/" || s != nil && (!s.ready.Load() || s.value.IsFolder() || m.probe(name).IsFolder()) {
+		if name == "/" || s != nil && (!s.ready.Load() || s.value.IsFolder() || m.PeekInfo(name).IsFolder()) {
 			roots[name] = true
 		} else if m.recheckEntry(name, s) {
 			changed = append(changed, name)
@@ -96,7 +96,7 @@ func (m *Machine) listed(name string, listing []Name) bool {
 	if i, found := slices.BinarySearchFunc(listing, path.Base(name), func(n Name, name string) int { return strings.Compare(n.Name, name) }); found {
 		kind = listing[i].Kind
 	}
-	return m.probe(name).Kind == kind
+	return m.PeekInfo(name).Kind == kind
 }
 
 // WithinAny reports whether a clean, absolute path is at or below one of the folders.
@@ -120,7 +120,33 @@ func (m *Machine) Forget(name string) {
 	entries.recheck(m, entries.table(m).peek(name), (*Info).IsFolder)
 }
 
-// Folders returns the real folders in which some known answer could change.
+// HardLinks returns the known real paths of the files that these real paths name or last named, if they have several.
+// A write by way of one name changes them all.
+func (m *Machine) HardLinks(paths []string) (names []string) {
+	ids := map[FileID]bool{}
+	note := func(info *Info) {
+		if info.HardLinked {
+			ids[info.ID] = true
+		}
+	}
+	for _, name := range paths {
+		note(m.PeekInfo(name))
+		if s := entries.table(m).peek(name); s != nil && s.ready.Load() {
+			note(s.value)
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	for name, s := range entries.current(m, func(string) bool { return true }) {
+		if s.ready.Load() && ids[s.value.ID] {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Folders returns the real folders on disk in which some known answer could change.
 func (m *Machine) Folders() []string {
 	watched := map[string]bool{}
 	entries.current(m, func(name string) bool {
@@ -130,6 +156,7 @@ func (m *Machine) Folders() []string {
 	for folder := range listings.current(m, func(string) bool { return true }) {
 		watched[folder] = true
 	}
+	maps.DeleteFunc(watched, func(folder string, _ bool) bool { return !m.OnDisk(folder) })
 	return slices.Sorted(maps.Keys(watched))
 }
 

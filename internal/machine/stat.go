@@ -1,8 +1,6 @@
 package machine
 
 import (
-	"errors"
-	"os"
 	"path"
 	"strings"
 
@@ -34,6 +32,8 @@ type Info struct {
 	Size int64
 	Link string // for Link, its text
 	ID   FileID
+	// HardLinked means that the file has other names too.
+	HardLinked bool
 	// Modified and Changed are a file's mtime and ctime in Unix nanoseconds.
 	Modified, Changed int64
 }
@@ -59,7 +59,7 @@ func (i *Info) Denied() bool { return i.Err == unix.EACCES || i.Err == unix.EPER
 var rootInfo = &Info{Path: "/", Kind: Folder, Mode: 0o755}
 
 // entries holds the lstat of each name asked for in a real folder.
-var entries = NewMemo(func(v *View, name string) *Info { return v.probe(name) })
+var entries = NewMemo(func(v *View, name string) *Info { return v.PeekInfo(name) })
 
 // folders resolves the folder part of a path, which most questions share with others.
 var folders = NewMemo(func(v *View, folder string) *Info { return v.walk(rootInfo, folder, true) })
@@ -129,50 +129,4 @@ func (v *View) child(folder *Info, name string) *Info {
 		}
 	}
 	return info
-}
-
-// probe asks the host about a name in a real folder.
-func (m *Machine) probe(name string) *Info {
-	if name == "/" {
-		return rootInfo
-	}
-	host := m.HostPath(name)
-	var stat unix.Stat_t
-	info := &Info{Path: name}
-	if err := unix.Lstat(host, &stat); err != nil {
-		errors.As(err, &info.Err)
-	} else {
-		info.fill(&stat)
-	}
-	if info.Kind == Link {
-		var err error
-		if info.Link, err = os.Readlink(host); err != nil {
-			return &Info{Path: name, Err: unix.ENOENT}
-		}
-	}
-	for _, mount := range m.Mounts {
-		if !info.IsFolder() && name != mount && Within(mount, name) {
-			return &Info{Path: name, Kind: Folder, Mode: rootInfo.Mode}
-		}
-	}
-	return info
-}
-
-// fill leaves out what changes without mattering, such as a folder's times,
-// so that equal answers are equal structs.
-func (i *Info) fill(stat *unix.Stat_t) {
-	mode := uint32(stat.Mode) //nolint:unconvert // 16 bits on macOS
-	i.Mode, i.UID = mode&0o7777, stat.Uid
-	switch mode & unix.S_IFMT {
-	case unix.S_IFREG:
-		i.Kind, i.Size = File, stat.Size
-		i.ID = FileID{uint64(stat.Dev), stat.Ino} //nolint:unconvert // 32 bits on macOS
-		i.Modified, i.Changed = stat.Mtim.Nano(), stat.Ctim.Nano()
-	case unix.S_IFDIR:
-		i.Kind = Folder
-	case unix.S_IFLNK:
-		i.Kind = Link
-	default:
-		i.Kind = Special
-	}
 }

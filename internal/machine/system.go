@@ -51,7 +51,7 @@ var archMarkers = []struct {
 
 func (m *Machine) detectSystem() {
 	// A separate machine: these answers come before letter case is settled.
-	view := (&Machine{Options: Options{Root: m.Root}}).View()
+	view := (&Machine{Options: Options{Source: m.Source}}).View()
 	if m.OS != Linux && m.Version.IsZero() {
 		if about, err := view.Text("/System/Library/CoreServices/SystemVersion.plist"); err == nil {
 			_, rest, _ := strings.Cut(about.Text, "<key>ProductVersion</key>")
@@ -73,12 +73,21 @@ func (m *Machine) detectSystem() {
 	if m.Arch == "" && m.OS == MacOS && (m.Root != "" || runtime.GOOS != "darwin") {
 		// Apple silicon runs both kinds of program, so it is the guess that raises no false alarm.
 		const thinIntel = "\xcf\xfa\xed\xfe\x07\x00\x00\x01"
-		if m.Arch = ARM64; !m.Version.AtLeast(11, 0) || strings.HasPrefix(view.Head("/bin/sh"), thinIntel) {
+		m.Arch = ARM64
+		if !m.Version.AtLeast(11, 0) || strings.HasPrefix(view.Head("/bin/sh"), thinIntel) {
 			m.Arch = X86_64
 		}
 	}
-	host, _ := platform.ParseArch(runtime.GOARCH)
-	m.Arch = cmp.Or(m.Arch, host, X86_64)
+	m.Arch = cmp.Or(m.Arch, hostArch(runtime.GOARCH, underRosetta()))
+}
+
+// hostArch returns this computer's processor, given the one that ldlens was built for.
+func hostArch(built string, translated bool) Arch {
+	if translated {
+		return ARM64
+	}
+	arch, _ := platform.ParseArch(built)
+	return cmp.Or(arch, X86_64)
 }
 
 // DefaultPath returns the PATH that a user has before any start-up file changes it.
@@ -102,7 +111,7 @@ func IsInstallation(folder string) bool {
 // Describe names the target for people, as in "macOS 14.5 arm64".
 func (m *Machine) Describe() string {
 	if m.OS == MacOS {
-		return fmt.Sprintf("macOS %s %s", m.Version, m.Arch)
+		return fmt.Sprintf("%s %s %s", m.System().Name, m.Version, m.Arch)
 	}
-	return "Linux " + string(m.Arch)
+	return m.System().Name + " " + string(m.Arch)
 }

@@ -247,15 +247,6 @@ var sources = machine.NewMemo(func(view *machine.View, name string) *code { retu
 
 // readSource reads a file without keeping it, as View.Text would: PyTorch imports a thousand.
 func readSource(view *machine.View, name string) string {
-	info := view.Stat(name)
-	reader, err := view.Open(info)
-	if err != nil {
-		return ""
-	}
-	defer reader.Close()
-	if info.Size > machine.MaxTextSize {
-		return ""
-	}
-	text, _ := reader.Text(info.Size)
+	text, _ := view.ReadAll(view.Stat(name)) // a file that cannot be read imports nothing
 	return text
 }

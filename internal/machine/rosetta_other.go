@@ -1,0 +1,5 @@
+//go:build !darwin
+
+package machine
+
+func underRosetta() bool { return false }
