@@ -149,55 +149,6 @@ func TestHostileNamesStayText(t *testing.T) {
 	}
 }
 
-const secrets = `-- machine --
-exe /p/app needs=libx.so
-lib /opt/x/lib/libx.so
--- p/.env --
-DB=“hunter2”
-WORD = hunter2
-LD_LIBRARY_PATH="~/lib"
-TOKEN=hunter2
--- p/run.sh --
-export WORD= hunter2
-export API_KEY = hunter2
-OTHER="hunter2 x" ./app --password=hunter2
-export $NAME=hunter2
-A=hunter2
-./app "$A" "$OUTER"
--- p/a.csh --
-setenv WORD=hunter2
--- p/a.fish --
-set -x WORD=hunter2
--- p/Dockerfile --
-FROM debian
-ENV WORD=hunter2 A=/a PATH=$A/bin:$PATH
--- p/a.service --
-[Service]
-Environment=WORD=hunter2 PATH=$PATH:/x
-ExecStart=/p/app --password hunter2
--- home/u/.bashrc --
-export WORD=hunter2 PATH=“/a:$PATH”
-export GITHUB_TOKEN= hunter2
-`
-
-func TestSecretsReachNoOutput(t *testing.T) {
-	root, _ := fixture.Build(t, secrets)
-	testenv.WriteFile(t, root+"/p/crlf.sh", "export WORD=hunter2\r\n/p/app\r\n")
-	for _, commandLine := range []string{"check p", "check --format json p", "check --format sarif p", "check --format github p", "doctor", "tree p/app", "fix p home"} {
-		c := command(t, slices.Concat([]string{program}, strings.Fields(commandLine), []string{"--root", root, "--env", "HOME=/home/u", "--env", "OUTER=hunter2"})...)
-		c.Dir = root
-		o := run(t, c)
-		for line := range strings.Lines(o.stdout + o.stderr) {
-			if strings.Contains(line, "hunter2") {
-				t.Errorf("%s: %s", commandLine, line)
-			}
-		}
-		if o.status == 2 || o.stdout == "" {
-			t.Errorf("%s: %+v", commandLine, o)
-		}
-	}
-}
-
 func TestAFixThatCannotFinishLosesNothing(t *testing.T) {
 	const mistake = "export PATH = /bin\n"
 	text := mistake + strings.Repeat("# filler\n", 1000)

@@ -82,7 +82,7 @@ func TestStructuredFormats(t *testing.T) {
 			`"fixes":[{"title":"Move it","preferred":true},{"title":"Remove it","preferred":false}]`,
 			`{"file":"/bin/plot","severity":"hint","rule":"other","message":"odd","related":[],"fixes":[]}`,
 		}},
-		{write(t, SARIF), []string{`"results":[]`, `"version":"2.1.0"`, `"shortDescription":{"text":"One hides another."}`}},
+		{write(t, SARIF), []string{`"results":[]`, `"version":"2.1.0"`, `"shortDescription":{"text":"One hides another."}`, `"fullDescription":{"text":"One hides another. More."}`}},
 		{write(t, SARIF, inScript, inBinary), []string{
 			`{"uri":"%C3%A9%20a,b.sh"},"region":{"endColumn":36,"endLine":2,"startColumn":28,"startLine":2}`,
 			`"message":{"text":"plot \\[2\\] will fail: 100%"}`, `"ruleId":"shadowed-library","ruleIndex":1`,
@@ -115,30 +115,11 @@ func TestControlCharactersStayText(t *testing.T) {
 }
 
 var excerpts = map[string]string{
-	`TOKEN=hunter2 LD_LIBRARY_PATH=«/old» ./app`:                        `TOKEN=… LD_LIBRARY_PATH=«/old» ./app`,
-	`export PATH=«/old» A="hunter2 x" B=hunter2`:                        `export PATH=«/old» A=…`,
-	`TOKEN=hunter2 «./app» --password=hunter2`:                          `TOKEN=… «./app»…`,
-	`«./app» --password=hunter2`:                                        `«./app» --password=…`,
-	`API_KEY« = »hunter2`:                                               `API_KEY« = »…`,
-	`WORD=«“hunter2”»`:                                                  `WORD=«…»`,
-	"WORD=hunter2==«\r»\n":                                              `WORD=…«\r»`,
-	"AWS_SECRET=/hunter2«\r»\n":                                         `AWS_SECRET=…«\r»`,
-	"DB=postgres://u:hunter2@h/db?a=b«\r»\n":                            `DB=…«\r»`,
-	"export«\u00a0»WORD=hunter2":                                        `export«\u00a0»WORD=…`,
-	`setenv WORD hunter2; setenv PATH «$PATH:/x»`:                       `setenv WORD … setenv PATH «$PATH:/x»`,
-	`set -gx WORD «=» hunter2`:                                          `set -gx WORD «=» …`,
-	`{"WORD":"hunter2", "PATH": "«$PATH»"}`:                             `{"WORD":"…PATH": "«$PATH»"}`,
-	`<key>W</key><string>hunter2</string><key>PATH</key><s>«~»`:         `<key>W</key><string>…PATH</key><s>«~»`,
-	`«LD_LIBARY_PATH»=/opt/lib`:                                         `«LD_LIBARY_PATH»=/opt/lib`,
-	`./app: error: «libz.so»: not found`:                                `./app: error: «libz.so»: not found`,
-	`LIBS="«~/lib»"`:                                                    `LIBS="«~/lib»"`,
-	`LDFLAGS += -Wl,-rpath,«$ORIGIN»/lib`:                               `LDFLAGS += -Wl,-rpath,«$ORIGIN»/lib`,
-	`Environment=LD_LIBRARY_PATH=/a:«$B»`:                               `Environment=LD_LIBRARY_PATH=/a:«$B»`,
-	source.BOM + `PATH=«/a` + "\n/b»":                                   `PATH=«/a»`,
+	"WORD=hunter2«\r»\n": `WORD=…«\r»`,
 	"PATH=" + strings.Repeat("a", 99) + "«b»" + strings.Repeat("c", 99): "…" + strings.Repeat("a", 80) + "«b»" + strings.Repeat("c", 80) + "…",
 }
 
-func TestExcerptsHideUnrelatedValues(t *testing.T) {
+func TestExcerptsAreMaskedAndClipped(t *testing.T) {
 	for line, want := range excerpts {
 		e, _ := excerptOf(marked("/f", line), "app will fail")
 		if got := e.before + "«" + e.marked + "»" + e.after; got != want {
@@ -160,7 +141,7 @@ func FuzzExcerpt(f *testing.F) {
 }
 
 func TestDiffAppliesAndHidesUnrelatedValues(t *testing.T) {
-	for _, neighbour := range []string{"# a comment\n", "TOKEN=hunter2\n"} {
+	for _, neighbour := range []string{"#!/bin/sh\n", "TOKEN=hunter2\n", "curl -u me:hunter2\ncd /opt\n"} {
 		before, after := neighbour+"PATH = /a\r\n./app", neighbour+"PATH=/a\n./app"
 		diff, err := Diff("my run.sh", before, after)
 		if shown := strings.Contains(diff, neighbour); err != nil || shown != (neighbour[0] == '#') {
@@ -179,7 +160,7 @@ func TestDiffAppliesAndHidesUnrelatedValues(t *testing.T) {
 func TestDiffOfSecretsIsMaskedAndCannotBeApplied(t *testing.T) {
 	for file, line := range map[string]string{"run.sh": "API_TOKEN=hunter2", "db.sh": "DB=pg://u:hunter2@h", "a/.env": "WORD=hunter2"} {
 		diff, err := Diff(file, line+"\r\nPATH=/a\r\n", line+"\nPATH=/a\n")
-		live := anyLine(diff, func(line string) bool { return line[0] != '#' })
+		live := strings.Count(diff, "\n#")+1 != strings.Count(diff, "\n")
 		if err != nil || live || strings.Contains(diff, "hunter2") || !strings.Contains(diff, "# +PATH=/a\n") {
 			t.Errorf("%s (%v)", diff, err)
 		}

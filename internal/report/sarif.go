@@ -19,7 +19,7 @@ func (r Report) sarif() object {
 	descriptors := make([]object, len(rules))
 	for i, rule := range rules {
 		descriptors[i] = object{
-			"id": rule.Name, "shortDescription": object{"text": rule.Summary()},
+			"id": rule.Name, "shortDescription": object{"text": rule.Summary()}, "fullDescription": object{"text": description(rule)},
 			"help": object{"text": rule.Text, "markdown": rule.Text},
 		}
 	}
@@ -45,6 +45,12 @@ func (r Report) sarif() object {
 			"results":    results,
 		}},
 	}
+}
+
+// description returns a rule's first paragraph, which keeps within the 1,024 characters that GitHub takes.
+func description(rule analysis.Rule) string {
+	paragraph, _, _ := strings.Cut(rule.Text, "\n\n")
+	return clip([]rune(strings.ReplaceAll(paragraph, "\n", " ")), 1000)
 }
 
 // sarifMessage escapes brackets, which would otherwise make links.

@@ -1,0 +1,63 @@
+package shown
+
+import (
+	"strings"
+	"sync"
+
+	"ldlens/internal/source"
+)
+
+type startsKey struct{}
+
+// lineStarts are the places at which a file's lines start, worked out as far as they are asked for.
+// A line that carries on a command, a quotation, a list or a here-document does not start with a program.
+type lineStarts struct {
+	file *source.File
+
+	mu      sync.Mutex
+	places  []place
+	awaited string // the text that ends what an earlier line left open
+}
+
+func (s *lineStarts) of(number int) place {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(s.places) < number {
+		s.places = append(s.places, s.next())
+	}
+	return s.places[number-1]
+}
+
+func (s *lineStarts) next() place {
+	if len(s.places) == 0 {
+		return atCommand
+	}
+	text := strings.TrimSpace(s.file.Line(len(s.places)).Text())
+	if s.awaited != "" {
+		isMark := strings.ContainsAny(s.awaited, `"')`)
+		if text != s.awaited && !(isMark && strings.Count(text, s.awaited)%2 == 1) {
+			return inOtherValue
+		}
+		s.awaited = ""
+		return atCommand
+	}
+	isContinued := strings.HasSuffix(text, `\`)
+	mayLeaveOpen := isContinued || strings.Count(text, `"`)%2 == 1 || strings.Count(text, "'")%2 == 1 ||
+		strings.Count(text, "(") > strings.Count(text, ")") || strings.Contains(text, "<<")
+	if !mayLeaveOpen || text[0] == '#' {
+		return atCommand
+	}
+	r := readLine(text, s.places[len(s.places)-1])
+	if match := document().FindStringSubmatch(text); match != nil && !strings.Contains(text, "<<<") {
+		s.awaited = match[1]
+	} else if r.quote == '"' || r.quote == '\'' {
+		s.awaited = string(r.quote)
+	} else if isContinued {
+		return r.place
+	} else if strings.Count(text, "(") > strings.Count(text, ")") {
+		s.awaited = ")"
+	} else {
+		return atCommand
+	}
+	return inOtherValue
+}

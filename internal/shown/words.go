@@ -1,0 +1,61 @@
+package shown
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
+func oneOf(words string) func(string) bool {
+	list := sync.OnceValue(func() []string { return strings.Fields(words) })
+	return func(word string) bool { return slices.Contains(list(), word) }
+}
+
+// The keywords of all formats, by what follows them.
+var (
+	leadsToCommand = oneOf(`if then else elif do while until ! { - time exec env sudo nohup command and or not
+		RUN CMD ENTRYPOINT run command script Environment ExecStart ExecStartPre ExecStartPost ExecStop ExecReload Exec`)
+	leadsToName = oneOf(`export declare local readonly typeset unset for foreach set SET setenv unsetenv override ENV ARG
+		prepend-path append-path prepend_path append_path pushenv`)
+	isOtherKeyword = oneOf(`in fi done esac end endif true false on off ON OFF pipefail load activate
+		FROM COPY ADD WORKDIR USER AS PROPERTIES PRIVATE PUBLIC APPEND`)
+)
+
+var (
+	reference = pattern(`\$+(?:(?:ENV)?\{[#!]?[\w@]+|\(\w+\)|[A-Za-z_]\w*|[\d@*#?!])|@(?:rpath|loader_path|executable_path)|^%[a-zA-Z]`)
+	// A key in base64 may start with a slash too, but hardly with a folder's name in small letters.
+	pathStart = pattern(`^(?:(?:~[a-z]*|\.\.?)(?:/|$)|/(?:[a-z]*(?:32|64)?$|(?:[a-z][a-z0-9_.-]*|Users|Applications|Library|System|Volumes|Developer)/))`)
+	fileName  = pattern(`^[\w./+-]+\.(?:so[.\d]*|dylib|node|a|o|c|cc|cpp|cu|h|f90|sh|csh|py|js|jar|txt|json|ya?ml|toml|conf|cfg|csv|log)$`)
+	number    = pattern(`^\d\d?(?:\.\d\d?)*$`)
+	// The value of a short option may follow it at once, as in -pWORD.
+	option       = pattern(`^(?:--[a-z][a-z0-9_-]*|-[A-Za-z]{1,3}\d?|-l[a-z][\w+-]*|-(?:rpath|rpath-link|shared|soname|install_name|arch|gencode|ccbin|fPIC))$`)
+	definition   = pattern(`^-D[\w.]+$`)
+	programName  = pattern(`^[@-]?[a-z_][a-z0-9_.+-]{0,30}$`)
+	variableName = pattern(`^(?:ENV\{\w+\}|[A-Za-z_][\w.-]*)$`)
+)
+
+// isAddress reports whether text holds a URL, any part of which may give access.
+func isAddress(text string) bool { return strings.Contains(text, "://") }
+
+// isHarmless reports whether a word may be shown wherever it stands.
+func isHarmless(word string) bool {
+	if option().MatchString(word) || isKnown(word) || isOtherKeyword(word) {
+		return true
+	}
+	if len(word) > 2 && word[0] == '-' && strings.Contains("ILFR", word[1:2]) {
+		word = word[2:]
+	}
+	// A reference starts a path as a tilde does.
+	for entry := range strings.SplitSeq(reference().ReplaceAllString(word, "~"), ":") {
+		entry = strings.Trim(strings.ReplaceAll(entry, "}", ""), `{+-?%*@!\`)
+		if entry != "" && !pathStart().MatchString(entry) && !fileName().MatchString(entry) && !number().MatchString(entry) {
+			return false
+		}
+	}
+	return true
+}
