@@ -141,14 +141,18 @@ func (q *query) repair(ctx context.Context, a *argument) (any, error) {
 			return nil, fmt.Errorf("%s: %w", q.Name(path), patch.ErrChanged)
 		}
 	}
-	err := patch.Apply(ctx, q.view, remedy.Patches...)
+	originals, err := patch.Apply(ctx, q.view, remedy.Patches...)
 	if refusal := (*patch.Refusal)(nil); errors.As(err, &refusal) {
 		return repairResult{false, strings.Join(append([]string{plain(err.Error())}, refusal.Commands...), "\n")}, nil
 	}
 	if err == nil && len(remedy.Edits) > 0 {
 		err = q.applyEdits(ctx, plain(remedy.Title), remedy.Edits)
 	}
-	return repairResult{true, "Repaired " + files + "."}, err
+	message := "Repaired " + files + ". To undo that:"
+	for _, original := range originals {
+		message += "\n" + original.Restore
+	}
+	return repairResult{true, message}, err
 }
 
 // chooseRepair returns the fix that a quick fix names, or all of a binary's preferred fixes as one.

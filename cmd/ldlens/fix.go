@@ -102,14 +102,24 @@ func (m mending) apply(ctx context.Context, out *terminal.Buffer) (problems erro
 			untouched[change.Old.Path], problems = true, errors.Join(problems, err)
 		}
 	}
+	kept := map[string]bool{}
 	for _, step := range m.Steps {
 		files := filesOf(step.Fix)
 		if ctx.Err() != nil && len(step.Fix.Patches) > 0 || slices.ContainsFunc(files, func(path string) bool { return untouched[path] }) {
 			continue
 		}
-		err := patch.Apply(context.WithoutCancel(ctx), m.machine.View(), step.Fix.Patches...)
+		originals, err := patch.Apply(context.WithoutCancel(ctx), m.machine.View(), step.Fix.Patches...)
 		if err == nil {
 			m.putFixed(out, step)
+		}
+		for _, original := range originals {
+			if !kept[original.File] { // a later copy already holds the first repair
+				out.Line(terminal.Plain, "To put the original back:")
+				putCommands(out, "    ", []string{original.Restore})
+			}
+			kept[original.File] = true
+		}
+		if err == nil {
 			continue
 		}
 		for _, p := range step.Fix.Patches {
@@ -117,7 +127,7 @@ func (m mending) apply(ctx context.Context, out *terminal.Buffer) (problems erro
 		}
 		if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
 			out.Put(terminal.Yellow, "not changed ")
-			out.Line(terminal.Plain, refusal.File, ": ", refusal.Reason, ". To make the change yourself:")
+			out.Line(terminal.Plain, refusal.File, ": ", refusal.Advice())
 			putCommands(out, "    ", refusal.Commands)
 		} else {
 			problems = errors.Join(problems, err)

@@ -1,7 +1,9 @@
 package patch
 
 import (
+	"io"
 	"maps"
+	"os"
 	"slices"
 
 	"ldlens/internal/machine"
@@ -11,24 +13,41 @@ import (
 
 // A Refusal is a change that ldlens leaves to a person.
 type Refusal struct {
-	File     string // the host path
-	Reason   string // a clause, as in "it belongs to the system"
-	Commands []string
+	File     string   // the host path
+	Reason   string   // a clause, as in "it belongs to the system"
+	Commands []string // make the change by hand; none if that would harm the file
 }
 
-func (r *Refusal) Error() string { return "will not change " + r.File + ": " + r.Reason }
+func (r *Refusal) Error() string { return "will not change " + r.File + ": " + r.Advice() }
+
+// Advice returns the reason with what to do instead. It leads into Commands, if there are any.
+func (r *Refusal) Advice() string {
+	if len(r.Commands) == 0 {
+		return r.Reason + ". Link it again with the right paths, or start it with a search path."
+	}
+	return r.Reason + ". To make the change yourself:"
+}
 
 // An obstacle is the reason for a Refusal.
 type obstacle string
 
 func (o obstacle) Error() string { return string(o) }
 
+// A hazard is the reason for a Refusal of a change that would do harm by hand too.
+type hazard string
+
+func (h hazard) Error() string { return string(h) }
+
 // Commands returns the shell commands that make patches by hand. They are
 // quoted for bash and zsh, and hold no character that a terminal would act on.
+// There are none for a file that the tools could ruin.
 func Commands(v *machine.View, patches ...object.Patch) (commands []string) {
 	changes, _ := combine(v, patches) // there are no commands for a file that cannot be read
 	for _, c := range changes {
 		file := v.HostPath(c.Info.Path)
+		if c.fragile(file) {
+			continue
+		}
 		tool, steps := "install_name_tool", installNameToolSteps
 		if c.Format == object.ELF {
 			tool, steps = "patchelf", patchelfSteps
@@ -46,6 +65,19 @@ func Commands(v *machine.View, patches ...object.Patch) (commands []string) {
 		}
 	}
 	return commands
+}
+
+// fragile looks only at ELF files. Apple's tools refuse what they would ruin.
+func (c *change) fragile(host string) bool {
+	if c.Format != object.ELF {
+		return false
+	}
+	file, err := os.Open(host)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	return !safeByHand(io.NewSectionReader(file, 0, c.Info.Size))
 }
 
 func installNameToolSteps(old, patched *object.File) (steps [][]string) {

@@ -20,6 +20,7 @@ type draft struct {
 	source   *os.File
 	stat     unix.Stat_t
 	copy     *renameio.PendingFile
+	kept     string // the original's copy in the cache, until the repair is made
 }
 
 func newDraft(v *machine.View, original *machine.Info) (d *draft, err error) {
@@ -40,7 +41,13 @@ func newDraft(v *machine.View, original *machine.Info) (d *draft, err error) {
 func (d *draft) discard() {
 	_ = d.copy.Cleanup() // a stray copy is harmless, and the caller has a better error to report
 	_ = d.source.Close()
+	if d.kept != "" {
+		_ = os.Remove(d.kept)
+	}
 }
+
+// content reads the original from its start.
+func (d *draft) content() *io.SectionReader { return io.NewSectionReader(d.source, 0, d.original.Size) }
 
 func (d *draft) unchanged() error {
 	was := d.original

@@ -3,6 +3,7 @@ package patch
 import (
 	"bytes"
 	"context"
+	"debug/elf"
 	"fmt"
 	"io"
 	"os/exec"
@@ -13,6 +14,16 @@ import (
 )
 
 func editELF(ctx context.Context, d *draft, c *change) error {
+	before, err := elf.NewFile(d.content())
+	if err != nil {
+		return hazard("its table of sections is damaged")
+	}
+	if len(before.Sections) == 0 {
+		return hazard("it has no table of sections, which patchelf needs")
+	}
+	if err := refusePayload(d.content(), elfParts(d.source, before)); err != nil {
+		return err
+	}
 	patchelf, err := exec.LookPath("patchelf")
 	if err != nil {
 		return obstacle("patchelf is not installed")
@@ -28,7 +39,22 @@ func editELF(ctx context.Context, d *draft, c *change) error {
 			return fmt.Errorf("patchelf: %w: %s", err, bytes.TrimSpace(output))
 		}
 	}
+	if err := compareELF(d.source, before, d.copy); err != nil {
+		return hazard(fmt.Sprintf("the installed patchelf would damage it (%v), though a newer one may not", err))
+	}
 	return nil
+}
+
+// safeByHand reports whether patchelf can be trusted with a file when nothing checks the result.
+func safeByHand(content *io.SectionReader) bool {
+	file, err := elf.NewFile(content)
+	if err != nil || len(file.Sections) == 0 {
+		return false
+	}
+	// Go's own linker puts the sections' table where patchelf lets the segments' table grow.
+	_, segments, sections := elfTables(content, file)
+	goLayout := sections.offset == segments.offset+segments.size
+	return !goLayout && refusePayload(content, elfParts(content, file)) == nil
 }
 
 // patchelfSteps gives each change a run of its own, since some releases of patchelf damage a file when given several.

@@ -28,10 +28,12 @@ func rewrite(data []byte, c *change) ([]byte, error) {
 	if !ok || int(big.Uint32(data[4:])) != len(c.Slices) {
 		return nil, obstacle("some of its slices cannot be read")
 	}
-	out := slices.Clone(header)
+	out, parts := slices.Clone(header), []part{{0, uint64(len(header))}}
 	for i, file := range c.Slices {
 		at := headerSize + i*entrySize + 8 // the offset, the size, then the alignment
-		slice, ok := within(data, uint64(big.Uint32(data[at:])), uint64(big.Uint32(data[at+4:])))
+		place := part{uint64(big.Uint32(data[at:])), uint64(big.Uint32(data[at+4:]))}
+		parts = append(parts, place)
+		slice, ok := within(data, place.offset, place.size)
 		alignment := big.Uint32(data[at+8:])
 		if !ok || alignment > maxAlignment {
 			return nil, object.ErrMalformed
@@ -45,7 +47,7 @@ func rewrite(data []byte, c *change) ([]byte, error) {
 		big.PutUint32(out[at+4:], uint32(len(slice)))
 		out = append(out, slice...)
 	}
-	return out, nil
+	return out, refusePayload(inMemory(data), parts)
 }
 
 func padded(data []byte, unit int) []byte {

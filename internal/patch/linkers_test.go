@@ -44,7 +44,7 @@ func TestTheRealLoaderRunsTheResult(t *testing.T) {
 		testenv.Run(t, folder, "bash", "-ec", strings.Join(Commands(v, patch), "\n")+"\n'./by hand'")
 
 		patch.Path = folder + "/app"
-		if err := Apply(t.Context(), v, patch); err != nil {
+		if err := apply(t, v, patch); err != nil {
 			t.Fatal(err)
 		}
 		testenv.Run(t, "/", folder+"/app")
@@ -63,7 +63,7 @@ func TestRealLibraries(t *testing.T) {
 	for _, name := range []string{"bin/python3", "lib/libncursesw.6.dylib", "lib/libz.1.dylib"} {
 		testenv.Run(t, tree, "cp", name, folder+"/copy")
 		symbols := testenv.Run(t, folder, "llvm-objdump-19", "--macho", "--bind", "--lazy-bind", "--exports-trie", "copy")
-		if err := Apply(t.Context(), v.View(), addRpath(folder+"/copy")); err != nil {
+		if err := apply(t, v.View(), addRpath(folder+"/copy")); err != nil {
 			t.Fatal(err)
 		}
 		if testenv.Run(t, folder, "llvm-objdump-19", "--macho", "--bind", "--lazy-bind", "--exports-trie", "copy") != symbols ||
@@ -107,7 +107,7 @@ func TestLinkedMachO(t *testing.T) {
 				patch := object.Patch{
 					Path: folder + "/" + name, ChangeRpaths: map[string]string{"/gone": "@loader_path/lib"}, ChangeNeeds: map[string]string{"libf.dylib": "@rpath/libf.dylib"},
 				}
-				if err := Apply(t.Context(), v.View(), patch); err != nil {
+				if err := apply(t, v.View(), patch); err != nil {
 					t.Fatal(err)
 				}
 				if got := dump("--private-headers"); !strings.Contains(got, "path @loader_path/lib") || !strings.Contains(got, "name @rpath/libf.dylib") || strings.Contains(got, "/gone") {
@@ -119,7 +119,7 @@ func TestLinkedMachO(t *testing.T) {
 			}
 			patch := object.Patch{Path: folder + "/arm64", AddRpaths: []string{strings.Repeat("/long", 8000)}}
 			before := string(must(os.ReadFile(patch.Path)))
-			if Apply(t.Context(), v.View(), patch) == nil || string(must(os.ReadFile(patch.Path))) != before {
+			if apply(t, v.View(), patch) == nil || string(must(os.ReadFile(patch.Path))) != before {
 				t.Error("an rpath that does not fit was not refused")
 			}
 		})

@@ -39,6 +39,9 @@ func rewriteSlice(data []byte, before, after *object.File) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := refusePayload(inMemory(data), m.parts()); err != nil {
+		return nil, err
+	}
 	m.rename(after.ID, renamed(before, after))
 	m.setRpaths(after.Rpaths)
 	if m.find(types.LC_CODE_SIGNATURE) == nil && m.header.CPU != types.CPUArm64 {

@@ -3,9 +3,11 @@
 // Invariant: the original is never written to. A copy beside it is changed,
 // read back and compared with what was asked for, and then renamed over it, so
 // a fix that fails or is interrupted leaves the original byte for byte.
+// One that succeeds leaves a copy of the original in the user's cache folder.
 package patch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,13 +57,13 @@ func renamed(before, after *object.File) map[string]string {
 	return names
 }
 
-// Apply makes, in order, patches that were worked out through v. No file is
-// replaced until every copy has been checked. The error is a *Refusal if a
-// person should make the change instead.
-func Apply(ctx context.Context, v *machine.View, patches ...object.Patch) error {
+// Apply makes, in order, patches that were worked out through v. No file is replaced until
+// every copy has been checked and every original kept. It returns the originals of the files
+// that it replaced, also with an error. That is a *Refusal if ldlens will not make the change.
+func Apply(ctx context.Context, v *machine.View, patches ...object.Patch) ([]Original, error) {
 	changes, err := combine(v, patches)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var drafts []*draft
 	defer func() {
@@ -72,34 +74,48 @@ func Apply(ctx context.Context, v *machine.View, patches ...object.Patch) error 
 	for _, c := range changes {
 		d, err := prepare(ctx, v, c)
 		if err != nil {
-			return explain(v, v.HostPath(c.Info.Path), patches, err)
+			return nil, explain(v, v.HostPath(c.Info.Path), patches, err)
 		}
 		drafts = append(drafts, d)
 	}
-	if err := ctx.Err(); err != nil {
-		return err
+	for _, d := range drafts {
+		if err := d.keepOriginal(); err != nil {
+			return nil, explain(v, d.host, patches, obstacle(fmt.Sprintf("no copy of it can be kept (%v)", err)))
+		}
 	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return replace(v, drafts)
+}
+
+func replace(v *machine.View, drafts []*draft) (originals []Original, err error) {
 	for _, d := range drafts {
 		if err := d.unchanged(); err != nil {
-			return fmt.Errorf("%s: %w", d.host, err)
+			return nil, fmt.Errorf("%s: %w", d.host, err)
 		}
 	}
 	for _, d := range drafts {
 		if err := d.copy.CloseAtomicallyReplace(); err != nil {
-			return fmt.Errorf("%s: %w", d.host, err)
+			return originals, fmt.Errorf("%s: %w", d.host, err)
 		}
+		originals = append(originals, Original{File: d.host, Restore: d.restoreCommand()})
+		d.kept = ""
 		v.Refresh(d.original.Path)
 	}
-	return nil
+	return originals, nil
 }
 
-// explain names the file in an error, and turns an obstacle into a Refusal.
+// explain names the file in an error, and turns an obstacle or a hazard into a Refusal.
 func explain(v *machine.View, file string, patches []object.Patch, err error) error {
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
 		err = obstacle("you may not replace it")
 	}
 	if reason, ok := errors.AsType[obstacle](err); ok {
 		return &Refusal{File: file, Reason: string(reason), Commands: Commands(v, patches...)}
+	}
+	if reason, ok := errors.AsType[hazard](err); ok {
+		return &Refusal{File: file, Reason: reason.Error()}
 	}
 	return fmt.Errorf("%s: %w", file, err)
 }
@@ -127,7 +143,7 @@ func prepare(ctx context.Context, v *machine.View, c *change) (*draft, error) {
 	}
 	if err != nil {
 		d.discard()
-		return nil, err
+		return nil, cmp.Or(d.unchanged(), err) // a rebuild meanwhile explains any other error
 	}
 	return d, nil
 }

@@ -35,6 +35,13 @@ func setUp(t *testing.T, lines string) (string, *machine.View) {
 	return root, must(machine.New(options)).View()
 }
 
+// apply repairs with a cache folder of the test's own.
+func apply(t *testing.T, v *machine.View, patches ...object.Patch) error {
+	testenv.PrivateCache(t)
+	_, err := Apply(t.Context(), v, patches...)
+	return err
+}
+
 func addRpath(path string) object.Patch {
 	return object.Patch{Path: path, AddRpaths: []string{"/added"}}
 }
@@ -61,7 +68,7 @@ func TestMachO(t *testing.T) {
 		t.Run(variant, func(t *testing.T) {
 			root, v := setUp(t, "macos 14.5 arm64\nlink /a/link.dylib libx.dylib\n"+
 				"lib /a/libx.dylib mode=2750 defines=f needs=/old/liby.dylib:g rpath=/1,/2,/1,/3 "+variant)
-			err := Apply(t.Context(), v,
+			err := apply(t, v,
 				object.Patch{Path: "/a/link.dylib", ID: "@rpath/libx.dylib", RemoveRpaths: []string{"/1", "/3"}, AddRpaths: []string{"/1"}},
 				object.Patch{Path: "/a/libx.dylib", ChangeRpaths: map[string]string{"/2": "@loader_path"}, ChangeNeeds: map[string]string{"/old/liby.dylib": "@rpath/liby.dylib"}})
 			if err != nil {
@@ -99,7 +106,7 @@ func TestEntitlementsAndSealAreKept(t *testing.T) {
 	if err := errors.Join(file.CodeSign(config), file.Save(root+"/a/sealed"), file.Close()); err != nil {
 		t.Fatal(err)
 	}
-	if err := Apply(t.Context(), v, addRpath("/a/sealed")); err != nil {
+	if err := apply(t, v, addRpath("/a/sealed")); err != nil {
 		t.Fatal(err)
 	}
 	signature := must(must(object.Open(v, "/a/sealed")).Slices[0].Signature(v))
@@ -119,7 +126,7 @@ func TestRefusals(t *testing.T) {
 	} {
 		root, v := setUp(t, test.machine)
 		before := must(os.ReadFile(root + test.path))
-		refusal, ok := errors.AsType[*Refusal](Apply(t.Context(), v, addRpath(test.path)))
+		refusal, ok := errors.AsType[*Refusal](apply(t, v, addRpath(test.path)))
 		if !ok || !strings.Contains(refusal.Reason, test.reason) ||
 			!strings.Contains(strings.Join(refusal.Commands, "\n"), strings.ReplaceAll(test.command, "ROOT", root)) {
 			t.Errorf("%s: %#v", test.machine, refusal)
@@ -133,7 +140,7 @@ func TestRefusals(t *testing.T) {
 func TestOneRefusalStopsAll(t *testing.T) {
 	root, v := setUp(t, "macos 14.5 arm64\nexe /a/one\nexe /a/two padding=0")
 	defer snapshot(t, root+"/a")()
-	if Apply(t.Context(), v, addRpath("/a/one"), addRpath("/a/two")) == nil {
+	if apply(t, v, addRpath("/a/one"), addRpath("/a/two")) == nil {
 		t.Error("no error")
 	}
 }
@@ -147,7 +154,7 @@ func TestChangedSinceAnalysis(t *testing.T) {
 			v.Refresh("/a")
 		}
 		unchanged := snapshot(t, root+"/a")
-		if err := Apply(t.Context(), v, addRpath("/a/app")); !errors.Is(err, ErrChanged) {
+		if err := apply(t, v, addRpath("/a/app")); !errors.Is(err, ErrChanged) {
 			t.Errorf("noticed %v: %v", noticed, err)
 		}
 		unchanged()
@@ -166,7 +173,7 @@ func TestFailingPatchelf(t *testing.T) {
 			testenv.WriteFile(t, root+"/tools/patchelf", "#!/bin/sh\n"+script+"\n")
 			t.Setenv("PATH", root+"/tools")
 			defer snapshot(t, root+"/a")()
-			if Apply(t.Context(), v, addRpath("/a/app")) == nil {
+			if apply(t, v, addRpath("/a/app")) == nil {
 				t.Error("no error")
 			}
 		})
@@ -176,9 +183,10 @@ func TestFailingPatchelf(t *testing.T) {
 func TestInterrupted(t *testing.T) {
 	root, v := setUp(t, "macos 14.5 arm64\nexe /a/app")
 	defer snapshot(t, root+"/a")()
+	testenv.PrivateCache(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := Apply(ctx, v, addRpath("/a/app")); !errors.Is(err, context.Canceled) {
+	if _, err := Apply(ctx, v, addRpath("/a/app")); !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
 }
@@ -188,7 +196,7 @@ func TestRebuiltDuringTheFix(t *testing.T) {
 	root, v := setUp(t, "exe /a/app")
 	testenv.WriteFile(t, root+"/tools/patchelf", "#!/bin/sh\n"+patchelf+" \"$@\" && echo rebuilt > "+root+"/a/app\n")
 	t.Setenv("PATH", root+"/tools")
-	if err := Apply(t.Context(), v, addRpath("/a/app")); !errors.Is(err, ErrChanged) || string(must(os.ReadFile(root+"/a/app"))) != "rebuilt\n" {
+	if err := apply(t, v, addRpath("/a/app")); !errors.Is(err, ErrChanged) || string(must(os.ReadFile(root+"/a/app"))) != "rebuilt\n" {
 		t.Error(err)
 	}
 }
@@ -226,7 +234,7 @@ func TestFullDisk(t *testing.T) {
 	if err := errors.Join(unix.Getrlimit(unix.RLIMIT_FSIZE, &limit), unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 4096, Max: limit.Max})); err != nil {
 		t.Fatal(err)
 	}
-	err := Apply(t.Context(), v, addRpath("/a/app"))
+	err := apply(t, v, addRpath("/a/app"))
 	if restored := unix.Setrlimit(unix.RLIMIT_FSIZE, &limit); !errors.Is(err, unix.EFBIG) || restored != nil {
 		t.Error(err, restored)
 	}

@@ -83,9 +83,6 @@ func (m *image) removeSignature(config *codesign.Config) (command []byte, err er
 	if !ok || offset < uint64(m.headerSize())+uint64(m.header.SizeCommands) {
 		return nil, object.ErrMalformed
 	}
-	if len(bytes.TrimLeft(m.data[offset+size:], "\x00")) > 0 {
-		return nil, obstacle("it has data after its signature")
-	}
 	m.data = m.data[:offset]
 	return command, inherit(config, bytes.Clone(old))
 }
