@@ -10,10 +10,10 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
-	"ldlens/internal/workspace"
+	"ldlens/internal/live"
 )
 
-func (s *server) publish(update workspace.Update) {
+func (s *server) publish(update live.Update) {
 	for _, file := range update.Files {
 		params := &protocol.PublishDiagnosticsParams{URI: uri.File(file.Name)}
 		if file.Open {

@@ -6,20 +6,20 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"ldlens/internal/live"
 	"ldlens/internal/source"
-	"ldlens/internal/workspace"
 )
 
 var shellLanguages = []protocol.LanguageKind{"shellscript", "sh", "bash", "zsh", "shell"}
 
-func (s *server) document(path string) (workspace.Document, bool) {
+func (s *server) document(path string) (live.Document, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	d, open := s.documents[path]
 	return d, open
 }
 
-func (s *server) setDocument(d workspace.Document) {
+func (s *server) setDocument(d live.Document) {
 	s.mu.Lock()
 	s.documents[d.Name] = d
 	s.mu.Unlock()
@@ -29,17 +29,17 @@ func (s *server) setDocument(d workspace.Document) {
 func (s *server) didOpen(params *protocol.DidOpenTextDocumentParams) {
 	item := params.TextDocument
 	if path, ok := pathOf(item.URI); ok {
-		s.setDocument(s.marked(workspace.Document{Name: path, Text: item.Text, Version: item.Version, Shell: slices.Contains(shellLanguages, item.LanguageID)}))
+		s.setDocument(s.marked(live.Document{Name: path, Text: item.Text, Version: item.Version, Shell: slices.Contains(shellLanguages, item.LanguageID)}))
 	}
 }
 
 // marked gives a document the byte-order mark of its file, since the editor will save it with one.
-func (s *server) marked(d workspace.Document) workspace.Document {
+func (s *server) marked(d live.Document) live.Document {
 	if d.HidesMark {
 		d.Text, d.HidesMark = strings.TrimPrefix(d.Text, source.BOM), false
 	}
 	// A file that is not yet saved has no mark.
-	_ = s.workspace().Read(d.Name, func(subject *workspace.Subject) error {
+	_ = s.workspace().Read(d.Name, func(subject *live.Subject) error {
 		if strings.HasPrefix(subject.Checker.Machine.Peek(subject.Path), source.BOM) && !strings.HasPrefix(d.Text, source.BOM) {
 			d.Text, d.HidesMark = source.BOM+d.Text, true
 		}

@@ -9,17 +9,17 @@ import (
 	"go.lsp.dev/uri"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/live"
 	"ldlens/internal/machine"
 	"ldlens/internal/source"
-	"ldlens/internal/workspace"
 )
 
 // A query is a request about one file or folder.
 type query struct {
-	*workspace.Subject
+	*live.Subject
 	mapper
 	server *server
-	live   *workspace.Live
+	live   *live.Live
 	view   *machine.View
 	file   *source.File // nil unless the subject is a text
 }
@@ -27,10 +27,10 @@ type query struct {
 // query answers a request without holding up later messages. It fails if one of those changes the subject first.
 func (s *server) query(ctx context.Context, path string, answer func(*query) error) error {
 	d, open := s.document(path)
-	live := s.workspace()
+	running := s.workspace()
 	jsonrpc2.Async(ctx)
-	return live.Read(path, func(subject *workspace.Subject) error {
-		q := &query{Subject: subject, mapper: s.mapperFor(path), server: s, live: live, view: subject.Checker.Machine.View()}
+	return running.Read(path, func(subject *live.Subject) error {
+		q := &query{Subject: subject, mapper: s.mapperFor(path), server: s, live: running, view: subject.Checker.Machine.View()}
 		if open || q.Entry.Format != nil {
 			q.file, _ = q.view.Text(q.Path) // the file's own diagnostic says why it cannot be read
 		}

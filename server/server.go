@@ -19,6 +19,7 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/doctor"
 	"ldlens/internal/explain"
+	"ldlens/internal/live"
 	"ldlens/internal/workspace"
 )
 
@@ -61,10 +62,10 @@ type server struct {
 
 	mu        sync.Mutex
 	phase     phase
-	live      *workspace.Live
+	live      *live.Live
 	settings  settings
 	folders   []string
-	documents map[string]workspace.Document // by path
+	documents map[string]live.Document // by path
 	scan      *progress
 }
 
@@ -74,7 +75,7 @@ func Serve(ctx context.Context, stdin io.Reader, stdout io.Writer, options Optio
 		return err
 	}
 	s := &server{
-		options: options, changed: make(chan struct{}, 1), documents: map[string]workspace.Document{},
+		options: options, changed: make(chan struct{}, 1), documents: map[string]live.Document{},
 		conn: jsonrpc2.NewConn(newStream(stdin, stdout), jsonrpc2.WithCodec(codec{})),
 		rules: sync.OnceValue(func() []analysis.Rule {
 			return workspace.Rules(append(slices.Clip(options.Workspace.Analyzers), explain.Doc, doctor.Doc))
@@ -111,16 +112,16 @@ func (s *server) stop() {
 	s.restarting.Lock()
 	defer s.restarting.Unlock()
 	s.mu.Lock()
-	live := s.live
+	running := s.live
 	s.live, s.phase = nil, shutDown
 	s.mu.Unlock()
-	if live != nil {
-		live.Stop()
+	if running != nil {
+		running.Stop()
 	}
 }
 
 // workspace returns the live workspace, which is nil outside the working phase.
-func (s *server) workspace() *workspace.Live {
+func (s *server) workspace() *live.Live {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.live

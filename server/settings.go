@@ -13,6 +13,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/config"
+	"ldlens/internal/live"
 	"ldlens/internal/platform"
 	"ldlens/internal/workspace"
 )
@@ -128,7 +129,7 @@ func (s *server) restart() (err error) {
 	s.restarting.Lock()
 	defer s.restarting.Unlock()
 	s.mu.Lock()
-	live, settings, folders, phase := s.live, s.settings, s.folders, s.phase
+	running, settings, folders, phase := s.live, s.settings, s.folders, s.phase
 	s.mu.Unlock()
 	if phase == shutDown {
 		return nil
@@ -136,13 +137,13 @@ func (s *server) restart() (err error) {
 	options := s.options.Workspace
 	s.warnOfSettings(settings.mistake, settings.apply(&options, folders))
 	options.Login, options.Progress = true, s.beginProgress().report
-	if live != nil {
-		return live.Reset(options, folders)
+	if running != nil {
+		return running.Reset(options, folders)
 	}
-	live, err = workspace.Start(options, folders, s.publish)
+	running, err = live.Start(options, folders, s.publish)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.live = live
+	s.live = running
 	return err
 }
 

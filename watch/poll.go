@@ -63,7 +63,8 @@ func (w *Watcher) poll() {
 			if changed {
 				signal(w.Ready)
 			}
-			if due = nil; len(polled) > 0 {
+			due = nil
+			if len(polled) > 0 {
 				due = time.After(max(shortestPoll, idleShare*time.Since(began)))
 			}
 		case <-w.done:

@@ -65,9 +65,11 @@ func New(budget Budget) *Watcher {
 		Ready: make(chan struct{}, 1), budget: budget, wake: make(chan struct{}, 1), done: make(chan struct{}),
 		watched: map[string]int{}, polled: map[string]*snapshot{}, pending: map[string]bool{},
 	}
-	if system, err := fsnotify.NewWatcher(); err == nil {
-		w.system = system
-		w.tasks.Go(w.receive)
+	if budget.Limit > 0 {
+		w.system, _ = fsnotify.NewWatcher() // without one, every folder is polled
+	}
+	if w.system != nil {
+		w.tasks.Go(func() { w.receive(w.system.Events, w.system.Errors) })
 	}
 	w.tasks.Go(w.poll)
 	return w
@@ -160,19 +162,20 @@ func (w *Watcher) note(path string, renewed bool) {
 	}
 }
 
-func (w *Watcher) receive() {
+// receive gathers events, and signals Ready at the end of each burst.
+func (w *Watcher) receive(events <-chan fsnotify.Event, failures <-chan error) {
 	settled := time.NewTimer(0)
 	settled.Stop()
 	var began time.Time
 	for {
 		select {
-		case event, open := <-w.system.Events:
+		case event, open := <-events:
 			if !open {
 				return
 			}
 			// fsnotify spells a name in the root folder with two slashes.
 			w.note(filepath.Clean(event.Name), event.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename))
-		case err := <-w.system.Errors:
+		case err := <-failures:
 			w.pendingMu.Lock()
 			w.lost = w.lost || errors.Is(err, fsnotify.ErrEventOverflow)
 			w.pendingMu.Unlock()

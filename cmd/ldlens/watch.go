@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"ldlens/internal/live"
 	"ldlens/internal/report"
 	"ldlens/internal/workspace"
 )
@@ -21,7 +22,7 @@ func (a *app) watch(ctx context.Context, paths []string) error {
 	ctx, stop := untilInterrupt(ctx)
 	defer stop()
 	var writeErr error
-	err = workspace.Watch(ctx, options, paths, func(scanned *workspace.Report) {
+	err = live.Watch(ctx, options, paths, func(scanned *workspace.Report) {
 		if a.format == report.Text && a.isTerminal(a.stdout) {
 			fmt.Fprint(a.stdout, clearScreen)
 		}

@@ -23,10 +23,10 @@ var (
 	// Build folders are where build tools work.
 	Build = Names{
 		"build", "_build", "builddir", ".build", ".libs", "target", "DerivedData",
-		"build-*", "build_*", "build.*", "cmake-build-*", "bazel-out", "bazel-bin",
+		"build-*", "build_*", "build.*", "_build_*", "cmake-build", "cmake-build-*", "bazel-out", "bazel-bin",
 	}
 	// Output folders hold what a build has made, ready to run or to ship.
-	Output = Names{"out", "dist", "install", "result", "out-*", "dist-*", "install-*", "result-*"}
+	Output = Names{"out", "dist", "install", "result", "output", "out-*", "out_*", "dist-*", "install-*", "install_*", "result-*"}
 	// Programs and Libraries are the folders of an installation's prefix, the likeliest first.
 	Programs  = Names{"bin", "sbin"}
 	Libraries = Names{"lib64", "lib", "lib32"}

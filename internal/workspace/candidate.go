@@ -14,36 +14,98 @@ import (
 	"ldlens/internal/fix"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
+	"ldlens/internal/script/formats"
+	"ldlens/internal/script/sh"
 )
 
-// A candidate is one way to reach an entry point. Links may give a file several.
-type candidate struct {
-	path    string // where it was found
-	name    string // how it was named, if it was
+// A Location is a real path of a machine.
+type Location struct {
+	Machine *machine.Machine
+	Path    string
+}
+
+// Host returns this computer's path for the location.
+func (l Location) Host() string { return l.Machine.HostPath(l.Path) }
+
+// LocationOf returns the file that a finding is in.
+func LocationOf(f check.Finding) Location { return Location{f.Result.Checker.Machine, f.Span.Path()} }
+
+// A Candidate is one way to reach an entry point. Links may give a file several.
+type Candidate struct {
+	Path    string         // where it was found
+	Real    string         // on the target
+	Entry   analysis.Entry // zero if the file turns out to be no entry point
+	name    string         // how it was named, if it was
 	project *project
-	entry   analysis.Entry
-	real    string // on the target
 	id      machine.FileID
 }
 
-func (c *candidate) machine() *machine.Machine { return c.project.checker.Machine }
+// Checker returns the checker that governs the candidate.
+func (c *Candidate) Checker() *check.Checker { return c.project.checker }
 
-func (c *candidate) location() location { return location{c.machine(), c.real} }
+// Location returns the file itself.
+func (c *Candidate) Location() Location { return Location{c.Checker().Machine, c.Real} }
 
-// same reports whether two candidates, which may be nil, give the same result.
-func (c *candidate) same(other *candidate) bool {
+// Same reports whether two candidates, which may be nil, give the same result.
+func (c *Candidate) Same(other *Candidate) bool {
 	if c == nil || other == nil {
 		return c == other
 	}
-	return c.project == other.project && c.entry == other.entry && c.real == other.real
+	return c.project == other.project && c.Entry == other.Entry && c.Real == other.Real
 }
 
-func (c *candidate) check() *check.Result {
-	return fix.Check(c.project.checker, c.machine().View(), c.entry)
+// Check checks the entry point.
+func (c *Candidate) Check() *check.Result {
+	return fix.Check(c.Checker(), c.Checker().Machine.View(), c.Entry)
 }
 
-// nameOf returns how the user knows a candidate's file.
-func (w *Workspace) nameOf(c *candidate) string { return cmp.Or(c.name, w.spell(c.path)) }
+// NameOf returns how the user knows a candidate's file.
+func (w *Workspace) NameOf(c *Candidate) string { return cmp.Or(c.name, w.spell(c.Path)) }
+
+// Saved returns the candidate for a file or folder as it is on disk.
+func (w *Workspace) Saved(name string) (*Candidate, error) {
+	c := &Candidate{Path: w.resolve(name), name: name}
+	p, target, info, err := w.locate(region{name: name, path: c.Path})
+	if err != nil {
+		return nil, err
+	}
+	c.project, c.Real = p, info.Path
+	if entry, known := entryFor(p.checker.Machine.View(), target); known && info.IsFile() {
+		c.Entry = entry
+		c.Entry.Named = true
+	}
+	return c, nil
+}
+
+// Opened returns the candidate for a text in an editor, which need not have been saved, or nil if
+// it is outside the target. Shell means that the editor takes it for a shell script, whatever its name.
+func (w *Workspace) Opened(name, text string, shell bool) *Candidate {
+	path := w.resolve(name)
+	p, target, info, _ := w.locate(region{name: name, path: path})
+	if p == nil {
+		return nil
+	}
+	c := &Candidate{Path: path, name: name, project: p, Real: target}
+	if info.Exists() {
+		c.Real = info.Path
+	}
+	head := text[:min(len(text), 256)]
+	format := cmp.Or(formats.Detect(target, head), formats.Detect(c.Real, head))
+	_, hasShebang := script.ParseShebang(head)
+	switch {
+	case filepath.Base(path) == config.FileName:
+		format = settingsFormat
+	case format == nil && shell && !hasShebang:
+		format = sh.Format
+	}
+	excluded := matches(p.settings.Exclude, p.folder, path) || slices.ContainsFunc(w.regions, func(r region) bool {
+		return machine.Within(path, r.path) && matches(w.excluded(), r.path, path)
+	})
+	if format != nil && !excluded {
+		c.Entry = analysis.Entry{Path: target, Format: format, Named: true}
+	}
+	return c
+}
 
 func entryFor(view *machine.View, target string) (analysis.Entry, bool) {
 	if filepath.Base(target) == config.FileName {
@@ -66,26 +128,26 @@ func mayBeShell(view *machine.View, target string) bool {
 	return err != nil || shellLine().MatchString(file.Text) // the check says why it cannot be read
 }
 
-// choose keeps one candidate for each file: one that was named, or else the file itself before a link to it.
-func choose(found []*candidate) []*candidate {
-	rank := func(c *candidate) int {
+// Choose keeps one candidate for each file: one that was named, or else the file itself before a link to it.
+func Choose(found []*Candidate) []*Candidate {
+	rank := func(c *Candidate) int {
 		switch {
 		case c.name != "":
 			return 0
-		case c.entry.Path == c.real:
+		case c.Entry.Path == c.Real:
 			return 1
 		}
 		return 2
 	}
-	slices.SortFunc(found, func(a, b *candidate) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a.path, b.path)) })
+	slices.SortFunc(found, func(a, b *Candidate) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a.Path, b.Path)) })
 	type file struct {
 		machine *machine.Machine
 		real    string
 		id      machine.FileID
 	}
 	seen := make(map[file]bool, 2*len(found))
-	return slices.DeleteFunc(found, func(c *candidate) bool {
-		byPath, byID := file{machine: c.machine(), real: c.real}, file{machine: c.machine(), id: c.id}
+	return slices.DeleteFunc(found, func(c *Candidate) bool {
+		byPath, byID := file{machine: c.Checker().Machine, real: c.Real}, file{machine: c.Checker().Machine, id: c.id}
 		repeated := seen[byPath] || seen[byID]
 		seen[byPath] = true
 		// What a link leads to can change with no event at the link, so its ID is not kept.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"sync"
 
 	"ldlens/internal/config"
+	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
 	"ldlens/internal/parallel"
@@ -23,19 +23,19 @@ import (
 // A scan looks for entry points, in parallel.
 type scan struct {
 	*Workspace
-	ctx     context.Context
-	exclude []config.Pattern
-	// entering, if not nil, is told of each folder before it is listed.
-	entering func(folder string)
+	ctx      context.Context
+	exclude  []config.Pattern
+	observer Observer // nil unless the scan is for an Inventory
 	workers  sync.WaitGroup
 	spare    chan struct{} // a place for each goroutine beyond the first
 
 	mu     sync.Mutex
-	found  []*candidate
+	found  []*Candidate
 	walked map[string]place
-	extra  []region   // build folders, and folders that links lead to
-	barred []string   // folders that may not be listed
-	blank  []location // files that start with zeros, as a binary does while it is linked
+	links  map[string]*machine.View // kept only for an Inventory
+	extra  []region                 // build folders, and folders that links lead to
+	barred []string                 // folders that may not be listed
+	blank  []Location               // files that start with zeros, as a binary does while it is linked
 }
 
 // A place is how a scan came to a folder.
@@ -44,8 +44,11 @@ type place struct {
 	project *project
 }
 
-func (w *Workspace) newScan(ctx context.Context) *scan {
-	return &scan{Workspace: w, ctx: ctx, spare: make(chan struct{}, runtime.GOMAXPROCS(0)), walked: map[string]place{}, exclude: w.excluded()}
+func (w *Workspace) newScan(ctx context.Context, observer Observer) *scan {
+	return &scan{
+		Workspace: w, ctx: ctx, observer: observer, exclude: w.excluded(), spare: make(chan struct{}, runtime.GOMAXPROCS(0)),
+		walked: map[string]place{}, links: map[string]*machine.View{},
+	}
 }
 
 func (w *Workspace) excluded() (patterns []config.Pattern) {
@@ -60,7 +63,8 @@ func (s *scan) run(regions []region) error {
 	problems := make([]error, len(regions))
 	parallel.For(len(regions), func(i int) { problems[i] = s.region(regions[i]) })
 	for done := 0; ; done++ {
-		if s.workers.Wait(); done == len(s.extra) {
+		s.workers.Wait()
+		if done == len(s.extra) {
 			return errors.Join(problems...)
 		}
 		_ = s.region(s.extra[done]) // a build folder need not exist
@@ -68,12 +72,18 @@ func (s *scan) run(regions []region) error {
 }
 
 func (s *scan) region(r region) error {
+	if s.observer != nil {
+		m, given := s.see(r.link)
+		view := m.View()
+		view.Stat(given)
+		s.keepLink(r.path, view)
+	}
 	p, target, info, err := s.locate(r)
 	if err != nil {
 		return err
 	}
 	if p.folder != "" && r.builder == nil {
-		s.visit(&r, p, filepath.Join(p.folder, config.FileName), fs.ModeSymlink)
+		s.visit(&r, p, filepath.Join(p.folder, config.FileName), machine.Link)
 	}
 	if info.IsFolder() {
 		return s.folder(&r, p, r.path)
@@ -90,14 +100,22 @@ func (s *scan) region(r region) error {
 	default:
 		return nil
 	}
-	s.add(&candidate{path: r.path, name: r.name, project: p, entry: entry, real: info.Path, id: info.ID})
+	entry.Named = true
+	s.add(&Candidate{Path: r.path, name: r.name, project: p, Entry: entry, Real: info.Path, id: info.ID})
 	return nil
 }
 
-func (s *scan) add(c *candidate) {
+func (s *scan) add(c *Candidate) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.found = append(s.found, c)
+}
+
+// keepLink notes what was read to learn where a path leads, so that an Inventory can tell when that changes.
+func (s *scan) keepLink(path string, view *machine.View) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.links[path] = view
 }
 
 func (s *scan) include(regions ...region) {
@@ -124,11 +142,12 @@ func (s *scan) folder(r *region, p *project, folder string) error {
 	if s.ctx.Err() != nil {
 		return nil
 	}
-	if s.entering != nil {
-		s.entering(folder)
+	m, target := s.see(folder)
+	if s.observer != nil && m.OnDisk(target) {
+		s.observer.Entering(folder)
 	}
-	names, err := os.ReadDir(folder)
-	if r.builder == nil && slices.ContainsFunc(names, func(name fs.DirEntry) bool { return name.Name() == config.FileName }) {
+	names, err := m.PeekList(target)
+	if r.builder == nil && slices.ContainsFunc(names, func(name machine.Name) bool { return name.Name == config.FileName }) {
 		p = s.projectOf(folder)
 		s.include(p.builds...)
 	}
@@ -139,7 +158,7 @@ func (s *scan) folder(r *region, p *project, folder string) error {
 	for chunk := range slices.Chunk(names, namesPerTask) {
 		s.spawn(func() {
 			for _, name := range chunk {
-				s.visit(r, p, machine.Join(folder, name.Name()), name.Type())
+				s.visit(r, p, machine.Join(folder, name.Name), name.Kind)
 			}
 		})
 	}
@@ -162,10 +181,10 @@ func (s *scan) excludes(r *region, p *project, path string) bool {
 	return r.builder == nil && (matches(p.settings.Exclude, p.folder, path) || matches(s.exclude, r.path, path))
 }
 
-func (s *scan) visit(r *region, p *project, path string, kind fs.FileMode) {
+func (s *scan) visit(r *region, p *project, path string, kind machine.Kind) {
 	name := filepath.Base(path)
 	switch {
-	case kind.IsDir():
+	case kind == machine.Folder:
 		if !skipsFolder(name) && !showsRunningSystem(p.checker.Machine, path) && !s.excludes(r, p, path) {
 			if err := s.folder(r, p, path); errors.Is(err, fs.ErrPermission) { // one that has just gone is no loss
 				s.mu.Lock()
@@ -173,28 +192,33 @@ func (s *scan) visit(r *region, p *project, path string, kind fs.FileMode) {
 				s.barred = append(s.barred, s.spell(path))
 			}
 		}
+	case kind == machine.Absent:
 	case name == config.FileName:
 		s.file(r, p, path, kind)
-	case (kind.IsRegular() || kind == fs.ModeSymlink) && !skipsFile(path) && !s.excludes(r, p, path):
+	case (kind == machine.File || kind == machine.Link) && !skipsFile(path) && !s.excludes(r, p, path):
 		s.file(r, p, path, kind)
 	}
 }
 
-func (s *scan) file(r *region, p *project, path string, kind fs.FileMode) {
+func (s *scan) file(r *region, p *project, path string, kind machine.Kind) {
 	m := p.checker.Machine
 	target, inside := m.TargetPath(path)
-	if !inside || kind.IsRegular() && !s.promising(m, target) {
+	if !inside || kind == machine.File && !s.promising(m, target) {
 		return
 	}
 	view := m.View()
 	info := view.Stat(target)
-	if info.IsFolder() && isBuildFolder(filepath.Base(path)) {
+	if s.observer != nil && (kind == machine.Link || info.HardLinked) {
+		defer s.keepLink(path, view)
+	}
+	// A linked folder may lead anywhere, such as to a data set, so only those of builds are followed.
+	if name := filepath.Base(path); info.IsFolder() && (layout.Build.Has(name) || layout.Output.Has(name)) {
 		if linked := m.HostPath(info.Path); !machine.Within(path, linked) && !machine.BelongsToSystem(info.Path) {
 			s.include(region{name: s.spell(path), path: linked, link: path, builder: p})
 		}
 	}
 	if entry, known := entryFor(view, target); known && info.IsFile() && (r.builder == nil || entry.Format == nil) {
-		s.add(&candidate{path: path, project: p, entry: entry, real: info.Path, id: info.ID})
+		s.add(&Candidate{Path: path, project: p, Entry: entry, Real: info.Path, id: info.ID})
 	}
 }
 
@@ -204,10 +228,16 @@ func (s *scan) promising(m *machine.Machine, target string) bool {
 		return true
 	}
 	head := m.Peek(target)
-	if isBlank(head) {
+	if head == "" && s.observer != nil {
+		return true // it may be filled by way of a hard link
+	}
+	if IsBlank(head) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.blank = append(s.blank, location{m, target})
+		s.blank = append(s.blank, Location{m, target})
 	}
 	return object.Sniff(head) != 0 || formats.Detect(target, head) != nil
 }
+
+// IsBlank reports whether a file's first bytes have yet to be written.
+func IsBlank(head string) bool { return strings.HasPrefix(head, "\x00\x00\x00\x00") }

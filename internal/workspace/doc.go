@@ -1,7 +1,7 @@
-// Package workspace finds the entry points below some paths, checks them on every
-// core, and keeps the findings current as files change.
+// Package workspace finds the entry points below some paths, and checks them on
+// every core. Package live keeps the findings current as files change.
 //
-// Invariant: once it is idle, a Live workspace shows what a fresh Check would.
+// Invariant: files are found through a machine, never through package os.
 // Paths here are this computer's, unless they are called the target's.
 //
 // # Rule bad-setting

@@ -15,19 +15,19 @@ import (
 // Excluded files, the system's files and start-up files must be named themselves.
 func (r *Report) MayApply(m *machine.Machine, fix analysis.Fix) bool {
 	return !slices.ContainsFunc(source.Files(fix.Edits), func(file *source.File) bool {
-		at := location{m, file.Path}
+		at := Location{m, file.Path}
 		return !r.checked[at] && !r.workspace.isAtHand(at)
 	})
 }
 
-func (w *Workspace) isAtHand(at location) bool {
-	host := at.host()
+func (w *Workspace) isAtHand(at Location) bool {
+	host := at.Host()
 	p := w.projectAt(host)
-	if machine.BelongsToSystem(at.path) || matches(p.settings.Exclude, p.folder, host) {
+	if machine.BelongsToSystem(at.Path) || matches(p.settings.Exclude, p.folder, host) {
 		return false
 	}
-	if machine.Within(at.path, "/etc") { // as a unit's EnvironmentFile is
-		return slices.ContainsFunc(w.regions, func(r region) bool { return machine.Within(r.path, at.machine.HostPath("/etc")) })
+	if machine.Within(at.Path, "/etc") { // as a unit's EnvironmentFile is
+		return slices.ContainsFunc(w.regions, func(r region) bool { return machine.Within(r.path, at.Machine.HostPath("/etc")) })
 	}
 	return slices.ContainsFunc(w.regions, func(r region) bool {
 		folder := r.path

@@ -6,14 +6,13 @@ import (
 	"strings"
 	"sync"
 
+	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 	"ldlens/internal/script/formats"
 )
 
 // These tables settle by its name that something is not worth opening.
 const (
-	skippedFolders = ".git .hg .svn .jj .bzr CVS CMakeFiles meson-private .deps __pycache__ .mypy_cache .pytest_cache .ruff_cache " +
-		".cache .ccache .idea .debug .build-id .fingerprint .Trash"
 	skippedEndings = "o obj a lib lo la rlib rmeta d gch pch pcm mod smod bc ll gcno gcda debug dbg dwo dwp pdb core ko cubin fatbin ptx " +
 		"c cc cpp cxx h hh hpp hxx inl tcc def cu cuh f f77 f90 for m mm s asm rs go java class jar kt swift cs py pyc pyi pyx pxd " +
 		"js mjs cjs jsx ts tsx map css scss html htm rb pl pm pod php lua r el vim " +
@@ -23,30 +22,20 @@ const (
 		"patch diff rej swp swo " + vagueEndings
 	// These say nothing of the language.
 	vagueEndings = "conf inc txt in tmpl template j2 orig bak tmp sample"
-	// A linked folder may lead anywhere, such as to a data set, so only these are followed.
-	buildFolders = "build _build out dist install target result bazel-bin cmake-build"
 )
 
-func setOf(words string) func() map[string]bool {
-	return sync.OnceValue(func() map[string]bool {
-		set := map[string]bool{}
-		for word := range strings.FieldsSeq(words) {
-			set[word] = true
-		}
-		return set
-	})
-}
+var skippedEnding = sync.OnceValue(func() map[string]bool {
+	set := map[string]bool{}
+	for ending := range strings.FieldsSeq(skippedEndings) {
+		set[ending] = true
+	}
+	return set
+})
 
-var skippedFolder, skippedEnding = setOf(skippedFolders), setOf(skippedEndings)
-
-func skipsFolder(name string) bool { return skippedFolder()[name] || strings.HasSuffix(name, ".dSYM") }
+func skipsFolder(name string) bool { return layout.Bookkeeping.Has(name) || name == ".cache" }
 
 func showsRunningSystem(m *machine.Machine, folder string) bool {
 	return slices.Contains([]string{"/dev", "/proc", "/sys"}, strings.TrimPrefix(folder, m.Root))
-}
-
-func isBuildFolder(name string) bool {
-	return slices.ContainsFunc(strings.Fields(buildFolders), func(start string) bool { return strings.HasPrefix(name, start) })
 }
 
 func isOtherLanguage(file string) bool {

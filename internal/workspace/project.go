@@ -23,10 +23,7 @@ type project struct {
 
 // projectAt returns the project of a resolved file or folder.
 func (w *Workspace) projectAt(path string) *project {
-	m, target := w.host, path
-	if inside, ok := w.base.TargetPath(path); ok {
-		m, target = w.base, inside
-	}
+	m, target := w.see(path)
 	if !m.View().Lstat(target).IsFolder() {
 		path = filepath.Dir(path)
 	}
@@ -45,27 +42,31 @@ func (w *Workspace) nearest(folder string) *project {
 	}
 	var p *project
 	root := w.base.Root
-	if folder == "" {
+	switch {
+	case folder == "":
 		p = w.newProject("", &config.Config{})
-	} else if folder != root && machine.Within(root, folder) {
+	case folder != root && machine.Within(root, folder): // settings above the root do not reach into it
 		p = w.nearest("")
-	} else if settings := w.readSettings(folder); settings != nil {
-		p = w.newProject(folder, settings)
-	} else if folder == "/" {
-		p = w.nearest("")
-	} else {
-		p = w.nearest(filepath.Dir(folder))
+	default:
+		p = w.ownOrInherited(folder)
 	}
 	w.projects[folder] = p
 	return p
 }
 
+func (w *Workspace) ownOrInherited(folder string) *project {
+	if settings := w.readSettings(folder); settings != nil {
+		return w.newProject(folder, settings)
+	}
+	if folder == "/" {
+		return w.nearest("")
+	}
+	return w.nearest(filepath.Dir(folder))
+}
+
 // readSettings returns a folder's own ldlens.toml, or nil.
 func (w *Workspace) readSettings(folder string) *config.Config {
-	m, path := w.host, filepath.Join(folder, config.FileName)
-	if target, inside := w.base.TargetPath(path); inside {
-		m, path = w.base, target
-	}
+	m, path := w.see(filepath.Join(folder, config.FileName))
 	file, err := m.View().Text(path)
 	if err != nil {
 		return nil
@@ -97,7 +98,7 @@ func (w *Workspace) newProject(folder string, settings *config.Config) *project 
 	for _, build := range settings.Build {
 		if target, inside := p.targetPath(build.Text); inside {
 			path := filepath.Clean(m.HostPath(m.View().RealPath(target)))
-			p.builds = append(p.builds, region{name: w.spell(path), path: path, builder: p})
+			p.builds = append(p.builds, region{name: w.spell(path), path: path, link: m.HostPath(target), builder: p})
 		} else {
 			problems = append(problems, config.Mistake{Span: build.Span, Message: build.Text + " is outside the root"})
 		}
@@ -109,7 +110,7 @@ func (w *Workspace) newProject(folder string, settings *config.Config) *project 
 // targetOf returns the machine that the options and a project's settings describe together.
 func (w *Workspace) targetOf(p *project) (*machine.Machine, []config.Mistake) {
 	given, settings := w.options, p.settings
-	options := machine.Options{Root: given.Root, OS: given.OS, Version: given.Version, Arch: cmp.Or(given.Arch, settings.Arch)}
+	options := machine.Options{Root: given.Root, Source: given.Source, OS: given.OS, Version: given.Version, Arch: cmp.Or(given.Arch, settings.Arch)}
 	if given.OS == "" || given.OS == settings.OS && given.Version.IsZero() {
 		options.OS, options.Version = settings.OS, settings.Version
 	}

@@ -23,8 +23,8 @@ type Report struct {
 	Barred []string
 
 	workspace *Workspace
-	names     map[location]string
-	checked   map[location]bool
+	names     map[Location]string
+	checked   map[Location]bool
 }
 
 // A Target is the results for one machine, as fix.Mend wants them.
@@ -33,22 +33,12 @@ type Target struct {
 	Results []*check.Result
 }
 
-// A location is a real path of a machine.
-type location struct {
-	machine *machine.Machine
-	path    string
-}
-
-func (l location) host() string { return l.machine.HostPath(l.path) }
-
-func locationOf(f check.Finding) location { return location{f.Result.Checker.Machine, f.Span.Path()} }
-
 // Check checks the entry points at or below the workspace's paths, on every core.
 // A path that cannot be read is an error, which comes with the report on the others.
 func (w *Workspace) Check(ctx context.Context) (*Report, error) {
-	s := w.newScan(ctx)
+	s := w.newScan(ctx, nil)
 	problem := s.run(w.regions)
-	candidates := choose(s.found)
+	candidates := Choose(s.found)
 	results := make([]*check.Result, len(candidates))
 	var progress sync.Mutex
 	done := 0
@@ -56,7 +46,7 @@ func (w *Workspace) Check(ctx context.Context) (*Report, error) {
 		if ctx.Err() != nil {
 			return
 		}
-		results[i] = candidates[i].check()
+		results[i] = candidates[i].Check()
 		if w.options.Progress != nil {
 			progress.Lock()
 			defer progress.Unlock()
@@ -67,31 +57,34 @@ func (w *Workspace) Check(ctx context.Context) (*Report, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	r := w.report(candidates, results)
+	r := w.Report(candidates, results)
 	r.Barred = slices.Sorted(slices.Values(s.barred))
 	return r, problem
 }
 
-func (w *Workspace) report(candidates []*candidate, results []*check.Result) *Report {
-	r := &Report{workspace: w, Checked: len(results), Targets: byMachine(results), names: map[location]string{}, checked: map[location]bool{}}
+// Report puts together the results of some candidates.
+func (w *Workspace) Report(candidates []*Candidate, results []*check.Result) *Report {
+	r := &Report{workspace: w, Checked: len(results), Targets: byMachine(results), names: map[Location]string{}, checked: map[Location]bool{}}
 	for _, c := range candidates {
-		r.checked[c.location()] = true
-		if c.name != "" || c.entry.Path != c.real {
-			r.names[c.location()] = w.nameOf(c)
+		r.checked[c.Location()] = true
+		if c.name != "" || c.Entry.Path != c.Real {
+			r.names[c.Location()] = w.NameOf(c)
 		}
 	}
-	r.Findings = merge(r.Targets)
+	r.Findings = Merge(results)
 	r.withdrawPreference()
 	return r
 }
 
-func merge(targets []*Target) (findings []check.Finding) {
+// Merge returns the findings of results for any machines, by file and position.
+func Merge(results []*check.Result) (findings []check.Finding) {
+	targets := byMachine(results)
 	for _, target := range targets {
 		findings = append(findings, check.Merge(target.Results)...)
 	}
 	if len(targets) > 1 {
 		slices.SortStableFunc(findings, func(a, b check.Finding) int {
-			return cmp.Or(strings.Compare(locationOf(a).host(), locationOf(b).host()), a.Span.Start-b.Span.Start)
+			return cmp.Or(strings.Compare(LocationOf(a).Host(), LocationOf(b).Host()), a.Span.Start-b.Span.Start)
 		})
 	}
 	return findings
@@ -112,7 +105,7 @@ func byMachine(results []*check.Result) (targets []*Target) {
 // Name returns this computer's path for a real path of a machine, such as a
 // span's. An entry point keeps the spelling by which it was named or found.
 func (r *Report) Name(m *machine.Machine, path string) string {
-	if name, ok := r.names[location{m, path}]; ok {
+	if name, ok := r.names[Location{m, path}]; ok {
 		return name
 	}
 	return r.workspace.Name(m, path)

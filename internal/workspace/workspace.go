@@ -16,16 +16,17 @@ import (
 	"ldlens/internal/config"
 	"ldlens/internal/machine"
 	"ldlens/internal/parallel"
-	"ldlens/watch"
 )
 
 // Options are what the command line or the editor says. They override ldlens.toml.
 type Options struct {
 	Analyzers []*analysis.Analyzer
 	Root      string
-	OS        machine.OS
-	Version   machine.Version
-	Arch      machine.Arch
+	// Source, if not nil, holds the target's files, and Root only names it.
+	Source  machine.Source
+	OS      machine.OS
+	Version machine.Version
+	Arch    machine.Arch
 	// Environ is this process's environment. A target with a root never sees it.
 	Environ []string
 	// Env, a list of NAME=VALUE, is added to the starting environment.
@@ -35,8 +36,6 @@ type Options struct {
 	Severities map[string]analysis.Severity
 	// Exclude holds patterns, as in ldlens.toml, that apply below each path given.
 	Exclude []string
-	// Budget, if not nil, replaces the system's limit on what a Live workspace watches.
-	Budget *watch.Budget
 	// Progress, if not nil, is told how many entry points a scan has checked. Calls never overlap.
 	Progress func(done, total int)
 }
@@ -73,7 +72,7 @@ type Workspace struct {
 type region struct {
 	name string // as it was spelt
 	path string // absolute, with the links among its folders resolved
-	link string // the link by which a scan came to it, if any
+	link string // absolute, with its links not yet resolved
 	// builder is the project that names this as a build folder, of which only the binaries count.
 	builder *project
 }
@@ -95,13 +94,15 @@ func New(options Options, paths ...string) (*Workspace, error) {
 	if w.host, err = w.machineFor(machine.Options{}); err != nil {
 		return nil, err
 	}
-	target := machine.Options{Root: options.Root, OS: options.OS, Version: options.Version, Arch: options.Arch}
+	target := machine.Options{Root: options.Root, Source: options.Source, OS: options.OS, Version: options.Version, Arch: options.Arch}
 	if w.base, err = w.machineFor(target); err != nil {
 		return nil, err
 	}
 	w.spellings = make(map[string]string, len(paths))
 	w.regions = make([]region, len(paths))
-	parallel.For(len(paths), func(i int) { w.regions[i] = region{name: filepath.Clean(paths[i]), path: w.resolve(paths[i])} })
+	parallel.For(len(paths), func(i int) {
+		w.regions[i] = region{name: filepath.Clean(paths[i]), path: w.resolve(paths[i]), link: under(cwd, paths[i])}
+	})
 	for _, r := range w.regions {
 		w.spellings[r.path] = r.name
 		w.relative = w.relative || !filepath.IsAbs(r.name)
@@ -114,6 +115,29 @@ func New(options Options, paths ...string) (*Workspace, error) {
 	}
 	w.base, err = w.machineFor(target)
 	return w, err
+}
+
+// Renew returns a workspace of the same options and paths that has read nothing yet.
+func (w *Workspace) Renew() (*Workspace, error) {
+	paths := make([]string, len(w.regions))
+	for i, r := range w.regions {
+		paths[i] = r.name
+	}
+	return New(w.options, paths...)
+}
+
+// see returns the machine through which a path is read before its project is known, and the path there.
+func (w *Workspace) see(path string) (*machine.Machine, string) {
+	if target, inside := w.base.TargetPath(path); inside {
+		return w.base, target
+	}
+	return w.host, path
+}
+
+// peek describes a name in a real folder as it is now.
+func (w *Workspace) peek(path string) *machine.Info {
+	m, target := w.see(path)
+	return m.PeekInfo(target)
 }
 
 // mountFor returns what the target must see of this computer for a path outside its root to be checked.
@@ -129,12 +153,7 @@ func (w *Workspace) mountFor(path string) string {
 // resolve makes a path absolute and follows its links, inside the root if it is
 // there. A last name that leads to a file is kept, since a script can tell.
 func (w *Workspace) resolve(name string) string {
-	path := filepath.Clean(machine.Join(w.cwd, name))
-	m := w.base
-	target, inside := m.TargetPath(path)
-	if !inside {
-		m, target = w.host, path
-	}
+	m, target := w.see(under(w.cwd, name))
 	view := m.View()
 	if info := view.Stat(target); info.IsFolder() {
 		return filepath.Clean(m.HostPath(info.Path))
@@ -146,7 +165,7 @@ func (w *Workspace) resolve(name string) string {
 func (w *Workspace) machineFor(options machine.Options) (*machine.Machine, error) {
 	slices.Sort(options.Mounts)
 	options.Mounts = slices.Clip(slices.Compact(options.Mounts))
-	key := fmt.Sprintf("%q", options)
+	key := fmt.Sprintf("%q", []any{options.Root, options.OS, options.Version.String(), options.Arch, options.Mounts})
 	if w.machines[key] == nil {
 		m, err := machine.New(options)
 		if err != nil {
@@ -157,7 +176,8 @@ func (w *Workspace) machineFor(options machine.Options) (*machine.Machine, error
 	return w.machines[key], nil
 }
 
-func (w *Workspace) allMachines() []*machine.Machine {
+// Machines returns the machines that have been used so far.
+func (w *Workspace) Machines() []*machine.Machine {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Collect(maps.Values(w.machines))

@@ -1,12 +1,12 @@
-package workspace
+package live
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
 	"ldlens/internal/check"
+	"ldlens/internal/workspace"
 )
 
 // longestUnpublished is how long finished results wait for the others, which may move their findings.
@@ -14,7 +14,7 @@ const longestUnpublished = time.Second
 
 // A point is an entry point of a Live workspace. Its fields are guarded by Live.mu.
 type point struct {
-	*candidate
+	*workspace.Candidate
 	result *check.Result // nil until it is first checked
 	// due means that it is in a queue, or being checked.
 	due            bool
@@ -26,25 +26,25 @@ func (s *state) idle() bool { return s.busy == 0 && len(s.queue) == 0 }
 
 // reconcile makes the points agree with the candidates on disk and in the editor.
 func (l *Live) reconcile() {
-	candidates := slices.AppendSeq(make([]*candidate, 0, len(l.found)+len(l.open)), maps.Values(l.found))
+	candidates := slices.Clone(l.found)
 	for _, d := range l.open {
-		if d.candidate != nil {
+		if d.candidate.Entry.Path != "" {
 			candidates = append(candidates, d.candidate)
 		}
 	}
 	old := l.points
-	l.points = make(map[location]*point, len(candidates))
+	l.points = make(map[workspace.Location]*point, len(candidates))
 	var binaries []*point
-	for _, c := range choose(candidates) {
-		p := old[c.location()]
+	for _, c := range workspace.Choose(candidates) {
+		p := old[c.Location()]
 		if p == nil {
 			p = &point{}
 		}
-		delete(old, c.location())
-		renewed := !c.same(p.candidate)
-		p.candidate, l.points[c.location()] = c, p
+		delete(old, c.Location())
+		renewed := !c.Same(p.Candidate)
+		p.Candidate, l.points[c.Location()] = c, p
 		// Scripts go first: they are few, and they take over the findings of the binaries that they launch.
-		if renewed && c.entry.Format == nil {
+		if renewed && c.Entry.Format == nil {
 			binaries = append(binaries, p)
 		} else if renewed {
 			l.enqueue(p)
@@ -59,7 +59,7 @@ func (l *Live) reconcile() {
 }
 
 func (l *Live) enqueue(p *point) {
-	if l.open[p.location().host()] != nil {
+	if l.open[p.Location().Host()] != nil {
 		l.hurry(p)
 		wake(l.typed)
 	} else if !p.queued {
@@ -74,7 +74,8 @@ func (l *Live) hurry(p *point) {
 	}
 }
 
-// enqueueStale queues the points whose results no longer hold. Unless the disk has changed, only those that read a document can be.
+// enqueueStale queues the points whose results no longer hold.
+// If the disk has not changed, it looks only at those that read an open document.
 func (l *Live) enqueueStale(s *state, diskChanged bool) {
 	type pair struct {
 		point  *point
@@ -138,8 +139,9 @@ func (l *Live) checkNext() bool {
 	s.queue[0], s.queue, p.queued = nil, s.queue[1:], false
 	s.busy++
 	l.run(s, p, nil)
-	if s.checked++; !s.scanned && s.options.Progress != nil && l.state == s {
-		s.options.Progress(s.checked, s.checked+len(s.queue)+s.busy-1)
+	s.checked++
+	if !s.scanned && s.progress != nil && l.state == s {
+		s.progress(s.checked, s.checked+len(s.queue)+s.busy-1)
 	}
 	if l.release(s) {
 		wake(l.diskWork)
@@ -149,40 +151,44 @@ func (l *Live) checkNext() bool {
 
 // release ends a piece of work, and publishes if it was the last. It reports whether it published.
 func (l *Live) release(s *state) bool {
-	if s.busy--; l.state != s || !s.idle() && time.Since(s.flushed) < longestUnpublished {
+	s.busy--
+	mayWait := !s.idle() && time.Since(s.flushed) < longestUnpublished
+	if l.state != s || mayWait {
 		return false
 	}
 	if s.idle() {
-		l.unsent.Settled = l.unsent.Settled || !s.scanned || s.stirred || len(s.pending.keys) > 0
+		l.unsent.Settled = l.unsent.Settled || !s.scanned || s.diskChanged || len(s.pending.keys) > 0
 		if !s.scanned {
-			for file := range l.shown {
+			for file := range l.names {
 				s.pending.add(key{file: file}) // what an earlier state showed may be gone
 			}
 		}
-		s.scanned, s.stirred = true, false
+		s.scanned, s.diskChanged = true, false
 	}
 	l.flush(s.pending)
 	s.pending, s.flushed = newChange(), time.Now()
 	return true
 }
 
-// run checks a point, without the lock for the while, and notes in done, or else in s.pending, what that changes.
+// run checks a point. It is called with l.mu held, and releases it during the check.
+// What the new result changes is added to done, or to s.pending if done is nil.
 func (l *Live) run(s *state, p *point, done *change) {
-	c, old, typed := p.candidate, p.result, p.typed
-	if s.points[c.location()] != p {
+	c, old, typed := p.Candidate, p.result, p.typed
+	if s.points[c.Location()] != p {
 		return
 	}
 	l.mu.Unlock()
-	result := l.steady(s, c.check(), old, typed)
+	result := l.holdBack(s, c.Check(), old, typed)
 	l.mu.Lock()
 	switch {
-	case l.state != s || s.points[c.location()] != p || p.queued || p.urgent:
-	case result.View.Stale() || !c.same(p.candidate):
+	case l.state != s || s.points[c.Location()] != p || p.queued || p.urgent:
+		// The point is gone, or is about to be checked again.
+	case result.View.Stale() || !c.Same(p.Candidate):
 		l.enqueue(p)
 	default:
-		if result.Path != c.real {
-			s.lookAgain(c.path, 0) // a link leads elsewhere now
-			result.Path, result.Diagnostics = c.real, nil
+		if result.Path != c.Real {
+			s.lookAgain(c.Path, 0) // a link leads elsewhere now
+			result.Path, result.Diagnostics = c.Real, nil
 		}
 		p.due, p.typed = false, false
 		s.index.replace(p, result, cmp.Or(done, s.pending))

@@ -1,4 +1,4 @@
-package workspace
+package live
 
 import (
 	"maps"
@@ -7,6 +7,7 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
 	"ldlens/internal/source"
+	"ldlens/internal/workspace"
 )
 
 // flush merges the findings that a change bears on, and publishes the files in which they differ.
@@ -16,8 +17,8 @@ func (l *Live) flush(c *change) {
 		results = append(results, p.result)
 	}
 	byFile := map[string][]check.Finding{}
-	for _, f := range merge(byMachine(results)) {
-		file := locationOf(f).host()
+	for _, f := range workspace.Merge(results) {
+		file := workspace.LocationOf(f).Host()
 		byFile[file] = append(byFile[file], f)
 	}
 	for k := range c.keys {
@@ -30,49 +31,66 @@ func (l *Live) flush(c *change) {
 	}
 }
 
+// show publishes the findings in the file at a real path: under each name by
+// which it is open, or else under the one name by which the user knows it.
 func (l *Live) show(path string, findings []check.Finding) {
-	old, wasShown := l.shown[path]
-	file := File{Name: old.Name, Findings: findings}
-	if d := l.open[path]; d != nil {
-		if p := l.points[d.at]; p != nil && p.due {
+	var names []string
+	if latest := l.open[path]; latest != nil {
+		if p := l.points[latest.candidate.Location()]; p != nil && p.due {
 			return // it is shown when that check ends
 		}
-		file.Name, file.Open, file.Version = d.Name, true, d.Version
-		file.Findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return f.Span.File.Text != d.Text })
+		findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return f.Span.File.Text != latest.Text })
+		for _, d := range l.documentsOf(path) {
+			names = append(names, d.Name)
+			// A tab with another text keeps the findings that were made for that text.
+			if d.Text == latest.Text {
+				l.put(File{Name: d.Name, Findings: findings, Open: true, Version: d.Version, real: path})
+			}
+		}
 	} else if len(findings) > 0 {
-		file.Name = l.name(locationOf(findings[0]))
+		names = []string{l.name(workspace.LocationOf(findings[0]))}
+		l.put(File{Name: names[0], Findings: findings, real: path})
 	}
-	if file.Open || len(findings) > 0 {
-		l.shown[path] = file
-	} else {
-		delete(l.shown, path)
+	for _, name := range l.names[path] {
+		// The name of a link may have passed to another file.
+		if !slices.Contains(names, name) && l.shown[name].real == path {
+			delete(l.shown, name)
+			l.outbox[name] = File{Name: name}
+		}
 	}
-	if wasShown && old.Name != file.Name {
-		l.outbox[old.Name] = File{Name: old.Name}
+	l.names[path] = names
+	if names == nil {
+		delete(l.names, path)
 	}
-	renewed := file.Name != old.Name || file.Open && (!old.Open || file.Version != old.Version)
-	if renewed || !slices.EqualFunc(file.Findings, old.Findings, looksSame) {
+}
+
+// put queues a file for publishing, unless the editor already shows the same.
+func (l *Live) put(file File) {
+	old, wasShown := l.shown[file.Name]
+	l.shown[file.Name] = file
+	newVersion := file.Open && (!old.Open || file.Version != old.Version)
+	if !wasShown || newVersion || !slices.EqualFunc(file.Findings, old.Findings, looksSame) {
 		file.Names = l.namesIn(file.Findings)
 		l.outbox[file.Name] = file
 	}
 }
 
-func (s *state) name(at location) string {
-	if d := s.open[at.host()]; d != nil {
+func (s *state) name(at workspace.Location) string {
+	if d := s.open[at.Host()]; d != nil {
 		return d.Name
 	}
 	if p := s.points[at]; p != nil {
-		return s.nameOf(p.candidate)
+		return s.NameOf(p.Candidate)
 	}
-	return s.spell(at.host())
+	return s.Name(at.Machine, at.Path)
 }
 
 func (s *state) namesIn(findings []check.Finding) map[string]string {
 	names := map[string]string{}
 	for _, f := range findings {
 		for _, note := range f.Related {
-			if at := (location{f.Result.Checker.Machine, note.Span.Path()}); at.path != "" {
-				names[at.host()] = s.name(at)
+			if at := (workspace.Location{Machine: f.Result.Checker.Machine, Path: note.Span.Path()}); at.Path != "" {
+				names[at.Host()] = s.name(at)
 			}
 		}
 	}

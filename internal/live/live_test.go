@@ -1,11 +1,11 @@
-package workspace
+package live
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -18,6 +18,7 @@ import (
 	"ldlens/internal/fixture"
 	"ldlens/internal/machine"
 	"ldlens/internal/testenv"
+	"ldlens/internal/workspace"
 	"ldlens/watch"
 )
 
@@ -27,7 +28,7 @@ type screen struct {
 	t       testing.TB
 	root    string
 	target  machine.Options
-	options Options
+	options workspace.Options
 	runs    atomic.Int64 // checks of any entry point
 
 	mu      sync.Mutex
@@ -35,17 +36,41 @@ type screen struct {
 	history []string // every problem ever shown, and "cleared FILE"
 }
 
+// show starts a screen on disk. A nil budget is the system's.
 func show(t testing.TB, archive string, budget *watch.Budget) *screen {
 	t.Helper()
-	s := &screen{t: t, files: map[string]File{}}
-	s.root, s.target = fixture.Build(t, archive)
+	_, target := fixture.Build(t, archive)
+	return newScreen(t, target, workspace.Options{}, *cmp.Or(budget, new(watch.SystemBudget())))
+}
+
+func newScreen(t testing.TB, target machine.Options, options workspace.Options, budget watch.Budget) *screen {
+	t.Helper()
+	s := &screen{t: t, root: target.Root, target: target, options: options, files: map[string]File{}}
 	counter := &analysis.Analyzer{Run: func(*analysis.Pass) { s.runs.Add(1) }}
-	s.options = Options{Root: s.root, Analyzers: append(slices.Clone(analyzers.All), counter), Budget: budget}
+	s.options.Root, s.options.Analyzers = s.root, append(slices.Clone(analyzers.All), counter)
 	var err error
-	s.Live, err = Start(s.options, []string{s.root + "/p"}, s.update)
+	s.Live, err = start(s.options, []string{s.root + "/p"}, s.update, budget)
 	must(t, err)
-	t.Cleanup(s.Stop)
+	t.Cleanup(func() {
+		if s.Live != nil {
+			s.Stop()
+		}
+	})
 	return s
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func expect(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Errorf("\n got %q\nwant %q", got, want)
+	}
 }
 
 func (s *screen) update(update Update) {
@@ -183,45 +208,6 @@ func TestSettingsApplyWhenSaved(t *testing.T) {
 	s.await("/p/sub/env.sh:1 space-around-equals")
 }
 
-func TestRelinkingShowsNothingInBetween(t *testing.T) {
-	for name, test := range map[string]struct {
-		library string
-		want    []string
-	}{"healthy": {goodLibrary, nil}, "broken": {badLibrary, []string{"/p/run.sh:2 missing-symbol"}}} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := show(t, healthy, nil)
-			s.build(test.library)
-			s.await(test.want...)
-			s.takeHistory()
-			for _, line := range []string{test.library, program} {
-				path, whole := s.root+strings.Fields(line)[1], fixture.Bytes(t, s.target, line)
-				must(t, os.Remove(path))
-				time.Sleep(vanishingTime / 10)
-				for _, stage := range [][]byte{nil, slices.Concat(make([]byte, 64), whole[64:]), whole[:len(whole)/2]} {
-					must(t, os.WriteFile(path, stage, 0o755))
-					time.Sleep(closingTime)
-				}
-				must(t, os.WriteFile(path, whole, 0o755))
-				s.await(test.want...)
-			}
-			expect(t, s.takeHistory())
-		})
-	}
-}
-
-func TestTypingGoesOnDuringALink(t *testing.T) {
-	t.Parallel()
-	s := show(t, healthy, nil)
-	s.await()
-	must(t, os.Truncate(s.root+"/p/build/libgeo.so", 0))
-	s.Saved()
-	s.SetDocument(Document{Name: s.root + "/p/run.sh", Text: launcher + "export PATH = /opt\n"})
-	if want := []string{"/p/run.sh:3 space-around-equals"}; !eventually(func() bool { return slices.Equal(s.list(s.brief), want) }) {
-		t.Errorf("got %q, want %q", s.list(s.brief), want)
-	}
-}
-
 func TestBinaryFilledThroughAMappingIsNoticed(t *testing.T) {
 	t.Parallel()
 	s := show(t, "-- p/run.sh --\n", nil)
@@ -275,15 +261,20 @@ func TestWatchReportsEachChange(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
 	var seen []string
-	must(t, Watch(ctx, Options{Root: root, Analyzers: analyzers.All}, []string{root + "/p/run.sh"}, func(report *Report) {
-		if seen = append(seen, strings.Join(problemsOf(report), "")); len(seen) == 1 {
+	must(t, Watch(ctx, workspace.Options{Root: root, Analyzers: analyzers.All}, []string{root + "/p/run.sh"}, func(report *workspace.Report) {
+		rules := ""
+		for _, f := range report.Findings {
+			rules += f.Rule
+		}
+		seen = append(seen, rules)
+		if len(seen) == 1 {
 			fixture.Write(t, target, badLibrary)
 		} else {
 			cancel()
 		}
 	}))
-	expect(t, seen, "", root+"/p/run.sh:2 error missing-symbol")
-	if err := Watch(ctx, Options{}, []string{root + "/absent"}, nil); err == nil {
+	expect(t, seen, "", "missing-symbol")
+	if err := Watch(ctx, workspace.Options{}, []string{root + "/absent"}, nil); err == nil {
 		t.Error("a missing path is watched without a word")
 	}
 }

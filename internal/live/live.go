@@ -1,4 +1,9 @@
-package workspace
+// Package live keeps a workspace's findings current as files and open documents change.
+//
+// Invariant: once it is idle, a Live workspace shows what a fresh check would.
+// Paths here are this computer's, unless they are called the target's.
+// All waiting goes through package time, so tests set the clock with testing/synctest.
+package live
 
 import (
 	"context"
@@ -7,6 +12,7 @@ import (
 	"time"
 
 	"ldlens/internal/check"
+	"ldlens/internal/workspace"
 	"ldlens/watch"
 )
 
@@ -19,18 +25,19 @@ type Live struct {
 	publish func(Update)
 	stop    context.CancelFunc
 	tasks   sync.WaitGroup
-	// reading is shared by whatever uses a view, and held alone to sweep. It is taken before mu.
+	// reading is read-locked while a view is in use, and write-locked to sweep. It is taken before mu.
 	reading sync.RWMutex
-	// typing is held alone while documents are checked, so that other work stands aside.
+	// typing is write-locked while documents are checked, so that other work waits.
 	typing sync.RWMutex
 
-	// Each of these wakes a goroutine.
+	// Each of these wakes one of the goroutines, in the order above.
 	diskWork, typed, queued, outgoing chan struct{}
 
 	mu sync.Mutex
 	*state
 	documents map[string]*document // by the editor's path
-	shown     map[string]File      // by real path
+	shown     map[string]File      // by name
+	names     map[string][]string  // under which each real path is shown
 	outbox    map[string]File      // by name
 	unsent    Update               // what goes out with the outbox
 	// These tell the disk's goroutine that a document was saved, or that an overlay changed.
@@ -39,22 +46,24 @@ type Live struct {
 
 // A state is all that depends on the settings. A change to them starts a new one.
 type state struct {
-	*Workspace
+	*workspace.Workspace
 	ctx     context.Context // ends with the state
 	abandon context.CancelFunc
 
-	found  map[string]*candidate // by path
-	open   map[string]*document  // by real path
-	points map[location]*point
+	progress func(done, total int) // may be nil
+
+	found  []*workspace.Candidate // on disk
+	open   map[string]*document   // by real path; the latest edited, if a file is open under several names
+	points map[workspace.Location]*point
 	index  index
 
 	urgent, queue []*point
 	busy          int // checks that are running, and one while the disk is being read
 	scanned       bool
-	stirred       bool      // the disk has changed since the last settled update
-	checked       int       // since the state began
+	diskChanged   bool      // the disk has changed since the last settled update
+	checked       int       // how many checks the pool has done
 	pending       *change   // what the pool has done that is not yet published
-	flushed       time.Time // when it last was, or when the work began
+	flushed       time.Time // when findings were last published, or when the work began
 
 	changedAt map[string]time.Time // recent changes on disk
 	later     map[string]time.Time // when to look at a path again
@@ -76,11 +85,17 @@ type File struct {
 	Version int32
 	// Names holds how the user knows the other files that the findings mention, by their real paths.
 	Names map[string]string
+
+	real string // the path of the file itself
 }
 
 // Start scans the paths, and then follows them until Stop. Calls of publish never overlap.
-func Start(options Options, paths []string, publish func(Update)) (*Live, error) {
-	w, err := New(options, paths...)
+func Start(options workspace.Options, paths []string, publish func(Update)) (*Live, error) {
+	return start(options, paths, publish, watch.SystemBudget())
+}
+
+func start(options workspace.Options, paths []string, publish func(Update), budget watch.Budget) (*Live, error) {
+	w, err := workspace.New(options, paths...)
 	if err != nil {
 		return nil, err
 	}
@@ -89,13 +104,9 @@ func Start(options Options, paths []string, publish func(Update)) (*Live, error)
 	l := &Live{
 		publish: publish, stop: stop,
 		diskWork: make(chan struct{}, 1), typed: make(chan struct{}, 1), outgoing: make(chan struct{}, 1), queued: make(chan struct{}, workers),
-		documents: map[string]*document{}, shown: map[string]File{}, outbox: map[string]File{},
+		documents: map[string]*document{}, shown: map[string]File{}, names: map[string][]string{}, outbox: map[string]File{},
 	}
-	l.begin(w)
-	budget := watch.SystemBudget()
-	if options.Budget != nil {
-		budget = *options.Budget
-	}
+	l.begin(w, options.Progress)
 	l.tasks.Go(func() { l.followDisk(ctx, watch.New(budget)) })
 	serve := func(wake <-chan struct{}, work func() bool) {
 		l.tasks.Go(func() {
@@ -127,41 +138,40 @@ func (l *Live) Stop() {
 }
 
 // Reset scans again with other options or paths. After an error, the old ones stay in force.
-func (l *Live) Reset(options Options, paths []string) error {
-	w, err := New(options, paths...)
+func (l *Live) Reset(options workspace.Options, paths []string) error {
+	w, err := workspace.New(options, paths...)
 	if err == nil {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.begin(w)
+		l.begin(w, options.Progress)
 	}
 	return err
 }
 
 // reload starts a state again from its own options, unless another has replaced it.
 func (l *Live) reload(old *state) bool {
-	paths := make([]string, len(old.regions))
-	for i, r := range old.regions {
-		paths[i] = r.name
-	}
-	w, err := New(old.options, paths...)
+	w, err := old.Renew()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err == nil && l.state == old {
-		l.begin(w)
+		l.begin(w, old.progress)
 	}
 	return err == nil
 }
 
-func (l *Live) begin(w *Workspace) {
+func (l *Live) begin(w *workspace.Workspace, progress func(done, total int)) {
 	if l.state != nil {
 		l.abandon()
 	}
 	l.state = &state{
-		Workspace: w, found: map[string]*candidate{}, open: map[string]*document{}, points: map[location]*point{},
+		Workspace: w, progress: progress, open: map[string]*document{}, points: map[workspace.Location]*point{},
 		index: newIndex(), pending: newChange(), busy: 1, flushed: time.Now(),
 		changedAt: map[string]time.Time{}, later: map[string]time.Time{},
 	}
 	l.ctx, l.abandon = context.WithCancel(context.Background())
+	for _, d := range l.documents {
+		d.candidate = nil
+	}
 	for _, d := range l.documents {
 		l.install(d)
 	}
@@ -195,24 +205,25 @@ func (l *Live) Status() (files int, scanning bool) {
 }
 
 // Report returns all that is known now.
-func (l *Live) Report() *Report {
+func (l *Live) Report() *workspace.Report {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var candidates []*candidate
+	var candidates []*workspace.Candidate
 	var results []*check.Result
 	for _, p := range l.points {
 		if p.result != nil {
-			candidates, results = append(candidates, p.candidate), append(results, p.result)
+			candidates, results = append(candidates, p.Candidate), append(results, p.result)
 		}
 	}
-	return l.report(candidates, results)
+	return l.Workspace.Report(candidates, results)
 }
 
 // Watch calls show after the first scan and whenever the findings change, until ctx ends.
-func Watch(ctx context.Context, options Options, paths []string, show func(*Report)) error {
+func Watch(ctx context.Context, options workspace.Options, paths []string, show func(*workspace.Report)) error {
 	changed, due := true, make(chan struct{}, 1)
 	l, err := Start(options, paths, func(update Update) {
-		if changed = changed || len(update.Files) > 0; changed && update.Settled {
+		changed = changed || len(update.Files) > 0
+		if changed && update.Settled {
 			changed = false
 			wake(due)
 		}

@@ -1,8 +1,9 @@
-package workspace
+package live
 
 import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
+	"ldlens/internal/workspace"
 )
 
 // A key is a file that findings are in, or a cause that they have.
@@ -16,19 +17,19 @@ type set = map[*point]struct{}
 // An index finds the points whose findings check.Merge weighs against each
 // other, so that a change merges only those again.
 type index struct {
-	byKey   map[key]set      // the points that have findings
-	callers map[location]set // the points that cover a file
+	byKey   map[key]set                // the points that have findings
+	callers map[workspace.Location]set // the points that cover a file
 }
 
-func newIndex() index { return index{map[key]set{}, map[location]set{}} }
+func newIndex() index { return index{map[key]set{}, map[workspace.Location]set{}} }
 
 // A change is where some new results may show.
 type change struct {
 	keys    map[key]bool
-	covered map[location]bool
+	covered map[workspace.Location]bool
 }
 
-func newChange() *change { return &change{map[key]bool{}, map[location]bool{}} }
+func newChange() *change { return &change{map[key]bool{}, map[workspace.Location]bool{}} }
 
 func (c *change) add(k key) *change {
 	c.keys[k] = true
@@ -58,7 +59,8 @@ func mark[K comparable](sets map[K]set, k K, p *point, member bool) {
 	case member:
 		sets[k][p] = struct{}{}
 	default:
-		if delete(sets[k], p); len(sets[k]) == 0 {
+		delete(sets[k], p)
+		if len(sets[k]) == 0 {
 			delete(sets, k)
 		}
 	}
@@ -66,7 +68,7 @@ func mark[K comparable](sets map[K]set, k K, p *point, member bool) {
 
 // replace gives a point another result, or none.
 func (x index) replace(p *point, result *check.Result, done *change) {
-	done.add(key{file: p.location().host()})
+	done.add(key{file: p.Location().Host()})
 	for i, version := range []*check.Result{p.result, result} {
 		if version == nil {
 			continue
@@ -76,7 +78,7 @@ func (x index) replace(p *point, result *check.Result, done *change) {
 			done.add(k)
 		}
 		for _, path := range version.Covers {
-			at := location{p.machine(), path}
+			at := workspace.Location{Machine: p.Checker().Machine, Path: path}
 			mark(x.callers, at, p, i == 1)
 			done.covered[at] = true
 		}
@@ -84,7 +86,9 @@ func (x index) replace(p *point, result *check.Result, done *change) {
 	p.result = result
 }
 
-func (p *point) troubled() bool { return p != nil && p.result != nil && len(p.result.Diagnostics) > 0 }
+func (p *point) hasFindings() bool {
+	return p != nil && p.result != nil && len(p.result.Diagnostics) > 0
+}
 
 // component returns the points that must be merged together to see all of a
 // change, and adds to the change every file that they have findings in.
@@ -99,8 +103,8 @@ func (s *state) component(c *change) set {
 		}
 	}
 	for at := range c.covered {
-		if s.points[at].troubled() {
-			c.add(key{file: at.host()})
+		if s.points[at].hasFindings() {
+			c.add(key{file: at.Host()})
 		}
 	}
 	for k := range c.keys {
@@ -108,8 +112,9 @@ func (s *state) component(c *change) set {
 	}
 	for len(waiting) > 0 {
 		p := waiting[0]
-		if waiting = waiting[1:]; p.troubled() {
-			join(s.index.callers[p.location()])
+		waiting = waiting[1:]
+		if p.hasFindings() {
+			join(s.index.callers[p.Location()])
 			for _, k := range keysOf(p.result) {
 				if !c.keys[k] {
 					c.add(k)

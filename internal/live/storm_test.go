@@ -1,4 +1,4 @@
-package workspace
+package live
 
 import (
 	"flag"
@@ -14,6 +14,8 @@ import (
 
 	"ldlens/internal/check"
 	"ldlens/internal/fixture"
+	"ldlens/internal/workspace"
+	"ldlens/watch"
 )
 
 var (
@@ -65,6 +67,11 @@ func (s *storm) link() {
 	s.put(path, fixture.Bytes(s.t, s.target, line+s.pick("", " runpath=$ORIGIN", " runpath="+s.folder())))
 }
 
+func (s *storm) relink(path, text string) {
+	_ = os.Remove(s.root + path)
+	_ = os.Symlink(text, s.root+path)
+}
+
 func (s *storm) step() {
 	switch roll := s.IntN(100); {
 	case roll < 25:
@@ -78,6 +85,16 @@ func (s *storm) step() {
 		s.CloseDocument(s.root + path)
 	case roll < 50:
 		s.put(s.script(), []byte(s.text()))
+	case roll < 54:
+		s.relink(s.pick("/p/link.sh", "/p/a/link.sh", "/opt/link.sh"), s.pick(s.script(), "/opt/link.sh", "/opt/geo/env.sh"))
+	case roll < 55:
+		s.relink(s.pick("/p/dist", "/p/b/out", "/opt/current"), s.pick(s.folder(), "/opt/current"))
+	case roll < 57:
+		s.put("/opt/geo/env.sh", []byte(s.text()))
+	case roll < 59:
+		copied := s.script()
+		_ = os.Remove(s.root + copied)
+		_ = os.Link(s.root+s.script(), s.root+copied)
 	case roll < 82:
 		s.link()
 	case roll < 85:
@@ -105,21 +122,15 @@ func inFull(name string, f check.Finding) string {
 	return text
 }
 
-// compare saves the open documents, and waits for the screen to equal a fresh check. It returns the number of findings.
+// compare waits for the screen to equal a fresh one with the same documents, or in
+// every other round closes them and waits for it to equal a check. It returns the number of findings.
 func (s *storm) compare(round int) int {
-	for path, text := range s.open {
-		s.put(path, []byte(text))
-		if s.IntN(2) == 0 {
-			delete(s.open, path)
-			s.CloseDocument(s.root + path)
-		}
-	}
-	report := checkPaths(s.t, s.options, s.root+"/p")
 	var got, want []string
-	for _, f := range report.Findings {
-		want = append(want, inFull(report.Name(f.Result.Checker.Machine, f.Span.Path()), f))
+	if round%2 == 0 {
+		want = s.freshScreen()
+	} else {
+		want = s.closeAndCheck()
 	}
-	slices.Sort(want)
 	if !eventually(func() bool { got = s.list(inFull); return s.atRest() && slices.Equal(got, want) }) {
 		only := func(a, b []string) string {
 			return strings.Join(slices.DeleteFunc(slices.Clone(a), func(line string) bool { return slices.Contains(b, line) }), "\n")
@@ -127,6 +138,33 @@ func (s *storm) compare(round int) int {
 		s.t.Fatalf("round %d, at rest %v\nshown, but not found afresh:\n%s\nfound afresh, but not shown:\n%s", round, s.atRest(), only(got, want), only(want, got))
 	}
 	return len(want)
+}
+
+func (s *storm) freshScreen() []string {
+	fresh := newScreen(s.t, s.target, s.options, watch.Budget{})
+	for path, text := range s.open {
+		fresh.SetDocument(Document{Name: s.root + path, Text: text})
+	}
+	eventually(fresh.atRest)
+	fresh.Stop()     // it waits for the last update
+	fresh.Live = nil // so that its memory is freed
+	return fresh.list(inFull)
+}
+
+func (s *storm) closeAndCheck() (findings []string) {
+	for path := range s.open {
+		delete(s.open, path)
+		s.CloseDocument(s.root + path)
+	}
+	w, err := workspace.New(s.options, s.root+"/p")
+	must(s.t, err)
+	report, err := w.Check(s.t.Context())
+	must(s.t, err)
+	for _, f := range report.Findings {
+		findings = append(findings, inFull(report.Name(f.Result.Checker.Machine, f.Span.Path()), f))
+	}
+	slices.Sort(findings)
+	return findings
 }
 
 func heapInUse() int {
@@ -187,15 +225,15 @@ func TestStormEndsEqualToAFreshCheck(t *testing.T) {
 func TestAnswersAndWatchesThatNoResultNeedsAreDropped(t *testing.T) {
 	s := show(t, healthy, nil)
 	s.await()
-	size, watches := s.base.Size(), watchedFolders()
+	size, watches := s.Checker().Machine.Size(), watchedFolders()
 	for i := range 200 {
 		s.write(fmt.Sprintf("/var/data/x/%d/file", i), "")
 		s.SetDocument(Document{Name: s.root + "/p/run.sh", Text: fmt.Sprintf("%s[ -f /var/data/x/%d/file ]\n", launcher, i)})
 		eventually(s.atRest)
 	}
 	s.CloseDocument(s.root + "/p/run.sh")
-	if !eventually(func() bool { return s.base.Size() < 2*size && watchedFolders() <= watches+int(size/4) }) {
-		t.Errorf("%d answers and %d watches, from %d and %d", s.base.Size(), watchedFolders(), size, watches)
+	if !eventually(func() bool { return s.Checker().Machine.Size() < 2*size && watchedFolders() <= watches+int(size/4) }) {
+		t.Errorf("%d answers and %d watches, from %d and %d", s.Checker().Machine.Size(), watchedFolders(), size, watches)
 	}
 }
 

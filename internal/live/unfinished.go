@@ -1,4 +1,4 @@
-package workspace
+package live
 
 import (
 	"errors"
@@ -12,6 +12,7 @@ import (
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
 	"ldlens/internal/source"
+	"ldlens/internal/workspace"
 )
 
 // A linker removes its output, makes it again, fills it, perhaps through a mapping
@@ -24,12 +25,9 @@ const (
 	soonestRetry  = 20 * time.Millisecond
 )
 
-// isBlank reports whether a file's first bytes have yet to be written.
-func isBlank(head string) bool { return strings.HasPrefix(head, "\x00\x00\x00\x00") }
-
-// unsettled reports whether a path seems to be in the middle of being written or
+// isUnfinished reports whether a path seems to be in the middle of being written or
 // replaced, and if so arranges for it to be looked at again.
-func (l *Live) unsettled(s *state, m *machine.Machine, info *machine.Info) bool {
+func (l *Live) isUnfinished(s *state, m *machine.Machine, info *machine.Info) bool {
 	age, patience := time.Since(time.Unix(0, info.Changed)).Abs(), time.Duration(0)
 	if info.Exists() && (!info.IsFile() || age >= linkingTime) {
 		return false
@@ -61,7 +59,7 @@ func (l *Live) unsettled(s *state, m *machine.Machine, info *machine.Info) bool 
 func patienceFor(view *machine.View, info *machine.Info, seenChanging bool) time.Duration {
 	head, name := view.Head(info.Path), path.Base(info.Path)
 	switch {
-	case info.Size == 0 && (strings.Contains(name, ".so") || strings.HasSuffix(name, ".dylib")), isBlank(head):
+	case info.Size == 0 && (strings.Contains(name, ".so") || strings.HasSuffix(name, ".dylib")), workspace.IsBlank(head):
 		return linkingTime
 	case info.Size > 0 && head == "":
 		return linkingTime // it was removed or emptied between the look and the read
@@ -89,14 +87,14 @@ func (s *state) lookAgain(path string, after time.Duration) {
 	}
 }
 
-// steady keeps a new result from raising or clearing an alarm because of a file that is still being written.
+// holdBack keeps a new result from raising or clearing an alarm because of a file that is still being written.
 // Typed means that the entry point has been edited since the old result.
-func (l *Live) steady(s *state, result, old *check.Result, typed bool) *check.Result {
+func (l *Live) holdBack(s *state, result, old *check.Result, typed bool) *check.Result {
 	if len(result.Diagnostics) == 0 && (old == nil || len(old.Diagnostics) == 0 && slices.Equal(old.Covers, result.Covers)) {
 		return result
 	}
 	m, view := result.Checker.Machine, result.View
-	if !slices.ContainsFunc(view.Names(), func(info *machine.Info) bool { return l.unsettled(s, m, info) }) {
+	if !slices.ContainsFunc(view.Names(), func(info *machine.Info) bool { return l.isUnfinished(s, m, info) }) {
 		if !view.Stat(result.Path).Exists() {
 			// It was deleted and is about to be dropped, or it is a document that was never saved.
 			result.Diagnostics = slices.DeleteFunc(result.Diagnostics, func(d analysis.Diagnostic) bool { return d.Rule == check.UnreadableRule })
