@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"ldlens/analyzers/rpaths"
 	"ldlens/internal/analysis"
 	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/loader"
@@ -32,16 +31,16 @@ type miss struct {
 // blame reports the line that keeps a library from a binary, as loaded for a program.
 func (t *tracer) blame(program *binary, need *loader.Need) {
 	m := &miss{tracer: t, requester: t.byPath[need.By.File.Path], need: need}
-	if m.folder, m.sure = m.find(); m.folder == "" || m.mayBeMended() {
+	m.folder, m.sure = m.find()
+	if m.folder == "" || m.mayBeMended() {
 		return
 	}
-	if m.entry = rpath.EntryFor(t.View, need.By, m.folder); m.requester.Absolute {
+	m.entry = rpath.EntryFor(t.View, need.By, m.folder)
+	if m.requester.Absolute {
 		m.entry = m.folder
 	}
-	m.Rule, m.Severity, m.Contextual, m.Subject = "missing-rpath", analysis.Error, true, program.file.Path
-	if program.file.Kind != object.Program {
-		m.Severity = analysis.Warning // its host may have loaded the library already
-	}
+	m.Rule, m.Contextual, m.Subject = "missing-rpath", true, program.file.Path
+	m.BreaksLaunch, m.Doubts = true, analysis.UnknownHost.If(program.file.Kind != object.Program)
 	m.Keys = []analysis.Key{analysis.LoadKey(need.By.File.Path, need.Name)}
 	m.Related = []analysis.Note{{Span: source.Binary(need.By.File.Path), Message: path.Base(m.requester.Path) + " needs " + need.Name}}
 	m.Message = fmt.Sprintf("%s will not find %s, which is in %s: ", m.requester.name(), path.Base(need.Name), m.folder)
@@ -63,6 +62,9 @@ func (m *miss) find() (string, bool) {
 	if library := m.provider(m.requester, m.need.Name); library != nil && holds(path.Dir(library.Path)) {
 		return path.Dir(library.Path), true
 	}
+	if m.isOwnLibrary(leaf) && !m.requester.Installed {
+		return "", false // it is not built yet, and any other copy is a stale one
+	}
 	here, sources := path.Dir(m.requester.Path), path.Dir(m.Entry.Path)
 	candidates := m.requester.Folders
 	if m.requester.Installed {
@@ -76,7 +78,7 @@ func (m *miss) find() (string, bool) {
 	}
 	var folders []string
 	for _, copied := range locate.Library(m.View, leaf, m.Near(here, sources)) {
-		if folder := path.Dir(copied); holds(folder) && (!m.requester.Installed || !m.isLeftBehind(folder, sources)) {
+		if folder := path.Dir(copied); holds(folder) && m.belongsWith(folder, sources) {
 			folders = append(folders, folder)
 		}
 	}
@@ -86,8 +88,24 @@ func (m *miss) find() (string, bool) {
 	return folders[0], len(folders) == 1
 }
 
+// isOwnLibrary reports whether the build file makes a library that a name may stand for, with or without a version.
+func (m *miss) isOwnLibrary(leaf string) bool {
+	return slices.ContainsFunc(m.outputs, func(output *linkage.Output) bool {
+		return strings.HasPrefix(leaf+".", path.Base(output.Path)+".")
+	})
+}
+
+// belongsWith reports whether a copy that a search of the disk found may serve the requester.
+// A fresh build may have one from its own project, but not one that was installed earlier.
+func (m *miss) belongsWith(folder, sources string) bool {
+	if m.requester.Installed {
+		return !m.isLeftBehind(folder, sources)
+	}
+	return !slices.ContainsFunc(m.binaries, func(b *binary) bool { return b.Installed && b.provides(m.need.Name) && path.Dir(b.Path) == folder })
+}
+
 func (m *miss) isLeftBehind(folder, sources string) bool {
-	return rpaths.InBuildFolder(folder) && !rpaths.InBuildFolder(m.requester.Path) ||
+	return rpath.InBuildFolder(folder) && !rpath.InBuildFolder(m.requester.Path) ||
 		machine.Within(folder, sources) && !machine.Within(m.requester.Path, sources)
 }
 
@@ -107,14 +125,12 @@ func (m *miss) report(at source.Span, cause string, fixes ...analysis.Fix) {
 	}
 	// What is wrong with the text at that place is the one cause, and this its effect.
 	if flaw := m.flaws[at]; flaw != nil {
-		if flaw.Rule == rpath.RelativeRule {
-			m.Severity = analysis.Warning // it does load from the right folder
+		m.Doubts |= analysis.UnknownFolder.If(flaw.Rule == rpath.RelativeRule)
+		flaw.Keys = append(flaw.Keys, m.Keys...)
+		// Where the library is says more than a guess from the text.
+		if !slices.ContainsFunc(flaw.Fixes, func(fix analysis.Fix) bool { return fix.Class == analysis.Spelling && fix.Edits != nil }) {
+			flaw.Fixes = slices.Concat(fixes, flaw.Fixes)
 		}
-		flaw.Absorb(m.Diagnostic)
-		if !slices.ContainsFunc(flaw.Fixes, func(fix analysis.Fix) bool { return fix.Preferred && fix.Edits != nil }) {
-			flaw.Fixes = append(fixes, flaw.Fixes...)
-		}
-		return
 	}
 	m.found = append(m.found, &m.Diagnostic)
 }

@@ -76,7 +76,7 @@ func (c *checker) checkText() {
 	}
 	if c.late != nil {
 		c.flaws[c.late.Span] = &analysis.Diagnostic{
-			Rule: "late-rpath", Severity: analysis.Warning, Span: c.late.Span,
+			Rule: "late-rpath", Span: c.late.Span,
 			Message: "no target gets this rpath: each takes CMAKE_INSTALL_RPATH when it is made, and all are made earlier",
 			Fixes:   []analysis.Fix{{Title: "Move it before the first target", Preferred: true, Reveals: true, Edits: c.late.Edits}},
 		}
@@ -103,7 +103,7 @@ func (c *checker) lostOrigin(entry *linkage.Entry, tool string, at source.Span) 
 	token := rpath.OriginToken(c.View.OS)
 	stored := entry.Value.Likely().String()
 	return &analysis.Diagnostic{
-		Rule: rpath.MangledRule, Severity: analysis.Error, Span: at,
+		Rule: rpath.MangledRule, Span: at,
 		Message: fmt.Sprintf("the rpath becomes %s: %s takes %s for a variable of its own", rpath.Quote(stored), tool, at.Text()),
 		Fixes:   []analysis.Fix{{Title: "Pass " + token + " to the linker", Preferred: true, Class: analysis.Spelling, Edits: spell(entry, at, token)}},
 	}
@@ -118,10 +118,10 @@ func (c *checker) flawedRpath(entry *linkage.Entry, foreignIsMeant bool) *analys
 		}
 	}
 	flaw, flawed := rpath.Judge(text, c.View.OS)
-	if !flawed || flaw.Rule == rpath.ForeignRule && foreignIsMeant || text[0] == '@' && flaw.Rule == rpath.RelativeRule {
+	if !flawed || flaw.Rule == rpath.ForeignRule && foreignIsMeant || strings.HasPrefix(text, "@") && flaw.Rule == rpath.RelativeRule {
 		return nil
 	}
-	d := &analysis.Diagnostic{Rule: flaw.Rule, Severity: analysis.Warning, Span: entry.Span, Message: "the rpath " + rpath.Quote(text) + " " + flaw.Problem}
+	d := &analysis.Diagnostic{Rule: flaw.Rule, Doubts: analysis.Unmet, Span: entry.Span, Message: "the rpath " + rpath.Quote(text) + " " + flaw.Problem}
 	if len(flaw.Repair) > 0 {
 		d.Message += "; write " + strings.Join(flaw.Repair, " and ")
 	}
@@ -134,8 +134,10 @@ func (c *checker) flawedRpath(entry *linkage.Entry, foreignIsMeant bool) *analys
 			fix.Edits = spell(entry, head[0].Origin, token)
 		}
 	}
-	if flaw.Rule == rpath.RelativeRule && entry.Conditional {
-		d.Severity = analysis.Info
+	if flaw.Rule == rpath.RelativeRule {
+		d.Doubts |= analysis.Guarded.If(entry.Conditional)
+	} else {
+		fix.Class = analysis.Spelling
 	}
 	d.Fixes = []analysis.Fix{fix}
 	return d
@@ -147,7 +149,7 @@ func (c *checker) installName(entry *linkage.Entry) *analysis.Diagnostic {
 		return nil
 	}
 	return &analysis.Diagnostic{
-		Rule: "wrong-install-name", Severity: analysis.Warning, Span: entry.Span,
+		Rule: "wrong-install-name", Span: entry.Span,
 		Message: "the install name starts with " + strings.SplitN(text, "/", 2)[0] + ", so what links to the library will seek it from the working folder",
 		Fixes:   []analysis.Fix{{Title: "Name it through @rpath", Edits: throughRpath(entry, path.Base(text))}},
 	}

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"ldlens/analyzers/cuda"
 	"ldlens/analyzers/rpaths"
 	"ldlens/internal/analysis"
 	"ldlens/internal/diagnose/rpath"
@@ -12,6 +13,7 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/script"
 	"ldlens/internal/script/linkage"
 )
 
@@ -58,7 +60,7 @@ func (c *checker) checkOutputs() {
 			t.binaries = append(t.binaries, t.byPath[file.Path])
 		}
 	}
-	blamed := map[analysis.Key]bool{}
+	blamed := map[analysis.Key]bool{} // it saves searching the disk again
 	for _, b := range t.binaries {
 		// A library is judged in the programs that load it, which may supply what it lacks.
 		if b.file.Kind != object.Program && slices.ContainsFunc(t.binaries, func(other *binary) bool { return other.needs(b) }) {
@@ -151,14 +153,15 @@ func (t *tracer) provider(requester *binary, name string) *binary {
 	return nil
 }
 
-// adoptRemarks moves what the rpath rules find in a binary to the lines that put those entries there.
+// adoptRemarks moves what other rules find in the run path of a binary to the lines that put those entries there.
 func (t *tracer) adoptRemarks(b *binary) {
 	if len(b.file.Rpaths) == 0 || len(b.Rpaths) == 0 {
 		return
 	}
-	own := &analysis.Pass{View: t.View, Entry: analysis.Entry{Path: b.Path}, Start: t.Start}
+	own := &analysis.Pass{View: t.View, Entry: analysis.Entry{Path: b.Path}, Trace: &script.Trace{}, Start: t.Start}
+	own.Launches = []*launch.Launch{launch.Binary(t.View, b.Path, "", t.Start)}
+	cuda.Analyzer.Run(own)
 	if b.Installed {
-		own.Launches = []*launch.Launch{launch.Binary(t.View, b.Path, "", t.Start)}
 		rpaths.Analyzer.Run(own)
 	}
 	for _, text := range b.file.Rpaths {

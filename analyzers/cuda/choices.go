@@ -175,13 +175,11 @@ func (s scene) checkMixture(choices []choice) bool {
 		return false
 	}
 	d := analysis.Diagnostic{
-		Rule: mixedRule, Severity: analysis.Warning, Span: at,
+		Rule: mixedRule, Span: at,
 		Message: fmt.Sprintf("builds will mix two toolkits: %s gives %s, but %s", odd[0].name(), odd[0].Toolkit, describe(usual)),
 		Fixes:   []analysis.Fix{s.switchTo(usual[0].Toolkit, odd, s.weight(usual) > s.weight(odd))},
 	}
-	if !s.compilesDirectly() && s.onlyInherited(odd) {
-		d.Severity = analysis.Info
-	}
+	d.Doubts = analysis.Unsure.If(!s.compilesDirectly() && s.onlyInherited(odd))
 	for _, c := range choices {
 		if c.Span() != at {
 			d.Related = append(d.Related, analysis.Note{Span: c.Span(), Message: c.name() + " gives " + c.described()})
@@ -199,7 +197,7 @@ func (s scene) checkHiddenCompiler() bool {
 		return false
 	}
 	s.report(on[0].Root+on[own].Root, analysis.Diagnostic{
-		Rule: mixedRule, Severity: analysis.Warning, Span: on[own].Span(),
+		Rule: mixedRule, Span: on[own].Span(),
 		Message: fmt.Sprintf("the nvcc of %s is never run: earlier on PATH is %s", on[own].Toolkit, on[0].described()),
 		Fixes:   []analysis.Fix{s.switchTo(on[own].Toolkit, on[:1], true)},
 	})

@@ -2,13 +2,14 @@ package cuda
 
 import (
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/python"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 	"ldlens/internal/toolkit"
@@ -25,13 +26,13 @@ func (s scene) checkCompilation() {
 	}
 	choices := s.choices()
 	if !s.checkMixture(choices) && !s.checkHiddenCompiler() {
-		s.checkSupport(choices, analysis.Info)
+		s.checkSupport(choices, analysis.Unsure)
 	}
 	if slices.ContainsFunc(s.launch.Words, func(word script.Word) bool { return slices.Contains(inquiries, word.Value.String()) }) {
 		return
 	}
-	s.checkHostCompiler(compiler, analysis.Error)
-	s.checkNamedPrograms("-ccbin", "--compiler-bindir")
+	s.checkHostCompiler(compiler, 0)
+	s.checkNamedPrograms(hostOptions...)
 	for _, word := range s.options("-arch", "--gpu-architecture") {
 		s.checkArchOption(word)
 	}
@@ -52,7 +53,7 @@ func (s scene) checkArchOption(word script.Word) {
 			meant := fmt.Sprint("sm_", sms[0])
 			d := flawIn("-arch", word.Value, architectureRule, toolkit.Flaw{Effect: "stops the build: nvcc writes " + value + " as " + meant, Total: true}, word.Span)
 			if len(word.Value) == 1 && word.Value[0].Verbatim() && strings.Trim(value, "0123456789.") == "" {
-				d.Fixes = []analysis.Fix{{Title: "Change it to " + meant, Preferred: true, Edits: word.Value[0].Origin.Replace(meant)}}
+				d.Fixes = []analysis.Fix{{Title: "Change it to " + meant, Class: analysis.Spelling, Preferred: true, Edits: word.Value[0].Origin.Replace(meant)}}
 			}
 			s.report(fmt.Sprint(word.Span.Start), d)
 		}
@@ -89,13 +90,15 @@ func (s scene) checkBuild(selects bool) {
 		}
 		sms, at = append(sms, listed...), append(at, slices.Repeat([]source.Span{word.Span}, len(listed))...)
 	}
-	// CMake reads its list; PyTorch's is read by whatever builds an extension.
-	for _, name := range slices.Sorted(maps.Keys(archLists)) {
-		value, _ := s.env.Passed(name)
-		if text, known := value.Known(); known && s.wrote(value.Span()) && strings.HasPrefix(s.launch.Name(), "p") == (archLists[name] == toolkit.TorchList) {
-			listed, _, _ := archLists[name].Read(text)
-			sms, at = append(sms, listed...), append(at, slices.Repeat([]source.Span{value.Span()}, len(listed))...)
-		}
+	// Python and pip build PyTorch's extensions, and the other tools read CMake's list.
+	variable := "CUDAARCHS"
+	if python.IsInterpreter(s.launch.Name()) || slices.Contains(installers, s.launch.Name()) {
+		variable = "TORCH_CUDA_ARCH_LIST"
+	}
+	list, _ := s.env.Passed(variable)
+	if text, known := list.Known(); known && s.wrote(list.Span()) {
+		listed, _, _ := archLists[variable].Read(text)
+		sms, at = append(sms, listed...), append(at, slices.Repeat([]source.Span{list.Span()}, len(listed))...)
 	}
 	host, _ := s.env.Passed("CUDAHOSTCXX")
 	setsHost := s.launch.Name() == "cmake" && s.wrote(host.Span())
@@ -106,10 +109,10 @@ func (s scene) checkBuild(selects bool) {
 	if choices == nil || s.checkMixture(choices) {
 		return
 	}
-	s.checkSupport(choices, analysis.Info)
+	s.checkSupport(choices, analysis.Unsure)
 	s.checkTorch(choices)
 	if compiler, found := s.compiler(); found && setsHost {
-		s.checkHostCompiler(compiler, analysis.Warning)
+		s.checkHostCompiler(compiler, analysis.MayGoUnused)
 	}
 	for i, sm := range sms {
 		if !slices.ContainsFunc(choices, func(c choice) bool { return toolkit.Compiles(c.Version, sm) }) {
@@ -122,7 +125,7 @@ func (s scene) checkBuild(selects bool) {
 func (s scene) checkNamedPrograms(options ...string) {
 	for _, word := range s.options(options...) {
 		if name, known := word.Text(); known && path.IsAbs(name) && !s.launch.Conditional && !s.launch.Effects.MayCreate(name) && !s.View.Stat(name).Exists() {
-			s.report(name, analysis.Diagnostic{Rule: homeRule, Severity: analysis.Warning, Span: word.Span, Keys: []analysis.Key{analysis.PathKey(name)}, Message: s.subject() + " will stop: " + name + " does not exist"})
+			s.report(name, analysis.Diagnostic{Rule: homeRule, Span: word.Span, Keys: []analysis.Key{analysis.PathKey(name)}, Message: s.subject() + " will stop: " + name + " does not exist"})
 		}
 	}
 }
@@ -131,7 +134,7 @@ func (s scene) checkNamedPrograms(options ...string) {
 func (s scene) checkTorch(choices []choice) {
 	setup, err := s.View.Text(machine.Join(s.launch.Dir, "setup.py"))
 	builds := slices.ContainsFunc(s.launch.Words, func(word script.Word) bool { return word.Value.String() == "setup.py" || word.Value.String() == "." })
-	if err != nil || !builds || !strings.Contains(setup.Text, "CUDAExtension") || choices[0].Version.IsZero() {
+	if err != nil || !builds || !usesName(setup.Text, "CUDAExtension") || choices[0].Version.IsZero() {
 		return
 	}
 	for _, name := range s.View.Glob(machine.EscapeGlob(path.Dir(path.Dir(s.launch.Path))) + "/lib/python*/site-packages/torch/version.py") {
@@ -143,7 +146,7 @@ func (s scene) checkTorch(choices []choice) {
 		line, _, _ := strings.Cut(rest, "\n")
 		if own := toolkit.VersionAfter(line, "'"); !own.IsZero() && own[0] != choices[0].Version[0] {
 			d := analysis.Diagnostic{
-				Rule: mixedRule, Severity: analysis.Warning, Span: s.blame(choices),
+				Rule: mixedRule, Span: s.blame(choices),
 				Message: fmt.Sprintf("the extension will not build: PyTorch was built with CUDA %s, but %s", own, describe(choices[:1])),
 			}
 			s.offer(&d, choices, true, func(t *toolkit.Toolkit) bool { return t.Version[0] == own[0] })
@@ -152,12 +155,23 @@ func (s scene) checkTorch(choices []choice) {
 	}
 }
 
+// usesName reports whether Python code has a name outside its comments.
+func usesName(code, name string) bool {
+	for line := range strings.Lines(code) {
+		line, _, _ = strings.Cut(line, "#")
+		if slices.Contains(strings.FieldsFunc(line, func(r rune) bool { return !env.IsName("_" + string(r)) }), name) {
+			return true
+		}
+	}
+	return false
+}
+
 func (s scene) checkArchitecture(c choice, sm int, at source.Span) {
 	if toolkit.Compiles(c.Version, sm) {
 		return
 	}
 	d := analysis.Diagnostic{
-		Rule: architectureRule, Severity: analysis.Warning, Span: at,
+		Rule: architectureRule, Doubts: analysis.MayRunElsewhere, Span: at,
 		Message: fmt.Sprintf("nvcc will stop: %s cannot compile for sm_%d, which needs %s", c.Toolkit, sm, toolkit.CompilersFor(sm)),
 	}
 	s.offer(&d, s.choices(), false, func(t *toolkit.Toolkit) bool { return toolkit.Compiles(t.Version, sm) })

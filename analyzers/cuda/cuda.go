@@ -42,12 +42,10 @@ type scene struct {
 	*analysis.Pass
 	env    env.Env
 	launch *launch.Launch // nil at the end of the file
-	// reported holds the rule and cause of each finding so far, since a script may start many programs alike.
-	reported map[[2]string]bool
 }
 
 func run(pass *analysis.Pass) {
-	file := scene{Pass: pass, reported: map[[2]string]bool{}}
+	file := scene{Pass: pass}
 	selects, starts := file.checkSettings(), false
 	for _, l := range pass.Launches {
 		if l.Effects.Level == script.OtherMachine {
@@ -76,11 +74,14 @@ func run(pass *analysis.Pass) {
 	}
 }
 
-// builders are the programs that may call nvcc.
-var builders = []string{"make", "gmake", "cmake", "ninja", "meson", "bazel", "scons", "configure", "pip", "pip3"}
+// The programs that may call nvcc.
+var (
+	builders   = []string{"make", "gmake", "cmake", "ninja", "meson", "bazel", "scons", "configure"}
+	installers = []string{"pip", "pip3"}
+)
 
 func isBuild(l *launch.Launch) bool {
-	if slices.Contains(builders, l.Name()) {
+	if slices.Contains(builders, l.Name()) || slices.Contains(installers, l.Name()) {
 		return true
 	}
 	return python.IsInterpreter(l.Name()) && slices.ContainsFunc(l.Words, func(word script.Word) bool {
@@ -88,12 +89,9 @@ func isBuild(l *launch.Launch) bool {
 	})
 }
 
-// report records a finding, unless its rule has already blamed the same cause.
+// report records a finding. Those of one rule and cause are shown as one, since a script may start many programs alike.
 func (s scene) report(cause string, d analysis.Diagnostic) {
-	if s.reported[[2]string{d.Rule, cause}] {
-		return
-	}
-	s.reported[[2]string{d.Rule, cause}] = true
+	d.Keys = append(d.Keys, analysis.Key{Kind: analysis.KeySetting, File: s.Entry.Path, Name: d.Rule + " " + cause})
 	if s.launch != nil {
 		s.ReportLaunch(s.launch, d)
 	} else if s.wrote(d.Span) {

@@ -13,14 +13,28 @@ import (
 	"ldlens/internal/toolkit"
 )
 
-// overrides are the options that turn nvcc's check of the host compiler off, or hide its choice.
-var overrides = []string{"allow-unsupported-compiler", "__NV_NO_HOST_COMPILER_CHECK", "-optf", "--options-file"}
+// hostVariable names the host compiler, for an nvcc that is new enough.
+const hostVariable = "NVCC_CCBIN"
+
+var (
+	hostOptions = []string{"-ccbin", "--compiler-bindir"}
+	// overrides are the options that turn nvcc's check of the host compiler off, or hide its choice.
+	overrides = []string{"-allow-unsupported-compiler", "--allow-unsupported-compiler", "-D__NV_NO_HOST_COMPILER_CHECK", "-optf", "--options-file"}
+)
+
+// hasOption reports whether any of some flags is one of some options, with or without a value.
+func hasOption(flags, options []string) bool {
+	return slices.ContainsFunc(flags, func(flag string) bool {
+		name, _, _ := strings.Cut(flag, "=")
+		return slices.Contains(options, name)
+	})
+}
 
 // hostCompiler returns the program that nvcc would use, and the text that names it if any does.
 func (s scene) hostCompiler(c choice) (program string, named script.Word) {
-	flags := s.env.Likely("NVCC_PREPEND_FLAGS") + " " + s.env.Likely("NVCC_APPEND_FLAGS")
-	hidden, scene := strings.Contains(flags, "ccbin") || strings.Contains(flags, "compiler-bindir"), script.Scene{}
-	if value, _ := s.env.Passed("NVCC_CCBIN"); value.Len() > 0 {
+	flags := strings.Fields(s.env.Likely("NVCC_PREPEND_FLAGS") + " " + s.env.Likely("NVCC_APPEND_FLAGS"))
+	hidden, scene := hasOption(flags, hostOptions), script.Scene{}
+	if value, _ := s.env.Passed(hostVariable); value.Len() > 0 && c.ReadsHostVariable() {
 		named = script.Word{Value: value, Span: value.Span()}
 	}
 	if value, _ := s.env.Passed("CUDAHOSTCXX"); value.Len() > 0 && !s.compilesDirectly() {
@@ -28,17 +42,17 @@ func (s scene) hostCompiler(c choice) (program string, named script.Word) {
 	}
 	if s.compilesDirectly() {
 		scene = s.launch.Scene
-		for _, word := range s.options("-ccbin", "--compiler-bindir") {
+		for _, word := range s.options(hostOptions...) {
 			named = word
 		}
 		for _, word := range s.launch.Words {
-			flags, hidden = flags+" "+word.Value.String(), hidden || word.Many
+			flags, hidden = append(flags, word.Value.String()), hidden || word.Many
 		}
 	}
 	name, known := named.Text()
 	// A distribution's nvcc brings its own gcc, and conda's is told of one as the environment is activated.
 	ownChoice := name == "" && (c.Kind == toolkit.Distribution || s.env.Open() && c.Kind == toolkit.Conda)
-	if hidden || !known || ownChoice || slices.ContainsFunc(overrides, func(flag string) bool { return strings.Contains(flags, flag) }) {
+	if hidden || !known || ownChoice || hasOption(flags, overrides) {
 		return "", named
 	}
 	// nvcc looks in its own folder first, which is where people link an older gcc.
@@ -51,7 +65,7 @@ func (s scene) hostCompiler(c choice) (program string, named script.Word) {
 	return "", named
 }
 
-func (s scene) checkHostCompiler(c choice, severity analysis.Severity) {
+func (s scene) checkHostCompiler(c choice, doubts analysis.Doubts) {
 	program, named := s.hostCompiler(c)
 	host, known := toolkit.IdentifyCompiler(s.View, program)
 	if !known {
@@ -62,16 +76,19 @@ func (s scene) checkHostCompiler(c choice, severity analysis.Severity) {
 		return
 	}
 	d := analysis.Diagnostic{
-		Rule: hostRule, Severity: severity, Span: named.Span,
+		Rule: hostRule, Doubts: doubts, Span: named.Span,
 		Message: fmt.Sprintf("nvcc will refuse to compile: %s is %s, and %s takes %s %d at most", host.Path, host, c.Toolkit, host.Family, newest),
 	}
 	switch {
 	case s.launch == nil && s.wrote(named.Span):
-		d.Severity = analysis.Warning
+		d.Doubts = analysis.Unmet
 	case s.launch == nil:
 		d.Span = c.Span()
 	case !certain || !s.compilesCUDA():
-		d.Severity = max(severity, analysis.Warning)
+		d.Doubts |= analysis.MayGoUnused
+	}
+	if ignored, _ := s.env.Passed(hostVariable); ignored.Len() > 0 && !c.ReadsHostVariable() {
+		d.Related = append(d.Related, analysis.Note{Span: ignored.Span(), Message: "the nvcc of " + c.String() + " does not read " + hostVariable})
 	}
 	if older, found := c.SuitableHost(s.View); found {
 		d.Message += "; use " + older.Path

@@ -20,8 +20,11 @@ func (s scene) checkProcess() {
 		return
 	}
 	for _, image := range process.Images {
-		if image.File != nil && image.LoadedBy != nil && image.File.ID != toolkit.DriverLibrary && strings.Contains(image.File.Path, "/stubs/") && toolkit.IsStub(s.View, image.Path) {
-			s.reportStub(image.Path, s.entryOf(image.LoadedBy.Winner), s.certainty(analysis.Error))
+		if image.File == nil || image.LoadedBy == nil || image.File.ID == toolkit.DriverLibrary {
+			continue
+		}
+		if path.Base(path.Dir(image.File.Path)) == "stubs" && toolkit.IsStub(s.View, image.Path) {
+			s.reportStub(image.LoadedBy.Winner, s.entryOf(image.LoadedBy.Winner), s.doubts())
 		}
 	}
 	user, release := s.userOfDriver(), toolkit.Release("")
@@ -67,15 +70,13 @@ func (s scene) userOfDriver() *loader.Image {
 	return nil
 }
 
-// certainty lowers a severity where the launch may never use the GPU, or may be meant for another machine.
-func (s scene) certainty(severity analysis.Severity) analysis.Severity {
-	switch {
-	case s.launch.Process.Standalone || s.Entry.Format == nil && machine.BelongsToSystem(s.Entry.Path):
-		return analysis.Info
-	case s.launch.Conditional || len(s.launch.Plugins) > 0 || s.Entry.Format == nil:
-		return max(severity, analysis.Warning)
-	}
-	return severity
+// doubts returns the reasons why the launch may never use the GPU.
+func (s scene) doubts() analysis.Doubts {
+	alone := s.Entry.Format == nil
+	return analysis.HasLauncher.If(s.launch.Process.Standalone) |
+		analysis.Packaged.If(alone && machine.BelongsToSystem(s.Entry.Path)) |
+		analysis.InBranch.If(s.launch.Conditional) |
+		analysis.MayGoUnused.If(alone || len(s.launch.Plugins) > 0)
 }
 
 // entryOf returns the text of the environment behind a step, if there is any.
@@ -97,7 +98,7 @@ func (s scene) checkDriver(user *loader.Image) toolkit.Release {
 	step, decided := toolkit.Open(s.View, s.launch.Process, user, toolkit.DriverLibrary)
 	switch {
 	case decided && step.Path != "":
-		if !s.checkDriverLibrary(step.Path, s.entryOf(step), s.certainty(analysis.Error)) {
+		if !s.checkDriverLibrary(step, s.entryOf(step), s.doubts()) {
 			return ""
 		}
 		return driver.Through(s.View, step.Path)
@@ -109,7 +110,7 @@ func (s scene) checkDriver(user *loader.Image) toolkit.Release {
 		s.reportUnsearched(driver.Library)
 	case !driver.Present():
 		s.report("", analysis.Diagnostic{
-			Rule: noDriverRule, Severity: analysis.Info, Message: s.subject() + " will find no GPU here: this machine has no NVIDIA driver",
+			Rule: noDriverRule, Doubts: analysis.NoTrace, Message: s.subject() + " will find no GPU here: this machine has no NVIDIA driver",
 		})
 	}
 	return driver.Release
@@ -117,7 +118,7 @@ func (s scene) checkDriver(user *loader.Image) toolkit.Release {
 
 func (s scene) reportUnsearched(library string) {
 	d := analysis.Diagnostic{
-		Rule: noDriverRule, Severity: s.certainty(analysis.Warning),
+		Rule: noDriverRule, Doubts: s.doubts(),
 		Message: fmt.Sprintf("%s will find no GPU: the driver's %s is in %s, which is not searched", s.subject(), toolkit.DriverLibrary, path.Dir(library)),
 		Fixes:   s.addFolder(path.Dir(library)),
 	}
@@ -138,9 +139,10 @@ func (s scene) addFolder(folder string) []analysis.Fix {
 }
 
 // checkDriverLibrary reports whether a libcuda that wins a search can drive the GPU, and says why not.
-func (s scene) checkDriverLibrary(library string, entry env.Entry, severity analysis.Severity) bool {
+func (s scene) checkDriverLibrary(winner loader.Step, entry env.Entry, doubts analysis.Doubts) bool {
+	library := winner.Path
 	if toolkit.IsStub(s.View, library) {
-		s.reportStub(library, entry, severity)
+		s.reportStub(winner, entry, doubts)
 		return false
 	}
 	driver := toolkit.FindDriver(s.View)
@@ -149,40 +151,17 @@ func (s scene) checkDriverLibrary(library string, entry env.Entry, severity anal
 		return true
 	}
 	d := analysis.Diagnostic{
-		Rule: mismatchRule, Severity: severity, Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(path.Dir(library))},
+		Rule: mismatchRule, Doubts: doubts, Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(path.Dir(library))},
 		Message: fmt.Sprintf("%s will fail with CUDA error %d: %s", s.subject(), code, why),
 	}
 	if toolkit.LibraryRelease(s.View, library).Compare(driver.Kernel) > 0 {
-		d.Severity = max(severity, analysis.Warning)
+		d.Doubts |= analysis.MayBeMeant // a newer libcuda suits a data-centre GPU
 	}
 	if entry.Value != nil && s.View.RealPath(library) != s.View.RealPath(driver.Library) {
 		d.Fixes = []analysis.Fix{s.removal(entry, toolkit.IsCompat(s.View, library))}
 	}
 	s.report(library, d)
 	return false
-}
-
-func (s scene) reportStub(library string, entry env.Entry, severity analysis.Severity) {
-	driver := toolkit.FindDriver(s.View)
-	d := analysis.Diagnostic{
-		Rule: stubRule, Severity: severity, Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(path.Dir(library))},
-		Message: fmt.Sprintf("%s will not reach the GPU: %s is a stub for linking, whose every call fails", s.subject(), library),
-	}
-	isDriver := toolkit.IsDriverLibrary(library)
-	switch {
-	case !driver.Present():
-		d.Severity = analysis.Info // on a build machine it is what lets a program start
-	case isDriver && driver.Library != "":
-		d.Message += ", and it hides " + path.Join(path.Dir(driver.Library), toolkit.DriverLibrary)
-	}
-	if resolved := s.View.RealPath(library); path.Dir(resolved) != s.View.RealPath(path.Dir(library)) && path.Base(path.Dir(library)) != "stubs" {
-		d.Related = append(d.Related, analysis.Note{Message: library + " is a link to " + resolved + ": delete the link"})
-	} else if entry.Value != nil && driver.Present() {
-		d.Fixes = []analysis.Fix{s.removal(entry, true)}
-	} else if s.launch != nil && entry.Value == nil {
-		d.Related = append(d.Related, analysis.Note{Message: "a run path or ld.so.cache leads there: take " + path.Dir(library) + " out of it"})
-	}
-	s.report(path.Dir(library), d)
 }
 
 // checkRuntime checks a shared runtime, or the static one of an image with PTX, against the driver.
@@ -208,7 +187,7 @@ func (s scene) checkRuntime(image *loader.Image, release toolkit.Release) {
 		return
 	}
 	d := analysis.Diagnostic{
-		Rule: oldDriverRule, Severity: s.certainty(analysis.Error), Span: at.Span(),
+		Rule: oldDriverRule, Doubts: s.doubts(), Span: at.Span(),
 		Message: fmt.Sprintf("%s will fail with CUDA error 35: %s", s.subject(), release.Shortfall(version)),
 		Related: []analysis.Note{{Message: "it uses " + what}},
 	}
@@ -244,7 +223,7 @@ func (s scene) checkParts(cudnn *loader.Image) {
 			continue
 		}
 		step, decided := toolkit.Open(s.View, s.launch.Process, cudnn, part.Name)
-		d := analysis.Diagnostic{Rule: offPathRule, Severity: s.certainty(analysis.Warning), Fixes: s.addFolder(folder)}
+		d := analysis.Diagnostic{Rule: offPathRule, Doubts: s.doubts(), Fixes: s.addFolder(folder)}
 		own, found := toolkit.NameVersion(s.View.RealPath(folder+"/"+part.Name)), toolkit.NameVersion(s.View.RealPath(step.Path))
 		switch {
 		case !decided:
@@ -276,12 +255,10 @@ func (s scene) checkKernels(image *loader.Image, release toolkit.Release) {
 			continue
 		}
 		d := analysis.Diagnostic{
-			Rule: codeRule, Severity: analysis.Warning, Keys: []analysis.Key{analysis.LoadKey(image.File.Path, fmt.Sprint("sm_", gpu))},
+			Rule: codeRule, Keys: []analysis.Key{analysis.LoadKey(image.File.Path, fmt.Sprint("sm_", gpu))},
 			Message: fmt.Sprintf("the kernels in %s will fail with CUDA error %d: %s", name, code, why),
 		}
-		if code == 209 && image.LoadedBy == nil {
-			d.Severity = analysis.Error
-		}
-		s.report(fmt.Sprint(d.Keys[0]), d)
+		d.Doubts = analysis.MayGoUnused.If(code != 209 || image.LoadedBy != nil)
+		s.report(fmt.Sprint(image.File.Path, gpu), d)
 	}
 }

@@ -80,13 +80,10 @@ func (s scene) countGPUs(setting *script.Setting) int {
 }
 
 func flawIn(name string, value env.Value, rule string, flaw toolkit.Flaw, at source.Span) analysis.Diagnostic {
-	d := analysis.Diagnostic{Rule: rule, Severity: analysis.Warning, Span: at, Message: name + " " + flaw.Effect}
-	if flaw.Total {
-		d.Severity = analysis.Error
-	}
+	d := analysis.Diagnostic{Rule: rule, Doubts: analysis.StillLoads.If(!flaw.Total), Span: at, Message: name + " " + flaw.Effect}
 	if flaw.Meant != "" {
 		d.Message += "; write " + flaw.Meant
-		d.Fixes = []analysis.Fix{{Title: "Change it to " + flaw.Meant, Preferred: true, Edits: value.Rewrite(flaw.Meant)}}
+		d.Fixes = []analysis.Fix{{Title: "Change it to " + flaw.Meant, Class: analysis.Spelling, Preferred: true, Edits: value.Rewrite(flaw.Meant)}}
 	}
 	return d
 }
@@ -109,16 +106,14 @@ func (s scene) checkHome(setting *script.Setting, value string) {
 		return
 	}
 	d := analysis.Diagnostic{
-		Rule: homeRule, Severity: analysis.Warning, Span: setting.ValueSpan, Keys: []analysis.Key{analysis.PathKey(path.Clean(value))},
+		Rule: homeRule, Span: setting.ValueSpan, Keys: []analysis.Key{analysis.PathKey(path.Clean(value))},
 		Message: fmt.Sprintf("builds will not find CUDA: %s must be a toolkit's root, and %s has no bin/nvcc", setting.Name, value),
 	}
 	if wantsCompiler {
 		d.Message = "CMake will not find CUDA: CUDACXX must be nvcc itself, and " + value + " is no program"
 	}
 	roots := s.rootsFor(value)
-	if len(roots) == 0 {
-		d.Severity = analysis.Info // it may be meant for another machine
-	}
+	d.Doubts = analysis.NoTrace.If(len(roots) == 0)
 	for i, root := range roots {
 		if wantsCompiler {
 			root = machine.Join(root, "bin/nvcc")

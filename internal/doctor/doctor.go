@@ -76,8 +76,10 @@ func (r *Report) covered(d analysis.Diagnostic) bool {
 	return slices.ContainsFunc(r.Findings, func(f check.Finding) bool { return slices.Contains(f.Keys, d.Keys[0]) })
 }
 
-func about(rule string, severity analysis.Severity, file string, cause analysis.Key, message string) []analysis.Diagnostic {
-	return []analysis.Diagnostic{{Rule: rule, Severity: severity, Span: source.Binary(file), Message: message, Keys: []analysis.Key{cause}}}
+func about(rule string, doubts analysis.Doubts, file string, cause analysis.Key, message string) []analysis.Diagnostic {
+	d := analysis.Diagnostic{Rule: rule, Doubts: doubts, Span: source.Binary(file), Message: message, Keys: []analysis.Key{cause}}
+	d.Severity = d.Weigh()
+	return []analysis.Diagnostic{d}
 }
 
 func (r *Report) checkDriver() []analysis.Diagnostic {
@@ -86,9 +88,9 @@ func (r *Report) checkDriver() []analysis.Diagnostic {
 	switch {
 	case !r.driver.Present():
 	case r.driver.LacksKext(r.view):
-		return about(rule, analysis.Warning, library, analysis.PathKey("CUDA.kext"), "CUDA programs will find no GPU: "+fault)
+		return about(rule, 0, library, analysis.PathKey("CUDA.kext"), "CUDA programs will find no GPU: "+fault)
 	case fault != "":
-		return about(rule, analysis.Warning, library, analysis.PathKey(path.Dir(library)), "CUDA programs will not reach the GPU: "+fault)
+		return about(rule, 0, library, analysis.PathKey(path.Dir(library)), "CUDA programs will not reach the GPU: "+fault)
 	}
 	return nil
 }
@@ -106,11 +108,11 @@ func (r *Report) checkToolkits() (found []analysis.Diagnostic) {
 		if best >= 0 {
 			message += "; point it at " + r.toolkits[best].Root
 		}
-		found = about(rule, analysis.Warning, defaultLink, analysis.PathKey(defaultLink), message)
+		found = about(rule, 0, defaultLink, analysis.PathKey(defaultLink), message)
 	}
 	if best >= 0 && r.nvcc() == "" {
 		t := r.toolkits[best]
-		found = append(found, about(rule, analysis.Info, t.Compiler, analysis.ProgramKey("nvcc"), fmt.Sprintf("nvcc is not on PATH: add %s in a start-up file", t.Programs()))...)
+		found = append(found, about(rule, analysis.Unsure, t.Compiler, analysis.ProgramKey("nvcc"), fmt.Sprintf("nvcc is not on PATH: add %s in a start-up file", t.Programs()))...)
 	}
 	return found
 }

@@ -140,5 +140,6 @@ func IsStub(view *machine.View, library string) bool {
 
 // IsCompat reports whether a libcuda is from a forward-compatibility package.
 func IsCompat(view *machine.View, library string) bool {
-	return strings.Contains(view.RealPath(library), "compat/")
+	// Its folder is compat, or cuda-compat in conda, and may have a lib below it.
+	return slices.ContainsFunc(strings.Split(path.Dir(view.RealPath(library)), "/"), func(name string) bool { return name == "compat" || name == "cuda-compat" })
 }

@@ -69,3 +69,6 @@ func (t *Toolkit) SuitableHost(view *machine.View) (best HostCompiler, found boo
 	}
 	return best, found
 }
+
+// ReadsHostVariable reports whether the toolkit's nvcc may take its host compiler from NVCC_CCBIN.
+func (t *Toolkit) ReadsHostVariable() bool { return t.Version.IsZero() || t.Version.AtLeast(12, 5) }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
-	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
@@ -23,10 +22,10 @@ func (s scene) checkExit() {
 	if s.checkMixture(choices) || s.checkHiddenCompiler() || !s.blame(choices).Valid() {
 		return
 	}
-	s.checkSupport(choices, analysis.Warning)
+	s.checkSupport(choices, analysis.Unmet)
 	s.checkKext(s.blame(choices))
 	if compiler, found := s.compiler(); found {
-		s.checkHostCompiler(compiler, analysis.Info)
+		s.checkHostCompiler(compiler, analysis.Unsure)
 	}
 	s.checkCompleteness(choices)
 }
@@ -41,11 +40,11 @@ func (s scene) checkDriverOnPath() {
 		case !known || s.onMac():
 			return
 		case s.View.Stat(library).IsFile():
-			s.checkDriverLibrary(library, entry, analysis.Warning)
+			s.checkDriverLibrary(loader.Step{Path: library}, entry, analysis.Unmet)
 			return
 		case path.Base(folder) == "stubs" && s.View.Stat(folder+"/libcuda.so").IsFile():
 			s.report(folder, analysis.Diagnostic{
-				Rule: stubRule, Severity: analysis.Hint, Span: entry.Span(), Fixes: []analysis.Fix{s.removal(entry, false)},
+				Rule: stubRule, Doubts: analysis.Untidy, Span: entry.Span(), Fixes: []analysis.Fix{s.removal(entry, false)},
 				Message: folder + " is for linking: a program that opens libcuda.so by that name gets the stub, and no GPU",
 			})
 		}
@@ -54,7 +53,7 @@ func (s scene) checkDriverOnPath() {
 
 // checkSupport checks the chosen toolkit against the system and the driver.
 // Unless the choice lasts, a toolkit that is too new may be building for another machine.
-func (s scene) checkSupport(choices []choice, tooNew analysis.Severity) {
+func (s scene) checkSupport(choices []choice, doubts analysis.Doubts) {
 	if choices == nil || choices[0].Version.IsZero() {
 		return
 	}
@@ -68,7 +67,7 @@ func (s scene) checkSupport(choices []choice, tooNew analysis.Severity) {
 		return
 	}
 	d := analysis.Diagnostic{
-		Rule: oldDriverRule, Severity: tooNew, Span: s.blame(choices),
+		Rule: oldDriverRule, Doubts: doubts, Span: s.blame(choices),
 		Message: "programs built with " + t.String() + " will not run here: " + release.Shortfall(t.Version),
 	}
 	s.offer(&d, choices, false, func(other *toolkit.Toolkit) bool { return release.Runs(other.Version) })
@@ -90,7 +89,7 @@ func (s scene) checkSystem(version machine.Version, what string, choices []choic
 		needs = "needs CUDA " + strings.Join(names, " or ")
 	}
 	d := analysis.Diagnostic{
-		Rule: systemRule, Severity: analysis.Warning, Span: s.blame(choices),
+		Rule: systemRule, Span: s.blame(choices),
 		Message: fmt.Sprintf("%s is for macOS %s; %s %s", what, strings.Join(slices.Compact([]string{first.String(), last.String()}), " to "), system, needs),
 	}
 	s.offer(&d, choices, true, func(t *toolkit.Toolkit) bool { return toolkit.SuitsMac(t.Version, system) })
@@ -100,7 +99,7 @@ func (s scene) checkSystem(version machine.Version, what string, choices []choic
 func (s scene) checkKext(at source.Span) {
 	if driver := toolkit.FindDriver(s.View); s.onMac() && driver.LacksKext(s.View) {
 		s.report("", analysis.Diagnostic{
-			Rule: kextRule, Severity: analysis.Warning, Span: at, Keys: []analysis.Key{analysis.PathKey("CUDA.kext")},
+			Rule: kextRule, Span: at, Keys: []analysis.Key{analysis.PathKey("CUDA.kext")},
 			Message: s.subject() + " will find no GPU: " + toolkit.KextAdvice,
 		})
 	}
@@ -111,7 +110,7 @@ func (s scene) checkCompleteness(choices []choice) {
 	t, at := choices[0].Toolkit, s.blame(choices)
 	remark := func(what, folder, variable string) {
 		s.report(variable, analysis.Diagnostic{
-			Rule: offPathRule, Severity: analysis.Info, Span: at, Keys: []analysis.Key{analysis.ProgramKey(what)},
+			Rule: offPathRule, Doubts: analysis.Unsure, Span: at, Keys: []analysis.Key{analysis.ProgramKey(what)},
 			Message: fmt.Sprintf("%s of %s will not be found: add %s to %s", what, t, folder, variable),
 		})
 	}
@@ -120,46 +119,5 @@ func (s scene) checkCompleteness(choices []choice) {
 	}
 	if t.Runtime != "" && t.Kind != toolkit.Conda && toolkit.Plain(s.View, s.env, path.Base(t.Runtime)).Verdict == loader.Absent {
 		remark("the shared libraries", t.Libraries(), toolkit.LibraryVariable(s.View))
-	}
-}
-
-// removal returns the fix that takes a toolkit's stubs or compat folder off the
-// library path. Where it stands alone, the toolkit's real libraries take its place.
-func (s scene) removal(entry env.Entry, preferred bool) analysis.Fix {
-	fix := analysis.Fix{Title: "Remove " + entry.String() + " from the library path", Preferred: preferred, Edits: entry.Remove()}
-	if fix.Edits != nil || entry.By() == nil {
-		return fix
-	}
-	by := entry.By()
-	if line := by.Span.File.Line(by.Span.Line()); by.Value.String() == entry.String() && line.Text() == by.Span.Text() {
-		fix.Title, fix.Edits = "Remove the setting of "+by.Name, line.File.Span(line.Start, line.End+1).Replace("")
-	}
-	if by.Name != toolkit.LibraryVariable(s.View) {
-		return fix
-	}
-	above := path.Dir(path.Clean(entry.String()))
-	for _, folder := range []string{above, above + "/lib64"} {
-		if toolkit.InFolder(s.View, folder) != nil {
-			fix.Title, fix.Edits = "Change it to "+folder, entry.Rewrite(folder)
-		}
-	}
-	return fix
-}
-
-// checkImage reports a container image that links the stub to the driver's name, and leaves it on the library path.
-func (s scene) checkImage() {
-	variable := s.Trace.Exit.Get("LD_LIBRARY_PATH")
-	settings := s.Trace.Settings
-	if variable.By == nil || len(settings) == 0 || settings[len(settings)-1].Effects.Level != script.OtherMachine {
-		return
-	}
-	for _, entry := range variable.Value.Entries() {
-		text, link := variable.By.Span.File.Text, "stubs/"+toolkit.DriverLibrary
-		if path.Base(entry.String()) == "stubs" && strings.Count(text, link) == 1 {
-			s.report(link, analysis.Diagnostic{
-				Rule: stubRule, Severity: analysis.Warning, Span: entry.Span(), Fixes: []analysis.Fix{s.removal(entry, false)},
-				Message: "programs in the image will not reach the GPU: the stub " + link + " stays on LD_LIBRARY_PATH, and hides the driver's; set it only for the build",
-			})
-		}
 	}
 }
