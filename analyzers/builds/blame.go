@@ -8,6 +8,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/diagnose/rpath"
+	"ldlens/internal/layout"
 	"ldlens/internal/loader"
 	"ldlens/internal/locate"
 	"ldlens/internal/machine"
@@ -105,7 +106,7 @@ func (m *miss) belongsWith(folder, sources string) bool {
 }
 
 func (m *miss) isLeftBehind(folder, sources string) bool {
-	return rpath.InBuildFolder(folder) && !rpath.InBuildFolder(m.requester.Path) ||
+	return layout.Build.In(folder) && !layout.Build.In(m.requester.Path) ||
 		machine.Within(folder, sources) && !machine.Within(m.requester.Path, sources)
 }
 

@@ -1,6 +1,7 @@
 package builds
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"path"
@@ -25,6 +26,8 @@ type checker struct {
 	entries []*linkage.Entry
 	outputs []*linkage.Output
 	late    *linkage.Late
+	// rewrites means that binaries are changed after they are linked, so an odd entry may only keep room for a later one.
+	rewrites bool
 	// flaws are the findings about the text at a span, which the failures of binaries then join.
 	flaws map[source.Span]*analysis.Diagnostic
 	found []*analysis.Diagnostic
@@ -40,8 +43,11 @@ func run(pass *analysis.Pass) {
 			c.outputs = append(c.outputs, fact)
 		case *linkage.Late:
 			c.late = fact
+		case linkage.Rewrite:
+			c.rewrites = true
 		}
 	}
+	checkFlags(pass)
 	c.checkText()
 	c.checkOutputs()
 	for _, d := range c.found {
@@ -50,11 +56,6 @@ func run(pass *analysis.Pass) {
 }
 
 func (c *checker) checkText() {
-	token := rpath.OriginToken(c.View.OS)
-	hasOwnToken := slices.ContainsFunc(c.entries, func(entry *linkage.Entry) bool {
-		text := entry.Value.String()
-		return strings.HasPrefix(text, token) || c.View.OS == machine.MacOS && strings.HasPrefix(text, "@")
-	})
 	for _, entry := range c.entries {
 		var d *analysis.Diagnostic
 		switch tool, at := entry.Lost(); {
@@ -67,8 +68,7 @@ func (c *checker) checkText() {
 		case entry.InstallName:
 			d = c.installName(entry)
 		default:
-			// Another system's entry does no harm beside this one's, or behind a test that may be for that system.
-			d = c.flawedRpath(entry, hasOwnToken || entry.Conditional)
+			d = c.flawedRpath(entry)
 		}
 		if d != nil {
 			c.flaws[entry.Span], c.found = d, append(c.found, d)
@@ -99,8 +99,21 @@ func replace(entry *linkage.Entry, with ...string) []source.Edit {
 	return spell(entry, entry.Span, with...)
 }
 
+// systemOf returns the system by whose rules an entry is judged.
+func (c *checker) systemOf(entry *linkage.Entry) machine.OS { return cmp.Or(entry.System, c.View.OS) }
+
+// mayBeForAnother reports whether an entry with another system's token does no harm:
+// it stands beside one with the right token, or behind a test that may be for that system.
+func (c *checker) mayBeForAnother(entry *linkage.Entry) bool {
+	system := c.systemOf(entry)
+	return entry.Conditional && entry.System == "" || slices.ContainsFunc(c.entries, func(other *linkage.Entry) bool {
+		first, _, _ := strings.Cut(other.Value.String(), "/")
+		return slices.Contains(system.System().OriginTokens, first) && (other.System == "" || other.System == system)
+	})
+}
+
 func (c *checker) lostOrigin(entry *linkage.Entry, tool string, at source.Span) *analysis.Diagnostic {
-	token := rpath.OriginToken(c.View.OS)
+	token := c.systemOf(entry).System().OriginToken()
 	stored := entry.Value.Likely().String()
 	return &analysis.Diagnostic{
 		Rule: rpath.MangledRule, Span: at,
@@ -109,7 +122,7 @@ func (c *checker) lostOrigin(entry *linkage.Entry, tool string, at source.Span) 
 	}
 }
 
-func (c *checker) flawedRpath(entry *linkage.Entry, foreignIsMeant bool) *analysis.Diagnostic {
+func (c *checker) flawedRpath(entry *linkage.Entry) *analysis.Diagnostic {
 	text, known := entry.Text()
 	if !known {
 		// The first name is enough to show a wrong token.
@@ -117,11 +130,20 @@ func (c *checker) flawedRpath(entry *linkage.Entry, foreignIsMeant bool) *analys
 			return nil
 		}
 	}
-	flaw, flawed := rpath.Judge(text, c.View.OS)
-	if !flawed || flaw.Rule == rpath.ForeignRule && foreignIsMeant || strings.HasPrefix(text, "@") && flaw.Rule == rpath.RelativeRule {
+	system := c.systemOf(entry)
+	flaw, flawed := rpath.Judge(text, system)
+	switch {
+	case !flawed, c.rewrites:
+		return nil
+	case flaw.Rule == rpath.ForeignRule && c.mayBeForAnother(entry):
+		return nil
+	case flaw.Rule == rpath.RelativeRule && (strings.HasPrefix(text, "@") || system != c.View.OS):
 		return nil
 	}
 	d := &analysis.Diagnostic{Rule: flaw.Rule, Doubts: analysis.Unmet, Span: entry.Span, Message: "the rpath " + rpath.Quote(text) + " " + flaw.Problem}
+	if system != c.View.OS {
+		d.Message = "on " + system.System().Name + ", " + d.Message
+	}
 	if len(flaw.Repair) > 0 {
 		d.Message += "; write " + strings.Join(flaw.Repair, " and ")
 	}
@@ -145,7 +167,7 @@ func (c *checker) flawedRpath(entry *linkage.Entry, foreignIsMeant bool) *analys
 
 func (c *checker) installName(entry *linkage.Entry) *analysis.Diagnostic {
 	text, known := entry.Text()
-	if !known || text == "" || c.View.OS != machine.MacOS || strings.ContainsAny(text[:1], "/@") || linkage.Patches(entry.Span.File.Text) {
+	if !known || text == "" || c.View.OS != machine.MacOS || c.systemOf(entry) != machine.MacOS || strings.ContainsAny(text[:1], "/@") || c.rewrites {
 		return nil
 	}
 	return &analysis.Diagnostic{

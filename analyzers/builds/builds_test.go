@@ -140,3 +140,5 @@ tool(my_app)
 build tools/renamed: C_EXECUTABLE_LINKER__my_app_Release main.o
 `+cache, analyzers.All...)
 }
+
+func TestFiles(t *testing.T) { analysistest.Files(t, analyzers.All...) }

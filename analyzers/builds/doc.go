@@ -27,6 +27,14 @@
 // A target takes its rpath from the variable when it is made. The fix moves the
 // line above the first target.
 //
+// # Rule bad-linker-flag
+//
+// A flag for the linker is misspelt, or is given to nvcc in gcc's way, so the build stops.
+//
+//	cc -Wl,rpath,/opt/geo/lib
+//
+// The linker's options start with a dash: -Wl,-rpath. Nvcc takes them after -Xlinker.
+//
 // # Rule one-letter-variable
 //
 // make reads $PATH as the variable P and then the text ATH.

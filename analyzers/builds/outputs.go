@@ -159,8 +159,11 @@ func (t *tracer) adoptRemarks(b *binary) {
 		return
 	}
 	own := &analysis.Pass{View: t.View, Entry: analysis.Entry{Path: b.Path}, Trace: &script.Trace{}, Start: t.Start}
-	own.Launches = []*launch.Launch{launch.Binary(t.View, b.Path, "", t.Start)}
-	cuda.Analyzer.Run(own)
+	namesStubs := slices.ContainsFunc(b.file.Rpaths, func(entry string) bool { return path.Base(entry) == "stubs" })
+	if b.Installed || namesStubs {
+		own.Launches = []*launch.Launch{launch.Binary(t.View, b.Path, "", t.Start)}
+		cuda.Analyzer.Run(own)
+	}
 	if b.Installed {
 		rpaths.Analyzer.Run(own)
 	}

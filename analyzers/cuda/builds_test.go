@@ -27,3 +27,21 @@ from torch.utils.cpp_extension import CUDAExtension
 		"not PyTorch's":    `export CUDA_HOME=/usr/local/cuda-12.4 # want "PyTorch was built with CUDA 11.8"` + build + "\n=>\nexport CUDA_HOME=/usr/local/cuda-11.8" + build,
 	})
 }
+
+func TestWhereNvccLearnsOfItsHostCompiler(t *testing.T) {
+	machine := toolkits + `exe /usr/local/cuda-12.6/bin/nvcc
+exe /usr/bin/gcc-14
+link /usr/bin/gcc gcc-14
+exe /usr/bin/g++-14
+exe /usr/bin/g++-12
+`
+	const older, newer = "/usr/local/cuda-12.4/bin/nvcc -c a.cu", "/usr/local/cuda-12.6/bin/nvcc -c a.cu"
+	analysistest.Table{Machine: machine, File: "home/u/build.sh", Analyzers: []*analysis.Analyzer{cuda.Analyzer}}.Run(t, map[string]string{
+		"variable unread":    "NVCC_CCBIN=g++-12 " + older + ` # want "does not read NVCC_CCBIN"`,
+		"variable read":      "NVCC_CCBIN=g++-12 " + newer,
+		"prepended":          "NVCC_PREPEND_FLAGS='-ccbin g++-12' " + older,
+		"prepended, too new": "NVCC_PREPEND_FLAGS='-ccbin g++-14' " + older + ` # want "is gcc 14"`,
+		"the last one wins":  "NVCC_APPEND_FLAGS=-ccbin=g++-12 " + older + " -ccbin g++-14",
+		"check turned off":   "NVCC_APPEND_FLAGS=--allow-unsupported-compiler " + older,
+	})
+}

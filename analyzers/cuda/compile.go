@@ -11,12 +11,13 @@ import (
 	"ldlens/internal/machine"
 	"ldlens/internal/python"
 	"ldlens/internal/script"
+	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 	"ldlens/internal/toolkit"
 )
 
 // inquiries are the options with which nvcc compiles nothing.
-var inquiries = []string{"-V", "--version", "-h", "--help", "--list-gpu-arch", "--list-gpu-code", "-dryrun", "--dryrun"}
+var inquiries = []string{"-V", "--version", "-h", "--help", "--list-gpu-arch", "--list-gpu-code", "-dryrun", "--dryrun", "-arch-ls", "-code-ls"}
 
 // checkCompilation checks a launch of nvcc.
 func (s scene) checkCompilation() {
@@ -60,9 +61,29 @@ func (s scene) checkArchOption(word script.Word) {
 	}
 }
 
+// arguments returns the launch's words. Nvcc, whoever calls it, takes more from two variables.
+func (s scene) arguments() []script.Word {
+	var own []script.Word
+	if s.launch != nil {
+		own = s.launch.Words
+	}
+	return slices.Concat(s.flagsIn("NVCC_PREPEND_FLAGS"), own, s.flagsIn("NVCC_APPEND_FLAGS"))
+}
+
+func (s scene) flagsIn(variable string) (flags []script.Word) {
+	value, passed := s.env.Passed(variable)
+	if passed == env.No {
+		return nil
+	}
+	for _, flag := range scan.Fields(value.Likely(), scan.Space) {
+		flags = append(flags, script.Word{Value: flag, Span: flag.Span()})
+	}
+	return flags
+}
+
 // options returns the words that give a value to any of some options, with the option itself cut off.
 func (s scene) options(names ...string) (values []script.Word) {
-	words := s.launch.Words
+	words := s.arguments()
 	for i, word := range words {
 		name, _, attached := strings.Cut(word.Value.String(), "=")
 		switch {

@@ -22,37 +22,29 @@ var (
 	overrides = []string{"-allow-unsupported-compiler", "--allow-unsupported-compiler", "-D__NV_NO_HOST_COMPILER_CHECK", "-optf", "--options-file"}
 )
 
-// hasOption reports whether any of some flags is one of some options, with or without a value.
-func hasOption(flags, options []string) bool {
-	return slices.ContainsFunc(flags, func(flag string) bool {
-		name, _, _ := strings.Cut(flag, "=")
-		return slices.Contains(options, name)
-	})
-}
-
 // hostCompiler returns the program that nvcc would use, and the text that names it if any does.
 func (s scene) hostCompiler(c choice) (program string, named script.Word) {
-	flags := strings.Fields(s.env.Likely("NVCC_PREPEND_FLAGS") + " " + s.env.Likely("NVCC_APPEND_FLAGS"))
-	hidden, scene := hasOption(flags, hostOptions), script.Scene{}
 	if value, _ := s.env.Passed(hostVariable); value.Len() > 0 && c.ReadsHostVariable() {
 		named = script.Word{Value: value, Span: value.Span()}
 	}
 	if value, _ := s.env.Passed("CUDAHOSTCXX"); value.Len() > 0 && !s.compilesDirectly() {
 		named = script.Word{Value: value, Span: value.Span()}
 	}
+	for _, word := range s.options(hostOptions...) {
+		named = word
+	}
+	var scene script.Scene
 	if s.compilesDirectly() {
 		scene = s.launch.Scene
-		for _, word := range s.options(hostOptions...) {
-			named = word
-		}
-		for _, word := range s.launch.Words {
-			flags, hidden = append(flags, word.Value.String()), hidden || word.Many
-		}
 	}
+	hidden := slices.ContainsFunc(s.arguments(), func(word script.Word) bool {
+		option, _, _ := strings.Cut(word.Value.String(), "=")
+		return word.Many && s.compilesDirectly() || slices.Contains(overrides, option)
+	})
 	name, known := named.Text()
 	// A distribution's nvcc brings its own gcc, and conda's is told of one as the environment is activated.
 	ownChoice := name == "" && (c.Kind == toolkit.Distribution || s.env.Open() && c.Kind == toolkit.Conda)
-	if hidden || !known || ownChoice || hasOption(flags, overrides) {
+	if hidden || !known || ownChoice {
 		return "", named
 	}
 	// nvcc looks in its own folder first, which is where people link an older gcc.

@@ -10,8 +10,10 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/block"
+	"ldlens/internal/script/linkage"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -22,6 +24,7 @@ var Format = &script.Format{Name: "CMake", Patterns: []string{"CMakeLists.txt"},
 type project struct {
 	block.Runner
 	build     build
+	system    *platform.System
 	functions block.Functions
 	targets   []*target
 	byName    map[string]*target
@@ -34,26 +37,40 @@ type project struct {
 	calls  int
 	first  source.Span // the statement of the top file that led to the first target
 	cxx    bool        // the project is in C++
+	// asksSystem means that it has read a variable that tells systems apart.
+	asksSystem bool
+	// testsEnvironment means that a condition has read the loader's search path.
+	testsEnvironment bool
+	entries          []*linkage.Entry // as they are set, whether or not they reach a target
 }
 
 func run(e *script.Evaluator, file *source.File) {
 	start := e.State
 	e.Raise(script.Ran)
-	for _, folder := range buildFolders(e.View, path.Dir(file.Path)) {
+	for i, folder := range buildFolders(e.View, path.Dir(file.Path)) {
 		e.State = start
-		p := &project{Runner: block.Runner{Evaluator: e}, build: folder, functions: block.Functions{}, byName: map[string]*target{}}
-		p.Do = p.do
-		// A subfolder's file, checked on its own, has whatever its parents set.
-		if !slices.ContainsFunc(parse(file), func(s *block.Statement) bool { return s.Keyword == "cmake_minimum_required" || s.Keyword == "project" }) {
-			p.unread, e.Conditional = true, true
-		} else {
-			p.setFolders("CMAKE_", env.Text(path.Dir(file.Path)), folder.value())
-		}
-		p.folder(file, folder.value())
+		p := evaluate(e, file, folder, e.View.System())
 		if !e.Dead {
 			p.finish()
 		}
+		if i == 0 && !e.Dead {
+			p.compareSystems(file)
+		}
 	}
+}
+
+// evaluate configures a project, in a build folder, for a system.
+func evaluate(e *script.Evaluator, file *source.File, folder build, system *platform.System) *project {
+	p := &project{Runner: block.Runner{Evaluator: e}, build: folder, system: system, functions: block.Functions{}, byName: map[string]*target{}}
+	p.Do = p.do
+	// A subfolder's file, checked on its own, has whatever its parents set.
+	if !slices.ContainsFunc(parse(file), func(s *block.Statement) bool { return s.Keyword == "cmake_minimum_required" || s.Keyword == "project" }) {
+		p.unread, e.Conditional = true, true
+	} else {
+		p.setFolders("CMAKE_", env.Text(path.Dir(file.Path)), folder.value())
+	}
+	p.folder(file, folder.value())
+	return p
 }
 
 func (p *project) setFolders(prefix string, sources, binaries env.Value) {
@@ -131,12 +148,18 @@ func (p *project) do(s *block.Statement) env.Truth {
 			command(s.Keyword)(p, s, words)
 		}
 	default:
-		if p.forgetNamed(s); strings.Contains(s.Keyword, "add_") && !strings.HasPrefix(s.Keyword, "add_") || strings.HasPrefix(s.Keyword, "fetchcontent") {
-			p.late = nil // a package's own command, which may make a target
+		p.forgetNamed(s)
+		if !slices.Contains(makeNoTarget, s.Keyword) {
+			p.late = nil // it may be a package's own command that makes one
 		}
 	}
 	return env.Maybe
 }
+
+// makeNoTarget are common commands that are not modelled, and make no program or library.
+var makeNoTarget = strings.Fields(`message configure_file export enable_testing include_directories add_definitions add_compile_options
+	add_compile_definitions add_dependencies target_include_directories target_compile_options target_compile_definitions
+	target_compile_features target_sources find_library find_path find_program get_target_property mark_as_advanced source_group`)
 
 // forgetNamed makes unknown the variables that a command names, since those that are not modelled put their results there.
 func (p *project) forgetNamed(s *block.Statement) {

@@ -1,12 +1,14 @@
 package cmake
 
 import (
+	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"ldlens/internal/env"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/block"
 	"ldlens/internal/script/scan"
@@ -38,6 +40,12 @@ func command(name string) func(*project, *block.Statement, []script.Word) {
 		return (*project).setProperties
 	case "target_link_options", "target_link_libraries", "target_link_directories", "add_link_options", "link_libraries", "link_directories":
 		return (*project).addFlags
+	case "cmake_minimum_required", "cmake_policy":
+		return (*project).setPolicy
+	case "set_tests_properties":
+		return (*project).testProperties
+	case "add_test", "add_custom_command", "add_custom_target", "execute_process":
+		return (*project).runCommands
 	case "install":
 		return (*project).install
 	}
@@ -76,6 +84,25 @@ func (p *project) setCommand(s *block.Statement, words []script.Word) {
 
 func (p *project) unset(_ *block.Statement, words []script.Word) {
 	p.Env = p.Env.With(normal+words[0].Value.String(), env.Variable{Set: env.No})
+}
+
+// escapePolicy is the variable that stands for the policy which escapes an installed rpath. It is new from CMake 3.16.
+const escapePolicy = "policy CMP0095"
+
+func (p *project) setPolicy(s *block.Statement, words []script.Word) {
+	switch {
+	case len(words) == 3 && scan.Is(words[1].Value, "CMP0095"):
+		p.set(escapePolicy, words[2].Value, s.Span)
+	case len(words) > 1 && scan.Is(words[0].Value, "VERSION"):
+		versions := strings.Split(words[1].Value.String(), "...")
+		var major, minor int
+		_, _ = fmt.Sscanf(versions[len(versions)-1], "%d.%d", &major, &minor) // what cannot be read counts as old
+		choice := "OLD"
+		if (platform.Version{major, minor}).AtLeast(3, 16) {
+			choice = "NEW"
+		}
+		p.set(escapePolicy, env.Text(choice), s.Span)
+	}
 }
 
 // option leaves the choice unknown until a build folder shows which was made.
@@ -143,48 +170,4 @@ func (p *project) setEnvironment(s *block.Statement, name string, words []script
 			Name: name, Span: s.Span, NameSpan: words[0].Span, ValueSpan: words[1].Span, Value: words[1].Value, Syntax: syntax,
 		}})
 	}
-}
-
-// A requirement is a compiler that CMake seeks on PATH, unless it is told otherwise.
-type requirement struct {
-	program string
-	hints   []string // the variables and commands that may say where it is
-}
-
-var (
-	cuda = requirement{"nvcc", []string{"CMAKE_CUDA_COMPILER", "CUDACXX", "CUDA_PATH", "CUDAToolkit_ROOT", "check_language"}}
-	mpi  = requirement{"mpicc", []string{"MPI_HOME", "MPI_ROOT", "MPI_C_COMPILER", "MPI_CXX_COMPILER", "CMAKE_PREFIX_PATH", "CRAYPE_VERSION"}}
-)
-
-// require seeks the compiler that a language or package needs.
-func (p *project) require(s *block.Statement, words []script.Word) {
-	needed, at := cuda, index(words, "CUDA")
-	switch s.Keyword {
-	case "project":
-		for _, prefix := range []string{"PROJECT_", words[0].Value.String() + "_"} {
-			p.setFolders(prefix, p.variable("CMAKE_CURRENT_SOURCE_DIR").Value, p.variable("CMAKE_CURRENT_BINARY_DIR").Value)
-		}
-		p.set("PROJECT_NAME", words[0].Value, s.Span)
-		if p.cxx = index(words, "C") < 0 || index(words, "CXX") >= 0; at == 0 {
-			return
-		}
-	case "find_package":
-		if needed, at = mpi, index(words[:1], "MPI"); index(words, "REQUIRED") < 0 {
-			return
-		}
-		if p.cxx {
-			needed.program = "mpicxx"
-		}
-	}
-	if at < 0 || p.unread || p.Conditional || index(words, "OPTIONAL") > 0 || slices.ContainsFunc(needed.hints, func(hint string) bool { return p.hinted(hint, s) }) {
-		return
-	}
-	program := script.Word{Value: env.Computed(needed.program, words[at].Span), Span: words[at].Span}
-	p.Run(script.Command{Words: []script.Word{program}, Statement: s.Span, Syntax: syntax})
-}
-
-// hinted reports whether a variable is set, or is named by the project before a statement.
-func (p *project) hinted(name string, s *block.Statement) bool {
-	variable := p.variable(name)
-	return variable.Set == env.Yes && isOn(variable.Value) != env.No || p.Env.Get(name).Set == env.Yes || strings.Contains(s.Span.File.Text[:s.Span.Start], name)
 }

@@ -16,6 +16,8 @@ func (p *project) holds(arm *block.Statement) env.Truth {
 	if arm.Keyword == "else" {
 		return env.Yes
 	}
+	reads := func(word source.Span) bool { return strings.Trim(word.Text(), `"$`) == "ENV{"+p.system.LibraryPath+"}" }
+	p.testsEnvironment = p.testsEnvironment || slices.ContainsFunc(arm.Words, reads)
 	return p.test(arm.Words)
 }
 

@@ -21,6 +21,9 @@ const (
 // otherSystems are unset on a target that is not that system.
 var otherSystems = strings.Fields("APPLE CMAKE_HOST_APPLE WIN32 CMAKE_HOST_WIN32 MSVC MINGW CYGWIN ANDROID IOS EMSCRIPTEN")
 
+// systemVariables tell Linux from macOS. LINUX is unknown on Linux, since an old CMake does not set it.
+var systemVariables = strings.Fields("APPLE CMAKE_HOST_APPLE LINUX CMAKE_SYSTEM_NAME CMAKE_HOST_SYSTEM_NAME")
+
 // variable returns a variable. One that the project does not set is unknown, unless the target or the cache decides it.
 func (p *project) variable(name string) env.Variable {
 	if variable, seen := p.Env.Lookup(normal + name); seen && variable.Set != env.No {
@@ -32,14 +35,17 @@ func (p *project) variable(name string) env.Variable {
 	} else if seen {
 		return variable
 	}
-	var text string
-	switch mac := p.View.OS == machine.MacOS; {
+	text, mac := "", p.system.OS == machine.MacOS
+	p.asksSystem = p.asksSystem || slices.Contains(systemVariables, name)
+	switch {
+	case name == "LINUX" && mac:
+		return env.Variable{Set: env.No}
 	case name == "UNIX", name == "APPLE" && mac, name == "CMAKE_HOST_UNIX", name == "CMAKE_HOST_APPLE" && mac:
 		text = "1"
 	case name == "CMAKE_SYSTEM_NAME" || name == "CMAKE_HOST_SYSTEM_NAME":
-		text = scan.SystemName(p.View)
+		text = p.system.Kernel
 	case name == "CMAKE_SYSTEM_PROCESSOR" || name == "CMAKE_HOST_SYSTEM_PROCESSOR":
-		text = scan.ProcessorName(p.View)
+		text = p.View.System().Processor(p.View.Arch)
 	case name == "CMAKE_INSTALL_BINDIR":
 		text = "bin"
 	case slices.Contains(otherSystems, name), isDefaultProperty(name) && !p.unread:
@@ -135,8 +141,12 @@ func (p *project) reference(kind string, inner, at source.Span, assigning string
 		return env.Opaque(at)
 	case name == "ORIGIN" && !seen:
 		return linkage.Lose("CMake", "", at)
+	case kind == "$ENV" && env.About(name).Role == env.LibraryFolders && assigning != "ENV{"+name+"}":
+		return env.Opaque(at) // it is whatever the builder has
 	case kind == "$ENV":
 		return script.Expansion(p.Env.Get(name).Value, name, at, strings.TrimSuffix(strings.TrimPrefix(assigning, "ENV{"), "}"))
+	case name == "CMAKE_INSTALL_RPATH" && assigning != name:
+		p.late = nil // it is handed on
 	}
 	return script.Expansion(p.variable(name).Value, name, at, assigning)
 }

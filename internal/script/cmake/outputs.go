@@ -16,7 +16,11 @@ func (p *project) finish() {
 	if late := p.lateSetting(); late != nil {
 		p.Trace.Facts = append(p.Trace.Facts, late)
 	}
-	open := p.unread || slices.ContainsFunc(p.Trace.Files, func(file *source.File) bool { return linkage.Patches(file.Text) })
+	rewrites := slices.ContainsFunc(p.Trace.Files, func(file *source.File) bool { return uses(file, len(file.Text), linkage.Rewriters...) })
+	if rewrites {
+		p.Trace.Facts = append(p.Trace.Facts, linkage.Rewrite{})
+	}
+	open := p.unread || rewrites
 	var libraryFolders []string
 	files := make([]string, len(p.targets))
 	for i, t := range p.targets {
@@ -53,7 +57,7 @@ func (p *project) inFolder(t *target, name string) env.Value {
 func (p *project) output(t *target, file string, installed bool, libraryFolders []string) *linkage.Output {
 	flags := linkage.Parse(slices.Concat(
 		t.flags, flagWords(p.property(t, "LINK_FLAGS")), flagWords(p.property(t, "LINK_OPTIONS")), flagWords(p.inFolder(t, "CMAKE_"+t.kind+"_LINKER_FLAGS")),
-	), p.View.OS)
+	), p.system.OS)
 	output := &linkage.Output{Path: file, Span: t.statement.Head().Union(t.statement.Words[0]), Installed: installed, Rpaths: p.flagEntries(flags)}
 	for _, folder := range flags.Folders {
 		output.Folders = append(output.Folders, folder.String())
@@ -73,7 +77,7 @@ func (p *project) output(t *target, file string, installed bool, libraryFolders 
 		output.Skip, output.Automatic, output.Open = skip.Span(), nil, false
 		return output
 	}
-	own := p.rpaths(p.property(t, property))
+	own := p.rpaths(property, p.property(t, property))
 	output.Rpaths = append(output.Rpaths, own...)
 	output.Add = func(entry string) []source.Edit { return addEntry(t, property, own, entry) }
 	if folder := p.property(t, "INSTALL_NAME_DIR"); installed && t.kind == "SHARED" && folder.Empty() != env.Yes {

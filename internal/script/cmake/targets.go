@@ -50,7 +50,8 @@ func (p *project) addTarget(s *block.Statement, words []script.Word) {
 	if slices.ContainsFunc([]string{"IMPORTED", "ALIAS", "STATIC", "OBJECT", "INTERFACE"}, func(kind string) bool { return index(words, kind) > 0 }) {
 		return
 	}
-	if p.late = nil; !known {
+	p.late = nil
+	if !known {
 		return
 	}
 	t := &target{name: name, kind: "SHARED", statement: s, binaries: p.variable("CMAKE_CURRENT_BINARY_DIR").Value, conditional: p.Conditional}
@@ -68,6 +69,9 @@ func (p *project) addTarget(s *block.Statement, words []script.Word) {
 
 func (p *project) setProperties(s *block.Statement, words []script.Word) {
 	at := max(index(words, "PROPERTIES"), index(words, "PROPERTY"))
+	if scan.Is(words[0].Value, "TEST") {
+		p.testProperties(s, words)
+	}
 	if at < 0 || s.Keyword == "set_property" && !scan.Is(words[0].Value, "TARGET") {
 		return
 	}
@@ -75,7 +79,8 @@ func (p *project) setProperties(s *block.Statement, words []script.Word) {
 		p.noteValue(property, value)
 		for _, word := range words[:at] {
 			t, stored := p.byName[word.Value.String()], value
-			if p.unread = p.unread || word.Many && strings.Contains(property, "RPATH"); t == nil {
+			p.unread = p.unread || word.Many && strings.Contains(property, "RPATH")
+			if t == nil {
 				continue
 			}
 			if index(words[:at], "APPEND") > 0 {
@@ -99,7 +104,7 @@ func (p *project) addFlags(s *block.Statement, words []script.Word) {
 	if strings.HasPrefix(s.Keyword, "target_") {
 		t := p.byName[words[0].Value.String()]
 		if t == nil {
-			return
+			t = &target{} // its flags are still judged
 		}
 		flags, words = &t.flags, words[1:]
 	}
@@ -167,26 +172,34 @@ func (p *project) noteSetting(variable string, value env.Value, s *block.Stateme
 func (p *project) noteValue(property string, value env.Value) {
 	switch {
 	case property == "INSTALL_RPATH" || property == "BUILD_RPATH":
-		for _, entry := range p.rpaths(value) {
-			p.Trace.Facts = append(p.Trace.Facts, entry)
+		for _, entry := range p.rpaths(property, value) {
+			p.note(entry)
 		}
 	case property == "INSTALL_NAME_DIR" && value.Empty() != env.Yes:
-		p.Trace.Facts = append(p.Trace.Facts, p.nameFolder(value))
+		p.note(p.nameFolder(value))
 	case property == "LINK_FLAGS" || property == "LINK_OPTIONS" || strings.HasSuffix(property, "_LINKER_FLAGS"):
 		p.noteFlags(flagWords(value))
 	}
 }
 
+func (p *project) note(entry *linkage.Entry) {
+	p.entries, p.Trace.Facts = append(p.entries, entry), append(p.Trace.Facts, entry)
+}
+
 func (p *project) noteFlags(words []script.Word) {
-	for _, entry := range p.flagEntries(linkage.Parse(words, p.View.OS)) {
-		p.Trace.Facts = append(p.Trace.Facts, entry)
+	for _, mistake := range linkage.Mistakes("", words, p.Env) {
+		p.Mistake(mistake)
+	}
+	for _, entry := range p.flagEntries(linkage.Parse(words, p.system.OS)) {
+		p.note(entry)
 	}
 }
 
 func (p *project) flagEntries(flags linkage.Flags) (entries []*linkage.Entry) {
 	for _, argument := range flags.Rpaths {
 		entry := p.entry(argument.Value)
-		if entry.Spell = nil; strings.ContainsAny(entry.Value.String(), `$'"`) {
+		entry.Spell = nil
+		if strings.ContainsAny(entry.Value.String(), `$'"\`) {
 			entry.Value = env.Opaque(entry.Span)
 		}
 		entries = append(entries, entry)
@@ -194,10 +207,16 @@ func (p *project) flagEntries(flags linkage.Flags) (entries []*linkage.Entry) {
 	return entries
 }
 
-func (p *project) rpaths(list env.Value) (entries []*linkage.Entry) {
+func (p *project) rpaths(property string, list env.Value) (entries []*linkage.Entry) {
+	// The install script takes off one more level of backslashes, unless the policy has CMake escape them.
+	keepsBackslash := property == "INSTALL_RPATH" && scan.Is(p.variable(escapePolicy).Value, "NEW")
 	for _, item := range scan.Fields(list, ";") {
-		for _, value := range linkage.Split(item, p.View.OS) {
-			entries = append(entries, p.entry(value))
+		for _, value := range linkage.Split(item, p.system.OS) {
+			entry := p.entry(value)
+			if strings.Contains(value.String(), `\`) && !keepsBackslash {
+				entry.Value = env.Opaque(entry.Span)
+			}
+			entries = append(entries, entry)
 		}
 	}
 	return entries
@@ -218,11 +237,8 @@ func (p *project) entry(value env.Value) *linkage.Entry {
 			entry.Whole = false
 		}
 	}
-	// One reference may give several entries, and how a backslash is read depends on a policy.
+	// One reference may give several entries.
 	entry.Whole = entry.Whole && slices.ContainsFunc(value, func(piece env.Piece) bool { return piece.Var == "" })
-	if strings.Contains(value.String(), `\`) {
-		entry.Value = env.Opaque(entry.Span)
-	}
 	return entry
 }
 

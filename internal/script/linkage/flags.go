@@ -57,10 +57,7 @@ func Parse(words []script.Word, system machine.OS) (flags Flags) {
 
 // Split returns the entries that a system's linker makes of one rpath.
 func Split(rpath env.Value, system machine.OS) []env.Value {
-	if system == machine.MacOS {
-		return scan.Fields(rpath, "")
-	}
-	return scan.Fields(rpath, ":")
+	return scan.Fields(rpath, system.System().RpathSeparator)
 }
 
 // linkerArguments takes apart the words that a compiler passes on to the linker.
@@ -100,7 +97,7 @@ func splitOption(arg env.Value) (option string, value env.Value, attached bool) 
 
 // Patches reports whether a build file's text names a tool that changes binaries after they are linked.
 func Patches(text string) bool {
-	return slices.ContainsFunc([]string{"patchelf", "chrpath", "install_name_tool", "fixup_bundle", "RPATH_CHANGE", "RPATH_SET"}, func(tool string) bool {
+	return slices.ContainsFunc(Rewriters, func(tool string) bool {
 		return strings.Contains(text, tool)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
+	"ldlens/internal/machine"
 	"ldlens/internal/source"
 )
 
@@ -19,6 +20,8 @@ type Entry struct {
 	InstallName, Folder bool
 	// Conditional means that it may be meant for another system.
 	Conditional bool
+	// System is the only system that gets it, or "" if the build file does not tell systems apart for it.
+	System machine.OS
 	// Spell returns the edit that makes the source at a span of the entry give some entries, or nil.
 	Spell func(at source.Span, entries ...string) []source.Edit
 }
@@ -50,6 +53,12 @@ type Late struct {
 	Span  source.Span
 	Edits []source.Edit // move it before them, if that is simple
 }
+
+// A Rewrite says that the build file changes binaries after they are linked, so what the linker is given may not last.
+type Rewrite struct{}
+
+// Rewriters are the programs and CMake commands that do so.
+var Rewriters = []string{"patchelf", "chrpath", "install_name_tool", "fixup_bundle", "RPATH_CHANGE", "RPATH_SET"}
 
 const lostMark = "lost to "
 
