@@ -19,6 +19,7 @@ type wrapper struct {
 	paired   string // options that take two words
 	operands int    // words between the options and the command
 	assigns  bool   // NAME=VALUE words may come before the command
+	loads    bool   // it is the dynamic loader, and the command runs in its own process
 	// resets says why the environment does not get through, or is "" if it does.
 	resets string
 }
@@ -29,7 +30,17 @@ var mpiLauncher = wrapper{
 	valued: "-n -np --np -N -c -ppn -npernode --npernode -H -host --host -hosts -hostfile --hostfile -machinefile --machinefile -f --map-by -map-by --bind-to -bind-to --rank-by -x",
 }
 
+// elfLoader is ld.so, started by hand.
+var elfLoader = wrapper{valued: "--library-path --preload --argv0", loads: true}
+
 var wrappers = map[string]wrapper{
+	"ld.so":                 elfLoader,
+	"ld-linux.so.2":         elfLoader,
+	"ld-linux-x86-64.so.2":  elfLoader,
+	"ld-linux-aarch64.so.1": elfLoader,
+	"ld-musl-x86_64.so.1":   elfLoader,
+	"ld-musl-aarch64.so.1":  elfLoader,
+
 	"env":        {flags: "- -i --ignore-environment -S", valued: "-u --unset", assigns: true},
 	"nohup":      {},
 	"setsid":     {flags: "-f -w -c --fork --wait"},
@@ -62,6 +73,9 @@ func (l *launcher) unwrap(e *script.Evaluator, launch *Launch, w wrapper, passed
 		passed = reset(launch, passed, why)
 	}
 	words, passed, ok := w.skipOptions(launch.Words[1:], passed)
+	if ok && w.loads {
+		passed, ok = l.throughLoader(launch, words, passed)
+	}
 	if !ok {
 		e.Raise(script.Ran)
 		return env.Maybe

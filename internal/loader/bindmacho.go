@@ -65,6 +65,8 @@ func (b *builder) mayBindElsewhere(symbol *object.Import, importer *Image, g *gr
 		return b.mayExport(b.Images[0], symbol.Name)
 	case g.doubtful:
 		return true
+	case g.lazy && importer.File.Binding(b.v, symbol) == object.AtFirstCall && b.opensLibraries(g):
+		return true // by the first call, dlopen may have loaded a library that has it
 	}
 	for _, image := range g.scope {
 		if image.File != nil && b.mayExportItself(image, symbol) || image.File == nil && systemMaySupply(image, symbol, importer) {
@@ -72,6 +74,16 @@ func (b *builder) mayBindElsewhere(symbol *object.Import, importer *Image, g *gr
 		}
 	}
 	return false
+}
+
+// opensLibraries reports whether any image in a group's scope calls dlopen.
+func (b *builder) opensLibraries(g *group) bool {
+	if g.opens == nil {
+		g.opens = new(slices.ContainsFunc(g.scope, func(image *Image) bool {
+			return image.File != nil && slices.Contains(image.File.Imports(b.v), "_dlopen")
+		}))
+	}
+	return *g.opens
 }
 
 func (b *builder) mayExportItself(image *Image, symbol *object.Import) bool {

@@ -26,7 +26,7 @@ type embeddedPath struct {
 // A policy is what a restricted or hardened program may not do.
 type policy struct {
 	noRelativePaths bool
-	noProgramTokens bool // @executable_path, and the program's own @loader_path
+	noProgramTokens bool // @executable_path, and the program's own @loader_path; since macOS 12, that only in an rpath
 	validates       bool // libraries must be Apple's or signed by the program's team
 	team            string
 	hardened        bool
@@ -45,17 +45,29 @@ func newDyld(b *builder, program *object.File) *dyld {
 		return d
 	}
 	b.Restricted = d.restrict(b.v, program)
-	for _, assignment := range program.Environment {
+	if d.version.AtLeast(10, 7) {
+		d.embed(program.Environment)
+	}
+	return d
+}
+
+// embed takes the variables that a program sets for itself. A restricted one keeps them.
+func (d *dyld) embed(assignments []string) {
+	last := insertLibraries
+	if d.old {
+		last = versionedFrameworkPath
+	}
+	for _, assignment := range assignments {
 		name, list, _ := strings.Cut(assignment, "=")
-		for which := libraryPath; which <= versionedFrameworkPath && d.version.AtLeast(10, 7) && b.Restricted == Unrestricted; which++ {
+		for which := libraryPath; which <= last; which++ {
+			if name != variables[which].name {
+				continue
+			}
 			for entry := range strings.SplitSeq(list, ":") {
-				if name == variables[which].name {
-					d.embedded = append(d.embedded, embeddedPath{which, entry})
-				}
+				d.embedded = append(d.embedded, embeddedPath{which, entry})
 			}
 		}
 	}
-	return d
 }
 
 // restrict sets the policy, and returns why the program loses its variables.
@@ -87,8 +99,11 @@ func (d *dyld) start(b *builder) {
 	program := b.Images[0]
 	d.register(b, program)
 	for _, name := range b.entries(insertLibraries) {
-		if name != "" {
-			b.preload(name, Preloaded)
+		b.preload(name, Preloaded) // an empty entry too, which is never found
+	}
+	for _, embedded := range d.embedded {
+		if embedded.variable == insertLibraries && embedded.entry != "" {
+			b.preload(strings.Replace(embedded.entry, "@loader_path/", "@executable_path/", 1), Preloaded)
 		}
 	}
 	d.open(b, program)
@@ -121,6 +136,9 @@ func (d *dyld) loaded(b *builder, need *Need) *Image {
 	if strings.HasPrefix(need.Name, "@rpath/") && d.version.AtLeast(10, 7) || strings.HasPrefix(need.Name, "/") && !d.old {
 		return b.names[need.Name]
 	}
+	if need.Role == Opened && d.version.AtLeast(13, 0) && !strings.Contains(need.Name, "/") {
+		return b.names["@rpath/"+need.Name]
+	}
 	return nil
 }
 
@@ -144,7 +162,8 @@ func (d *dyld) admit(b *builder, need *Need) *Image {
 // register makes an image's path, and its install name where dyld matches that, lead to it.
 func (d *dyld) register(b *builder, image *Image) {
 	b.name(image.Path, image)
-	if name := image.installName(); strings.HasPrefix(name, "/") || strings.HasPrefix(name, "@rpath/") {
+	name := image.installName()
+	if strings.HasPrefix(name, "/") || strings.HasPrefix(name, "@rpath/") || !d.old && !strings.HasPrefix(name, "@") {
 		b.name(name, image)
 	}
 }

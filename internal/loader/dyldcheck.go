@@ -13,9 +13,12 @@ import (
 func (s *dyldSearch) judge(step *Step) {
 	file, program := step.File, s.process.Images[0].File
 	switch {
+	case s.isLoaded(file): // dyld knows it by its inode, and does not look at it again
+	case file.PointerAuth && !program.PointerAuth && !machine.BelongsToSystem(file.Path):
+		step.Verdict, step.Why = Refused, "is arm64e, an incompatible architecture for an arm64 program"
 	case file.Kind == object.Program && s.need.Role != Opened:
 		step.Verdict, step.Why = NotLibrary, "is a program, not a library"
-	case file.Kind == object.Plugin && s.need.Role == Linked:
+	case file.Kind == object.Plugin && s.need.Role != Opened:
 		step.Verdict, step.Why = NotLibrary, "is a bundle, which only dlopen can load"
 	case file.Platform != "" && file.Platform != object.PlatformMacOS && program.Platform != file.Platform:
 		step.Verdict, step.Why = Refused, "is built for "+file.Platform+", not macOS"
@@ -23,53 +26,26 @@ func (s *dyldSearch) judge(step *Step) {
 		if step.Why = s.defect(file); step.Why == "" && s.validates {
 			step.Why = s.validate(s.View, file)
 		}
+		if step.Why == "" && lacksSignature(file) && !s.takesUnsigned {
+			step.Why, s.sawUnsigned = unsigned, true
+		}
 		if step.Why != "" {
 			step.Verdict = Refused
 		}
 	}
 }
 
-// commandSince gives the first macOS that understands each load command which must be understood.
-var commandSince = [...]machine.Version{
-	0x18: {10, 2}, 0x1c: {10, 5}, 0x1f: {10, 5}, 0x22: {10, 6}, 0x23: {10, 7}, 0x28: {10, 7},
-	0x33: {10, 15}, 0x34: {10, 15}, 0x35: {11},
+func (s *dyldSearch) isLoaded(file *object.File) bool {
+	if s.loading == nil {
+		return s.need.Image != nil && s.need.Image.File == file
+	}
+	return s.loading.files[file.Info().ID] != nil
 }
 
-// defect returns why this release of dyld refuses a file's load commands, or "".
-func (d *dyld) defect(file *object.File) string {
-	for _, command := range file.Required {
-		number := int(command &^ (1 << 31))
-		known := number < len(commandSince) && !commandSince[number].IsZero()
-		if (!known || d.version.Compare(commandSince[number]) < 0) && (d.tooNew(file) || !known && number > 0xff) {
-			return fmt.Sprintf("has load command %#x, which macOS %s does not know (it was built for %s)", command, d.version, file.MinOS)
-		}
-	}
-	tahoe, program, sdk := d.version.AtLeast(26, 0), file.Kind == object.Program, sdkOf(file)
-	if !d.version.AtLeast(15, 4) || program && !tahoe {
-		return ""
-	}
-	from := func(major, minor int) bool { return sdk.AtLeast(26, 0) || !tahoe && sdk.AtLeast(major, minor) }
-	if entry, ok := repeated(file.Rpaths, func(entry string) string { return entry }); ok && from(15, 4) {
-		return fmt.Sprintf("has a duplicate LC_RPATH %s, which macOS %s refuses", entry, d.version)
-	}
-	if name, ok := repeated(file.Needs, func(need object.Dependency) string { return need.Name }); ok && from(15, 0) {
-		return fmt.Sprintf("has a duplicate linked dylib %s, which macOS %s refuses", name, d.version)
-	}
-	if !file.HasUUID && (sdk.AtLeast(26, 0) || !program && sdk.AtLeast(12, 0)) {
-		return fmt.Sprintf("has no LC_UUID load command, which macOS %s requires", d.version)
-	}
-	return ""
-}
+const unsigned = "has no code signature, which arm64 code must have"
 
-func repeated[T any](items []T, name func(T) string) (string, bool) {
-	seen := map[string]bool{}
-	for _, item := range items {
-		if seen[name(item)] {
-			return name(item), true
-		}
-		seen[name(item)] = true
-	}
-	return "", false
+func lacksSignature(file *object.File) bool {
+	return file.Arch == machine.ARM64 && !file.Signed() && !machine.BelongsToSystem(file.Path)
 }
 
 func (d *dyld) tooNew(file *object.File) bool {
@@ -138,8 +114,8 @@ func (d *dyld) checkSignature(b *builder, image *Image) {
 	}
 	var why string
 	switch err := file.Verify(b.v); {
-	case !file.Signed() && file.Arch == machine.ARM64:
-		why = "has no code signature, which arm64 code must have"
+	case lacksSignature(file):
+		why = unsigned
 	case errors.Is(err, object.ErrStaleSignature):
 		why = "was changed after it was signed, so its code signature is invalid and macOS kills the process"
 	case errors.Is(err, object.ErrMalformed):
@@ -156,15 +132,23 @@ func (d *dyld) bind(b *builder, image *Image, g *group, tooOld []*Need) {
 		return
 	}
 	missing := missingSymbols{builder: b, image: image, group: g}
+	forcedFlat := d.old && b.setting(forceFlatNamespace).set
 	for _, i := range b.link(image).leftovers {
 		symbol := own.Import(int(i))
+		var need *Need
 		if symbol.Need >= 0 {
-			if need := image.Needs[symbol.Need]; !slices.Contains(tooOld, need) && !b.mayExport(need.Image, symbol.Name) {
-				missing.add(MissingSymbol, &symbol, need)
-			}
-		} else if !b.mayBindElsewhere(&symbol, image, g) {
-			missing.add(MissingSymbol, &symbol, nil)
+			need = image.Needs[symbol.Need]
 		}
+		switch {
+		case need != nil && (slices.Contains(tooOld, need) || b.mayExport(need.Image, symbol.Name)):
+		case (need == nil || forcedFlat) && b.mayBindElsewhere(&symbol, image, g):
+		default:
+			missing.add(MissingSymbol, &symbol, need)
+		}
+	}
+	for _, fault := range missing.faults {
+		// From macOS 15 a library that stands in for one of the system's loads without what it lacks.
+		fault.Lazy = fault.Lazy || d.version.AtLeast(15, 0) && d.replacesSystem(image)
 	}
 	if !slices.ContainsFunc(image.Needs, func(need *Need) bool { return need.Weak && need.Outcome == Missing }) {
 		return
@@ -174,4 +158,8 @@ func (d *dyld) bind(b *builder, image *Image, g *group, tooOld []*Need) {
 			missing.add(MissingLibrary, &symbol, image.Needs[symbol.Need]).Detail = "is linked weakly, but an import from it is not weak"
 		}
 	}
+}
+
+func (d *dyld) replacesSystem(image *Image) bool {
+	return image.LoadedBy != nil && d.system.has(image.LoadedBy.Name, true)
 }

@@ -1,11 +1,6 @@
 package loader
 
-import (
-	"strings"
-
-	"ldlens/internal/machine"
-	"ldlens/internal/object"
-)
+import "strings"
 
 func (s *dyldSearch) tryFallbacks() {
 	if s.framework != "" {
@@ -30,7 +25,7 @@ func (s *dyldSearch) tryFallback(which variable, tail string, useVariable bool) 
 		replaced := s.process.setting(which).set
 		s.eachFolder(which, func(step Step, folder string) {
 			replaced = true
-			s.try(step, inFolder(folder, tail))
+			s.tryInVariable(step, folder, tail)
 		})
 		if replaced {
 			return
@@ -59,7 +54,7 @@ func (s *dyldSearch) defaultFallbacks(framework bool) []string {
 	}
 	restricted, by := s.process.Restricted != Unrestricted, s.need.By.File
 	switch {
-	case s.old && restricted, s.version.AtLeast(13, 0) && (by == nil || sdkOf(by).AtLeast(14, 0)):
+	case s.old && restricted, s.version.AtLeast(13, 0) && (by == nil || by.SDK.AtLeast(14, 0) || s.need.Role == Preloaded):
 		return nil
 	case s.old:
 		return all
@@ -67,12 +62,4 @@ func (s *dyldSearch) defaultFallbacks(framework bool) []string {
 		return kept[1:]
 	}
 	return kept
-}
-
-// sdkOf returns the SDK that dyld takes a file to have: "n/a" wraps round to the newest.
-func sdkOf(file *object.File) machine.Version {
-	if file.SDK.IsZero() && !file.MinOS.IsZero() {
-		return machine.Version{1 << 16}
-	}
-	return file.SDK
 }

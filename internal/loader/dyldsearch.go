@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/object"
 )
 
 const cryptex = "/System/Volumes/Preboot/Cryptexes/OS"
@@ -16,17 +17,32 @@ type dyldSearch struct {
 	*dyld
 	name      string
 	framework string // the X.framework/…/X that the name ends with, if it does
+
+	takesUnsigned, sawUnsigned bool
 }
 
+// search passes over unsigned arm64 libraries, as dyld does. If a needed one is the only
+// copy, it is taken after all, so that the fault is its signature and the rest is still checked.
 func (d *dyld) search(outer *search) {
-	s := dyldSearch{outer, d, outer.need.Name, frameworkTail(outer.need.Name)}
-	if d.old && s.loading != nil {
+	first := dyldSearch{search: outer, dyld: d}
+	first.run()
+	if outer.loading != nil && first.sawUnsigned && !outer.over && !outer.doubt && !outer.need.Weak {
+		(&dyldSearch{search: outer, dyld: d, takesUnsigned: true}).run()
+	}
+}
+
+func (s *dyldSearch) run() {
+	s.name, s.framework = s.need.Name, frameworkTail(s.need.Name)
+	if s.name == "" {
+		return
+	}
+	if s.old && s.loading != nil {
 		s.onlyLoaded = true
 		s.tryAll()
 		s.onlyLoaded, s.over, s.doubt, s.passedOver = false, s.need.Outcome == Found, false, Step{}
 	}
 	s.tryAll()
-	if !d.old && !s.over && strings.HasPrefix(s.name, "/") {
+	if !s.old && !s.over && strings.HasPrefix(s.name, "/") {
 		if resolved := s.RealPath(s.name); leafOf(resolved) != leafOf(s.name) {
 			s.name, s.framework = resolved, frameworkTail(resolved)
 			s.tryOverrides()
@@ -39,19 +55,18 @@ func (d *dyld) search(outer *search) {
 func Tail(name string) string { return cmp.Or(frameworkTail(name), leafOf(name)) }
 
 func frameworkTail(name string) string {
-	leaf, _, _ := strings.Cut(leafOf(name), "_") // as in Foo.framework/Foo_debug
 	at := strings.LastIndex(name, ".framework/")
 	if at < 0 {
 		return ""
 	}
-	if bundle := leafOf(name[:at]); bundle == leafOf(name) || bundle == leaf {
+	if bundle := leafOf(name[:at]); bundle == leafOf(name) {
 		return name[at-len(bundle):]
 	}
 	return ""
 }
 
 func (s *dyldSearch) tryAll() {
-	if s.need.Role == Preloaded {
+	if s.need.Role == Preloaded && s.old {
 		s.tryName()
 		return
 	}
@@ -75,16 +90,14 @@ func (s *dyldSearch) tryAll() {
 func (s *dyldSearch) usesLibraryPaths() bool { return s.framework == "" || !s.version.AtLeast(10, 9) }
 
 func (s *dyldSearch) tryOverrides() {
-	versioned := versionedLibraryPath
 	if s.framework != "" {
 		s.tryVariable(frameworkPath, s.framework)
-		versioned = versionedFrameworkPath
 	}
 	if s.usesLibraryPaths() {
 		s.tryVariable(libraryPath, leafOf(s.name))
 	}
 	if s.version.AtLeast(10, 7) {
-		s.eachFolder(versioned, s.tryVersioned)
+		s.tryVersioned()
 	}
 }
 
@@ -106,56 +119,100 @@ func (s *dyldSearch) eachFolder(which variable, visit func(Step, string)) {
 }
 
 func (s *dyldSearch) tryVariable(which variable, tail string) {
-	s.eachFolder(which, func(step Step, folder string) { s.try(step, inFolder(folder, tail)) })
+	s.eachFolder(which, func(step Step, folder string) { s.tryInVariable(step, folder, tail) })
+}
+
+// tryInVariable looks in one entry of a variable. Since macOS 12 that may start with a token, as a library's name may.
+func (s *dyldSearch) tryInVariable(step Step, folder, tail string) {
+	if s.old {
+		s.try(step, inFolder(folder, tail))
+	} else {
+		s.tryPath(step, inFolder(folder, tail))
+	}
 }
 
 // inFolder makes an empty folder the root, as dyld does.
 func inFolder(folder, name string) string { return strings.TrimSuffix(folder, "/") + "/" + name }
 
-// tryVersioned offers the files in a folder that have the install name and are newer than the original.
-func (s *dyldSearch) tryVersioned(step Step, written string) {
-	folder, ok := s.absolute(&step, written)
-	if !ok {
+// tryVersioned offers the newest file on the versioned paths that has the install name, if it is newer than the original.
+func (s *dyldSearch) tryVersioned() {
+	var newest Step
+	visit := func(step Step, written string) {
+		folder, ok := s.absolute(&step, written)
+		if !ok {
+			return
+		}
+		for _, entry := range s.List(folder) {
+			step.Path = inFolder(folder, entry.Name)
+			if bundle, isBundle := strings.CutSuffix(entry.Name, ".framework"); isBundle {
+				step.Path += "/" + bundle
+			}
+			step.File = s.sliceAt(step.Path)
+			if step.File != nil && step.File.ID == s.name && (newest.File == nil || step.File.Current.Compare(newest.File.Current) > 0) {
+				newest = step
+			}
+		}
+	}
+	s.eachFolder(versionedLibraryPath, visit)
+	s.eachFolder(versionedFrameworkPath, visit)
+	if newest.File == nil {
 		return
 	}
-	arch := s.process.Images[0].File.Arch
-	original := files.Get(s.View, s.name).slice(arch)
-	for _, entry := range s.List(folder) {
-		path := inFolder(folder, entry.Name)
-		if bundle, isBundle := strings.CutSuffix(entry.Name, ".framework"); isBundle {
-			path += "/" + bundle
-		}
-		switch file := files.Get(s.View, path).slice(arch); {
-		case file == nil || file.ID != s.name:
-		case original == nil && s.system.has(s.name, true):
-			s.offerAs(step, path, NotKnown, "wins if it is newer than the system's")
-		case original == nil && !s.old || original != nil && file.Current.Compare(original.Current) > 0:
-			s.try(step, path)
+	switch original := s.sliceAt(s.name); {
+	case original == nil && s.system.has(s.name, true):
+		s.offerAs(newest, newest.Path, NotKnown, "wins if it is newer than the system's")
+	case original == nil && s.version.AtLeast(10, 15), original != nil && newest.File.Current.Compare(original.Current) > 0:
+		s.try(newest, newest.Path)
+	}
+}
+
+func (s *dyldSearch) sliceAt(path string) *object.File {
+	return files.Get(s.View, path).slice(s.process.Images[0].File.Arch)
+}
+
+func (s *dyldSearch) tryName() { s.tryPath(Step{Source: OwnPath}, s.name) }
+
+// tryPath tries each place that a path stands for, which may start with a token.
+func (s *dyldSearch) tryPath(step Step, path string) {
+	tail, isRpath := strings.CutPrefix(path, "@rpath/")
+	switch {
+	case s.over:
+	case !strings.HasPrefix(path, "@"):
+		s.try(step, path)
+	case s.need.Role == Preloaded && (isRpath || strings.HasPrefix(path, "@loader_path")):
+		s.offerAs(step, path, Refused, "is not expanded in DYLD_INSERT_LIBRARIES")
+	case isRpath:
+		s.tryRpaths(tail)
+	default:
+		s.tryToken(step, path)
+	}
+}
+
+// tryToken tries a path that starts with @loader_path or @executable_path.
+func (s *dyldSearch) tryToken(step Step, path string) {
+	by := s.need.By
+	owner, rest := s.tokenOwner(path, by)
+	throughLink := owner != nil && folderOf(owner.Path) != folderOf(owner.File.Path)
+	if s.old && throughLink && !s.barred(step, path, by) { // the folder as it was found comes before the real one
+		s.try(step, folderOf(owner.Path)+rest)
+	}
+	if expanded, ok := s.expand(step, path, by); ok {
+		s.try(step, expanded)
+	}
+	if !s.old && owner != nil && strings.HasPrefix(path, "@loader_path") {
+		if bundle, ok := s.oldFrameworkFolder(owner.File); ok {
+			s.try(step, bundle+rest)
 		}
 	}
 }
 
-func (s *dyldSearch) tryName() {
-	step, by := Step{Source: OwnPath}, s.need.By
-	tail, isRpath := strings.CutPrefix(s.name, "@rpath/")
-	switch {
-	case s.over:
-	case s.need.Role == Preloaded && !s.old && (isRpath || strings.HasPrefix(s.name, "@loader_path")):
-		s.offerAs(step, s.name, Refused, "is not expanded in DYLD_INSERT_LIBRARIES")
-	case isRpath:
-		s.tryRpaths(tail)
-	case s.old && strings.HasPrefix(s.name, "@") && !s.barred(s.name, by):
-		// The folder as it was found comes before the real one.
-		owner, rest := s.tokenOwner(s.name, by)
-		if owner != nil && folderOf(owner.Path) != folderOf(owner.File.Path) {
-			s.try(step, folderOf(owner.Path)+rest)
-		}
-		fallthrough
-	default:
-		if path, ok := s.expand(step, s.name, by); ok {
-			s.try(step, path)
-		}
-	}
+// oldFrameworkFolder returns a framework's folder without its Versions/A. A framework
+// that was built for the old dyld may count on @loader_path meaning that.
+func (d *dyld) oldFrameworkFolder(file *object.File) (string, bool) {
+	realPathsFrom := min(d.version[0], 13) // the SDK: 12 on macOS 12, and 13 since
+	version := folderOf(file.Path)
+	bundle, versioned := strings.CutSuffix(folderOf(version), "/Versions")
+	return bundle, versioned && len(leafOf(version)) == 1 && file.Kind == object.Library && file.SDK[0] < realPathsFrom
 }
 
 // tryOpenedName tries a relative name that was given to dlopen.
@@ -201,7 +258,10 @@ func (s *dyldSearch) tokenOwner(path string, by *Image) (*Image, string) {
 }
 
 // barred reports whether the program's policy forbids the token that a path starts with.
-func (s *dyldSearch) barred(path string, by *Image) bool {
+func (s *dyldSearch) barred(step Step, path string, by *Image) bool {
+	if !s.old && step.Source == OwnPath && strings.HasPrefix(path, "@loader_path") {
+		return false
+	}
 	owner, _ := s.tokenOwner(path, by)
 	return s.noProgramTokens && owner != nil && owner.index == 0
 }
@@ -218,7 +278,7 @@ func (s *dyldSearch) expand(step Step, path string, by *Image) (string, bool) {
 		s.offerAs(step, "", NotKnown, "depends on the program that loads it")
 	case owner == nil: // dyld takes any other token for a folder's name
 		return path, true
-	case s.barred(path, by):
+	case s.barred(step, path, by):
 		s.bar(step, path, "starts with a token that is not allowed")
 	default:
 		return folderOf(owner.File.Path) + rest, true
@@ -233,6 +293,9 @@ func (s *dyldSearch) bar(step Step, path, why string) {
 }
 
 func (s *dyldSearch) try(step Step, written string) {
+	if !s.old && !strings.HasPrefix(written, "/") && s.offerLoaded(step, written) { // by a relative install name
+		return
+	}
 	if s.noRelativePaths && !strings.HasPrefix(written, "/") && !s.over {
 		s.bar(step, written, "is a relative path, which is not allowed")
 		return
@@ -250,22 +313,26 @@ func (s *dyldSearch) try(step Step, written string) {
 	s.tryFile(step, file)
 }
 
-func (s *dyldSearch) tryFile(step Step, file string) {
-	if s.over {
-		return
+// offerLoaded offers the loaded image that a path leads to or is the install name of, and reports whether there is one.
+func (s *dyldSearch) offerLoaded(step Step, path string) bool {
+	if s.loading == nil {
+		return false
 	}
-	if s.loading != nil {
-		if image := s.loading.names[file]; image != nil && (!s.old || image.Path == file) && image.File != nil {
-			step.Path, step.File, step.Verdict = image.Path, image.File, Usable
-			if image.Path != file {
-				step = Step{Path: image.Path, Source: AlreadyLoaded, File: image.File, Verdict: Usable}
-			}
-			s.offer(&step)
-			return
-		}
-		if s.onlyLoaded {
-			return
-		}
+	image := s.loading.names[path]
+	if image == nil || image.File == nil || s.old && image.Path != path {
+		return false
+	}
+	if image.Path != path {
+		step = Step{Source: AlreadyLoaded}
+	}
+	step.Path, step.File, step.Verdict = image.Path, image.File, Usable
+	s.offer(&step)
+	return true
+}
+
+func (s *dyldSearch) tryFile(step Step, file string) {
+	if s.over || s.offerLoaded(step, file) || s.onlyLoaded {
+		return
 	}
 	step.Path = file
 	s.look(&step)
@@ -281,10 +348,10 @@ func (s *dyldSearch) tryFile(step Step, file string) {
 // lookInSystem fills in a step whose file is not on disk, but may be part of macOS.
 func (s *dyldSearch) lookInSystem(step *Step) {
 	name, named := step.Path, step.Path == s.name
-	if step.Verdict == Absent && step.Why != "" { // a link to a library that is only in the cache
-		if link := s.Lstat(name); link.Kind == machine.Link {
-			name = machine.Join(folderOf(link.Path), link.Link)
-		}
+	// Since macOS 12, only a name without a token is followed through links into the cache.
+	followed := s.old || step.Source == OwnPath && !strings.HasPrefix(s.name, "@")
+	if step.Verdict == Absent && followed && (named || step.Why != "") {
+		name = s.followLinks(name)
 	}
 	if name = path.Clean(name); !inSystemFolder(name) {
 		return
@@ -302,4 +369,20 @@ func (s *dyldSearch) lookInSystem(step *Step) {
 			step.Source = SharedCache
 		}
 	}
+}
+
+// followLinks returns where a path leads, although nothing is there.
+func (s *dyldSearch) followLinks(name string) string {
+	const maxLinks = 32
+	for range maxLinks {
+		link := s.Lstat(name)
+		if link.Kind != machine.Link {
+			break
+		}
+		name = machine.Join(folderOf(link.Path), link.Link)
+	}
+	if inSystemFolder(name) {
+		return name
+	}
+	return inFolder(s.RealPath(folderOf(name)), leafOf(name))
 }

@@ -35,6 +35,9 @@ func portOf(arch machine.Arch) elfPort {
 // setUpELF chooses the loader. It returns why the file cannot run on the target, given what its header alone said.
 func setUpELF(b *builder, file *object.File, unfit string) string {
 	path := file.Interpreter
+	if path != "" && b.launch.interpreter != "" {
+		path = b.launch.interpreter
+	}
 	if b.Standalone {
 		path = hostInterpreter(b.v, file)
 	} else if path != "" && path[0] != '/' {
@@ -105,7 +108,7 @@ func hostInterpreter(v *machine.View, file *object.File) string {
 }
 
 func privilege(b *builder, file *object.File) Restriction {
-	if b.hostUnknown() {
+	if b.hostUnknown() || b.launch.interpreter != "" {
 		return Unrestricted
 	}
 	if changesUser(b.v, file.Info()) {
@@ -146,9 +149,9 @@ func (b *builder) preloadAll(list string, role Role) {
 	}
 }
 
-// origin returns the value of $ORIGIN. Only the program's has its links resolved.
+// origin returns the value of $ORIGIN. Only the program's has its links resolved, by the kernel that started it.
 func (p *Process) origin(image *Image) string {
-	if image.index == 0 && !p.Standalone {
+	if image.index == 0 && !p.Standalone && p.launch.interpreter == "" {
 		return folderOf(image.File.Path)
 	}
 	return folderOf(image.Path)

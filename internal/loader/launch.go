@@ -27,6 +27,7 @@ const (
 	insertLibraries
 	imageSuffix
 	bindAtLaunch
+	forceFlatNamespace
 	home
 	variableCount
 )
@@ -50,6 +51,7 @@ var variables = [variableCount]struct {
 	insertLibraries:        {"DYLD_INSERT_LIBRARIES", object.MachO, true},
 	imageSuffix:            {"DYLD_IMAGE_SUFFIX", object.MachO, true},
 	bindAtLaunch:           {"DYLD_BIND_AT_LAUNCH", object.MachO, true},
+	forceFlatNamespace:     {"DYLD_FORCE_FLAT_NAMESPACE", object.MachO, true},
 	home:                   {"HOME", object.MachO, true},
 }
 
@@ -65,6 +67,7 @@ type setting struct {
 // A launch is all of a Request that matters, in a form that can be a key.
 type launch struct {
 	program, dir  string
+	interpreter   string
 	arch          machine.Arch
 	plugins       string // for each, a byte of flags, the name and a NUL
 	settings      string // for each variable that is set, a byte for it, four for its length, and its text
@@ -78,7 +81,7 @@ const (
 )
 
 func newLaunch(request Request, format object.Format, bind bool) launch {
-	key := launch{program: request.Program, arch: request.Arch, bind: bind, standIn: request.StandIn}
+	key := launch{program: request.Program, interpreter: request.Interpreter, arch: request.Arch, bind: bind, standIn: request.StandIn}
 	var settings []byte
 	for i, about := range variables {
 		if about.reader != 0 && about.reader != format {
@@ -174,5 +177,8 @@ func (p *Process) entries(which variable) iter.Seq2[Step, string] {
 
 func (p *Process) bindsNow() bool {
 	now, atLaunch := p.setting(ldBindNow).text, p.setting(bindAtLaunch)
-	return p.Model == Musl || now != "" && now != unknown || atLaunch.set && atLaunch.text != unknown
+	if mac, ok := p.rules.(*dyld); ok {
+		return mac.old && atLaunch.set && atLaunch.text != unknown
+	}
+	return p.Model == Musl || now != "" && now != unknown
 }

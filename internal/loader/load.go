@@ -89,7 +89,8 @@ type group struct {
 	// doubtful means that something outside the scope could supply symbols.
 	doubtful bool
 	opened   bool
-	lazy     bool // functions may wait for their first call
+	lazy     bool  // functions may wait for their first call
+	opens    *bool // whether anything in scope calls dlopen; nil until that is asked
 }
 
 func (b *builder) openPlugin(plugin Plugin, global *group) {
@@ -105,6 +106,10 @@ func (b *builder) openPlugin(plugin Plugin, global *group) {
 	b.check(g)
 	if plugin.Global {
 		global.scope, global.doubtful = g.scope, g.doubtful
+	} else if b.Model == Dyld { // RTLD_LOCAL hides only the plugin itself, and not what it needs
+		hidden := !slices.Contains(global.scope, need.Image)
+		global.scope = slices.DeleteFunc(g.scope, func(image *Image) bool { return hidden && image == need.Image })
+		global.doubtful = g.doubtful
 	}
 }
 

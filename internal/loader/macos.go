@@ -12,8 +12,8 @@ type macSystem struct {
 	version machine.Version
 	// onDisk means a whole system from before the shared cache held the only copies.
 	onDisk bool
-	// listed holds the stem of each library in the shared cache, where that can be read.
-	listed map[string]bool
+	// listed holds the versions of each library in the shared cache by its stem, where that can be read.
+	listed map[string][]string
 }
 
 var macSystems = machine.NewMemo(func(v *machine.View, arch machine.Arch) *macSystem {
@@ -39,9 +39,30 @@ func (m *macSystem) has(path string, named bool) bool {
 	case wellKnown(path):
 		return true
 	case m.listed != nil:
-		return m.listed[stemOf(path)]
+		version := versionIn(path)
+		return slices.ContainsFunc(m.listed[stemOf(path)], func(listed string) bool { return mayBeAlias(version, listed) })
 	}
-	return named
+	return named || strings.HasPrefix(path, "/usr/lib/swift/libswift")
+}
+
+// versionIn returns what a library's name has between its stem and "dylib", or the number of a framework's version.
+func versionIn(path string) string {
+	_, rest, _ := strings.Cut(path, ".")
+	inside, framework := strings.CutPrefix(rest, "framework/")
+	if !framework {
+		return strings.TrimSuffix(strings.TrimSuffix(rest, "dylib"), ".")
+	}
+	version, _, _ := strings.Cut(strings.TrimPrefix(inside, "Versions/"), "/")
+	if strings.Trim(version, "0123456789.") != "" { // A and Current may be links to any
+		return ""
+	}
+	return version
+}
+
+// mayBeAlias reports whether a name could be a link to a listed library, as libz.dylib and
+// libz.1.2.12.dylib are to libz.1.dylib. The cache's list need not hold such names.
+func mayBeAlias(version, listed string) bool {
+	return version == "" || strings.HasPrefix(version+".", listed+".") || strings.HasPrefix(listed, version+".")
 }
 
 // stemOf cuts a path at the first dot of the library or framework, which leaves what its aliases share.
@@ -68,7 +89,7 @@ const systemFrameworks = " AVFoundation Accelerate AppKit ApplicationServices Au
 func wellKnown(path string) bool {
 	if rest, ok := strings.CutPrefix(path, "/usr/lib/"); ok {
 		name, ok := strings.CutSuffix(rest, ".dylib")
-		return ok && (strings.HasPrefix(name, "swift/libswift") || hasWord(systemLibraries, name))
+		return ok && hasWord(systemLibraries, name)
 	}
 	rest, ok := strings.CutPrefix(stemOf(path), "/System/Library/Frameworks/")
 	return ok && hasWord(systemFrameworks, rest)

@@ -46,6 +46,7 @@ func (d *dyld) checkOverrides(b *builder, g *group) {
 		}
 		need.Image = &Image{Path: need.Winner.Path, File: copied, LoadedBy: need, parent: need.By}
 		b.fault(Fault{Kind: OverriddenSystem, Image: need.By, Need: need, Step: need.Winner, Symbols: []string{library.symbol},
+			Lazy:   !d.old, // since macOS 12 the cache is patched with a bad address, and is not linked again
 			Detail: fmt.Sprintf("replaces the system's %s, and lacks what %s imports from that", leafOf(library.path), leafOf(need.By.Path))})
 	}
 }

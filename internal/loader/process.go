@@ -22,6 +22,8 @@ type Request struct {
 	Plugins []Plugin // opened in order, once the program has started
 	// Arch is the slice of a fat Mach-O to run, as under arch -x86_64; "" for the one that macOS would choose.
 	Arch machine.Arch
+	// Interpreter is the ELF loader that was started by hand with Program as its argument, or "".
+	Interpreter string
 	// StandIn means that Program only stands in for a host that is not known. It
 	// is never restricted, and what the real host could supply is no Fault.
 	StandIn bool

@@ -6,8 +6,8 @@ import (
 	"ldlens/internal/machine"
 )
 
-// readSharedCache returns the stems of the libraries in a real Mac's shared cache, or nil if there is none to read.
-func readSharedCache(v *machine.View, arch machine.Arch) map[string]bool {
+// readSharedCache returns the versions, by stem, of the libraries in a real Mac's shared cache, or nil if there is none to read.
+func readSharedCache(v *machine.View, arch machine.Arch) map[string][]string {
 	const listAndPaths = 2 << 20
 	for _, folder := range []string{cryptex + "/System/Library/dyld/", "/System/Library/dyld/"} {
 		for _, variant := range []string{"e", "h", ""} {
@@ -20,7 +20,7 @@ func readSharedCache(v *machine.View, arch machine.Arch) map[string]bool {
 }
 
 // parseSharedCache reads the list of images, which lies with their paths near the start of the file.
-func parseSharedCache(data []byte) map[string]bool {
+func parseSharedCache(data []byte) map[string][]string {
 	const oldList, newList, imageSize, pathAt = 0x18, 0x1c0, 32, 24
 	cache, list := table(data), uint64(oldList)
 	if headerSize := cache.u32(0x10); headerSize > newList+4 {
@@ -30,15 +30,16 @@ func parseSharedCache(data []byte) map[string]bool {
 	if !strings.HasPrefix(string(cache), "dyld_v1") || at+count*imageSize > uint64(len(cache)) {
 		return nil
 	}
-	stems := make(map[string]bool, count)
+	stems := make(map[string][]string, count)
 	for ; count > 0; count, at = count-1, at+imageSize {
 		path := cache.text(cache.u32(at + pathAt))
 		if !strings.HasPrefix(path, "/") {
 			return nil
 		}
-		stems[strings.Clone(stemOf(path))] = true
+		path = strings.Clone(path)
+		stems[stemOf(path)] = append(stems[stemOf(path)], versionIn(path))
 	}
-	if !stems["/usr/lib/libSystem"] { // then the format is not the one that is known here
+	if stems["/usr/lib/libSystem"] == nil { // then the format is not the one that is known here
 		return nil
 	}
 	return stems

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -92,6 +93,9 @@ func TestELFOfEveryShape(t *testing.T) {
 }
 
 func TestELFKinds(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux's gcc makes ELF files")
+	}
 	folder, v := t.TempDir(), hostView(t)
 	testenv.WriteFile(t, folder+"/a.c", "int main(void) { return 0; }")
 	for _, line := range []string{

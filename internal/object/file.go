@@ -83,7 +83,9 @@ type File struct {
 	Required      []uint32        // Mach-O: the kinds of load command that dyld must understand
 	Umbrella      string          // Mach-O: the framework that LC_SUB_FRAMEWORK makes this a part of
 	TwoLevel      bool            // Mach-O: not linked with -flat_namespace
-	HasUUID       bool            // Mach-O
+	Flaws         Flaws           // Mach-O
+	PointerAuth   bool            // Mach-O: arm64e
+	Static        bool            // Mach-O: a program that runs without dyld
 	Restrict      bool            // Mach-O: has a __RESTRICT,__restrict section
 	// Padding is how many bytes the load commands of a Mach-O may grow by. It is negative after a patch that does not fit.
 	Padding int

@@ -107,10 +107,13 @@ func parseMachO(r *reader, info *machine.Info) *File {
 		Arch: machoArch(types.CPU(r.u32(head, 4))), Bits: int(r.pick(32, 64)), BigEndian: r.big, TwoLevel: tables.twoLevel,
 		layout: &layout{info: info, base: r.base, size: r.size, encoding: r.encoding, macho: tables},
 	}
+	file.PointerAuth = file.Arch == machine.ARM64 && isVariant(r.u32(head, 4), r.u32(head, 8))
+	file.Static = file.Kind == Program && !types.HeaderFlag(r.u32(head, 24)).DyldLink()
 	if file.Kind != Other {
 		headers := machoHeaders(r)
 		checkCommands(r, file, headers)
 		readNames(r, file, headers)
+		file.Flaws = findFlaws(r, file, headers)
 		tables.needs = len(file.Needs)
 		checkTail(r, tables)
 	}
@@ -173,8 +176,6 @@ func checkCommands(r *reader, file *File, headers []byte) {
 			tables.chained, tables.compressed = table(command, 8, 1), true
 		case types.LC_CODE_SIGNATURE:
 			tables.signature = table(command, 8, 1)
-		case types.LC_UUID:
-			file.HasUUID = true
 		}
 	}
 	file.Padding = int(content) - len(headers)
@@ -182,7 +183,7 @@ func checkCommands(r *reader, file *File, headers []byte) {
 
 // checkSegment returns the lowest offset of the segment's content.
 func checkSegment(r *reader, file *File, command []byte) uint64 {
-	place, lowest := extent{r.word(command, 32, 40), r.word(command, 36, 48)}, r.size
+	place, lowest := readSegment(r, command).file, r.size
 	if r.holds(place, "a segment") && place.offset > 0 && place.size > 0 {
 		lowest = place.offset
 	}

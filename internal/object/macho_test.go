@@ -40,6 +40,7 @@ func version(text string) machine.Version {
 
 // headersOf reads llvm-objdump's listing of the load commands into a File.
 func headersOf(listing string) (file object.File) {
+	file.Flaws = object.NoUUID
 	for command := range strings.SplitSeq(listing, "Load command") {
 		fields := map[string]string{}
 		for line := range strings.Lines(command) {
@@ -61,14 +62,14 @@ func headersOf(listing string) (file object.File) {
 		case "LC_BUILD_VERSION", "LC_VERSION_MIN_MACOSX":
 			file.MinOS, file.SDK = version(cmp.Or(fields["minos"], fields["version"])), version(fields["sdk"])
 		case "LC_UUID":
-			file.HasUUID = true
+			file.Flaws = 0
 		}
 	}
 	return file
 }
 
 func headerWords(file *object.File) string {
-	return fmt.Sprint(file.ID, file.Current, file.Compatibility, file.Needs, file.Rpaths, file.MinOS, file.SDK, file.HasUUID)
+	return fmt.Sprint(file.ID, file.Current, file.Compatibility, file.Needs, file.Rpaths, file.MinOS, file.SDK, file.Flaws&object.NoUUID)
 }
 
 // shortName is how LLVM's tools name a library.

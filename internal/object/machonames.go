@@ -77,10 +77,12 @@ func readNames(r *reader, file *File, headers []byte) {
 
 func (f *File) addNeed(dylib *macho.Dylib) {
 	const useWeak, useReexport = 1, 2
+	weak := dylib.LoadCmd == types.LC_LOAD_WEAK_DYLIB || dylib.Flags&useWeak != 0
+	reexport := dylib.LoadCmd == types.LC_REEXPORT_DYLIB || dylib.Flags&useReexport != 0
 	f.Needs = append(f.Needs, Dependency{
 		Name:          dylib.Name,
-		Weak:          dylib.LoadCmd == types.LC_LOAD_WEAK_DYLIB || dylib.Flags&useWeak != 0,
-		Reexport:      dylib.LoadCmd == types.LC_REEXPORT_DYLIB || dylib.Flags&useReexport != 0,
+		Weak:          weak && !reexport, // dyld calls the pair illegal, and drops the weakness
+		Reexport:      reexport,
 		Compatibility: versionOf(dylib.CompatVersion),
 	})
 }

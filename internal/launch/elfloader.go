@@ -1,0 +1,55 @@
+package launch
+
+import (
+	"path"
+	"strings"
+
+	"ldlens/internal/env"
+	"ldlens/internal/machine"
+	"ldlens/internal/script"
+	"ldlens/internal/script/formats"
+)
+
+// throughLoader returns the environment as ld.so sees it when it is started by hand, with its
+// options in place of its variables. It reports false where the command is not followed.
+func (l *launcher) throughLoader(launch *Launch, command []script.Word, passed env.Env) (env.Env, bool) {
+	if launch.Status != Found || len(command) == 0 || !l.loadsLikeExec(launch, command[0]) {
+		return passed, false
+	}
+	options := launch.Words[1 : len(launch.Words)-len(command)]
+	for ; len(options) >= 2; options = options[2:] {
+		set := env.Variable{Value: options[1].Value, Set: env.Yes, Exported: env.Yes}
+		switch options[0].Value.String() {
+		case "--library-path":
+			passed = passed.With("LD_LIBRARY_PATH", set)
+		case "--preload":
+			if earlier, isSet := passed.Passed("LD_PRELOAD"); isSet != env.No {
+				set.Value = env.Concat(earlier, env.Text(":"), set.Value)
+			}
+			passed = passed.With("LD_PRELOAD", set)
+		}
+	}
+	return passed, len(options) == 0
+}
+
+// loadsLikeExec reports whether handing a word to ld.so is like running it. ld.so does not
+// search PATH or ask for an execute bit, and its options do not reach the program's children.
+func (l *launcher) loadsLikeExec(launch *Launch, word script.Word) bool {
+	program, known := word.Text()
+	if !known || !strings.Contains(program, "/") {
+		return false
+	}
+	if _, wraps := wrappers[path.Base(program)]; wraps || formats.ByInterpreter(path.Base(program)) != nil {
+		return false
+	}
+	info := l.view.Stat(machine.Join(launch.Dir, program))
+	return !info.Exists() || info.Executable()
+}
+
+// interpreter returns the path of the ld.so that this launch is the argument of, or "".
+func (l *Launch) interpreter() string {
+	if l.Parent != nil && wrappers[l.Parent.Name()].loads {
+		return l.Parent.Path
+	}
+	return ""
+}
