@@ -259,6 +259,18 @@ func TestRealMacTreesReadAsInLLVM(t *testing.T) {
 	}
 }
 
+func TestMachOFromGoReadsAsInLLVM(t *testing.T) {
+	folder := t.TempDir()
+	testenv.WriteFile(t, folder+"/m.go", "package main\n\nfunc main() {}\n")
+	testenv.Run(t, folder, "env", "GOOS=darwin", "GOARCH=arm64", testenv.Tool(t, "go"), "build", "-o", "app", "m.go")
+	v, path := hostView(t), folder+"/app"
+	file := open(t, v, path)
+	compareWithLLVM(t, v, file, objdump(t, path)[path])
+	if len(file.Imports(v)) == 0 || file.Flaws != 0 {
+		t.Errorf("imports %v, flaws %b", file.Imports(v), file.Flaws)
+	}
+}
+
 func checkSection(t *testing.T, v *machine.View, file *object.File, name, want string) {
 	t.Helper()
 	data, err := os.ReadFile(v.HostPath(file.Path))
