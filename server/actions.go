@@ -60,7 +60,7 @@ func (q *query) quickFixes(ctx context.Context, at protocol.Range) []protocol.Co
 	start, end := q.offset(q.file, at.Start), q.offset(q.file, at.End)
 	distance := func(f check.Finding) int { return max(f.Span.Start-end, start-f.Span.End, 0) }
 	slices.SortStableFunc(findings, func(a, b check.Finding) int { return distance(a) - distance(b) })
-	var prover fix.Prover
+	prover := fix.Prover{Ownership: fix.Only(q.Path)}
 	var fixes, suppressions []protocol.CodeAction
 	for i, f := range findings[:min(len(findings), maxProved)] {
 		if ctx.Err() != nil {
@@ -103,7 +103,7 @@ func (q *query) appendActions(actions []protocol.CodeAction, f check.Finding, fi
 func (q *query) action(offer analysis.Fix) (protocol.CodeAction, bool) {
 	action := protocol.CodeAction{Title: plain(offer.Title), Kind: new(protocol.CodeActionKindQuickFix)}
 	// One key applies a preferred fix, which is too little to change a binary by.
-	if offer.Preferred && len(offer.Patches) == 0 {
+	if offer.Safe && len(offer.Patches) == 0 {
 		action.IsPreferred = new(true)
 	}
 	if command := q.server.client.LineFeedsCommand; command != "" && q.removesCarriageReturns(offer.Edits) {
@@ -160,12 +160,9 @@ func (q *query) workspaceEdit(edits []source.Edit) *protocol.WorkspaceEdit {
 	return result
 }
 
-// mend returns the edits of the preferred fixes that change only this file, and how many fixes they are.
+// mend returns the edits of the safe fixes that change only this file, and how many fixes they are.
 func (q *query) mend(accept func(analysis.Fix) bool) (edits []source.Edit, count int) {
-	elsewhere := func(edit source.Edit) bool { return edit.Span.Path() != q.Path }
-	plan := fix.Mend(q.Results(), func(f analysis.Fix) bool {
-		return accept(f) && len(f.Patches) == 0 && !slices.ContainsFunc(f.Edits, elsewhere)
-	})
+	plan := fix.Mend(q.Results(), fix.Scope{Ownership: fix.Only(q.Path), Accepts: accept})
 	for _, change := range plan.Changes {
 		if !utf8.ValidString(change.Old.Text) {
 			return nil, 0 // until the editor opens it, its characters cannot be counted as the editor will

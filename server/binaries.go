@@ -17,6 +17,7 @@ import (
 	"ldlens/internal/check"
 	"ldlens/internal/fix"
 	"ldlens/internal/launch"
+	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 	"ldlens/internal/patch"
 	"ldlens/internal/source"
@@ -39,7 +40,7 @@ func (q *query) tree(_ context.Context, a *argument) (any, error) {
 	loaded.File = q.Name(l.Process.Images[0].File.Path)
 	result := treeResult{Problems: q.problems(proved(findings))}
 	for _, p := range result.Problems {
-		changesBinary := func(r remedy) bool { return r.Preferred && len(r.Commands) > 0 }
+		changesBinary := func(r remedy) bool { return len(r.Commands) > 0 }
 		result.Repairable = result.Repairable || q.file == nil && slices.ContainsFunc(p.Fixes, changesBinary)
 	}
 	result.Text = string(loaded.Text(tree.Style{})) + describeProblems(result.Problems)
@@ -155,7 +156,15 @@ func (q *query) repair(ctx context.Context, a *argument) (any, error) {
 	return repairResult{true, message}, err
 }
 
-// chooseRepair returns the fix that a quick fix names, or all of a binary's preferred fixes as one.
+// ownBinaries lets the repair of an open binary reach the libraries that it loads, unless a package manager keeps them.
+func (q *query) ownBinaries(path string) fix.Ownership {
+	if path != q.Path && (machine.BelongsToSystem(path) || layout.Installed(q.view, path) != "") {
+		return fix.NotOwn
+	}
+	return fix.Own
+}
+
+// chooseRepair returns the fix that a quick fix names, or all of a binary's best fixes as one.
 func (q *query) chooseRepair(a *argument) (remedy analysis.Fix) {
 	if q.file != nil && a.Line != nil {
 		for _, d := range proved(q.findingsOn(*a.Line+1, *a.Line+1)) {
@@ -167,7 +176,7 @@ func (q *query) chooseRepair(a *argument) (remedy analysis.Fix) {
 	if q.file != nil || q.Entry.Path == "" {
 		return remedy
 	}
-	plan := fix.Mend(q.alone(), func(f analysis.Fix) bool { return len(f.Edits) == 0 })
+	plan := fix.Mend(q.alone(), fix.Scope{Ownership: q.ownBinaries, Accepts: func(f analysis.Fix) bool { return len(f.Edits) == 0 }, Suggestions: true})
 	var titles []string
 	for _, step := range plan.Steps {
 		titles = append(titles, step.Fix.Title)

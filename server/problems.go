@@ -67,7 +67,7 @@ func (q *query) problems(diagnostics []analysis.Diagnostic) (problems []problem)
 			p.Related = append(p.Related, note{q.placeOf(related.Span), plain(related.Message)})
 		}
 		for _, offer := range d.Fixes {
-			r := remedy{Title: plain(offer.Title), Preferred: offer.Preferred}
+			r := remedy{Title: plain(offer.Title), Preferred: offer.Safe}
 			for _, change := range offer.Patches {
 				r.Commands = append(r.Commands, patch.Commands(q.view, change)...)
 			}

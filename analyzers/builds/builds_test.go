@@ -32,8 +32,6 @@ func TestMakefileText(t *testing.T) {
 		{"shell's variable", makefile, "export PATH = /opt/geo/bin:$$PATH", `1 "unexpanded-text"`, "export PATH := /opt/geo/bin:$(PATH)", ""},
 		{"quotes", makefile, `export LD_LIBRARY_PATH = "/opt/geo/lib"`, `1 "literal-quotes"`, `export LD_LIBRARY_PATH = /opt/geo/lib`, ""},
 		{"near miss", makefile, "export LD_LIBRARY_PATH = /opt/geo/lib64\nrun:\n\t@/opt/geo/bin/survey", `1 "lib64"`, "export LD_LIBRARY_PATH = /opt/geo/lib\nrun:\n\t@/opt/geo/bin/survey", ""},
-		{"empty entry", makefile, "export LD_LIBRARY_PATH := /opt/geo/lib:$(LD_LIBRARY_PATH)", `1 "empty-entry"`,
-			"export LD_LIBRARY_PATH := /opt/geo/lib$(if $(LD_LIBRARY_PATH),:$(LD_LIBRARY_PATH))", ""},
 		{"export in a recipe", makefile, "run:\n\texport LD_LIBRARY_PATH=/opt/geo/lib\n\t/opt/geo/bin/survey", `2 "export-in-own-shell"`, "", ""},
 		{name: "export in one shell", path: makefile, text: "run:\n\texport LD_LIBRARY_PATH=/opt/geo/lib; \\\n\t/opt/geo/bin/survey"},
 		{"compiler off PATH", makefile, "CXX = mpicxx\napp: a.cpp\n\t$(CXX) -o $@ $<", `3 "mpicxx is not on PATH"`,

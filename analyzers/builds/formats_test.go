@@ -85,7 +85,6 @@ func TestFish(t *testing.T) {
 		{"quoted tilde", rc, `set -gx PATH "~/bin" $PATH`, `1 "unexpanded-text"`, `set -gx PATH "$HOME/bin" $PATH`, ""},
 		{"not exported", rc, "set -g LD_LIBRARY_PATH /opt/geo/lib\n/opt/geo/bin/survey", `1 "unexported"`, "set -g -x LD_LIBRARY_PATH /opt/geo/lib\n/opt/geo/bin/survey", ""},
 		{"vanishing word", rc, `set -gx LD_LIBRARY_PATH /opt/geo/lib:$LD_LIBRARY_PATH`, `1 "vanishing-word"`, `set -gx LD_LIBRARY_PATH /opt/geo/lib $LD_LIBRARY_PATH`, ""},
-		{"empty entry", rc, `set -gx LD_LIBRARY_PATH "/opt/geo/lib:$LD_LIBRARY_PATH"`, `1 "empty-entry"`, `set -gx LD_LIBRARY_PATH "/opt/geo/lib" $LD_LIBRARY_PATH`, ""},
 		{"near miss", rc, `set -gx LD_LIBRARY_PATH /opt/geo/lib64`, `1 "missing-folder"`, `set -gx LD_LIBRARY_PATH /opt/geo/lib`, ""},
 	})
 }

@@ -57,7 +57,7 @@ func mendAndRebuild(t *testing.T, name, text string, line int, build func(dir st
 	if len(problems) != 1 || problems[0].Span.Path() != file || problems[0].Span.Line() != line {
 		t.Fatalf("want one finding on line %d, got %+v", line, problems)
 	}
-	for _, change := range fix.Mend(results, func(f analysis.Fix) bool { return f.Patches == nil }).Changes {
+	for _, change := range fix.Mend(results, fix.Scope{Accepts: func(f analysis.Fix) bool { return f.Patches == nil }, Suggestions: true}).Changes {
 		if err := change.Write(results[0].Checker.Machine); err != nil {
 			t.Fatal(err)
 		}

@@ -44,8 +44,8 @@ func (c *checker) checkClobbered(setting *script.Setting) {
 		return
 	}
 	d := analysis.Diagnostic{
-		Rule: "clobbered-path", Severity: analysis.Warning, Span: setting.Span,
-		Fixes: preferred("Keep the earlier entries of "+setting.Name, c.keepOld(setting, lost)),
+		Rule: "clobbered-path", Span: setting.Span,
+		Fixes: choice("Keep the earlier entries of "+setting.Name, c.keepOld(setting, lost)),
 	}
 	if old := setting.Old.By; old != nil {
 		d.Related = []analysis.Note{{Span: old.Span, Message: setting.Name + " was set here"}}
@@ -65,7 +65,7 @@ func (c *checker) checkClobbered(setting *script.Setting) {
 		c.Report(cure.blame(d))
 	case setting.Scope != script.Global || setting.Subshell != nil || !c.forEnvironment():
 	case noCommands && !c.hasCommands(c.Trace.Exit.Get("PATH").Value.Likely()):
-		d.Severity = analysis.Error
+		d.BreaksLaunch = true
 		c.Report(d)
 	case c.wastesEarlierLine(setting, lost):
 		c.Report(d)

@@ -118,10 +118,15 @@ func (c *checker) next(name string, after int) *script.Setting {
 	return nil
 }
 
-func preferred(title string, edits []source.Edit) []analysis.Fix {
-	return []analysis.Fix{{Title: title, Preferred: true, Edits: edits}}
+func choice(title string, edits []source.Edit) []analysis.Fix {
+	return []analysis.Fix{{Title: title, Edits: edits}}
 }
 
 func spelling(title string, edits []source.Edit) []analysis.Fix {
-	return []analysis.Fix{{Title: title, Preferred: true, Class: analysis.Spelling, Edits: edits}}
+	return []analysis.Fix{{Title: title, Class: analysis.Spelling, Edits: edits}}
+}
+
+// revealing returns a choice that makes a line take effect, so that what it then meets is not the fix's doing.
+func revealing(title string, edits []source.Edit) []analysis.Fix {
+	return []analysis.Fix{{Title: title, Reveals: true, Edits: edits}}
 }

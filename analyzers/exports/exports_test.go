@@ -37,7 +37,6 @@ func TestSpelling(t *testing.T) {
 		"space after equals":       "export PATH= \"/opt/geo/bin:$PATH\" # want \"space after =\"\n=>\nexport PATH=\"/opt/geo/bin:$PATH\"",
 		"spaces without export":    "GEO_HOME = /opt/geo # want \"space-around-equals\"\nexport PATH=$GEO_HOME/bin:$PATH\n=>\nGEO_HOME=/opt/geo\nexport PATH=$GEO_HOME/bin:$PATH",
 		"space after, no export":   "PATH= /opt/geo/bin:$PATH # want \"space after =\"\n=>\nPATH=/opt/geo/bin:$PATH",
-		"fix brings more to light": "export LD_LIBRARY_PATH = /opt/geo/lib:$LD_LIBRARY_PATH # want \"space\"\n=>\nexport LD_LIBRARY_PATH=/opt/geo/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}",
 		"emptied on purpose":       "LD_PRELOAD= ls\nIFS= read -r line\nexport LD_PRELOAD= EDITOR=vi\nexport A= B",
 		"curly quotes":             "export PATH=“/opt/geo/bin:$PATH” # want \"curly-quote\"\n=>\nexport PATH=\"/opt/geo/bin:$PATH\"",
 		"curly single quotes":      "export GEO=‘/opt/Map Studio’ # want \"curly-quote\"\n=>\nexport GEO='/opt/Map Studio'",
@@ -98,11 +97,6 @@ func TestStartUpFiles(t *testing.T) {
 		"used before set":       "export PATH=$GEO/bin:$PATH # want \"late-setting\"\nexport GEO=/opt/geo\n=>\nexport GEO=/opt/geo\nexport PATH=$GEO/bin:$PATH",
 		"set in the same line":  "export GEO=/opt/geo PATH=$GEO/bin:$PATH # want \"late-setting\"",
 		"saved, then set":       "export OLD_GEO=$GEO\nexport GEO=/opt/geo",
-		"empty entry at end":    "export LD_LIBRARY_PATH=\"/opt/geo/lib:$LD_LIBRARY_PATH\" # want warning \"empty-entry\"\n=>\nexport LD_LIBRARY_PATH=\"/opt/geo/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"",
-		"empty entry at start":  "export LD_LIBRARY_PATH=${LD_LIBRARY_PATH}:/opt/geo/lib # want \"empty-entry\"\nexport LD_LIBRARY_PATH=$LD_LIBRARY_PATH:/opt/tools/lib\n=>\nexport LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+${LD_LIBRARY_PATH}:}/opt/geo/lib\nexport LD_LIBRARY_PATH=$LD_LIBRARY_PATH:/opt/tools/lib",
-		"empty entry, quoted":   "export LD_LIBRARY_PATH=/opt/geo/lib:\"$LD_LIBRARY_PATH\" # want \"empty-entry\"\n=>\nexport LD_LIBRARY_PATH=/opt/geo/lib\"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"",
-		"two colons":            "export PATH=/opt/geo/bin::$PATH # want \"empty-entry\"\n=>\nexport PATH=/opt/geo/bin:$PATH",
-		"trailing colon":        "export PATH=$PATH:/opt/geo/bin: # want \"empty-entry\"\n=>\nexport PATH=$PATH:/opt/geo/bin",
 		"empty entry tidied":    "LD_LIBRARY_PATH=/opt/geo/lib:$LD_LIBRARY_PATH\nexport LD_LIBRARY_PATH=${LD_LIBRARY_PATH%:}",
 		"lost in a pipeline":    "ls /opt | while read -r d; do export PATH=/opt/$d/bin:$PATH; done # want \"lost-setting\"",
 		"lost in parentheses":   "[ -d /opt/geo ] && (export PATH=/opt/geo/bin:$PATH) # want \"lost-setting\"\n=>\n[ -d /opt/geo ] && { export PATH=/opt/geo/bin:$PATH; }",
@@ -130,7 +124,7 @@ func TestLaunchScripts(t *testing.T) {
 	const survey = "\n/opt/geo/bin/survey"
 	runRows(t, linux+"-- home/u/env.sh --\n#!/bin/sh\nexport LD_LIBRARY_PATH=/opt/geo/lib\n", "home/u/run.sh", "#!/bin/bash\n", map[string]string{
 		"not exported":            "LD_LIBRARY_PATH=/opt/geo/lib # want error \"unexported\" \"libgeo\"\necho $LD_LIBRARY_PATH" + survey + "\n=>\nexport LD_LIBRARY_PATH=/opt/geo/lib\necho $LD_LIBRARY_PATH" + survey,
-		"not exported, appended":  "LD_LIBRARY_PATH=/opt/geo/lib:$LD_LIBRARY_PATH # want \"unexported\"" + survey + "\n=>\nexport LD_LIBRARY_PATH=/opt/geo/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" + survey,
+		"not exported, appended":  "LD_LIBRARY_PATH=/opt/geo/lib:$LD_LIBRARY_PATH # want \"unexported\"" + survey + "\n=>\nexport LD_LIBRARY_PATH=/opt/geo/lib:$LD_LIBRARY_PATH" + survey,
 		"prefix cut by semicolon": "LD_LIBRARY_PATH=/opt/geo/lib; /opt/geo/bin/survey # want \"unexported\"\n=>\nexport LD_LIBRARY_PATH=/opt/geo/lib; /opt/geo/bin/survey",
 		"option not exported":     "OMP_NUM_THREADS=4 # want warning \"unexported\"\n/opt/tools/bin/plot\n=>\nexport OMP_NUM_THREADS=4\n/opt/tools/bin/plot",
 		"option as an argument":   "OMP_NUM_THREADS=4\n/opt/tools/bin/plot -j $OMP_NUM_THREADS",
@@ -151,7 +145,6 @@ func TestLaunchScripts(t *testing.T) {
 		"run":                     "./env.sh # want error \"not sourced\"" + survey + "\n=>\n. ./env.sh" + survey,
 		"made before it is used":  "export LD_LIBRARY_PATH=/opt/geo/lib:/opt/mesh-2.1/lib\nmkdir -p /opt/mesh-2.1/lib" + survey,
 		"misspelt":                "export LD_LIBRARY_PAHT=/opt/geo/lib # want error \"misspelt\" \"libgeo\"" + survey + "\n=>\nexport LD_LIBRARY_PATH=/opt/geo/lib" + survey,
-		"suppressed":              "# ldlens: ignore empty-entry\nexport LD_LIBRARY_PATH=/opt/geo/lib:" + survey,
 	})
 }
 
@@ -186,3 +179,5 @@ func TestHalfTypedLineLeavesTheRest(t *testing.T) {
 	}
 	runRows(t, linux, "home/u/run.sh", "#!/bin/bash\n", rows)
 }
+
+func TestFiles(t *testing.T) { analysistest.Files(t, analyzers.All...) }

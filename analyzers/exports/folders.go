@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/checkout"
 	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/locate"
@@ -37,7 +38,7 @@ func (c *checker) checkFolder(setting *script.Setting, facts env.Facts, entry en
 	case !info.Exists() && facts.Role != env.OtherFolders:
 		c.reportAbsent(setting, entry.Value, folder)
 	case info.IsFile() && (facts.Role != env.OtherFolders || strings.HasSuffix(folder, ".pc")):
-		c.reportWrong(setting, entry.Value, analysis.Error, "is a file, but a search path takes folders", path.Dir(folder))
+		c.reportWrong(setting, entry.Value, 0, "is a file, but a search path takes folders", path.Dir(folder))
 	case info.IsFolder() && c.forEnvironment() && !setting.Branched:
 		c.checkContents(setting, facts, entry.Value, path.Clean(folder))
 	}
@@ -50,7 +51,7 @@ func (c *checker) checkWildcard(setting *script.Setting, facts env.Facts, entry 
 		return
 	}
 	d := analysis.Diagnostic{
-		Rule: "unexpanded-text", Severity: analysis.Error, Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(pattern)},
+		Rule: "unexpanded-text", Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(pattern)},
 		Message: fmt.Sprintf("the wildcard * is not expanded in %s, so %s names no folder", setting.Name, pattern),
 	}
 	matches := c.View.Glob(pattern)
@@ -58,20 +59,20 @@ func (c *checker) checkWildcard(setting *script.Setting, facts env.Facts, entry 
 		matches = []string{above}
 	}
 	if len(matches) > 0 && len(matches) <= maxSuggestions {
-		d.Fixes = preferred("Change it to "+strings.Join(matches, ":"), entry.Rewrite(strings.Join(matches, ":")))
+		d.Fixes = choice("Change it to "+strings.Join(matches, ":"), entry.Rewrite(strings.Join(matches, ":")))
 	}
 	c.Report(d)
 }
 
-func (c *checker) reportWrong(setting *script.Setting, value env.Value, severity analysis.Severity, why, right string) {
+func (c *checker) reportWrong(setting *script.Setting, value env.Value, doubts analysis.Doubts, why, right string) {
 	edits := value.Rewrite(right)
 	if edits == nil && setting.ValueSpan.Contains(value.Span()) && !strings.ContainsAny(value.Span().Text(), `"'`) {
 		edits = c.Respell(value.Span(), right)
 	}
 	c.Report(analysis.Diagnostic{
-		Rule: "wrong-folder", Severity: severity, Span: value.Span(), Keys: []analysis.Key{analysis.PathKey(value.String())},
+		Rule: "wrong-folder", Doubts: doubts, Span: value.Span(), Keys: []analysis.Key{analysis.PathKey(value.String())},
 		Message: fmt.Sprintf("%s in %s %s", strings.TrimSpace(value.String()), setting.Name, why),
-		Fixes:   preferred("Change it to "+right, edits),
+		Fixes:   choice("Change it to "+right, edits),
 	})
 }
 
@@ -88,17 +89,20 @@ func (c *checker) reportAbsent(setting *script.Setting, value env.Value, folder 
 		slices.Contains(strings.Split(c.View.DefaultPath(), ":"), folder) {
 		return
 	}
+	if checkout.WillMake(c.View, folder) {
+		return
+	}
 	miss := locate.NearMiss(c.View, folder)
 	d := analysis.Diagnostic{
-		Rule: "missing-folder", Severity: analysis.Info, Span: value.Span(),
+		Rule: "missing-folder", Doubts: analysis.NoTrace, Span: value.Span(),
 		Keys:    []analysis.Key{analysis.PathKey(folder), analysis.PathKey(folder[:miss.To])},
 		Message: fmt.Sprintf("%s in %s does not exist", folder, setting.Name),
 	}
 	if strings.HasPrefix(folder, "/path/to/") {
-		d.Severity, d.Message = analysis.Warning, d.Message+": it is a manual's placeholder for the real folder"
+		d.Doubts, d.Message = analysis.Absent, d.Message+": it is a manual's placeholder for the real folder"
 	}
 	if miss.Dangling != "" {
-		d.Severity = analysis.Warning
+		d.Doubts = 0
 		d.Message += fmt.Sprintf(": %s is a link to %s, which is gone", folder[:miss.To], miss.Dangling)
 	}
 	meant := slices.DeleteFunc(miss.Meant, func(name string) bool {
@@ -113,11 +117,11 @@ func (c *checker) reportAbsent(setting *script.Setting, value env.Value, folder 
 	at, written := c.Written(value, miss.From+kept, miss.To)
 	for i, name := range meant[:min(len(meant), maxSuggestions)] {
 		if i == 0 {
-			d.Severity = analysis.Warning
+			d.Doubts = 0
 			d.Message += fmt.Sprintf("; %s does", miss.With(folder, name))
 		}
 		if written {
-			d.Fixes = append(d.Fixes, analysis.Fix{Title: "Change it to " + miss.With(folder, name), Preferred: len(meant) == 1, Edits: c.Respell(at, name[kept:])})
+			d.Fixes = append(d.Fixes, analysis.Fix{Title: "Change it to " + miss.With(folder, name), Edits: c.Respell(at, name[kept:])})
 		}
 	}
 	if written && len(meant) > 0 && !d.Span.Contains(at) {
@@ -127,7 +131,7 @@ func (c *checker) reportAbsent(setting *script.Setting, value env.Value, folder 
 		c.suggestInstalled(&d, value, facts)
 	}
 	if setting.Branched {
-		d.Severity = analysis.Info // the test that could not be decided may be there for this
+		d.Doubts |= analysis.Guarded
 	}
 	c.Report(d)
 }
@@ -151,10 +155,10 @@ func (c *checker) suggestInstalled(d *analysis.Diagnostic, value env.Value, fact
 	for i, program := range found[:min(len(found), maxSuggestions)] {
 		home := strings.TrimSuffix(program, "/"+facts.Marker)
 		if i == 0 {
-			d.Severity = analysis.Warning
+			d.Doubts = 0
 			d.Message += "; there is one in " + home
 		}
-		d.Fixes = append(d.Fixes, analysis.Fix{Title: "Change it to " + home, Preferred: len(found) == 1, Edits: value.Rewrite(home)})
+		d.Fixes = append(d.Fixes, analysis.Fix{Title: "Change it to " + home, Edits: value.Rewrite(home)})
 	}
 }
 
@@ -178,7 +182,7 @@ func (c *checker) checkHome(setting *script.Setting, facts env.Facts) {
 			continue
 		}
 		if below := strings.TrimPrefix(folder, above+"/"); slices.Contains([]string{"bin", "lib", "lib64", "include", facts.Marker}, below) {
-			c.reportWrong(setting, setting.Value, analysis.Error, fmt.Sprintf("is not the root of the installation, so %s is not found in it; the root is %s", facts.Marker, above), above)
+			c.reportWrong(setting, setting.Value, 0, fmt.Sprintf("is not the root of the installation, so %s is not found in it; the root is %s", facts.Marker, above), above)
 		}
 		return
 	}
@@ -186,7 +190,7 @@ func (c *checker) checkHome(setting *script.Setting, facts env.Facts) {
 
 func (c *checker) checkHomeList(setting *script.Setting, entries []env.Entry) {
 	d := analysis.Diagnostic{
-		Rule: "wrong-folder", Severity: analysis.Error, Span: setting.ValueSpan,
+		Rule: "wrong-folder", Span: setting.ValueSpan,
 		Message: setting.Name + " names one folder, but this makes it a list joined by colons",
 	}
 	added := slices.DeleteFunc(entries, func(entry env.Entry) bool {
@@ -203,7 +207,7 @@ func (c *checker) checkHomeList(setting *script.Setting, entries []env.Entry) {
 		if strings.HasPrefix(setting.ValueSpan.Text(), `"`) {
 			quotes = `"`
 		}
-		d.Fixes = preferred("Set it to "+folder.String()+" alone", setting.ValueSpan.Replace(quotes+folder.Span().Text()+quotes))
+		d.Fixes = choice("Set it to "+folder.String()+" alone", setting.ValueSpan.Replace(quotes+folder.Span().Text()+quotes))
 		d.Fixes[0].Reveals = true
 	}
 	c.Report(d)
@@ -215,7 +219,7 @@ func (c *checker) checkContents(setting *script.Setting, facts env.Facts, value 
 	case env.ProgramFolders:
 		right := strings.TrimSuffix(strings.TrimSuffix(folder, "/lib64"), "/lib") + "/bin"
 		if folder != c.Home() && c.hasPrograms(right) && !c.hasPrograms(folder) && !c.isListed(setting, right) && value[len(value)-1].Var == "" {
-			c.reportWrong(setting, value, analysis.Warning, "holds no programs; they are in "+right, right)
+			c.reportWrong(setting, value, analysis.Unmet, "holds no programs; they are in "+right, right)
 		}
 	case env.LibraryFolders:
 		why := "holds no libraries"
@@ -231,7 +235,7 @@ func (c *checker) checkContents(setting *script.Setting, facts env.Facts, value 
 			}
 			if !c.isListed(setting, right) && !slices.ContainsFunc(c.programs, func(l *launch.Launch) bool { return l.Status != launch.Found }) &&
 				(path.Dir(right) == folder || strings.HasPrefix(path.Base(folder), "lib") || path.Base(folder) == "bin" || path.Base(folder) == "include") && !machine.BelongsToSystem(folder) {
-				c.reportWrong(setting, value, analysis.Warning, why+"; the right ones are in "+right, right)
+				c.reportWrong(setting, value, analysis.Unmet, why+"; the right ones are in "+right, right)
 			}
 			return
 		}

@@ -12,15 +12,15 @@ import (
 	"ldlens/internal/script"
 )
 
-var severities = map[script.Weight]analysis.Severity{script.Certain: analysis.Error, script.Likely: analysis.Warning, script.Remark: analysis.Info}
+var doubtsOfWeight = map[script.Weight]analysis.Doubts{script.Likely: analysis.MayBeMeant, script.Remark: analysis.Unsure}
 
 func fromMistake(mistake script.Mistake) analysis.Diagnostic {
 	d := analysis.Diagnostic{
-		Rule: mistake.Rule, Severity: severities[mistake.Weight], Span: mistake.Span, Message: mistake.Message,
-		Fixes: []analysis.Fix{{Title: mistake.Title, Preferred: true, Class: analysis.Spelling, Reveals: true, Edits: mistake.Edits}},
+		Rule: mistake.Rule, Doubts: doubtsOfWeight[mistake.Weight], Span: mistake.Span, Message: mistake.Message,
+		Fixes: spelling(mistake.Title, mistake.Edits),
 	}
-	if mistake.Rule == script.OtherShellRule {
-		d.Fixes[0].Class = analysis.Choice
+	if mistake.Choice || mistake.Rule == script.OtherShellRule {
+		d.Fixes = revealing(mistake.Title, mistake.Edits)
 	}
 	if mistake.Weight == script.Certain && mistake.Span.InText() {
 		d.Keys = []analysis.Key{{Kind: analysis.KeySetting, File: mistake.Span.Path(), Name: mistake.Rule + " " + mistake.Span.File.Line(mistake.Span.Line()).Text()}}
@@ -63,7 +63,7 @@ func (c *checker) relayMistake(l *launch.Launch) {
 	// The script itself is mended when it is checked.
 	d.Span, d.Relayed, d.Fixes = l.Word().Span, true, nil
 	if d.Rule == script.OtherShellRule && d.Span.Text() == "sh" {
-		d.Fixes = []analysis.Fix{{Title: "Run it with bash", Preferred: true, Reveals: true, Edits: d.Span.Replace("bash")}}
+		d.Fixes = revealing("Run it with bash", d.Span.Replace("bash"))
 	}
 	c.Report(d)
 }

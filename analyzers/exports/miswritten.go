@@ -77,7 +77,7 @@ func (c *checker) checkMiswritten(setting *script.Setting, value env.Value, fold
 		// A private copy of a system folder, such as ~/usr/local/bin, is usual, and may be absent.
 		mirrors := strings.HasSuffix(folder, right) && path.IsAbs(folder) && strings.HasPrefix(right, "/usr/") && strings.Count(right, "/") <= 3
 		if right != folder && path.IsAbs(right) && !mirrors && c.View.Stat(right).IsFolder() && !c.isListed(setting, right) {
-			c.reportWrong(setting, value, analysis.Warning, fmt.Sprintf("%s; the folder is %s", mistake.why, right), right)
+			c.reportWrong(setting, value, analysis.MayRunElsewhere, fmt.Sprintf("%s; the folder is %s", mistake.why, right), right)
 			return true
 		}
 	}

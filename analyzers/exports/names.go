@@ -91,11 +91,25 @@ func (c *checker) checkName(setting *script.Setting) {
 	if len(meant) < 6 && (!extends || !exported) || !exported && !extends || setting.NameSpan.Text() != setting.Name {
 		return
 	}
+	// Applications have names of their own, such as PYTHON_PATH for an interpreter. Only the loaders' are unmistakable.
+	if env.About(meant).System == "" && !extends && !c.namesFolders(setting.Value) {
+		return
+	}
 	c.Report(analysis.Diagnostic{
-		Rule: "misspelt-variable", Severity: analysis.Warning, Span: setting.NameSpan,
+		Rule: "misspelt-variable", Span: setting.NameSpan, Contextual: true, Doubts: analysis.Unsure.If(isOwnName(setting.Name, meant) && !extends),
 		Message: fmt.Sprintf("nothing reads %s: the variable is %s", setting.Name, meant),
-		Fixes:   spelling("Change it to "+meant, append(edits, c.renameExports(setting, meant)...)),
+		Fixes:   revealing("Change it to "+meant, append(edits, c.renameExports(setting, meant)...)),
 	})
+}
+
+// namesFolders reports whether a value may be a list of folders.
+func (c *checker) namesFolders(value env.Value) bool {
+	return !slices.ContainsFunc(folders(value), func(folder string) bool { return !path.IsAbs(folder) || c.View.Stat(folder).IsFile() })
+}
+
+// isOwnName reports whether a name is a well-known one with its words set apart, which many applications choose for themselves.
+func isOwnName(name, wellKnown string) bool {
+	return env.About(wellKnown).System == "" && strings.ReplaceAll(name, "_", "") == wellKnown
 }
 
 func rename(read *script.Read, name string) []source.Edit {
@@ -168,12 +182,12 @@ func (c *checker) checkNeverSet(read *script.Read, user *script.Setting) {
 		}
 	}
 	d := analysis.Diagnostic{
-		Rule: "late-setting", Severity: analysis.Warning, Span: read.Span, Contextual: true,
+		Rule: "late-setting", Span: read.Span, Contextual: true,
 		Message: fmt.Sprintf("no start-up file sets %s, so it is empty in %s", read.Name, user.Name),
 	}
 	for _, kin := range between(c.Trace.Settings, func(s *script.Setting) int { return s.Step }, 0, read.Step) {
 		if env.About(kin.Name).Marker == env.About(read.Name).Marker {
-			d.Fixes = preferred("Change it to "+kin.Name, rename(read, kin.Name))
+			d.Fixes = choice("Change it to "+kin.Name, rename(read, kin.Name))
 		}
 	}
 	c.Report(d)
@@ -187,11 +201,11 @@ func (c *checker) checkOwnPrefix(read *script.Read) {
 		return
 	}
 	d := analysis.Diagnostic{
-		Rule: "late-setting", Severity: analysis.Warning, Span: read.Span, Contextual: true,
+		Rule: "late-setting", Span: read.Span, Contextual: true,
 		Message: read.Name + " is still empty here: a command's words are expanded before the settings in front of it are made",
 	}
 	if strings.TrimSpace(later.Span.Lead()) == "" {
-		d.Fixes = spelling("Export "+read.Name+" first", append(later.Span.Before().Replace("export "), later.Span.After().Replace(";")...))
+		d.Fixes = revealing("Export "+read.Name+" first", append(later.Span.Before().Replace("export "), later.Span.After().Replace(";")...))
 	}
 	c.Report(d)
 }
@@ -213,9 +227,9 @@ func (c *checker) checkMisspeltRead(read *script.Read, user *script.Setting) {
 	}
 	if ok && (read.Name != strings.ToLower(read.Name) || meant == user.Name || meant == "HOME" && c.Trace.Lasting) {
 		c.Report(analysis.Diagnostic{
-			Rule: "misspelt-variable", Severity: analysis.Warning, Span: read.Span, Contextual: true,
+			Rule: "misspelt-variable", Span: read.Span, Contextual: true,
 			Message: fmt.Sprintf("nothing sets %s, so it adds nothing to %s: the variable is %s", read.Name, user.Name, meant),
-			Fixes:   spelling("Change it to "+meant, rename(read, meant)),
+			Fixes:   revealing("Change it to "+meant, rename(read, meant)),
 		})
 	}
 }

@@ -22,10 +22,10 @@ func (c *checker) checkUsedBeforeSet(read *script.Read, user, later *script.Sett
 		return
 	}
 	c.Report(analysis.Diagnostic{
-		Rule: "late-setting", Severity: analysis.Warning, Span: read.Span, Contextual: true,
+		Rule: "late-setting", Span: read.Span, Contextual: true,
 		Message: fmt.Sprintf("%s is used in %s before it is set, so it is empty here", read.Name, user.Name),
 		Related: []analysis.Note{{Span: later.NameSpan, Message: read.Name + " is set here"}},
-		Fixes:   preferred("Set "+read.Name+" first", moveAbove(later.Span, user.Span)),
+		Fixes:   choice("Set "+read.Name+" first", moveAbove(later.Span, user.Span)),
 	})
 }
 
@@ -61,7 +61,7 @@ func (c *checker) checkLate(setting *script.Setting) {
 	start := cure.launch.Within(c.Trace)
 	c.Report(cure.blame(analysis.Diagnostic{
 		Rule: "late-setting", Span: setting.NameSpan, Message: setting.Name + " is set only after it has started",
-		Fixes: preferred(fmt.Sprintf("Set %s before %s starts", setting.Name, start.Name()), moveAbove(setting.Span, start.Statement)),
+		Fixes: choice(fmt.Sprintf("Set %s before %s starts", setting.Name, start.Name()), moveAbove(setting.Span, start.Statement)),
 	}))
 }
 
@@ -79,9 +79,9 @@ func (c *checker) checkLateOption(setting *script.Setting, previous int) {
 		return
 	}
 	c.Report(analysis.Diagnostic{
-		Rule: "late-setting", Severity: analysis.Warning, Span: setting.NameSpan, Contextual: true,
+		Rule: "late-setting", Span: setting.NameSpan, Contextual: true,
 		Message: fmt.Sprintf("%s is set only after %s has run, and nothing is started later", setting.Name, start.Name()),
-		Fixes:   preferred(fmt.Sprintf("Set %s before %s starts", setting.Name, start.Name()), moveAbove(setting.Span, start.Statement)),
+		Fixes:   choice(fmt.Sprintf("Set %s before %s starts", setting.Name, start.Name()), moveAbove(setting.Span, start.Statement)),
 	})
 }
 
@@ -92,7 +92,7 @@ func (c *checker) checkLost(setting *script.Setting) {
 		return
 	}
 	d := analysis.Diagnostic{
-		Rule: "lost-setting", Severity: analysis.Warning, Span: setting.NameSpan,
+		Rule: "lost-setting", Span: setting.NameSpan,
 		Message: fmt.Sprintf("%s is set in %s, which runs in a subshell, so the setting is lost at its end", setting.Name, subshell.Kind),
 	}
 	inside := subshell.Span.Contains(setting.Span)
@@ -102,7 +102,7 @@ func (c *checker) checkLost(setting *script.Setting) {
 	used := len(launchesBetween(c.Launches, setting.Step, subshell.To+1)) > 0 || len(c.readsBetween(setting.Name, setting.Step, subshell.To+1)) > 0
 	if text := subshell.Span.Text(); !used && subshell.Kind == "parentheses" && strings.HasSuffix(text, ")") {
 		body := strings.TrimSuffix(strings.TrimSpace(text[1:len(text)-1]), ";")
-		d.Fixes = preferred("Use braces, which stay in this shell", subshell.Span.Replace("{ "+body+"; }"))
+		d.Fixes = choice("Use braces, which stay in this shell", subshell.Span.Replace("{ "+body+"; }"))
 		if strings.Contains(text, "\n") {
 			d.Fixes[0].Edits = append(subshell.Span.Slice(0, 1).Replace("{"), subshell.Span.Slice(len(text)-1, len(text)).Replace("}")...)
 		}
@@ -127,11 +127,11 @@ func (c *checker) checkShortLived(setting *script.Setting) {
 	case setting.Scope == script.Local && keyword.Len() > 0:
 		d.Message = fmt.Sprintf("%s makes %s local, so it is gone when the function returns", strings.Fields(keyword.Text())[0], setting.Name)
 		if !strings.Contains(keyword.Text(), "=") {
-			d.Fixes = preferred("Use export", keyword.Replace("export "))
+			d.Fixes = choice("Use export", keyword.Replace("export "))
 		}
 	case setting.Scope == script.OneCommand && statement == setting.Span.Before():
 		d.Message = setting.Name + " is set only for the first command of the line"
-		d.Fixes = preferred("Export it", append(statement.Replace("export "), setting.Span.After().Replace(";")...))
+		d.Fixes = choice("Export it", append(statement.Replace("export "), setting.Span.After().Replace(";")...))
 	default:
 		return
 	}
@@ -160,7 +160,7 @@ func (c *checker) checkReordered() {
 		for _, name := range c.View.List(folder) {
 			if c.View.Stat("/usr/bin/" + name.Name).Executable() {
 				c.Report(analysis.Diagnostic{
-					Rule: "late-setting", Severity: analysis.Warning, Span: entry.Span(),
+					Rule: "late-setting", Span: entry.Span(),
 					Message: fmt.Sprintf("a login shell runs /usr/bin/%s, not the one in %s: path_helper in /etc/zprofile reorders PATH after .zshenv; set it in .zprofile", name.Name, folder),
 				})
 				return
@@ -195,14 +195,14 @@ func (c *checker) startsProgram(script *launch.Launch) bool {
 func (c *checker) reportRunNotSourced(l *launch.Launch, setting *script.Setting, value env.Value) bool {
 	at := l.Word().Span
 	d := analysis.Diagnostic{
-		Rule: "lost-setting", Severity: analysis.Warning, Span: at,
+		Rule: "lost-setting", Span: at,
 		Message: fmt.Sprintf("%s is run, not sourced, so the %s that it sets ends with it", l.Trace.Files[0].Path, setting.Name),
 		Related: []analysis.Note{{Span: setting.NameSpan, Message: setting.Name + " is set here"}},
 	}
 	if keyword := l.Syntax.Source; keyword != "" && c.View.RealPath(l.Path) == l.Trace.Files[0].Path {
-		d.Fixes = preferred("Source it", at.Before().Replace(keyword+" "))
+		d.Fixes = choice("Source it", at.Before().Replace(keyword+" "))
 	} else if keyword != "" && len(l.Words) > 1 {
-		d.Fixes = preferred("Source it", at.Replace(keyword))
+		d.Fixes = choice("Source it", at.Replace(keyword))
 	}
 	cure, cured := c.findCure(setting.Name, value, l.Trace.LastStep, end)
 	idle := at.Start == l.Statement.Start && len(launchesBetween(c.Launches, l.Step, l.Trace.LastStep+1)) == 0 && !strings.Contains(l.Trace.Files[0].Text, ">")

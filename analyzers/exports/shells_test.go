@@ -54,7 +54,6 @@ func TestShortLivedSettings(t *testing.T) {
 		"after nohup":     "exec " + set + " " + survey + " # want \"program's name\"\n=>\nexec env " + set + " " + survey,
 		"env -i":          "export " + set + " # want \"told by -i\"\nenv -i " + survey,
 		"set -u":          "set -u\nexport " + set + ":$LD_LIBRARY_PATH # want \"set -u stops\"\n" + survey,
-		"appended to":     "export LD_LIBRARY_PATH+=:/opt/geo/lib # want \"empty-entry\"\n=>\nexport LD_LIBRARY_PATH+=${LD_LIBRARY_PATH:+:}/opt/geo/lib",
 		"own spelling":    "GEO=/opt/geo\n$GEO/bin/survey # want \"missing-library\"\n=>\nGEO=/opt/geo\nexport LD_LIBRARY_PATH=\"$GEO/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"\n$GEO/bin/survey",
 		"not on sudo's":   "PATH=/opt/tools/bin:$PATH\nsudo plot # want \"secure_path\"\n=>\nPATH=/opt/tools/bin:$PATH\nsudo /opt/tools/bin/plot",
 		"starts again":    "if [ -z \"$AGAIN\" ]; then export AGAIN=1 " + set + "; exec \"$0\"; fi\n" + survey,

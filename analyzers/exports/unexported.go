@@ -40,12 +40,12 @@ func (c *checker) readElsewhere(setting *script.Setting) bool {
 
 func unexported(setting *script.Setting) analysis.Diagnostic {
 	d := analysis.Diagnostic{
-		Rule: "unexported-variable", Severity: analysis.Warning, Span: setting.NameSpan, Contextual: true,
+		Rule: "unexported-variable", Span: setting.NameSpan, Contextual: true,
 		Message: setting.Name + " is set but not exported, so programs do not get it",
 	}
 	if setting.Syntax.Export != nil {
 		edits := setting.Syntax.Export(setting.Assignment)
-		if d.Fixes = preferred("Export "+setting.Name, edits); len(edits) > 0 && !strings.Contains(edits[0].Text, "export") {
+		if d.Fixes = choice("Export "+setting.Name, edits); len(edits) > 0 && !strings.Contains(edits[0].Text, "export") {
 			d.Message += "; it needs " + strings.Fields(edits[0].Text + " exporting")[0]
 		}
 	}

@@ -25,7 +25,7 @@ func (c *checker) checkValue(setting *script.Setting, facts env.Facts) (sound bo
 	for _, entry := range entries {
 		switch {
 		case entry.Empty() == env.Yes:
-			c.checkEmpty(setting, facts, entry)
+			c.checkEmpty(setting, entry)
 		case c.checkUnexpanded(setting, entry) || c.checkMissingDollar(setting, entry) || c.checkSeparator(setting, facts, entry):
 			sound = false
 		case facts.Role == env.Home:
@@ -97,7 +97,7 @@ func (c *checker) checkUnexpanded(setting *script.Setting, entry env.Entry) bool
 			return false
 		}
 		literal := piece.Text[from:to]
-		d := analysis.Diagnostic{Rule: "unexpanded-text", Severity: analysis.Error, Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(entry.String())}}
+		d := analysis.Diagnostic{Rule: "unexpanded-text", Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(entry.String())}}
 		writer := setting
 		if at, ok := c.Written(entry.Value, offset+from, offset+to); ok && c.SettingAt(at) != nil {
 			writer, d.Span = c.SettingAt(at), at
@@ -108,7 +108,7 @@ func (c *checker) checkUnexpanded(setting *script.Setting, entry env.Entry) bool
 			d.Message += "; write " + d.Fixes[0].Edits[0].Text
 		}
 		if literal == "~" && setting.Name == "PATH" && writer.Syntax.Reader == "bash" {
-			d.Severity = analysis.Warning
+			d.Doubts = analysis.MayBeMeant
 			d.Message = "~ stays literal in PATH: bash expands it when it searches, but other programs do not"
 		}
 		c.Report(d)
@@ -133,9 +133,9 @@ func (c *checker) expansion(writer *script.Setting, entry env.Entry, at source.S
 	}
 	switch text, known := variable.Value.Known(); {
 	case name == writer.Name && text == "" && entry.String() == at.Text():
-		return preferred("Remove "+at.Text(), entry.Remove())
+		return choice("Remove "+at.Text(), entry.Remove())
 	case known && strings.HasPrefix(text, "/"):
-		return preferred("Write out "+text, c.Respell(at, text))
+		return choice("Write out "+text, c.Respell(at, text))
 	}
 	return nil
 }
@@ -152,7 +152,7 @@ func (c *checker) checkMissingDollar(setting *script.Setting, entry env.Entry) b
 		return false
 	}
 	d := analysis.Diagnostic{
-		Rule: "missing-dollar", Severity: analysis.Error, Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(text)},
+		Rule: "missing-dollar", Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(text)},
 		Message: fmt.Sprintf("%s has no $, so %s gets the word itself and not its value", name, setting.Name),
 	}
 	if at, ok := c.Written(entry.Value, 0, strings.IndexByte(text+"/", '/')); ok && setting.ValueSpan.Contains(at) {
@@ -169,7 +169,7 @@ func (c *checker) checkSeparator(setting *script.Setting, facts env.Facts, entry
 	if !facts.IsList() || c.View.Stat(text).Exists() {
 		return false
 	}
-	d := analysis.Diagnostic{Rule: "wrong-separator", Severity: analysis.Error, Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(text)}}
+	d := analysis.Diagnostic{Rule: "wrong-separator", Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(text)}}
 	var edits []source.Edit
 	for i := range len(text) {
 		what, isSeparator := separatorNames[text[i]]
@@ -220,48 +220,4 @@ func glued(setting *script.Setting, entry env.Entry) (source.Span, []source.Edit
 		}
 	}
 	return source.Span{}, nil
-}
-
-// checkEmpty reports an empty entry, which means the working folder.
-func (c *checker) checkEmpty(setting *script.Setting, facts env.Facts, entry env.Entry) {
-	if facts.Role != env.ProgramFolders && setting.Name != "LD_LIBRARY_PATH" || !c.emptyEntryLasts(setting) {
-		return
-	}
-	separator := entry.Before
-	if separator == nil || separator[0].By != setting.Assignment && entry.After != nil {
-		separator = entry.After
-	}
-	// An empty entry at the edge of the old value was there before.
-	if separator == nil || len(entry.Value) == 0 && slices.ContainsFunc(setting.Old.Value.Entries(), func(old env.Entry) bool { return old.Empty() == env.Yes }) {
-		return
-	}
-	d := analysis.Diagnostic{
-		Rule: "empty-entry", Severity: analysis.Warning, Span: separator.Span().Union(entry.Span()), Keys: []analysis.Key{analysis.PathKey("")},
-		Message: fmt.Sprintf("this leaves an empty entry in %s, which means the working folder", setting.Name),
-	}
-	switch {
-	case !setting.Span.Contains(d.Span):
-		d.Span = setting.ValueSpan
-	case len(entry.Value) > 0 && entry.Value[0].Var != "":
-		name := entry.Value[0].Var
-		d.Message = fmt.Sprintf("%s is not set, so %s", name, d.Message)
-		if setting.Syntax.Guard == nil {
-			d.Severity = analysis.Info // the format has no better way to say it
-		} else {
-			d.Fixes = preferred("Add the colon only if "+name+" is set", setting.Syntax.Guard(setting.Assignment, d.Span, name))
-		}
-	case len(entry.Value) == 0 && separator.Span().Text() == ":":
-		d.Fixes = preferred("Remove the empty entry", separator.Span().Replace(""))
-	}
-	d.Keys[0].Name += setting.Name + d.Span.Text()
-	c.Report(d)
-}
-
-// emptyEntryLasts reports whether any program can meet the entry before a later line tidies it away.
-func (c *checker) emptyEntryLasts(setting *script.Setting) bool {
-	next := c.next(setting.Name, setting.Step)
-	if next == nil || setting.Scope == script.OneCommand || len(launchesBetween(c.Launches, setting.Step, next.Step)) > 0 {
-		return setting.Export || setting.Scope == script.OneCommand || next != nil || c.Trace.Exit.Get(setting.Name).Exported != env.No
-	}
-	return slices.ContainsFunc(next.Value.Entries(), func(entry env.Entry) bool { return entry.Empty() == env.Yes })
 }

@@ -57,7 +57,7 @@ func faultCauses(faults []*loader.Fault) (causes []analysis.Key) {
 
 // blame makes a diagnostic the cause of the launch's failure.
 func (k cure) blame(d analysis.Diagnostic) analysis.Diagnostic {
-	d.Severity, d.Contextual = analysis.Error, true
+	d.BreaksLaunch, d.Contextual = true, true
 	d.Message = k.launch.Name() + " will fail: " + d.Message
 	d.Keys = append(d.Keys, k.causes...)
 	return d

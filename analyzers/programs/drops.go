@@ -46,7 +46,7 @@ func servesAnother(pass *analysis.Pass, drop launch.Drop) bool {
 
 func dropped(pass *analysis.Pass, l *launch.Launch, drop launch.Drop) analysis.Diagnostic {
 	d := analysis.Diagnostic{
-		Rule: "dropped-variable", Severity: analysis.Warning, Span: l.Word().Span,
+		Rule: "dropped-variable", Span: l.Word().Span,
 		Message: fmt.Sprintf("%s never gets %s: %s is %s", l.Name(), drop.Name, drop.At.Path, drop.Why),
 		Related: []analysis.Note{{Span: drop.By.Span, Message: drop.Name + " is set here"}},
 	}
@@ -88,8 +88,8 @@ func checkSecurePath(pass *analysis.Pass, l *launch.Launch, name string) {
 		return
 	}
 	pass.ReportLaunch(l, analysis.Diagnostic{
-		Rule: "missing-program", Severity: weigh(l.Scene, analysis.Warning), Span: l.Word().Span,
+		Rule: "missing-program", Doubts: analysis.MayRunElsewhere | analysis.Guarded.If(l.Conditional), Span: l.Word().Span,
 		Message: fmt.Sprintf("sudo will not find %s: it searches its own secure_path, not PATH; write %s", name, own.Path),
-		Fixes:   []analysis.Fix{{Title: "Change it to " + own.Path, Preferred: true, Edits: pass.Respell(l.Word().Span, own.Path)}},
+		Fixes:   []analysis.Fix{{Title: "Change it to " + own.Path, Edits: pass.Respell(l.Word().Span, own.Path)}},
 	})
 }

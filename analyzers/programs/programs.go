@@ -8,11 +8,14 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/checkout"
 	"ldlens/internal/env"
 	"ldlens/internal/launch"
+	"ldlens/internal/layout"
 	"ldlens/internal/locate"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
+	"ldlens/internal/shown"
 )
 
 //go:embed doc.go
@@ -29,16 +32,13 @@ func run(pass *analysis.Pass) {
 	for _, l := range pass.Launches {
 		name := l.Word().Value.String()
 		checkSecurePath(pass, l, name)
-		// Templates, such as configure's, hold marks where paths will go.
-		if l.Status == launch.Found || l.Status == launch.Undecidable || l.Guarded || reported[name] || strings.ContainsAny(name, "@%{") {
+		if l.Status == launch.Found || l.Status == launch.Undecidable || l.Guarded || reported[name] || isTemplate(name) {
 			continue
 		}
 		if d, ok := diagnose(pass, l, name); ok {
 			d.Rule, d.Keys = "missing-program", append([]analysis.Key{analysis.ProgramKey(name)}, d.Keys...)
-			if isPackaged(pass) {
-				d.Severity = max(d.Severity, analysis.Info)
-			}
-			reported[name] = d.Severity.IsProblem()
+			d.Doubts |= analysis.Packaged.If(isPackaged(pass))
+			reported[name] = d.Weigh().IsProblem()
 			pass.ReportLaunch(l, d)
 		}
 	}
@@ -47,18 +47,17 @@ func run(pass *analysis.Pass) {
 
 // isPackaged reports whether the script is an inner part of installed software, which its own driver starts if anything does.
 func isPackaged(pass *analysis.Pass) bool {
-	return slices.ContainsFunc([]string{"/node_modules/", "/site-packages/", "/dist-packages/", "/share/doc/", "/libexec/", "env.d/", "env/plugins/"}, func(folder string) bool {
-		return strings.Contains(pass.Entry.Path, folder)
-	})
+	file := pass.View.RealPath(pass.Entry.Path)
+	return layout.Inner.In(path.Dir(file)) || layout.Packages.In(file) || machine.Within(file, "/usr/share/doc")
 }
 
 func diagnose(pass *analysis.Pass, l *launch.Launch, name string) (analysis.Diagnostic, bool) {
 	switch variable, _, assigns := strings.Cut(name, "="); {
 	case assigns && env.About(variable).Name != "":
 		return analysis.Diagnostic{
-			Severity: weigh(l.Scene, analysis.Error), Span: l.Word().Span,
+			Doubts: analysis.Guarded.If(l.Conditional), Span: l.Word().Span,
 			Message: "the setting of " + variable + " is taken for the program's name: it counts only as the first word written in a command; put env before it",
-			Fixes:   []analysis.Fix{{Title: "Put env before the setting", Preferred: true, Reveals: true, Edits: l.Word().Span.Before().Replace("env ")}},
+			Fixes:   []analysis.Fix{{Title: "Put env before the setting", Class: analysis.Spelling, Edits: l.Word().Span.Before().Replace("env ")}},
 		}, true
 	case assigns && env.IsName(variable), l.Effects.Level >= script.Built:
 		return analysis.Diagnostic{}, false
@@ -71,19 +70,11 @@ func diagnose(pass *analysis.Pass, l *launch.Launch, name string) (analysis.Diag
 }
 
 func notExecutable(pass *analysis.Pass, l *launch.Launch) analysis.Diagnostic {
-	d := analysis.Diagnostic{Severity: weigh(l.Scene, analysis.Error), Span: l.Word().Span, Message: l.Path + " cannot be run: it has no execute permission (chmod +x)"}
+	d := analysis.Diagnostic{Doubts: analysis.Guarded.If(l.Conditional), Span: l.Word().Span, Message: l.Path + " cannot be run: it has no execute permission (chmod +x)"}
 	if pass.View.Stat(l.Path).IsFolder() {
 		d.Message = l.Path + " cannot be run: it is a folder"
 	}
 	return d
-}
-
-// weigh lowers a severity where a test that could not be decided may be guarding the line.
-func weigh(scene script.Scene, severity analysis.Severity) analysis.Severity {
-	if scene.Conditional {
-		return analysis.Info
-	}
-	return severity
 }
 
 // nearby returns the folders in which a program that the script names is likeliest to be.
@@ -104,6 +95,10 @@ func nearby(pass *analysis.Pass, l *launch.Launch) locate.Query {
 var expected = strings.Fields("sh bash env sed find xargs expr mktemp gzip perl python python3 sudo su open osascript defaults " +
 	"launchctl systemctl nohup time nice timeout tty dd yes sync xcrun PlistBuddy lsregister srun sbatch scontrol")
 
+// toolchains are programs that each user installs somewhere and puts on PATH at login. No project's script is expected to.
+var toolchains = strings.Fields("go gofmt cargo rustc rustup node npm npx yarn pnpm corepack java javac mvn gradle ruby gem bundle " +
+	"python python2 python3 pip pip3 conda mamba pyenv uv pytest gcloud gsutil aws kubectl dotnet clang clang++ clang-format clang-tidy")
+
 // buildTools are programs that a GPU or cluster build cannot do without, and how to get them.
 var buildTools = map[string]string{
 	"nvcc":  "install the CUDA toolkit",
@@ -113,13 +108,16 @@ var buildTools = map[string]string{
 }
 
 func missingFromPath(pass *analysis.Pass, l *launch.Launch, name string) (analysis.Diagnostic, bool) {
-	d := analysis.Diagnostic{Severity: analysis.Error, Span: l.Word().Span, Message: name + " is not on PATH"}
+	d := analysis.Diagnostic{Span: l.Word().Span, Message: name + " is not on PATH"}
 	if l.Env.Open() || !env.IsName(strings.NewReplacer("-", "_", ".", "_", "+", "_").Replace("_"+name)) {
 		return d, false // a function from code that could not be read, or no command at all
 	}
-	for _, entry := range l.Env.Get("PATH").Value.Entries() {
-		if link := machine.Join(entry.String(), name); entry.By() != nil && pass.View.Lstat(link).Kind == machine.Link {
-			d.Severity, d.Message = weigh(l.Scene, analysis.Error), fmt.Sprintf("%s will not start: %s is a link to %s, which is gone", name, link, pass.View.Stat(link).Path)
+	entries := slices.DeleteFunc(l.Env.Get("PATH").Value.Entries(), func(entry env.Entry) bool { return entry.By() == nil })
+	for _, entry := range entries {
+		if link := machine.Join(entry.String(), name); pass.View.Lstat(link).Kind == machine.Link {
+			target := pass.View.Stat(link).Path
+			d.Doubts = analysis.Guarded.If(l.Conditional) | analysis.NotMadeYet.If(checkout.WillMake(pass.View, target))
+			d.Message = fmt.Sprintf("%s will not start: %s is a link to %s, which is gone", name, link, target)
 			return d, true
 		}
 	}
@@ -127,39 +125,53 @@ func missingFromPath(pass *analysis.Pass, l *launch.Launch, name string) (analys
 		return pass.Trace.Owns(pass.View.RealPath(program))
 	})
 	if len(found) == 0 {
-		remedy, needed := buildTools[name]
-		if d.Message += ", nor in any of the usual places"; needed {
-			d.Message += ": " + remedy
-		}
-		if d.Severity = weigh(l.Scene, analysis.Warning); !needed && !launchesOnly(pass, l) {
-			d.Severity = analysis.Info
-		}
-		return d, !launch.IsUtility(name) && !slices.Contains(expected, name) && (l.Parent == nil || needed)
+		return missingEverywhere(pass, l, name)
 	}
-	folder := path.Dir(found[0])
-	d.Message += "; it is in " + folder
-	switch {
-	case path.Base(folder) == "sbin": // the script is likely meant for root, whose PATH has it
-		d.Severity = analysis.Info
-	case !launchesOnly(pass, l) && folder != l.Dir && strings.HasPrefix(pass.View.Head(found[0]), "#!") && path.Base(folder) != "bin":
-		d.Severity = analysis.Info // one of a family of scripts, whose driver sets PATH
-	case l.Branched:
-		d.Severity = analysis.Info
-		if _, needed := buildTools[name]; needed || launchesOnly(pass, l) {
-			d.Severity = analysis.Warning
-		}
-	}
-	for _, entry := range l.Env.Get("PATH").Value.Entries() {
-		if entry.By() != nil && path.IsAbs(entry.String()) && !pass.View.Stat(entry.String()).Exists() {
+	d.Message += "; it is in " + path.Dir(found[0])
+	d.Doubts, d.Fixes = doubtsOffPath(pass, l, found[0]), pathFixes(l, name, found)
+	for _, entry := range entries {
+		if path.IsAbs(entry.String()) && !pass.View.Stat(entry.String()).Exists() {
 			d.Related = append(d.Related, analysis.Note{Span: entry.Span(), Message: entry.String() + " in PATH does not exist"})
 		}
 	}
-	d.Fixes = pathFixes(l, name, found)
 	return d, true
 }
 
-// launchesOnly reports whether the script sets up an environment, and so is about this machine's software.
-func launchesOnly(pass *analysis.Pass, l *launch.Launch) bool {
+func missingEverywhere(pass *analysis.Pass, l *launch.Launch, name string) (analysis.Diagnostic, bool) {
+	d := analysis.Diagnostic{Span: l.Word().Span, Message: name + " is not on PATH, nor in any of the usual places"}
+	remedy, needed := buildTools[name]
+	if needed {
+		d.Message += ": " + remedy
+	} else if shown.MayBeValue(d.Span) {
+		d.Message = "the word after this setting is run as a program, and there is none of that name"
+	}
+	d.Doubts = analysis.Absent | analysis.MayRunElsewhere | analysis.Guarded.If(l.Conditional) | analysis.NoTrace.If(!needed && !setsEnvironment(pass, l))
+	return d, !launch.IsUtility(name) && !slices.Contains(expected, name) && (l.Parent == nil || needed)
+}
+
+// doubtsOffPath weighs a program that is not on PATH, and has a copy elsewhere.
+func doubtsOffPath(pass *analysis.Pass, l *launch.Launch, copied string) analysis.Doubts {
+	folder, name := path.Split(copied)
+	folder = path.Clean(folder)
+	_, needed := buildTools[name]
+	setsUp := setsEnvironment(pass, l)
+	isScript := strings.HasPrefix(pass.View.Head(copied), "#!")
+	// The tools of one project call each other by name, and its profile or its driver puts them on PATH.
+	inFamily := !setsUp && isScript && (folder == l.Dir) == layout.Programs.Has(path.Base(folder))
+	doubts := analysis.HasLauncher.If(inFamily || path.Base(folder) == "sbin") // root's PATH has sbin
+	if l.Branched {
+		doubts |= analysis.InBranch | analysis.Guarded.If(!needed && !setsUp)
+	}
+	// Neither a toolchain nor a script of the same checkout shows that the file is for this machine.
+	ofCheckout := isScript && layout.Repository(pass.View, copied) != ""
+	return doubts | analysis.Absent.If(!setsPath(l) && (ofCheckout || slices.Contains(toolchains, name)))
+}
+
+// setsPath reports whether the script has added to the PATH of a launch.
+func setsPath(l *launch.Launch) bool { return l.Env.Get("PATH").By != nil }
+
+// setsEnvironment reports whether the script sets up an environment, and so is about this machine's software.
+func setsEnvironment(pass *analysis.Pass, l *launch.Launch) bool {
 	return slices.ContainsFunc(pass.Trace.Settings, func(setting *script.Setting) bool {
 		return setting.Step < l.Step && env.About(setting.Name).Role != env.Other
 	})
@@ -168,24 +180,15 @@ func launchesOnly(pass *analysis.Pass, l *launch.Launch) bool {
 func pathFixes(l *launch.Launch, name string, found []string) (fixes []analysis.Fix) {
 	const maxFixes = 3
 	at := l.Word().Span
-	for i, program := range found[:min(len(found), maxFixes)] {
+	for _, program := range found[:min(len(found), maxFixes)] {
 		switch folder := path.Dir(program); {
 		case folder == l.Dir && at.Text() == name:
-			fixes = append(fixes, analysis.Fix{Title: "Change it to ./" + name, Preferred: i == 0, Edits: at.Before().Replace("./")})
+			fixes = append(fixes, analysis.Fix{Title: "Change it to ./" + name, Edits: at.Before().Replace("./")})
 		case l.Syntax.Prepend != nil:
-			// Of several copies, only the one that the script or the system points to is clearly right.
-			chosen := len(found) == 1 || i == 0 && (folder == "/usr/local/cuda/bin" || namedByHome(l, folder))
-			fixes = append(fixes, analysis.Fix{Title: "Add " + folder + " to PATH", Preferred: chosen, Edits: l.Syntax.Prepend(l.Statement, "PATH", folder)})
+			fixes = append(fixes, analysis.Fix{Title: "Add " + folder + " to PATH", Edits: l.Syntax.Prepend(l.Statement, "PATH", folder)})
 		}
 	}
 	return fixes
-}
-
-func namedByHome(l *launch.Launch, folder string) bool {
-	return slices.ContainsFunc(env.WellKnown(), func(facts env.Facts) bool {
-		home, known := l.Env.Get(facts.Name).Value.Known()
-		return facts.Role == env.Home && known && home != "" && (path.Clean(home) == path.Dir(folder) || strings.HasPrefix(folder, home+"-"))
-	})
 }
 
 // cutAtSpace reports a program whose path holds a space that is not in quotes.
@@ -196,9 +199,9 @@ func cutAtSpace(pass *analysis.Pass, l *launch.Launch) (analysis.Diagnostic, boo
 		if whole, at = whole+" "+word.Value.String(), at.Union(word.Span); !pass.View.Stat(whole).Executable() {
 			continue
 		}
-		d := analysis.Diagnostic{Severity: analysis.Error, Span: at, Message: whole + " will not start: its path ends at the first space, which is not in quotes"}
+		d := analysis.Diagnostic{Span: at, Message: whole + " will not start: its path ends at the first space, which is not in quotes"}
 		if !strings.ContainsAny(at.Text(), "\"'\\~") {
-			d.Fixes = []analysis.Fix{{Title: "Put the path in quotes", Preferred: true, Reveals: true, Edits: at.Replace(`"` + at.Text() + `"`)}}
+			d.Fixes = []analysis.Fix{{Title: "Put the path in quotes", Class: analysis.Spelling, Edits: at.Replace(`"` + at.Text() + `"`)}}
 		}
 		return d, true
 	}
@@ -224,16 +227,19 @@ func missingAtPath(pass *analysis.Pass, l *launch.Launch) (analysis.Diagnostic, 
 	query.Near = append(query.Near, locate.ExistingFolder(pass.View, l.Path))
 	found := locate.Program(pass.View, name, query)
 	if len(found) == 0 {
+		d.Doubts |= analysis.NotMadeYet.If(checkout.WillBuild(pass.View, path.Clean(l.Path)))
 		return d, !slices.Contains(expected, name) && !launch.IsUtility(name)
 	}
-	d.Message += "; " + name + " is in " + path.Dir(found[0])
-	if !l.Branched {
-		d.Severity = min(d.Severity, analysis.Warning)
+	isScript := strings.HasPrefix(pass.View.Head(found[0]), "#!")
+	if isScript && d.Doubts&analysis.NotMadeYet != 0 {
+		return d, true
 	}
+	d.Message += "; " + name + " is in " + path.Dir(found[0])
+	// Many folders hold a run.sh, and every machine has its own place for the usual programs.
+	isCommon := isScript && layout.Repository(pass.View, found[0]) != "" || slices.Contains(toolchains, name) || machine.BelongsToSystem(found[0])
+	d.Doubts = doubtsWithTrace(l.Scene, asWritten(l.Word(), l.Dir)) | analysis.Absent.If(isCommon) | analysis.MayRunElsewhere.If(d.Doubts&analysis.RunsElsewhere != 0)
 	if at, written := pass.Written(l.Word().Value, 0, l.Word().Value.Len()); written {
-		// A program of the user's own may only be waiting to be built, and one of its name is then another project's.
-		installed := path.IsAbs(l.Word().Value.String()) && !machine.Within(l.Path, path.Dir(pass.Entry.Path)) && (pass.Home() == "" || !machine.Within(l.Path, pass.Home()))
-		d.Fixes = []analysis.Fix{{Title: "Change it to " + found[0], Preferred: len(found) == 1 && installed, Edits: pass.Respell(at, found[0])}}
+		d.Fixes = []analysis.Fix{{Title: "Change it to " + found[0], Edits: pass.Respell(at, found[0])}}
 	}
 	return d, true
 }

@@ -78,7 +78,7 @@ func (a *app) show(scanned *workspace.Report) error {
 	for _, folder := range scanned.Barred {
 		a.say("ldlens: not checked: " + folder + ": permission denied")
 	}
-	findings, unproved := report.Prove(scanned.Findings, scanned.Name)
+	findings, unproved := report.Prove(scanned.Findings, scanned)
 	r := a.report(findings)
 	err := r.Write(a.stdout, a.format)
 	if scanned.Checked == 0 {
@@ -86,7 +86,7 @@ func (a *app) show(scanned *workspace.Report) error {
 	} else if a.format == report.Text && err == nil {
 		out := a.buffer(a.stderr)
 		out.Put(terminal.Bold, r.Tally(), " in ", report.Count(scanned.Checked, "file"), " checked.")
-		out.Line(terminal.Plain, advice(r))
+		out.Line(terminal.Plain, advice(r.CountFixes()))
 		if unproved > 0 {
 			out.Line(terminal.Plain, "Fixes are not shown for ", report.Count(unproved, "finding"), " in files that have very many.")
 		}
@@ -103,15 +103,17 @@ func (a *app) report(findings []report.Finding) report.Report {
 	return report.Report{Findings: findings, Coloured: a.coloured(a.stdout), Version: version(), Rules: allRules}
 }
 
-func advice(r report.Report) string {
-	switch all, inBinaries := r.Fixable(); {
-	case all == 0:
-		return ""
-	case inBinaries == 0:
-		return fmt.Sprintf(` "ldlens fix" mends %d.`, all)
-	case inBinaries == all:
-		return fmt.Sprintf(` "ldlens fix --binaries" mends %d.`, all)
-	default:
-		return fmt.Sprintf(` "ldlens fix" mends %d, or %d with --binaries.`, all-inBinaries, all)
+// advice says which command mends how many of the findings.
+func advice(count report.FixCount) (text string) {
+	command := "ldlens fix"
+	if count.InBinaries {
+		command += " --binaries"
 	}
+	if count.Safe > 0 {
+		text = fmt.Sprintf(` "%s" mends %d.`, command, count.Safe)
+	}
+	if count.Suggested > 0 {
+		text += fmt.Sprintf(` "%s --ask" offers %s.`, command, report.Count(count.Suggested, "suggestion"))
+	}
+	return text
 }

@@ -44,6 +44,6 @@ func (a *app) doctor() error {
 		examined.Coloured = a.coloured(a.stdout)
 		return examined.Write(a.stdout)
 	}
-	findings, _ := report.Prove(examined.Findings, w.Name)
+	findings, _ := report.Prove(examined.Findings, w)
 	return a.report(findings).Write(a.stdout, a.format)
 }

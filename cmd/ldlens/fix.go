@@ -3,10 +3,10 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -14,141 +14,185 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/fix"
 	"ldlens/internal/machine"
-	"ldlens/internal/object"
 	"ldlens/internal/patch"
 	"ldlens/internal/report"
 	"ldlens/internal/terminal"
 	"ldlens/internal/workspace"
 )
 
+// fixFlags are the flags of the fix command.
+type fixFlags struct{ ask, diff, binaries bool }
+
 func (a *app) fixCommand() *cobra.Command {
-	var diff, binaries bool
+	var flags fixFlags
 	command := &cobra.Command{
 		Use:     "fix [flags] [PATH...]",
-		Short:   "Apply the fixes that are proved and clearly right, then show what is left",
-		Example: "  ldlens fix --diff\n  ldlens fix run.sh\n  ldlens fix --binaries build/",
+		Short:   "Apply the safe fixes, then show what is left",
+		Example: "  ldlens fix --diff\n  ldlens fix --ask run.sh\n  ldlens fix --ask --binaries build/",
 		RunE: func(command *cobra.Command, paths []string) error {
-			accept := func(f analysis.Fix) bool { return binaries || len(f.Patches) == 0 }
-			if diff {
-				return a.diff(command.Context(), orHere(paths), accept)
+			if flags.diff {
+				return a.diff(command.Context(), orHere(paths), flags)
 			}
-			return a.fix(command.Context(), orHere(paths), accept)
+			return a.fix(command.Context(), orHere(paths), flags)
 		},
 	}
 	a.addScanFlags(command)
-	command.Flags().BoolVar(&diff, "diff", false, "change nothing, and print the changes as a diff")
-	command.Flags().BoolVar(&binaries, "binaries", false, "also repair the rpaths and library names in binaries")
+	command.Flags().BoolVar(&flags.ask, "ask", false, "also show each suggestion, and ask whether to apply it")
+	command.Flags().BoolVar(&flags.diff, "diff", false, "change nothing, and print the safe fixes as a diff")
+	command.Flags().BoolVar(&flags.binaries, "binaries", false, "also repair the rpaths and library names in binaries")
+	command.MarkFlagsMutuallyExclusive("ask", "diff")
 	return command
 }
 
-// A mending is the plan for one machine.
+// A fixRun is one run of the fix command.
+type fixRun struct {
+	*app
+	fixFlags
+	paths   []string
+	scanned *workspace.Report // the files as they are now
+	log     io.Writer         // where the steps are listed
+	// failed are the files that could not be changed. They are not tried again.
+	failed   map[string]bool
+	repaired map[string]bool
+	problems error
+}
+
+// A mending is a plan for one machine.
 type mending struct {
 	fix.Plan
 	machine *machine.Machine
 	name    func(path string) string
 }
 
-func plan(scanned *workspace.Report, accept func(analysis.Fix) bool) (mendings []mending) {
-	for _, target := range scanned.Targets {
-		name := func(path string) string { return scanned.Name(target.Machine, path) }
-		wanted := func(f analysis.Fix) bool { return accept(f) && scanned.MayApply(target.Machine, f) }
-		mendings = append(mendings, mending{fix.Mend(target.Results, wanted), target.Machine, name})
+func (a *app) startFix(ctx context.Context, paths []string, flags fixFlags) (*fixRun, error) {
+	r := &fixRun{app: a, fixFlags: flags, paths: paths, log: a.stdout, failed: map[string]bool{}, repaired: map[string]bool{}}
+	if a.format != report.Text {
+		r.log = a.stderr
+	}
+	var err error
+	r.scanned, err = a.scan(ctx, paths)
+	return r, err
+}
+
+func (r *fixRun) scope(m *machine.Machine) fix.Scope {
+	return fix.Scope{
+		Ownership: func(path string) fix.Ownership { return r.scanned.Ownership(m, path) },
+		Accepts: func(f analysis.Fix) bool {
+			return (r.binaries || len(f.Patches) == 0) && !r.hasFailed(m, f)
+		},
+	}
+}
+
+// hasFailed reports whether a fix changes a file that could not be changed before.
+func (r *fixRun) hasFailed(m *machine.Machine, f analysis.Fix) bool {
+	return slices.ContainsFunc(f.Paths(), func(path string) bool { return r.failed[m.HostPath(path)] })
+}
+
+func (r *fixRun) mending(m *machine.Machine, plan fix.Plan) mending {
+	scanned := r.scanned
+	return mending{plan, m, func(path string) string { return scanned.Name(m, path) }}
+}
+
+// safeFixes plans the safe fixes for each machine that has any.
+func (r *fixRun) safeFixes() (mendings []mending) {
+	for _, target := range r.scanned.Targets {
+		if plan := fix.Mend(target.Results, r.scope(target.Machine)); len(plan.Steps) > 0 {
+			mendings = append(mendings, r.mending(target.Machine, plan))
+		}
 	}
 	return mendings
 }
 
-func (a *app) fix(ctx context.Context, paths []string, accept func(analysis.Fix) bool) error {
-	scanned, err := a.scan(ctx, paths)
+func (a *app) fix(ctx context.Context, paths []string, flags fixFlags) error {
+	r, err := a.startFix(ctx, paths, flags)
 	if err != nil {
 		return err // a mistyped command changes nothing
 	}
-	log := a.stdout
-	if a.format != report.Text {
-		log = a.stderr
+	err = r.apply(ctx, r.safeFixes()...)
+	if err == nil && r.ask {
+		err = r.askAll(ctx)
 	}
-	out := a.buffer(log)
-	err = applyAll(ctx, plan(scanned, accept), out)
-	if len(out.Bytes) == 0 && err == nil {
-		return a.show(scanned)
+	if err == nil {
+		err = a.show(r.scanned)
 	}
-	out.Line(terminal.Plain)
-	_, writeErr := log.Write(out.Bytes)
-	return errors.Join(err, writeErr, a.check(ctx, paths))
+	return errors.Join(r.problems, err)
 }
 
-func applyAll(ctx context.Context, mendings []mending, out *terminal.Buffer) (err error) {
-	// An interrupt waits for the file in hand, so that no half-made copy is left beside it.
-	ctx, stop := untilInterrupt(ctx)
-	defer stop()
-	for _, m := range mendings {
-		err = errors.Join(err, m.apply(ctx, out))
+// apply writes some plans, lists what they did, and checks the files again.
+func (r *fixRun) apply(ctx context.Context, mendings ...mending) error {
+	if len(mendings) == 0 {
+		return nil
 	}
-	return errors.Join(err, context.Cause(ctx))
+	out := r.buffer(r.log)
+	// An interrupt waits for the file in hand, so that no half-made copy is left beside it.
+	writing, stop := untilInterrupt(ctx)
+	for _, m := range mendings {
+		r.write(writing, m, out)
+	}
+	interrupt := context.Cause(writing)
+	stop()
+	out.Line(terminal.Plain)
+	if _, err := r.log.Write(out.Bytes); err != nil || interrupt != nil {
+		return errors.Join(err, interrupt)
+	}
+	var err error
+	r.scanned, err = r.scan(ctx, r.paths)
+	return err
 }
 
 func untilInterrupt(ctx context.Context) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 }
 
-// apply writes the plan, and lists the steps that took effect.
-func (m mending) apply(ctx context.Context, out *terminal.Buffer) (problems error) {
-	untouched := map[string]bool{}
+// write puts a plan on disk, and lists the steps that took effect.
+func (r *fixRun) write(ctx context.Context, m mending, out *terminal.Buffer) {
+	fail := func(path string) { r.failed[m.machine.HostPath(path)] = true }
 	for _, change := range m.Changes {
-		untouched[change.Old.Path] = ctx.Err() != nil
 		if ctx.Err() != nil {
-			continue
-		}
-		if err := change.Write(m.machine); err != nil {
-			untouched[change.Old.Path], problems = true, errors.Join(problems, err)
+			fail(change.Old.Path)
+		} else if err := change.Write(m.machine); err != nil {
+			fail(change.Old.Path)
+			r.problems = errors.Join(r.problems, err)
 		}
 	}
-	kept := map[string]bool{}
 	for _, step := range m.Steps {
-		files := filesOf(step.Fix)
-		if ctx.Err() != nil && len(step.Fix.Patches) > 0 || slices.ContainsFunc(files, func(path string) bool { return untouched[path] }) {
+		if ctx.Err() != nil && len(step.Fix.Patches) > 0 || r.hasFailed(m.machine, step.Fix) {
 			continue
 		}
 		originals, err := patch.Apply(context.WithoutCancel(ctx), m.machine.View(), step.Fix.Patches...)
 		if err == nil {
 			m.putFixed(out, step)
 		}
-		for _, original := range originals {
-			if !kept[original.File] { // a later copy already holds the first repair
-				out.Line(terminal.Plain, "To put the original back:")
-				putCommands(out, "    ", []string{original.Restore})
-			}
-			kept[original.File] = true
-		}
+		r.putRestores(out, originals)
 		if err == nil {
 			continue
 		}
 		for _, p := range step.Fix.Patches {
-			untouched[p.Path] = true // later steps build on this one
+			fail(p.Path) // later steps build on this one
 		}
 		if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
 			out.Put(terminal.Yellow, "not changed ")
 			out.Line(terminal.Plain, refusal.File, ": ", refusal.Advice())
 			putCommands(out, "    ", refusal.Commands)
 		} else {
-			problems = errors.Join(problems, err)
+			r.problems = errors.Join(r.problems, err)
 		}
 	}
-	return problems
 }
 
-// filesOf returns the real paths that a fix changes, the text files first.
-func filesOf(f analysis.Fix) (paths []string) {
-	for _, edit := range f.Edits {
-		paths = append(paths, edit.Span.Path())
+// putRestores says how to undo the first repair of each binary. A later copy already holds that repair.
+func (r *fixRun) putRestores(out *terminal.Buffer, originals []patch.Original) {
+	for _, original := range originals {
+		if !r.repaired[original.File] {
+			out.Line(terminal.Plain, "To put the original back:")
+			putCommands(out, "    ", []string{original.Restore})
+		}
+		r.repaired[original.File] = true
 	}
-	for _, p := range f.Patches {
-		paths = append(paths, p.Path)
-	}
-	return paths
 }
 
 func (m mending) putFixed(out *terminal.Buffer, step fix.Step) {
-	at := report.Location{File: m.name(filesOf(step.Fix)[0])}
+	at := report.Location{File: m.name(step.Fix.Paths()[0])}
 	if len(step.Fix.Edits) > 0 {
 		at = report.Finding{Show: m.name}.Locate(step.Fix.Edits[0].Span)
 	}
@@ -162,52 +206,4 @@ func putCommands(out *terminal.Buffer, prefix string, commands []string) {
 	for _, command := range commands {
 		out.Line(terminal.Plain, prefix, command)
 	}
-}
-
-func (a *app) diff(ctx context.Context, paths []string, accept func(analysis.Fix) bool) error {
-	if a.format != report.Text {
-		return errors.New("--diff prints a diff, so it takes no --format")
-	}
-	scanned, err := a.scan(ctx, paths)
-	if err != nil {
-		return err
-	}
-	out := a.buffer(a.stdout)
-	for _, m := range plan(scanned, accept) {
-		if err := m.putDiff(out, a.isTerminal(a.stdout) || out.Coloured); err != nil {
-			return err
-		}
-	}
-	a.conclude(fails(scanned.Findings))
-	_, err = a.stdout.Write(out.Bytes)
-	return err
-}
-
-// putDiff adds the changes to binaries as comments, and then those to text: exactly, unless a person is to read them.
-func (m mending) putDiff(out *terminal.Buffer, forPerson bool) error {
-	view := m.machine.View()
-	for _, p := range m.Patches {
-		putCommands(out, "# ", patch.Commands(view, p))
-		view = object.Assume(view, p)
-	}
-	for _, change := range m.Changes {
-		diff, err := report.Diff(patchName(m.machine.HostPath(change.Old.Path)), change.Old.Text, change.New)
-		switch {
-		case err != nil:
-			return err
-		case forPerson:
-			report.PutDiff(out, diff)
-		default:
-			out.Bytes = append(out.Bytes, diff...)
-		}
-	}
-	return nil
-}
-
-// patchName returns a real path as patch wants it: no link, and relative if it is below the working folder.
-func patchName(path string) string {
-	if cwd, err := syscall.Getwd(); err == nil && machine.Within(path, cwd) {
-		return strings.TrimPrefix(path[len(cwd):], "/")
-	}
-	return path
 }

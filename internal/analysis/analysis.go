@@ -42,6 +42,8 @@ type Pass struct {
 	Launches []*launch.Launch
 	// GPUs are the compute capabilities that the settings name, as in 86 for sm_86.
 	GPUs []int
+	// Destination says which machine the entry point is for. It is worked out at the first call.
+	Destination func() Destination
 
 	Diagnostics []Diagnostic
 
@@ -52,6 +54,9 @@ type Pass struct {
 // may pass on the nil that a Syntax function returns.
 func (p *Pass) Report(d Diagnostic) {
 	d.Fixes = slices.DeleteFunc(d.Fixes, func(fix Fix) bool { return len(fix.Edits) == 0 && len(fix.Patches) == 0 })
+	if i := slices.IndexFunc(d.Fixes, func(fix Fix) bool { return fix.Preferred }); i > 0 {
+		d.Fixes = slices.Concat(d.Fixes[i:i+1], d.Fixes[:i], d.Fixes[i+1:])
+	}
 	if d.Severity == 0 {
 		d.Severity = d.Weigh()
 	}
@@ -72,14 +77,6 @@ func (p *Pass) ReportLaunch(l *launch.Launch, d Diagnostic) {
 		d.Span, d.Relayed = at, start != l && !l.Interprets
 	case d.Span.InText() && (d.Span.File != at.File || d.Span.Line() != at.Line()):
 		d.Related = append(d.Related, Note{at, start.Name() + " starts here"})
-	}
-	// A launched script is often a vendor's, and is mended only when it is checked itself.
-	for i, fix := range d.Fixes {
-		for _, edit := range fix.Edits {
-			if !p.Trace.Owns(edit.Span.Path()) {
-				d.Fixes[i].Preferred = false
-			}
-		}
 	}
 	p.Report(d)
 }

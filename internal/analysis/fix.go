@@ -29,3 +29,17 @@ type Fix struct {
 
 	Preferred bool // to be deleted: list the best fix first instead
 }
+
+// MayReveal reports whether new findings after the fix were there already, hidden by the mistake.
+func (f Fix) MayReveal() bool { return f.Reveals || f.Class == Spelling }
+
+// Paths returns the real paths of the files that the fix changes, the text files first.
+func (f Fix) Paths() (paths []string) {
+	for _, file := range source.Files(f.Edits) {
+		paths = append(paths, file.Path)
+	}
+	for _, patch := range f.Patches {
+		paths = append(paths, patch.Path)
+	}
+	return paths
+}

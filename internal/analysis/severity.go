@@ -10,7 +10,8 @@ import (
 
 // This file alone decides how grave a finding is. It starts at its rule's row of
 // ruleSeverities, or at Error if a launch was seen to fail because of it. Then each
-// of its doubts lowers it to that doubt's row of doubtLimits.
+// of its doubts lowers it to that doubt's row of doubtLimits. Last, Unjudged sets it
+// aside if it rests on this machine and its file may be for another.
 
 // A Severity is how certain a finding is. Lower is graver; the numbers are LSP's.
 type Severity uint8
@@ -41,7 +42,7 @@ func ParseSeverity(name string) (Severity, error) {
 
 // ruleSeverities is how grave each rule is when there is no doubt.
 var ruleSeverities = map[Severity]string{
-	Error: `assignment-as-program bad-setting byte-order-mark carriage-return colon-as-modifier curly-quote dollar-on-name
+	Error: `assignment-as-program bad-linker-flag bad-setting byte-order-mark carriage-return colon-as-modifier curly-quote dollar-on-name
 		export-in-own-shell foreign-syntax ignored-setting literal-quotes mangled-origin missing-dollar missing-file missing-library
 		missing-module missing-program missing-rpath missing-symbol no-break-space one-letter-variable recursive-variable refused-binary
 		set-for-setenv set-in-same-instruction shadowed-library space-around-equals stale-cache unclosed-quote undefined-variable
@@ -77,10 +78,13 @@ const (
 	HasLauncher   // a launcher, a driver script or an importing package may provide for it
 	Packaged      // it is an inner part of installed software
 	RunsElsewhere // it is evidently for another machine
-	NoTrace       // what is absent left no trace here: no near miss, no link, no other copy
+	NoTrace       // it is Absent, and there is little sign that it ever was here
 	Unsure        // ldlens cannot tell whether anything is wrong
 
 	Untidy // nothing that loads today is affected
+
+	Absent     // it is merely absent from this machine, which counts only if the file is for this machine
+	NotMadeYet // a build, a submodule or a set-up step will make it
 )
 
 // doubtLimits is the gravest that a finding can be under each doubt.
@@ -120,4 +124,36 @@ func (d Diagnostic) Weigh() Severity {
 		}
 	}
 	return severity
+}
+
+// localRules rest on what is installed on this machine. The others find what is wrong on every machine.
+var localRules = sync.OnceValue(func() []string {
+	return strings.Fields(`missing-file missing-folder missing-library missing-module missing-program missing-symbol wrong-folder
+		shadowed-library stale-cache unusable-library refused-binary newer-system dropped-variable foreign-variable empty-entry
+		clobbered-path build-folder dead-rpath unsearched-path cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler
+		cuda-missing-kext cuda-mixed-toolkits cuda-no-driver cuda-no-gpu-code cuda-off-path cuda-unsupported-system cuda-wrong-home`)
+})
+
+// limitRules say that ldlens itself fell short, which holds for any file.
+var limitRules = []string{"analysis-limit", "internal-error", "unreadable-file"}
+
+// Unjudged says why a finding is only listed as not judged, or returns "". It asks for the destination only if that matters.
+func (d Diagnostic) Unjudged(destination func() Destination) string {
+	isLocal, isRemark := slices.Contains(localRules(), d.Rule), !d.Weigh().IsProblem()
+	switch {
+	case d.Doubts&NotMadeYet != 0:
+		return "a build, a submodule or a set-up step may make it"
+	case !isLocal && !isRemark || slices.Contains(limitRules, d.Rule):
+		return ""
+	}
+	switch to := destination(); to.Machine {
+	case OtherMachine:
+		return to.Why
+	case UnknownMachine:
+		// Something that is here but cannot be reached is evidence. Something that is merely absent is not.
+		if d.Doubts&Absent != 0 || isRemark {
+			return to.Why
+		}
+	}
+	return ""
 }

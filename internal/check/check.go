@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/destination"
 	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/machine"
@@ -40,10 +42,18 @@ type Result struct {
 	View    *machine.View // what was read; see View.Stale
 	// Diagnostics hold fixes that are not yet proved.
 	Diagnostics []analysis.Diagnostic
+	// Unjudged is what might be wrong, but cannot be told from here.
+	Unjudged []Unjudged
 	// Covers are the real paths of the files that it sourced, launched or loaded, and so put in context.
 	Covers []string
 	// Undecided counts the searches that could not be decided.
 	Undecided int
+}
+
+// Reads reports whether a real path is the entry point, or a file that it covers.
+func (r *Result) Reads(path string) bool {
+	_, covered := slices.BinarySearch(r.Covers, path)
+	return covered || path == r.Path
 }
 
 // EntryFor returns the entry point that a file is, if it is a binary or has a known format.
@@ -54,7 +64,19 @@ func EntryFor(view *machine.View, path string) (analysis.Entry, bool) {
 
 // Evaluate evaluates an entry point, but runs no rules.
 func (c *Checker) Evaluate(view *machine.View, entry analysis.Entry) (*analysis.Pass, error) {
+	return c.evaluate(view, entry, launch.Script)
+}
+
+// Record is Evaluate with every command noted in the trace.
+func (c *Checker) Record(view *machine.View, entry analysis.Entry) (*analysis.Pass, error) {
+	return c.evaluate(view, entry, launch.Recorded)
+}
+
+type evaluator func(*machine.View, *script.Format, string, *source.File, env.Env) (*script.Trace, []*launch.Launch)
+
+func (c *Checker) evaluate(view *machine.View, entry analysis.Entry, run evaluator) (*analysis.Pass, error) {
 	pass := &analysis.Pass{View: view, Entry: entry, Start: c.Start(view, entry), GPUs: c.GPUs}
+	pass.Destination = sync.OnceValue(func() analysis.Destination { return destination.Of(pass) })
 	if entry.Format == nil {
 		if _, err := object.Open(view, entry.Path); err != nil {
 			return nil, err
@@ -71,12 +93,18 @@ func (c *Checker) Evaluate(view *machine.View, entry analysis.Entry) (*analysis.
 	if err != nil {
 		return nil, err
 	}
-	pass.Trace, pass.Launches = launch.Script(view, entry.Format, entry.Path, file, pass.Start)
+	pass.Trace, pass.Launches = run(view, entry.Format, entry.Path, file, pass.Start)
 	return pass, nil
 }
 
-// Run checks an entry point as a view shows it. Most callers want fix.Check,
-// which also folds consequences into their causes.
+// Check checks an entry point as a view shows it, with consequences folded into their causes.
+func (c *Checker) Check(view *machine.View, entry analysis.Entry) *Result {
+	result := c.Run(view, entry)
+	result.Diagnostics = result.foldByFix()
+	return result
+}
+
+// Run is Check without the folding that tries fixes. It is for comparing a file before and after one.
 func (c *Checker) Run(view *machine.View, entry analysis.Entry) *Result {
 	result := &Result{Checker: c, Entry: entry, Path: view.RealPath(entry.Path), View: view}
 	var found []analysis.Diagnostic
@@ -89,10 +117,10 @@ func (c *Checker) Run(view *machine.View, entry analysis.Entry) *Result {
 		for _, analyzer := range c.Analyzers {
 			result.survive("the "+analyzer.Name+" rules", &pass.Diagnostics, func() { analyzer.Run(pass) })
 		}
-		found = pass.Diagnostics
+		found = result.setAside(pass)
 		result.noteCoverage(pass)
 	})
-	result.Diagnostics = foldCauses(slices.DeleteFunc(found, result.unwanted))
+	result.Diagnostics = foldByKey(slices.DeleteFunc(found, result.dropped))
 	return result
 }
 
@@ -126,12 +154,6 @@ func (r *Result) wholeFile() source.Span {
 	return source.Binary(r.Path)
 }
 
-func (r *Result) unwanted(d analysis.Diagnostic) bool {
-	// Remarks on a sourced file belong to that file's own check.
-	remarkElsewhere := !d.Severity.IsProblem() && d.Span.Path() != r.Path
-	return d.Span.Path() == "" || remarkElsewhere || r.Checker.Severities[d.Rule] == analysis.Off || suppressed(d)
-}
-
 func (r *Result) noteCoverage(pass *analysis.Pass) {
 	cover := func(files []*source.File) {
 		for _, file := range files {
@@ -161,66 +183,4 @@ func (r *Result) noteCoverage(pass *analysis.Pass) {
 	}
 	slices.Sort(r.Covers)
 	r.Covers = slices.DeleteFunc(slices.Compact(r.Covers), func(path string) bool { return path == r.Path })
-}
-
-// maxFixes bounds the fixes that a finding gathers from its consequences.
-const maxFixes = 8
-
-// foldCauses shows as one the findings that share a cause, or that a line run twice gave twice.
-func foldCauses(found []analysis.Diagnostic) []analysis.Diagnostic {
-	var kept []analysis.Diagnostic
-	owners := map[any]int{}
-	for _, d := range found {
-		keys := []any{identityOf(d)}
-		for _, cause := range d.Keys {
-			keys = append(keys, cause)
-		}
-		owner := len(kept)
-		for _, key := range keys {
-			if i, ok := owners[key]; ok && !writtenTwice(kept[i], d) {
-				owner = min(owner, i)
-			}
-		}
-		for _, key := range keys {
-			owners[key] = owner
-		}
-		if owner == len(kept) {
-			kept = append(kept, d)
-			continue
-		}
-		kept[owner].Absorb(d)
-		for _, fix := range d.Fixes {
-			if len(kept[owner].Fixes) < maxFixes && !slices.ContainsFunc(kept[owner].Fixes, func(f analysis.Fix) bool { return f.Title == fix.Title || sameEffect(f, fix) }) {
-				kept[owner].Fixes = append(kept[owner].Fixes, fix)
-			}
-		}
-	}
-	return kept
-}
-
-func sameEffect(a, b analysis.Fix) bool {
-	if len(a.Patches)+len(b.Patches) > 0 || len(a.Edits) == 0 || len(b.Edits) == 0 || len(source.Files(slices.Concat(a.Edits, b.Edits))) > 1 {
-		return false
-	}
-	afterA, errA := source.Apply(a.Edits[0].Span.File, a.Edits)
-	afterB, errB := source.Apply(b.Edits[0].Span.File, b.Edits)
-	return errA == nil && errB == nil && afterA == afterB
-}
-
-// writtenTwice reports whether a later finding is the same mistake in other text, which needs its own fix.
-func writtenTwice(first, later analysis.Diagnostic) bool {
-	editsItself := func(fix analysis.Fix) bool {
-		return slices.ContainsFunc(fix.Edits, func(edit source.Edit) bool { return edit.Span.Len() > 0 && edit.Span.Line() == later.Span.Line() })
-	}
-	return first.Rule == later.Rule && first.Span.Line() != later.Span.Line() && slices.ContainsFunc(later.Fixes, editsItself)
-}
-
-// An identity is the same for two findings that a reader could not tell apart.
-type identity struct {
-	rule, path, message string
-	start               int
-}
-
-func identityOf(d analysis.Diagnostic) identity {
-	return identity{d.Rule, d.Span.Path(), d.Message, d.Span.Start}
 }

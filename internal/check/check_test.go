@@ -39,19 +39,19 @@ func TestOneCauseIsOneDiagnostic(t *testing.T) {
 }
 
 func TestSuppressions(t *testing.T) {
-	const mistake = "export PATH=/opt/geo/bin::$PATH"
+	const mistake = "export PATH=/opt/geo/bin:PATH"
 	analysistest.Table{Machine: geo, File: "home/u/run.sh", Head: "#!/bin/sh\n", Analyzers: analyzers.All}.Run(t, map[string]string{
-		"same line":    mistake + " # ldlens: ignore missing-folder, empty-entry",
-		"line before":  "# ldlens: ignore empty-entry\nexport A=1 \\\n  PATH=/opt/geo/bin::$PATH",
-		"whole file":   mistake + "\n# ldlens: ignore-file empty-entry",
-		"another rule": "# ldlens: ignore missing-folder\n" + mistake + " # want \"empty-entry\"",
-		"too far":      "# ldlens: ignore empty-entry\nls\n" + mistake + " # want \"empty-entry\"",
-		"no comment":   "echo ldlens: ignore empty-entry\n" + mistake + " # want \"empty-entry\"",
+		"same line":    mistake + " # ldlens: ignore missing-folder, missing-dollar",
+		"line before":  "# ldlens: ignore missing-dollar\nexport A=1 \\\n  PATH=/opt/geo/bin:PATH",
+		"whole file":   mistake + "\n# ldlens: ignore-file missing-dollar",
+		"another rule": "# ldlens: ignore missing-folder\n" + mistake + " # want \"missing-dollar\"",
+		"too far":      "# ldlens: ignore missing-dollar\nls\n" + mistake + " # want \"missing-dollar\"",
+		"no comment":   "echo ldlens: ignore missing-dollar\n" + mistake + " # want \"missing-dollar\"",
 	})
 }
 
 func TestOfferedSuppressionsSilenceTheFinding(t *testing.T) {
-	outcome := analysistest.Run(t, geo+"-- home/u/run.sh --\n#!/bin/sh\n  export A=1 \\\n  PATH=/opt/geo/bin::$PATH # want \"empty\"\n", analyzers.All...)
+	outcome := analysistest.Run(t, geo+"-- home/u/run.sh --\n#!/bin/sh\n  export A=1 \\\n  PATH=/opt/geo/bin:PATH # want \"missing-dollar\"\n", analyzers.All...)
 	finding := outcome.Findings[0]
 	fixes := check.Suppressions(finding.Diagnostic, "#")
 	if len(fixes) != 2 {
@@ -60,7 +60,7 @@ func TestOfferedSuppressionsSilenceTheFinding(t *testing.T) {
 	for _, fix := range fixes {
 		text, _ := source.Apply(finding.Span.File, fix.Edits)
 		view := outcome.Checker.Machine.View().AssumeText(source.NewFile(finding.Span.Path(), text))
-		if left := outcome.Checker.Run(view, finding.Result.Entry).Diagnostics; len(left) > 0 || fix.Preferred || text[:2] != "#!" {
+		if left := outcome.Checker.Run(view, finding.Result.Entry).Diagnostics; len(left) > 0 || fix.Safe || text[:2] != "#!" {
 			t.Errorf("%s left %v in:\n%s", fix.Title, left, text)
 		}
 	}

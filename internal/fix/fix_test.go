@@ -52,7 +52,7 @@ func TestASuppressionChangesNothingElse(t *testing.T) {
 		file, text string
 		want       []string // what stands above each comment
 	}{
-		"in a string":   {"run.sh", "#!/bin/sh\n# Notes.\nexport A='a\nb' PATH=$PATH:\n", []string{"# Notes.\n"}},
+		"in a string":   {"run.sh", "#!/bin/sh\n# Notes.\nexport A='a\nb' PATH=PATH:/bin\n", []string{"# Notes.\n"}},
 		"below the top": {"modulefiles/a/1", "#%Module\nsetenv LD_LIBARY_PATH /usr/lib\n", []string{"#%Module\n", "#%Module\n"}},
 	} {
 		checker := analysistest.NewChecker(t, "-- "+row.file+" --\n"+row.text, analyzers.All...)

@@ -13,7 +13,7 @@ import (
 // maxRounds bounds how often mending one fault may bring the next to light.
 const maxRounds = 10
 
-// A Plan is the outcome of applying preferred fixes until none is left. Nothing has been written.
+// A Plan is the outcome of applying some fixes. Nothing has been written.
 type Plan struct {
 	Changes []Change
 	Patches []object.Patch // in the order in which they apply
@@ -32,8 +32,18 @@ type Step struct {
 	Fix     analysis.Fix
 }
 
-// Mend plans the preferred fixes that accept lets through, for the results of one machine.
-func Mend(results []*check.Result, accept func(analysis.Fix) bool) Plan {
+// A Scope says which fixes a plan may hold.
+type Scope struct {
+	// Ownership is as in Prover.
+	Ownership func(path string) Ownership
+	// Accepts, if it is not nil, narrows the fixes further.
+	Accepts func(analysis.Fix) bool
+	// Suggestions adds the best suggestion for each error and warning that has no safe fix. The user must have agreed to that.
+	Suggestions bool
+}
+
+// Mend plans fixes until none is left, for the results of one machine.
+func Mend(results []*check.Result, scope Scope) Plan {
 	var plan Plan
 	if len(results) == 0 {
 		return plan
@@ -41,18 +51,29 @@ func Mend(results []*check.Result, accept func(analysis.Fix) bool) Plan {
 	results = slices.Clone(results)
 	current := func() *machine.View { return plan.View(results[0].Checker.Machine) }
 	for range maxRounds {
-		steps := chooseSteps(check.Merge(results), &Prover{view: current}, accept)
+		prover, findings := &Prover{Ownership: scope.Ownership, Thorough: true, view: current}, check.Merge(results)
+		steps := prover.choose(findings, scope, safe)
+		if len(steps) == 0 && scope.Suggestions {
+			steps = prover.choose(findings, scope, suggested)
+		}
 		if len(steps) == 0 {
 			break
 		}
 		changed := plan.add(steps)
 		for i, result := range results {
-			if slices.ContainsFunc(changed, func(path string) bool { return path == result.Path || slices.Contains(result.Covers, path) }) {
-				results[i] = Check(result.Checker, current(), result.Entry)
+			if slices.ContainsFunc(changed, result.Reads) {
+				results[i] = result.Checker.Check(current(), result.Entry)
 			}
 		}
 	}
 	plan.Changes = slices.DeleteFunc(plan.Changes, func(change Change) bool { return change.New == change.Old.Text })
+	return plan
+}
+
+// Suggest returns a plan of the one best fix for an error or a warning, or an empty plan.
+func Suggest(finding check.Finding, scope Scope) Plan {
+	var plan Plan
+	plan.add((&Prover{Ownership: scope.Ownership, Thorough: true}).choose([]check.Finding{finding}, scope, suggested))
 	return plan
 }
 
@@ -74,23 +95,41 @@ func linesOf(fix analysis.Fix) (lines []line) {
 	return lines
 }
 
-// chooseSteps takes one proved fix for each finding, leaving for a later round those that would collide.
-func chooseSteps(findings []check.Finding, prover *Prover, accept func(analysis.Fix) bool) (proved []Step) {
-	for i := range findings {
-		findings[i].Fixes = slices.DeleteFunc(slices.Clone(findings[i].Fixes), func(fix analysis.Fix) bool { return !fix.Preferred || !accept(fix) })
+// choose takes for each finding the best fix that earns a verdict, leaving for a later round those that would collide.
+func (p *Prover) choose(findings []check.Finding, scope Scope, least verdict) (proved []Step) {
+	findings = slices.Clone(findings)
+	for i, finding := range findings {
+		findings[i].Fixes = slices.DeleteFunc(slices.Clone(finding.Fixes), func(fix analysis.Fix) bool {
+			step := Step{finding, fix}
+			allowed := finding.Severity.IsProblem() && p.ownership(step) != NotOwn && (scope.Accepts == nil || scope.Accepts(fix))
+			return !allowed || least == safe && !p.mayBeSafe(step)
+		})
 	}
 	for batches := propose(findings); len(batches) > 0 && proved == nil; batches = propose(findings) {
 		for _, batch := range batches {
-			proved = append(proved, prover.sift(batch)...)
+			proved = append(proved, p.sift(batch, least)...)
 		}
 	}
 	return proved
+}
+
+// sift returns those of one entry point's steps that earn a verdict. It tries them
+// together and halves on failure, so a file with many faults needs few checks.
+func (p *Prover) sift(steps []Step, least verdict) []Step {
+	switch {
+	case p.judge(steps) >= least:
+		return steps
+	case len(steps) == 1:
+		return nil
+	}
+	return slices.Concat(p.sift(steps[:len(steps)/2], least), p.sift(steps[len(steps)/2:], least))
 }
 
 // propose uses up the next fix of each finding that collides with no other, and groups them by how they are proved.
 func propose(findings []check.Finding) (batches [][]Step) {
 	type group struct {
 		result  *check.Result
+		class   analysis.Class
 		reveals bool
 	}
 	taken, groups := map[line]bool{}, map[group]int{}
@@ -107,7 +146,7 @@ func propose(findings []check.Finding) (batches [][]Step) {
 			taken[l] = true
 		}
 		findings[i].Fixes = finding.Fixes[1:]
-		key := group{finding.Result, reveals(step.Fix)}
+		key := group{finding.Result, step.Fix.Class, step.Fix.MayReveal()}
 		if _, ok := groups[key]; !ok {
 			groups[key], batches = len(batches), append(batches, nil)
 		}

@@ -1,9 +1,9 @@
 // Package fix proves and applies fixes.
 //
-// Invariant: a fix is offered only if the entry point, checked again as it would
-// be after the fix, has lost the finding, has gained no error or warning, and
-// has no more undecided searches than before. A fix that only makes a line do
-// what its author meant need only lose the finding: what it brings to light was there already.
+// Invariant: a fix is offered only if it mends its finding, adds no problem, and
+// leaves alone what other commands delete, write or enter. It is safe, and may be
+// applied unasked, only if it also makes no choice and nothing else moves. That is
+// proved by comparing traces, for every entry point that reads the changed files.
 package fix
 
 import (
@@ -12,156 +12,147 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
 	"ldlens/internal/machine"
-	"ldlens/internal/object"
-	"ldlens/internal/script"
-	"ldlens/internal/source"
 )
 
-// maxFoldings bounds the proofs that Check makes, since it runs on every keystroke.
-const maxFoldings = 16
+// A verdict is what a proof shows of a fix. Higher is better.
+type verdict uint8
 
-// Check checks an entry point, and shows as consequences the findings that another's preferred fix also mends.
+const (
+	refused   verdict = iota // it does not work, or it may do harm
+	suggested                // it works, but the user must agree to what else it changes
+	safe
+)
+
+// Check is Checker.Check.
 func Check(checker *check.Checker, view *machine.View, entry analysis.Entry) *check.Result {
-	result := checker.Run(view, entry)
-	found := result.Diagnostics
-	failsLaunch := func(d analysis.Diagnostic) bool { return d.Contextual && d.Severity.IsProblem() }
-	if len(found) < 2 || !slices.ContainsFunc(found, failsLaunch) {
-		return result
-	}
-	folded, absorbed, proofs := slices.Clone(found), make([]bool, len(found)), 0
-	for i := range found {
-		for _, fix := range found[i].Fixes {
-			if !fix.Preferred || absorbed[i] || proofs == maxFoldings {
-				continue
-			}
-			proofs++
-			mended, proved := try(result, view, []Step{{check.Finding{Diagnostic: found[i]}, fix}})
-			for j := range found {
-				if proved && j != i && mended[j] && !absorbed[j] {
-					folded[i].Absorb(folded[j])
-					absorbed[j] = true
-				}
-			}
-			if proved {
-				break
-			}
-		}
-	}
-	result.Diagnostics = nil
-	for i, d := range folded {
-		if !absorbed[i] {
-			result.Diagnostics = append(result.Diagnostics, d)
-		}
-	}
-	return result
+	return checker.Check(view, entry)
 }
+
+// maxReaders bounds the entry points that a Prover compares for one fix, unless it is Thorough.
+const maxReaders = 32
 
 // A Prover proves fixes. It belongs to one goroutine.
 type Prover struct {
-	// view makes the view to prove in; nil for the machine as it is.
-	view      func() *machine.View
+	// Ownership says whose a real path is. If it is nil, only the entry point is the user's own.
+	Ownership func(path string) Ownership
+	// Thorough lifts the limit of maxReaders, past which no fix counts as safe.
+	Thorough bool
+
+	view      func() *machine.View // makes the view to prove in; nil for the machine as it is
 	baselines map[*check.Result]*check.Result
+	records   map[*check.Result]*analysis.Pass
 }
 
-// Proved returns those of a finding's fixes that are proved, of which at most the first is preferred.
+// Proved returns the fixes of a finding that may be offered, the best first. Only the first can be Safe.
 func (p *Prover) Proved(finding check.Finding) []analysis.Fix {
 	var proved []analysis.Fix
 	for _, fix := range finding.Fixes {
-		if !p.proves([]Step{{finding, fix}}) {
-			continue
-		}
-		if fix.Preferred && (len(proved) == 0 || !proved[0].Preferred) {
+		switch found := p.judge([]Step{{finding, fix}}); {
+		case found == safe && (len(proved) == 0 || !proved[0].Safe):
+			fix.Safe = true
 			proved = slices.Insert(proved, 0, fix)
-		} else {
-			fix.Preferred = false
+		case found != refused:
 			proved = append(proved, fix)
 		}
 	}
 	return proved
 }
 
-// sift returns those of one entry point's steps that are proved. It tries them
-// together and halves on failure, so a file with many faults needs few checks.
-func (p *Prover) sift(steps []Step) []Step {
-	switch {
-	case p.proves(steps):
-		return steps
-	case len(steps) == 1:
-		return nil
-	}
-	return slices.Concat(p.sift(steps[:len(steps)/2]), p.sift(steps[len(steps)/2:]))
+// mayBeSafe reports whether a step meets the conditions that need no proof.
+func (p *Prover) mayBeSafe(step Step) bool {
+	return step.Fix.Class != analysis.Choice && step.Finding.Severity.IsProblem() && p.ownership(step) == Own
 }
 
-func (p *Prover) proves(steps []Step) bool {
-	result := steps[0].Finding.Result
-	view := result.Checker.Machine.View()
-	if p.view != nil {
-		view = p.view()
+// ownership returns the least right that the user has to a file of a step.
+func (p *Prover) ownership(step Step) Ownership {
+	least, of := Own, p.Ownership
+	if of == nil {
+		of = Only(step.Finding.Result.Path)
 	}
-	_, proved := try(p.baseline(result, view), view, steps)
-	return proved
+	for _, path := range step.Fix.Paths() {
+		least = min(least, of(path))
+	}
+	return least
 }
 
-// baseline returns what was found for an entry point before folding.
-func (p *Prover) baseline(result *check.Result, view *machine.View) *check.Result {
-	if p.baselines[result] == nil {
-		if p.baselines == nil {
-			p.baselines = map[*check.Result]*check.Result{}
+// judge proves some steps of one entry point and one class, taken together.
+func (p *Prover) judge(steps []Step) verdict {
+	result, fix := steps[0].Finding.Result, combined(steps)
+	now := p.now(result)
+	assumed, err := check.Assume(now, fix)
+	if err != nil {
+		return refused
+	}
+	trial := p.baseline(result, now).Try(assumed, fix)
+	if trial.Worse || slices.ContainsFunc(steps, func(step Step) bool { return !trial.Mends(step.Finding.Diagnostic) }) {
+		return refused
+	}
+	found, readers := safe, readersOf(fix, steps[0].Finding)
+	if slices.ContainsFunc(steps, func(step Step) bool { return !p.mayBeSafe(step) }) {
+		found = suggested
+	}
+	if len(readers) > maxReaders && !p.Thorough {
+		found, readers = suggested, readers[:maxReaders]
+	}
+	for _, reader := range readers {
+		before := p.record(reader, now)
+		after, err := reader.Checker.Record(assumed, reader.Entry)
+		if before == nil || err != nil || shiftsPayload(before, fix) || reader == result && writesLocalPath(before, fix) {
+			return refused
 		}
-		p.baselines[result] = result.Checker.Run(view, result.Entry)
+		if found = min(found, compare(before, after, fix)); found == refused {
+			break
+		}
 	}
-	return p.baselines[result]
+	return found
 }
 
-// try checks an entry point again as some fixes would leave it, and says which of its findings are gone.
-func try(before *check.Result, view *machine.View, steps []Step) (mended []bool, proved bool) {
-	all := analysis.Fix{Reveals: true}
+func combined(steps []Step) analysis.Fix {
+	all := analysis.Fix{Class: steps[0].Fix.Class, Reveals: true}
 	for _, step := range steps {
 		all.Edits, all.Patches = append(all.Edits, step.Fix.Edits...), append(all.Patches, step.Fix.Patches...)
-		all.Reveals = all.Reveals && reveals(step.Fix)
+		all.Reveals = all.Reveals && step.Fix.MayReveal()
 	}
-	view, err := assume(view, all)
-	if err != nil {
-		return nil, false
-	}
-	after, moved := before.Checker.Run(view, before.Entry), shiftsOf(all.Edits)
-	remaining, gone := map[place]int{}, map[place]bool{}
-	for _, d := range after.Diagnostics {
-		remaining[placeOf(d, nil)]++
-	}
-	mended = make([]bool, len(before.Diagnostics))
-	for i, d := range before.Diagnostics {
-		// Findings at one place cannot be told apart, so one fewer there will do.
-		if at := placeOf(d, moved); remaining[at] > 0 {
-			remaining[at]--
-		} else {
-			mended[i], gone[at] = true, true
-		}
-	}
-	stays := func(step Step) bool {
-		at := placeOf(step.Finding.Diagnostic, moved)
-		// It may have had no cause until it took on those of its consequences.
-		return !gone[at] && !gone[place{at.rule, at.path, analysis.Key{}, at.line}]
-	}
-	isNew := func(d analysis.Diagnostic) bool {
-		return remaining[placeOf(d, nil)] > 0 && (d.Severity.IsProblem() || d.Rule == check.InternalRule || d.Rule == script.UnreadRule)
-	}
-	harmless := all.Reveals || after.Undecided <= before.Undecided && !slices.ContainsFunc(after.Diagnostics, isNew)
-	return mended, harmless && !slices.ContainsFunc(steps, stays)
+	return all
 }
 
-func reveals(fix analysis.Fix) bool { return fix.Class == analysis.Spelling || fix.Reveals }
-
-func assume(view *machine.View, fix analysis.Fix) (*machine.View, error) {
-	for _, file := range source.Files(fix.Edits) {
-		text, err := source.Apply(file, fix.Edits)
-		if err != nil {
-			return nil, err
+// readersOf returns the finding's own result, then the others that read a file which the fix changes.
+func readersOf(fix analysis.Fix, finding check.Finding) []*check.Result {
+	readers, changed := []*check.Result{finding.Result}, fix.Paths()
+	for _, peer := range finding.Peers {
+		if peer != finding.Result && slices.ContainsFunc(changed, peer.Reads) {
+			readers = append(readers, peer)
 		}
-		view = view.AssumeText(source.NewFile(file.Path, text))
 	}
-	for _, patch := range fix.Patches {
-		view = object.Assume(view, patch)
+	return readers
+}
+
+func (p *Prover) now(result *check.Result) *machine.View {
+	if p.view != nil {
+		return p.view()
 	}
-	return view, nil
+	return result.Checker.Machine.View()
+}
+
+// baseline returns what is found for an entry point before any fix is tried for folding.
+func (p *Prover) baseline(result *check.Result, view *machine.View) *check.Result {
+	return remember(&p.baselines, result, func() *check.Result { return result.Checker.Run(view, result.Entry) })
+}
+
+// record returns what an entry point does as it stands, or nil if it cannot be read.
+func (p *Prover) record(result *check.Result, view *machine.View) *analysis.Pass {
+	return remember(&p.records, result, func() *analysis.Pass {
+		pass, _ := result.Checker.Record(view, result.Entry)
+		return pass
+	})
+}
+
+func remember[V any](known *map[*check.Result]*V, result *check.Result, compute func() *V) *V {
+	if *known == nil {
+		*known = map[*check.Result]*V{}
+	}
+	if (*known)[result] == nil {
+		(*known)[result] = compute()
+	}
+	return (*known)[result]
 }

@@ -2,7 +2,6 @@ package fix
 
 import (
 	"slices"
-	"sync"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
@@ -12,34 +11,33 @@ import (
 // Suppressions returns the comments that silence a finding and change nothing else,
 // as one inside a string of several lines would. Comment is the format's mark for one.
 func (p *Prover) Suppressions(finding check.Finding, comment string) []analysis.Fix {
-	before := finding.Result.Checker.Machine.View()
-	effects := sync.OnceValue(func() []string { return effectsOf(finding.Result, before) })
+	result := finding.Result
+	now := p.now(result)
 	return slices.DeleteFunc(check.Suppressions(finding.Diagnostic, comment), func(fix analysis.Fix) bool {
-		after, err := assume(before, fix)
-		return err != nil || !slices.Equal(effects(), effectsOf(finding.Result, after)) || p.addsFindings(finding.Result, after)
+		assumed, err := check.Assume(now, fix)
+		if err != nil {
+			return true
+		}
+		before := p.record(result, now)
+		after, err := result.Checker.Record(assumed, result.Entry)
+		return before == nil || err != nil || !slices.Equal(textsOf(before), textsOf(after)) || shiftsPayload(before, fix) || p.addsFindings(result, now, assumed)
 	})
 }
 
-// effectsOf returns the text of all that an entry point sets and launches.
-func effectsOf(result *check.Result, view *machine.View) (texts []string) {
-	pass, err := result.Checker.Evaluate(view, result.Entry)
-	if err != nil {
-		return nil
-	}
+// textsOf returns the text of all that an entry point sets and runs.
+func textsOf(pass *analysis.Pass) (texts []string) {
 	for _, setting := range pass.Trace.Settings {
 		texts = append(texts, setting.Name, setting.Value.String())
 	}
-	for _, launch := range pass.Launches {
-		for _, word := range launch.Words {
-			texts = append(texts, word.Value.String())
-		}
+	for _, call := range pass.Trace.Commands {
+		texts = append(texts, spell(call.Words))
 	}
 	return texts
 }
 
-func (p *Prover) addsFindings(result *check.Result, after *machine.View) bool {
-	before := p.baseline(result, result.Checker.Machine.View()).Diagnostics
-	return slices.ContainsFunc(result.Checker.Run(after, result.Entry).Diagnostics, func(d analysis.Diagnostic) bool {
+func (p *Prover) addsFindings(result *check.Result, now, assumed *machine.View) bool {
+	before := p.baseline(result, now).Diagnostics
+	return slices.ContainsFunc(result.Checker.Run(assumed, result.Entry).Diagnostics, func(d analysis.Diagnostic) bool {
 		// A finding that shared its cause with the silenced one may now show by itself.
 		return !d.Contextual && !slices.ContainsFunc(before, func(old analysis.Diagnostic) bool { return old.Rule == d.Rule })
 	})

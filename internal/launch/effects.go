@@ -24,7 +24,7 @@ var effectNames = map[effect]string{
 		"free getconf getent getopt gettext grep groups head hostname id kill ldd less locale logger ls lsb_release lscpu md5sum more nm " +
 		"nproc nvidia-smi od otool paste pgrep pkg-config printenv printf ps pwd readelf readlink realpath rev seq sha1sum sha256sum sleep " +
 		"sort stat stty sw_vers sysctl tac tail test tput tr true tty uname uniq uptime wc whereis which who whoami xcode-select [",
-	writesAll:  "chmod chown mkdir mkfifo mv rm rmdir tee touch unlink patchelf install_name_tool codesign",
+	writesAll:  "chmod chown mkdir mkfifo mv rm rmdir shred tee touch truncate unlink patchelf install_name_tool codesign",
 	writesLast: "cp ln install rsync scp ditto",
 	compiles:   "cc c++ gcc g++ clang clang++ gfortran nvcc mpicc mpicxx mpic++ mpif90 mpifort ld rustc",
 	builds: "make gmake cmake ninja meson scons bazel cargo go xcodebuild swift configure autoreconf gradle gradlew mvn npm yarn pnpm " +
@@ -44,6 +44,17 @@ var effects = sync.OnceValue(func() map[string]effect {
 
 // IsUtility reports whether a program is one whose work is known, and loads nothing of the user's.
 func IsUtility(name string) bool { return effects()[name] != 0 && effects()[name] < compiles }
+
+// OnlyReads reports whether a program is known to change no file.
+func OnlyReads(name string) bool { return effects()[name] == readsOnly }
+
+// WritesOperands reports whether a program is known to write, move or delete what its arguments name.
+func WritesOperands(name string) bool {
+	return effects()[name] == writesAll || effects()[name] == writesLast
+}
+
+// Compiles reports whether a program is known to write nothing but the operand of -o, or a file in its working folder.
+func Compiles(name string) bool { return effects()[name] == compiles }
 
 // onlyAsks reports whether a first argument makes a build tool or a package manager print something, and change nothing.
 func onlyAsks(name, verb string) bool {

@@ -36,6 +36,8 @@ var (
 	Vendored = Names{"vendor", "vendored", "_vendor", "third_party", "third-party", "thirdparty", "3rdparty", "extern", "external", "deps"}
 	// Packages folders are filled by a package manager, wherever they are.
 	Packages = Names{"node_modules", "site-packages", "dist-packages", "bower_components", "vcpkg_installed", "__pypackages__"}
+	// Inner folders hold the parts of a program that only its own driver starts.
+	Inner = Names{"libexec", "*env.d", ".pyenv", ".rbenv", ".nodenv", ".goenv"}
 	// Bundles are applications that carry their own libraries.
 	Bundles = Names{"*.app", "*.AppDir"}
 	// VersionControl folders mark the top of a repository.

@@ -31,6 +31,16 @@ func Installed(view *machine.View, name string) string {
 	return ""
 }
 
+// InstalledBelow reports whether a package manager's folder lies on the way down from a folder to a real path.
+func InstalledBelow(view *machine.View, top, name string) bool {
+	for folder := range downTo(name) {
+		if len(folder) > len(top) && isFilledByManager(view, folder) {
+			return true
+		}
+	}
+	return false
+}
+
 func isFilledByManager(view *machine.View, folder string) bool {
 	if Packages.Has(path.Base(folder)) || slices.ContainsFunc(stores, func(store string) bool { return strings.HasSuffix(folder, store) }) {
 		return true

@@ -35,7 +35,7 @@ func Diagnostics(findings []Finding) []Diagnostic {
 			d.Related = append(d.Related, Note{at, note.Message})
 		}
 		for _, fix := range f.Fixes {
-			d.Fixes = append(d.Fixes, Fix{fix.Title, fix.Preferred})
+			d.Fixes = append(d.Fixes, Fix{fix.Title, fix.Safe})
 		}
 		diagnostics[i] = d
 	}

@@ -16,13 +16,18 @@ const (
 	batchSize      = 16      // findings that share one Prover, and so one baseline
 )
 
-// Prove keeps the proved fixes of each finding, and names its files with name.
-// It also counts the findings whose fixes were dropped untried.
-func Prove(found []check.Finding, name func(*machine.Machine, string) string) (findings []Finding, untried int) {
+// Files tells how the user knows the files of a machine, and which are the user's own.
+type Files interface {
+	Name(m *machine.Machine, path string) string
+	Ownership(m *machine.Machine, path string) fix.Ownership
+}
+
+// Prove keeps the proved fixes of each finding. It also counts the findings whose fixes were dropped untried.
+func Prove(found []check.Finding, files Files) (findings []Finding, untried int) {
 	findings = make([]Finding, len(found))
 	chosen := map[*check.Result][]int{}
 	for i, f := range found {
-		findings[i] = Finding{f.Diagnostic, func(path string) string { return name(f.Result.Checker.Machine, path) }}
+		findings[i] = Finding{f.Diagnostic, func(path string) string { return files.Name(f.Result.Checker.Machine, path) }}
 		findings[i].Fixes = nil
 		switch n := len(chosen[f.Result]); {
 		case len(f.Fixes) == 0:
@@ -37,7 +42,8 @@ func Prove(found []check.Finding, name func(*machine.Machine, string) string) (f
 		batches = slices.AppendSeq(batches, slices.Chunk(indexes, batchSize))
 	}
 	parallel.For(len(batches), func(batch int) {
-		var prover fix.Prover
+		m := found[batches[batch][0]].Result.Checker.Machine
+		prover := fix.Prover{Ownership: func(path string) fix.Ownership { return files.Ownership(m, path) }}
 		for _, i := range batches[batch] {
 			findings[i].Fixes = prover.Proved(found[i])
 		}

@@ -41,7 +41,7 @@ var (
 		Rule: "shadowed-library", Severity: analysis.Error, Message: "plot [2] will fail: 100%",
 		Span:    marked("/work/é a,b.sh", "#!/bin/sh\n\texport LD_LIBRARY_PATH=/é:«/opt/old»:/opt/new\r\n"),
 		Related: []analysis.Note{{Span: source.Binary("/bin/plot"), Message: "it needs geo"}, {Message: "nowhere"}},
-		Fixes:   []analysis.Fix{{Title: "Move it", Preferred: true}, {Title: "Remove it"}},
+		Fixes:   []analysis.Fix{{Title: "Move it", Safe: true}, {Title: "Remove it"}},
 	}
 	inBinary = analysis.Diagnostic{Rule: "other", Severity: analysis.Hint, Message: "odd", Span: source.Binary("/bin/plot")}
 )

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -17,10 +16,7 @@ func (r Report) text() []byte {
 	out := &terminal.Buffer{Coloured: r.Coloured}
 	for _, f := range r.Findings {
 		colour := severityColours[f.Severity]
-		out.Put(terminal.Bold, f.Locate(f.Span).String(), ": ")
-		out.Put(colour, f.Severity.String(), ": ")
-		out.Put(terminal.Plain, f.Message)
-		out.Line(terminal.Faint, " [", f.Rule, "]")
+		f.PutHeading(out)
 		if e, ok := excerptOf(f.Span, f.Message); ok {
 			number := strconv.Itoa(f.Span.Line())
 			number = strings.Repeat(" ", max(5-len(number), 0)) + number
@@ -35,6 +31,14 @@ func (r Report) text() []byte {
 	return out.Bytes
 }
 
+// PutHeading adds the line that gives a finding's place, severity, message and rule.
+func (f Finding) PutHeading(out *terminal.Buffer) {
+	out.Put(terminal.Bold, f.Locate(f.Span).String(), ": ")
+	out.Put(severityColours[f.Severity], f.Severity.String(), ": ")
+	out.Put(terminal.Plain, f.Message)
+	out.Line(terminal.Faint, " [", f.Rule, "]")
+}
+
 func (f Finding) putDetails(out *terminal.Buffer, indent string) {
 	for _, note := range f.Related {
 		out.Put(terminal.Cyan, indent, "note: ")
@@ -42,7 +46,7 @@ func (f Finding) putDetails(out *terminal.Buffer, indent string) {
 	}
 	for _, fix := range f.Fixes {
 		label := "option: "
-		if fix.Preferred {
+		if fix.Safe {
 			label = "fix: "
 		}
 		out.Put(terminal.Green, indent, label)
@@ -68,13 +72,25 @@ func (r Report) Tally() string {
 	return strings.Join(parts, ", ")
 }
 
-// Fixable counts the findings that have a preferred fix, and those of them that change a binary.
-func (r Report) Fixable() (all, inBinaries int) {
+// A FixCount is how many errors and warnings have a fix of each sort.
+type FixCount struct {
+	Safe, Suggested int
+	// InBinaries means that the best fix of some of them changes a binary.
+	InBinaries bool
+}
+
+// CountFixes counts each finding under its best fix.
+func (r Report) CountFixes() (count FixCount) {
 	for _, f := range r.Findings {
-		if i := slices.IndexFunc(f.Fixes, func(fix analysis.Fix) bool { return fix.Preferred }); i >= 0 {
-			all++
-			inBinaries += min(len(f.Fixes[i].Patches), 1)
+		if !f.Severity.IsProblem() || len(f.Fixes) == 0 {
+			continue
 		}
+		if f.Fixes[0].Safe {
+			count.Safe++
+		} else {
+			count.Suggested++
+		}
+		count.InBinaries = count.InBinaries || len(f.Fixes[0].Patches) > 0
 	}
-	return all, inBinaries
+	return count
 }

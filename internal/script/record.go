@@ -5,6 +5,8 @@ type Call struct {
 	Kind  CallKind
 	Words []Word
 	Dir   string // the working folder; "" if unknown
+	// Unreached means that this run does not come to it, as in a function that is never called.
+	Unreached bool
 }
 
 // A CallKind says what takes a call's words.
@@ -27,6 +29,6 @@ func (e *Evaluator) Recording() bool { return e.run.recorded != nil }
 // NoteCall adds to the entry point's Trace.Commands, if they are being recorded.
 func (e *Evaluator) NoteCall(kind CallKind, words ...Word) {
 	if _, aside := e.Host.(idleHost); e.Recording() && !aside {
-		e.run.recorded.Commands = append(e.run.recorded.Commands, Call{kind, words, e.Dir})
+		e.run.recorded.Commands = append(e.run.recorded.Commands, Call{Kind: kind, Words: words, Dir: e.Dir})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"ldlens/internal/check"
+	"ldlens/internal/fix"
 	"ldlens/internal/machine"
 	"ldlens/internal/parallel"
 )
@@ -24,7 +25,6 @@ type Report struct {
 
 	workspace *Workspace
 	names     map[Location]string
-	checked   map[Location]bool
 }
 
 // A Target is the results for one machine, as fix.Mend wants them.
@@ -64,15 +64,13 @@ func (w *Workspace) Check(ctx context.Context) (*Report, error) {
 
 // Report puts together the results of some candidates.
 func (w *Workspace) Report(candidates []*Candidate, results []*check.Result) *Report {
-	r := &Report{workspace: w, Checked: len(results), Targets: byMachine(results), names: map[Location]string{}, checked: map[Location]bool{}}
+	r := &Report{workspace: w, Checked: len(results), Targets: byMachine(results), names: map[Location]string{}}
 	for _, c := range candidates {
-		r.checked[c.Location()] = true
 		if c.name != "" || c.Entry.Path != c.Real {
 			r.names[c.Location()] = w.NameOf(c)
 		}
 	}
 	r.Findings = Merge(results)
-	r.withdrawPreference()
 	return r
 }
 
@@ -109,4 +107,9 @@ func (r *Report) Name(m *machine.Machine, path string) string {
 		return name
 	}
 	return r.workspace.Name(m, path)
+}
+
+// Ownership is Workspace.Ownership.
+func (r *Report) Ownership(m *machine.Machine, path string) fix.Ownership {
+	return r.workspace.Ownership(m, path)
 }

@@ -6,7 +6,8 @@
 //	-- scan --     in place of check: entry points that a scan of their folder found, and nobody named
 //	-- env --      NAME=VALUE lines, beside HOME and the system's default PATH
 //	-- want --     PATH[:LINE] [SEVERITY] "REGEXP"..., for binaries and for formats without comments
-//	-- fixed/P --  the file /P after the preferred fixes, which must leave no problem behind
+//	-- fixed/P --  the file /P after the safe fixes and the best suggestions, which must leave no problem behind
+//	-- safe --     if it holds any text, only safe fixes are made
 //
 // In a file, a comment of the form
 //
@@ -43,7 +44,7 @@ type Outcome struct {
 	Plan     fix.Plan
 }
 
-// Run checks the archive's entry points, then plans the preferred fixes, binaries' too.
+// Run checks the archive's entry points, then plans the fixes, binaries' too.
 func Run(t *testing.T, archive string, analyzers ...*analysis.Analyzer) Outcome {
 	t.Helper()
 	files, entries := readArchive(archive)
@@ -55,12 +56,12 @@ func Run(t *testing.T, archive string, analyzers ...*analysis.Analyzer) Outcome 
 				t.Fatalf("%s is neither a binary nor of a known format", path)
 			}
 			entry.Named = files["scan"] == ""
-			results = append(results, fix.Check(checker, view(), entry))
+			results = append(results, checker.Check(view(), entry))
 		}
 		return results
 	}
 	results := checkAll(checker.Machine.View)
-	outcome := Outcome{checker, check.Merge(results), fix.Mend(results, func(analysis.Fix) bool { return true })}
+	outcome := Outcome{checker, check.Merge(results), fix.Mend(results, fix.Scope{Ownership: func(string) fix.Ownership { return fix.Own }, Suggestions: files["safe"] == ""})}
 	compareFindings(t, outcome.Findings, readWants(t, files))
 
 	fixed := func() *machine.View { return outcome.Plan.View(checker.Machine) }
@@ -110,7 +111,7 @@ func readArchive(archive string) (files map[string]string, entries []string) {
 	files = map[string]string{}
 	for _, file := range txtar.Parse([]byte(archive)).Files {
 		files[file.Name] = string(file.Data)
-		if entries == nil && !slices.Contains([]string{"machine", "check", "scan", "env", "want"}, file.Name) {
+		if entries == nil && !slices.Contains([]string{"machine", "check", "scan", "safe", "env", "want"}, file.Name) {
 			entries = []string{"/" + file.Name}
 		}
 	}

@@ -1,0 +1,81 @@
+package check
+
+import (
+	"slices"
+
+	"ldlens/internal/analysis"
+	"ldlens/internal/machine"
+	"ldlens/internal/object"
+	"ldlens/internal/script"
+	"ldlens/internal/source"
+)
+
+// Assume returns a view of the machine as a fix would leave it. Nothing is written.
+func Assume(view *machine.View, fix analysis.Fix) (*machine.View, error) {
+	for _, file := range source.Files(fix.Edits) {
+		text, err := source.Apply(file, fix.Edits)
+		if err != nil {
+			return nil, err
+		}
+		view = view.AssumeText(source.NewFile(file.Path, text))
+	}
+	for _, patch := range fix.Patches {
+		view = object.Assume(view, patch)
+	}
+	return view, nil
+}
+
+// A Trial is how an entry point's findings would change under a fix.
+type Trial struct {
+	// Worse means that there is a new error or warning, or that more searches are undecided.
+	// It is never held against a fix that only reveals what a mistake was hiding.
+	Worse    bool
+	gone     map[place]bool
+	revision source.Revision
+}
+
+// A place is what stays the same about a finding when other text is edited.
+type place struct {
+	rule, path string
+	key        analysis.Key
+	line       int
+}
+
+func placeOf(d analysis.Diagnostic, revision source.Revision) place {
+	at := place{rule: d.Rule, path: d.Span.Path(), line: revision.Line(d.Span)}
+	if len(d.Keys) > 0 {
+		at.key = d.Keys[0]
+	}
+	return at
+}
+
+// Try checks the entry point of a result of Checker.Run again, in a view that assumes the fix.
+func (r *Result) Try(assumed *machine.View, fix analysis.Fix) Trial {
+	after := r.Checker.Run(assumed, r.Entry)
+	trial := Trial{gone: map[place]bool{}, revision: source.Revise(fix.Edits)}
+	remaining := map[place]int{}
+	for _, d := range after.Diagnostics {
+		remaining[placeOf(d, nil)]++
+	}
+	for _, d := range r.Diagnostics {
+		// Findings at one place cannot be told apart, so one fewer there will do.
+		if at := placeOf(d, trial.revision); remaining[at] > 0 {
+			remaining[at]--
+		} else {
+			trial.gone[at] = true
+		}
+	}
+	isNew := func(d analysis.Diagnostic) bool {
+		counts := d.Severity.IsProblem() || d.Rule == InternalRule || d.Rule == script.UnreadRule
+		return counts && remaining[placeOf(d, nil)] > 0
+	}
+	trial.Worse = !fix.MayReveal() && (after.Undecided > r.Undecided || slices.ContainsFunc(after.Diagnostics, isNew))
+	return trial
+}
+
+// Mends reports whether a finding is gone.
+func (t Trial) Mends(d analysis.Diagnostic) bool {
+	at := placeOf(d, t.revision)
+	// It may have had no key until it took on those of its consequences.
+	return t.gone[at] || t.gone[place{at.rule, at.path, analysis.Key{}, at.line}]
+}
