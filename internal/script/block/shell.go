@@ -5,6 +5,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/modulefile"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -59,6 +60,9 @@ func (r *Runner) Include(word script.Word, format string, parse func(*source.Fil
 	guarded := r.Guarded
 	defer func() { r.Guarded = guarded }()
 	return r.Source(word, guarded, func(file *source.File) {
+		if modulefile.Init(r.Evaluator, file) {
+			return
+		}
 		if other := r.Host.Format(file.Path); other != nil && other.Name != format {
 			has := func(text string) bool { return strings.Contains("\n"+file.Text, text) }
 			// fish has an export of its own, so the simplest files for sh do work there.

@@ -34,8 +34,11 @@ func (l lua) block(block *node) {
 
 func (l lua) call(n *node) {
 	verb, args := strings.ReplaceAll(n.name, "_", "-"), l.arguments(n)
-	// A third argument is another separator, or a priority.
-	if changes[verb] != 0 && len(args) != 2 || !l.act(verb, args, n.span) {
+	switch {
+	case changes[verb] != 0 && len(args) == 3 && env.IsName(args[0].Value.String()):
+		// The third argument is another separator, or a priority.
+		l.Forget(args[0].Value.String(), n.span)
+	case changes[verb] != 0 && len(args) != 2, !l.act(verb, args, n.span):
 		l.Opaque(n.span)
 	}
 }
@@ -108,6 +111,8 @@ func (l lua) function(n *node) env.Variable {
 		result.Set = l.TestFile('f', args[0])
 	case n.name == "isloaded" && one:
 		result.Set = l.isLoaded(args[0])
+	case n.name == "myFileName":
+		return text(env.Computed(l.file.Path, n.span))
 	case n.name == "mode":
 		return text(env.Computed(l.mode(), n.span))
 	case n.name == "myModuleFullName":

@@ -39,14 +39,16 @@ type module struct {
 	name      string // with its version; "" if the file is checked on its own
 	unloading bool
 	syntax    *env.Syntax
-	returned  script.State
-	depth     scan.Depth
+	// restored are the variables that unloading puts back. That waits until the end, as later lines may read them.
+	restored map[string]env.Variable
+	returned script.State
+	depth    scan.Depth
 }
 
 func evaluate(e *script.Evaluator, file *source.File, name string, unloading bool) {
-	m := &module{Evaluator: e, file: file, name: name, unloading: unloading, returned: script.State{Dead: true}}
+	m := &module{Evaluator: e, file: file, name: name, unloading: unloading, restored: map[string]env.Variable{}, returned: script.State{Dead: true}}
 	conditional := e.Conditional
-	if strings.HasSuffix(file.Path, ".lua") {
+	if isLua(file) {
 		m.syntax = luaSyntax
 		lua{m}.block(parseLua(file))
 	} else {
@@ -54,7 +56,12 @@ func evaluate(e *script.Evaluator, file *source.File, name string, unloading boo
 		(&tcl{module: m}).script(scan.Body(file))
 	}
 	e.Land(m.returned, file.Span(0, 0), conditional)
+	for name, variable := range m.restored {
+		e.Env = e.Env.With(name, variable)
+	}
 }
+
+func (m *module) isLmod() bool { return isLua(m.file) || toolIn(m.Evaluator) == lmod }
 
 // local returns the key of one of the file's own variables.
 func (m *module) local(name string) string { return m.file.Path + " " + name }
@@ -75,108 +82,116 @@ func (m *module) fullName(at source.Span, part func(string) string) env.Value {
 }
 
 func (m *module) isLoaded(name env.Value) env.Truth {
-	names, complete := loaded(m.Evaluator)
+	_, complete := loaded(m.Evaluator)
 	text, known := name.Known()
-	if found := slices.ContainsFunc(names, func(full string) bool { return isVersionOf(full, text) }); known && (found || complete && m.name != "") {
+	_, found := findLoaded(m.Evaluator, func(r record) bool { return r.Name != m.name && named(text)(r) })
+	if known && (found || complete && m.name != "") {
 		return env.Is(found)
 	}
 	return env.Maybe
 }
 
-// A change is a way to alter a variable.
-type change uint8
-
-const (
-	replace change = iota + 1
-	prepend
-	appendTo
-	remove
-)
-
-var changes = map[string]change{"setenv": replace, "pushenv": replace, "prepend-path": prepend, "append-path": appendTo, "remove-path": remove}
-
 // inert are the commands that change no variable.
 var inert = []string{
-	"module-whatis", "whatis", "help", "puts", "conflict", "family", "set-alias", "unset-alias", "set-function", "set-shell-function",
-	"add-property", "extensions", "LmodMessage", "LmodWarning", "reportWarning", "module-version", "complete", "global",
+	"module-whatis", "whatis", "help", "puts", "set-alias", "unset-alias", "set-function", "set-shell-function",
+	"extensions", "LmodMessage", "LmodWarning", "reportWarning", "module-version", "complete", "global", "remove-property",
 }
 
 // act carries out a command that both languages have, given in its Tcl spelling, and reports whether it is one.
 func (m *module) act(verb string, args []script.Word, at source.Span) bool {
 	switch {
 	case changes[verb] != 0 && len(args) >= 2:
-		m.alter(changes[verb], args[0], args[1:], at)
+		m.alter(verb, args[0], args[1:], at)
 	case verb == "unsetenv" && len(args) == 1 && env.IsName(args[0].Value.String()):
 		if !m.unloading {
 			m.Env = m.Env.Without(args[0].Value.String())
 		}
-	case slices.Contains([]string{"load", "depends-on", "always-load", "prereq"}, verb) && !m.unloading:
-		Command(m.Evaluator, append([]script.Word{{Value: env.Text("load")}}, args...))
-	case verb == "module" && !m.unloading:
-		Command(m.Evaluator, args)
+	case verb == "module" && len(args) > 0:
+		return m.subcommand(args)
+	case slices.Contains([]string{"load", "try-load", "unload"}, verb):
+		return m.subcommand(append([]script.Word{{Value: env.Text(verb), Span: at}}, args...))
+	case verb == "depends-on" || verb == "prereq-all" || verb == "prereq" && m.isLmod():
+		return m.require(args, verb == "depends-on" || !m.isLmod())
+	case verb == "prereq" && len(args) > 0:
+		// Any one of them will do.
+		present := slices.IndexFunc(args, func(word script.Word) bool { return m.isLoaded(word.Value) == env.Yes })
+		return m.require(args[max(present, 0):][:1], true)
+	case m.unloading:
+		return slices.Contains(inert, verb) || slices.Contains([]string{"always-load", "conflict", "family", "add-property"}, verb)
+	case verb == "always-load":
+		each(m.Evaluator, args, load)
+	case verb == "conflict":
+		return !slices.ContainsFunc(args, m.conflictsWith)
+	case verb == "family" && len(args) == 1:
+		return m.joinFamily(args[0])
+	case verb == "add-property":
+		if len(args) == 2 && scan.Is(args[1].Value, "sticky") && toolIn(m.Evaluator) != environmentModules {
+			amend(m.Evaluator, m.name, func(r *record) { r.Sticky = true })
+		}
 	default:
 		return slices.Contains(inert, verb)
 	}
 	return true
 }
 
-func (m *module) alter(how change, variable script.Word, words []script.Word, at source.Span) {
-	name, _ := variable.Text()
-	if !env.IsName(name) {
-		m.Opaque(at)
-		return
-	}
-	value := env.Join(scan.Values(words), ":")
+// subcommand carries out, or undoes, a module command inside a modulefile. It reports whether it understood.
+func (m *module) subcommand(args []script.Word) bool {
+	verb := args[0].Value.String()
+	loads := verb == "load" || verb == "add"
 	switch {
-	case m.unloading && how == replace:
-		m.Env = m.Env.Without(name)
-		return
-	case m.unloading && how == remove:
-		return
-	case m.unloading:
-		how = remove
+	case loads && !m.isLmod() && !slices.ContainsFunc(args, isOption):
+		return m.require(args[1:], true)
+	case !m.unloading:
+		command(m.Evaluator, args)
+	case loads || verb == "try-load":
+		command(m.Evaluator, append([]script.Word{{Value: env.Text("unload"), Span: args[0].Span}}, args[1:]...))
+	case verb == "use":
+		use(m.Evaluator, args[0].Span, slices.DeleteFunc(slices.Clone(args[1:]), isOption), remove)
+	default:
+		return verb == "unload" || verb == "unuse"
 	}
-	if rest, found := scan.CutPrefix(value, "~/"); found && how != replace && m.syntax == luaSyntax {
-		value = joinPath([]env.Value{m.Env.Get("HOME").Value.Expanded("HOME", value.Slice(0, 1).Span()), rest}, at)
-	}
-	if how != replace {
-		value = changed(m.Env.Get(name).Value, scan.Items(value), how, m.syntax == luaSyntax)
-	}
-	if how == remove {
-		set := value.Empty().Not()
-		m.Env = m.Env.With(name, env.Variable{Value: value, Set: set, Exported: set})
-		return
-	}
-	if quoted := strings.Index(variable.Span.Text(), name); quoted > 0 {
-		variable.Span = variable.Span.Slice(quoted, quoted+len(name))
-	}
-	m.Assign(script.Setting{Export: true, Assignment: &env.Assignment{
-		Name: name, Span: at, NameSpan: variable.Span, ValueSpan: words[0].Span.Union(words[len(words)-1].Span), Value: value, Syntax: m.syntax,
-	}})
+	return true
 }
 
-// changed returns a search path after a change. Lmod moves a folder that is there already, and Environment Modules leaves it.
-func changed(old env.Value, folders []env.Value, how change, moves bool) env.Value {
-	items := scan.Items(old)
-	if old.Empty() == env.Maybe {
-		items = []env.Value{old.Doubted(old.Span())}
-		items[0][0].Kind = env.Gap
+func isOption(word script.Word) bool { return strings.HasPrefix(word.Value.String(), "-") }
+
+// require makes the module a user of others, or undoes that. It reports whether they are there, or may be loaded.
+func (m *module) require(words []script.Word, mayLoad bool) bool {
+	for _, word := range words {
+		needed, present := findLoaded(m.Evaluator, named(word.Value.String()))
+		switch {
+		case m.unloading && present && needed.ForUsers && needed.Users == 1:
+			drop(m.Evaluator, needed, word.Span)
+		case m.unloading:
+			amend(m.Evaluator, needed.Name, func(r *record) { r.Users-- })
+		case present:
+			amend(m.Evaluator, needed.Name, func(r *record) { r.Users++ })
+		case !mayLoad:
+			return m.name == ""
+		default:
+			load(m.Evaluator, word)
+			needed, _ = findLoaded(m.Evaluator, named(word.Value.String()))
+			amend(m.Evaluator, needed.Name, func(r *record) { r.Users, r.ForUsers = 1, true })
+		}
 	}
-	without := func(list, others []env.Value) []env.Value {
-		return slices.DeleteFunc(slices.Clone(list), func(item env.Value) bool { return scan.Contains(others, item) == env.Yes })
+	return true
+}
+
+// conflictsWith reports whether another module of some name is loaded, so that this one is refused.
+func (m *module) conflictsWith(word script.Word) bool {
+	_, found := findLoaded(m.Evaluator, func(r record) bool { return r.Name != m.name && named(word.Value.String())(r) })
+	return found
+}
+
+// joinFamily has Lmod put the module in place of another of its family. It reports whether the outcome is known.
+func (m *module) joinFamily(word script.Word) bool {
+	family := word.Value.String()
+	rival, found := findLoaded(m.Evaluator, func(r record) bool { return r.Family == family })
+	if found && m.isLmod() {
+		drop(m.Evaluator, rival, word.Span)
 	}
-	if moves || how == remove {
-		items = without(items, folders)
-	} else {
-		folders = without(folders, items)
-	}
-	switch how {
-	case prepend:
-		items = slices.Concat(folders, items)
-	case appendTo:
-		items = slices.Concat(items, folders)
-	}
-	return scan.List(items)
+	amend(m.Evaluator, m.name, func(r *record) { r.Family = family })
+	return !found || m.isLmod()
 }
 
 // joinPath joins names with slashes.

@@ -141,6 +141,8 @@ func (t *tcl) substitute(code, at source.Span) env.Value {
 		return t.Expand(topic, at, "")
 	case verb == "is-loaded" && len(args) == 0:
 		return scan.Bit(t.isLoaded(t.word(commands[0][1]).Value), at)
+	case verb == "is-saved" && len(args) == 0:
+		return scan.Bit(t.TestFile('f', env.Concat(t.Env.Get("HOME").Value, env.Text("/.module/"+topic))), at)
 	case verb == "module-info" && topic == "mode" && one:
 		return scan.Bit(scan.Equal(scan.Map(args[0], at, strings.NewReplacer("remove", "unload").Replace), env.Text(t.mode())), at)
 	case verb == "module-info" && topic == "mode":

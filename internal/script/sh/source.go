@@ -7,6 +7,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
+	"ldlens/internal/script/modulefile"
 	"ldlens/internal/source"
 )
 
@@ -50,6 +51,9 @@ func (s *shell) source(args []script.Word) env.Truth {
 	arguments, status := s.Env.Get(argumentsKey), env.Maybe
 	hasOwn := len(args) > 1 && s.dialect != dash
 	found := s.Source(word, s.guarded, func(file *source.File) {
+		if modulefile.Init(s.Evaluator, file) {
+			return
+		}
 		if hasOwn {
 			s.setArguments(args[1:])
 		}
