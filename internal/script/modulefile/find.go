@@ -117,7 +117,7 @@ func (s search) resolveIn(trees []string, name string, depth int) match {
 	switch {
 	case r.unread || depth == 0:
 		return match{}
-	case candidates == nil:
+	case len(candidates) == 0:
 		return match{absent: true}
 	case marked != "" && (wanted == "default" || wanted != "latest" && slices.Contains(candidates, path.Base(marked))):
 		if found := s.resolveIn(trees, marked, depth-1); !found.absent {
