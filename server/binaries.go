@@ -15,6 +15,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
+	"ldlens/internal/diagnose"
 	"ldlens/internal/fix"
 	"ldlens/internal/launch"
 	"ldlens/internal/layout"
@@ -32,32 +33,33 @@ type treeResult struct {
 }
 
 func (q *query) tree(_ context.Context, a *argument) (any, error) {
-	l, findings, err := q.loading(a)
+	if q.Entry.Path == "" {
+		return nil, fmt.Errorf("%s is neither a binary nor a script", q.Name(q.Path))
+	}
+	pass, err := q.evaluate()
 	if err != nil {
 		return nil, err
 	}
-	loaded := tree.Of(q.view, l.Process)
+	l, findings, err := q.loading(pass, a)
+	if err != nil {
+		return nil, err
+	}
+	loaded := tree.Of(q.view, diagnose.Launch(pass, l))
 	loaded.File = q.Name(l.Process.Images[0].File.Path)
 	result := treeResult{Problems: q.problems(proved(findings))}
 	for _, p := range result.Problems {
 		changesBinary := func(r remedy) bool { return len(r.Commands) > 0 }
 		result.Repairable = result.Repairable || q.file == nil && slices.ContainsFunc(p.Fixes, changesBinary)
 	}
-	result.Text = string(loaded.Text(tree.Style{})) + describeProblems(result.Problems)
+	result.Text = string(loaded.Text(tree.Style{FindingsFollow: true})) + describeProblems(result.Problems)
 	// Unlike LSP's encoder, this one takes a path that is not UTF-8.
 	result.Tree, err = json.Marshal(loaded)
 	return result, err
 }
 
 // loading returns the launch that a command is about, and its findings.
-func (q *query) loading(a *argument) (*launch.Launch, []check.Finding, error) {
-	if q.Entry.Path == "" {
-		return nil, nil, fmt.Errorf("%s is neither a binary nor a script", q.Name(q.Path))
-	}
-	pass, err := q.evaluate()
+func (q *query) loading(pass *analysis.Pass, a *argument) (*launch.Launch, []check.Finding, error) {
 	switch {
-	case err != nil:
-		return nil, nil, err
 	case q.file == nil && pass.Launches[0].Process == nil:
 		return nil, nil, fmt.Errorf("%s is not a program or a library", q.Name(q.Path))
 	case q.file == nil:

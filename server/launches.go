@@ -12,6 +12,7 @@ import (
 	"go.lsp.dev/protocol"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose"
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
@@ -78,10 +79,15 @@ func (q *query) describeLaunch(pass *analysis.Pass, l *launch.Launch) string {
 	for _, drop := range program.Dropped {
 		paragraphs = append(paragraphs, fmt.Sprintf("%s is dropped: %s is %s.", code(drop.Name), code(drop.At.Path), prose(drop.Why)))
 	}
-	loaded := tree.Of(q.view, program.Process)
-	for _, problem := range loaded.Problems {
-		paragraphs = append(paragraphs, "**Problem:** "+prose(problem))
+	outcome := diagnose.Launch(pass, program)
+	for _, cause := range outcome.Causes[:min(len(outcome.Causes), maxRows)] {
+		label := "**Problem:** "
+		if cause.Excuse != "" {
+			label = "**Note:** "
+		}
+		paragraphs = append(paragraphs, label+prose(tree.Describe(cause)))
 	}
+	loaded := tree.Of(q.view, outcome)
 	return strings.Join(append(paragraphs, describeLibraries(loaded.Libraries)), "\n\n")
 }
 
@@ -143,7 +149,7 @@ func (s *server) codeLens(ctx context.Context, params *protocol.CodeLensParams) 
 		for _, line := range slices.Sorted(maps.Keys(programs)) {
 			if l := programs[line]; notable(l) {
 				command := protocol.Command{
-					Title: lensTitle(l), Command: cmp.Or(s.client.ShowTreeCommand, showTreeCommand),
+					Title: lensTitle(pass, l), Command: cmp.Or(s.client.ShowTreeCommand, showTreeCommand),
 					Arguments: []protocol.LSPAny{encode(argument{URI: params.TextDocument.URI, Line: new(line - 1)})},
 				}
 				lenses = append(lenses, protocol.CodeLens{Range: q.rangeOf(l.Within(pass.Trace).Word().Span), Command: command})
@@ -153,13 +159,14 @@ func (s *server) codeLens(ctx context.Context, params *protocol.CodeLensParams) 
 	})
 }
 
-func lensTitle(l *launch.Launch) string {
+func lensTitle(pass *analysis.Pass, l *launch.Launch) string {
 	title := fmt.Sprintf("%s loads %d libraries", plain(l.Name()), len(l.Process.Images)-1)
 	if len(l.Process.Images) == 2 {
 		title = plain(l.Name()) + " loads 1 library"
 	}
-	if faults := len(l.Process.Faults); faults > 0 {
-		title += ", with " + report.Count(faults, "problem")
+	problems := slices.DeleteFunc(diagnose.Launch(pass, l).Causes, func(cause diagnose.Cause) bool { return cause.Excuse != "" })
+	if len(problems) > 0 {
+		title += ", with " + report.Count(len(problems), "problem")
 	}
 	return title
 }

@@ -8,7 +8,6 @@ import (
 	"ldlens/analyzers/cuda"
 	"ldlens/analyzers/rpaths"
 	"ldlens/internal/analysis"
-	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
@@ -55,7 +54,7 @@ func (c *checker) checkOutputs() {
 		if err != nil {
 			continue
 		}
-		if file := opened.Slice(c.View.Arch); file != nil && file.Kind != object.Other && rpath.System(file) == c.View.OS && t.byPath[file.Path] == nil {
+		if file := opened.Slice(c.View.Arch); file != nil && file.Kind != object.Other && file.Format == c.View.System().Format && t.byPath[file.Path] == nil {
 			t.byPath[file.Path] = &binary{output, file}
 			t.binaries = append(t.binaries, t.byPath[file.Path])
 		}

@@ -7,46 +7,30 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose"
 	"ldlens/internal/diagnose/rpath"
+	"ldlens/internal/layout"
 	"ldlens/internal/loader"
-	"ldlens/internal/locate"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
 )
 
 var (
-	buildFolderNames = []string{"build", "_build", "builddir", ".build", ".libs", "target", "DerivedData", "cmake-build-*", "build-*", "bazel-out"}
-	shippedNames     = []string{"*.app", "site-packages", "dist-packages", "node_modules", "*.AppDir", "dist", ".local"}
-	shippedPrefixes  = []string{"/opt", "/usr/local", "/Applications", "/Library"}
+	shippedFolders  = []layout.Names{layout.Bundles, layout.Packages, {"dist", ".local"}}
+	shippedPrefixes = []string{"/opt", "/usr/local", "/Applications", "/Library"}
 )
-
-// through returns the start of a path up to the first name that matches a pattern.
-func through(name string, patterns []string) (string, bool) {
-	end := 0
-	for part := range strings.SplitSeq(name, "/") {
-		end += len(part) + 1
-		if slices.ContainsFunc(patterns, func(pattern string) bool { matched, _ := path.Match(pattern, part); return matched }) {
-			return name[:end-1], true
-		}
-	}
-	return "", false
-}
-
-// InBuildFolder reports whether a path lies in a folder named as build tools name theirs.
-func InBuildFolder(name string) bool {
-	_, found := through(name, buildFolderNames)
-	return found
-}
 
 // leftBehind reports whether a binary has been installed or bundled, and a library is still in some build's folder.
 func leftBehind(binary, library string) bool {
-	build, built := through(library, buildFolderNames)
-	if !built {
+	build := layout.Build.Root(library)
+	if build == "" {
 		return false
 	}
-	if bundle, bundled := through(binary, shippedNames); bundled {
-		// A bundle in the build folder is there to be run in place.
-		return !machine.Within(library, bundle) && !machine.Within(binary, build)
+	for _, names := range shippedFolders {
+		if bundle := names.Root(binary); bundle != "" {
+			// A bundle in the build folder is there to be run in place.
+			return !machine.Within(library, bundle) && !machine.Within(binary, build)
+		}
 	}
 	return !machine.Within(binary, path.Dir(build)) &&
 		slices.ContainsFunc(shippedPrefixes, func(prefix string) bool { return machine.Within(binary, prefix) })
@@ -61,7 +45,7 @@ func (b *binary) checkBuildFolders() {
 			continue
 		}
 		b.pass.Report(analysis.Diagnostic{
-			Rule: "build-folder", Severity: analysis.Warning, Span: b.span, Keys: []analysis.Key{analysis.RpathKey(b.Path, path.Dir(need.Image.Path))},
+			Rule: "build-folder", Span: b.span, Keys: []analysis.Key{analysis.RpathKey(b.Path, path.Dir(need.Image.Path))},
 			Message: fmt.Sprintf("%s loads %s from the build folder %s, so it will fail once that is cleaned, and on other machines",
 				b.name(), path.Base(need.Name), path.Dir(need.Image.Path)),
 			Fixes: b.useShippedCopy(need),
@@ -71,7 +55,7 @@ func (b *binary) checkBuildFolders() {
 
 func (b *binary) useShippedCopy(need *loader.Need) []analysis.Fix {
 	view, leaf := b.pass.View, path.Base(need.Name)
-	for _, shipped := range locate.Library(view, leaf, b.pass.Near(path.Dir(b.File.Path))) {
+	for _, shipped := range diagnose.Copies(view, diagnose.Wanted{Name: leaf, Home: b.pass.Home(), Near: []string{path.Dir(b.File.Path)}, For: b.File}) {
 		entry := rpath.EntryFor(view, b.Image, path.Dir(shipped))
 		if strings.HasPrefix(entry, "/") || leftBehind(b.File.Path, shipped) {
 			continue

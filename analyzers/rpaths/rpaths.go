@@ -9,6 +9,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/diagnose/rpath"
+	"ldlens/internal/layout"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
@@ -49,42 +50,47 @@ func run(pass *analysis.Pass) {
 			b.checkEntry(entry)
 		}
 	}
-	b.checkDead(entries)
-	b.checkDuplicates()
-	b.checkInstallName()
+	if b.wantsRemarks() {
+		b.checkDead(entries)
+		b.checkDuplicates()
+		b.checkInstallName()
+	}
 }
 
 func (b *binary) name() string { return path.Base(b.File.Path) }
 
-func (b *binary) remark(rule string, severity analysis.Severity, entry, problem string, fixes ...analysis.Fix) {
+// wantsRemarks reports whether the user asked about this very file, and could change how it is built.
+func (b *binary) wantsRemarks() bool {
+	return b.pass.Entry.Named && layout.Installed(b.pass.View, b.File.Path) == ""
+}
+
+func (b *binary) report(rule string, doubts analysis.Doubts, entry, problem string, fixes ...analysis.Fix) {
 	b.pass.Report(analysis.Diagnostic{
-		Rule: rule, Severity: severity, Span: b.span, Keys: []analysis.Key{analysis.RpathKey(b.Path, entry)}, Fixes: fixes,
+		Rule: rule, Doubts: doubts, Span: b.span, Keys: []analysis.Key{analysis.RpathKey(b.Path, entry)}, Fixes: fixes,
 		Message: fmt.Sprintf("the rpath %s of %s %s", rpath.Quote(entry), b.name(), problem),
 	})
 }
 
 func (b *binary) checkEntry(entry string) {
-	view := b.pass.View
-	remove := analysis.Fix{Title: "Remove the rpath " + rpath.Quote(entry), Patches: []object.Patch{rpath.Replace(b.File, entry)}}
-	flaw, flawed := rpath.Judge(entry, rpath.System(b.File))
+	flaw, flawed := rpath.Judge(entry, b.File.Format.System().OS)
 	if !flawed {
 		return
 	}
-	severity := analysis.Info
 	const setuidOrSetgid = 0o6000
+	isPrivileged := b.pass.View.Stat(b.File.Path).Mode&setuidOrSetgid != 0
+	remove := analysis.Fix{Title: "Remove the rpath " + rpath.Quote(entry), Patches: []object.Patch{rpath.Replace(b.File, entry)}}
+	if b.File.IsPadding(entry) && layout.BuildTree(b.pass.View, b.File.Path) != "" {
+		remove = analysis.Fix{} // the install step needs the room
+	}
 	switch {
-	case view.Stat(b.File.Path).Mode&setuidOrSetgid != 0 && !strings.HasPrefix(entry, "/"):
-		severity = analysis.Warning
-		flaw.Problem += ", so whoever starts this setuid program can choose its libraries"
-		remove.Preferred = true
-	case flaw.Rule == rpath.EmptyRule:
-		severity = analysis.Hint // CMake pads a build's run path with colons
+	case isPrivileged && !strings.HasPrefix(entry, "/"):
+		b.report(flaw.Rule, analysis.Unmet, entry, flaw.Problem+", so whoever starts this setuid program can choose its libraries", remove)
+	case b.File.IsPadding(entry) || !b.wantsRemarks():
+	case flaw.Repair != nil:
+		b.report(flaw.Rule, analysis.Untidy, entry, flaw.Problem, flaw.Fix(b.File, entry), remove)
+	default:
+		b.report(flaw.Rule, analysis.Untidy, entry, flaw.Problem, remove)
 	}
-	var fixes []analysis.Fix
-	if flaw.Repair != nil && severity != analysis.Warning {
-		fixes = append(fixes, Repair(b.File, entry, flaw.Repair...))
-	}
-	b.remark(flaw.Rule, severity, entry, flaw.Problem, append(fixes, remove)...)
 }
 
 // checkDead makes one remark for all, since a binary that may be installed in several ways has many.
@@ -97,14 +103,17 @@ func (b *binary) checkDead(entries []string) {
 	if len(dead) > 1 {
 		problem += ", nor does " + strings.Join(dead[1:], " or ")
 	}
-	b.remark("dead-rpath", analysis.Hint, dead[0], problem, analysis.Fix{
-		Title: "Remove the dead rpaths of " + b.name(), Patches: []object.Patch{{Path: b.File.Path, RemoveRpaths: dead}},
+	b.report("dead-rpath", analysis.Untidy, dead[0], problem, analysis.Fix{
+		Title: "Remove the rpaths of " + b.name() + " that lead nowhere", Patches: []object.Patch{{Path: b.File.Path, RemoveRpaths: dead}},
 	})
 }
 
 func (b *binary) isDead(entry string) bool {
 	folder, known := rpath.Folder(b.pass.View, b.Image, entry)
-	if _, flawed := rpath.Judge(entry, rpath.System(b.File)); flawed || !known || rpath.System(b.File) != b.pass.View.OS {
+	_, flawed := rpath.Judge(entry, b.File.Format.System().OS)
+	// Meson pads a run path with a folder below $ORIGIN too.
+	isPadding := b.File.IsPadding(path.Base(entry))
+	if flawed || !known || isPadding || b.File.Format != b.pass.View.System().Format {
 		return false
 	}
 	info := b.pass.View.Stat(folder)
@@ -112,38 +121,16 @@ func (b *binary) isDead(entry string) bool {
 	return !info.IsFolder() && !info.Denied() && !inSharedCache
 }
 
-// Repair returns the fix that changes one entry of a file to others.
-func Repair(file *object.File, entry string, with ...string) analysis.Fix {
-	return analysis.Fix{
-		Title:   fmt.Sprintf("Change the rpath %s of %s to %s", rpath.Quote(entry), path.Base(file.Path), strings.Join(with, " and ")),
-		Patches: []object.Patch{rpath.Replace(file, entry, with...)},
-	}
-}
-
-// KeepOnce returns the fix for a file's repeated entries.
-func KeepOnce(file *object.File) (repeated []string, fix analysis.Fix) {
-	counts := map[string]int{}
-	for _, entry := range file.Rpaths {
-		if counts[entry]++; counts[entry] == 2 && entry != "" {
-			repeated = append(repeated, entry)
-		}
-	}
-	return repeated, analysis.Fix{
-		Title:   "Keep each rpath of " + path.Base(file.Path) + " once",
-		Patches: []object.Patch{{Path: file.Path, RemoveRpaths: repeated, AddRpaths: repeated}},
-	}
-}
-
 func (b *binary) checkDuplicates() {
-	repeated, fix := KeepOnce(b.File)
+	repeated, fix := rpath.KeepOnce(b.File)
 	if repeated == nil {
 		return
 	}
-	severity, problem := analysis.Hint, "is listed more than once"
+	doubts, problem := analysis.Untidy, "is listed more than once"
 	if b.File.Format == object.MachO {
-		severity, problem = analysis.Info, problem+", which macOS 15.4 and later refuse in a file linked with a recent SDK"
+		doubts, problem = 0, problem+", which macOS 15.4 and later refuse in a file linked with a recent SDK"
 	}
-	b.remark("duplicate-rpath", severity, repeated[0], problem, fix)
+	b.report("duplicate-rpath", doubts, repeated[0], problem, fix)
 }
 
 func (b *binary) checkInstallName() {
@@ -153,7 +140,7 @@ func (b *binary) checkInstallName() {
 	}
 	better := "@rpath/" + path.Base(id)
 	b.pass.Report(analysis.Diagnostic{
-		Rule: "bare-install-name", Severity: analysis.Info, Span: b.span,
+		Rule: "bare-install-name", Span: b.span,
 		Message: fmt.Sprintf("the install name of %s is %s, so what links to it will seek it in the working folder", b.name(), id),
 		Fixes:   []analysis.Fix{{Title: "Change the install name to " + better, Patches: []object.Patch{{Path: b.File.Path, ID: better}}}},
 	})

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,7 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose"
 	"ldlens/internal/loader"
+	"ldlens/internal/object"
 	"ldlens/internal/parallel"
 	"ldlens/internal/report"
 	"ldlens/internal/tree"
@@ -61,13 +64,16 @@ func buildTree(w *workspace.Workspace, name, cwd string, symbols bool) (*tree.Tr
 	if dir, inside := view.TargetPath(cwd); inside {
 		request.Dir = dir
 	}
-	t, err := tree.Build(view, request)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
+	load := loader.Closure // it reads no symbols, which makes it fast
 	if symbols {
-		t = tree.Of(view, loader.Load(view, request))
+		load = loader.Load
 	}
+	process := load(view, request)
+	if process == nil {
+		_, err := object.Open(view, path)
+		return nil, fmt.Errorf("%s: %w", name, cmp.Or(err, errors.New("not a program or a library")))
+	}
+	t := tree.Of(view, diagnose.Loaded(view, request, process))
 	t.File = name
 	return t, nil
 }

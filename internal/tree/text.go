@@ -12,6 +12,8 @@ type Style struct {
 	Colour bool
 	// All repeats a library under each file that needs it, not just under the first.
 	All bool
+	// FindingsFollow leaves out the problems, which the caller shows with their fixes.
+	FindingsFollow bool
 }
 
 type printer struct {
@@ -35,9 +37,14 @@ func (t *Tree) Text(style Style) []byte {
 	}
 	p.Line(terminal.Plain)
 	p.children(t.process.Images[0], "")
-	for _, problem := range t.Problems {
-		p.Put(terminal.Red, "problem: ")
-		p.Line(terminal.Plain, problem)
+	for _, cause := range t.causes {
+		if cause.Excuse != "" {
+			p.Put(terminal.Yellow, "note: ")
+			p.Line(terminal.Plain, Describe(cause))
+		} else if !style.FindingsFollow {
+			p.Put(terminal.Red, "problem: ")
+			p.Line(terminal.Plain, Describe(cause))
+		}
 	}
 	return p.Bytes
 }
@@ -61,7 +68,7 @@ func (p *printer) children(image *loader.Image, indent string) {
 		if library := p.libraries[need]; library != nil {
 			p.library(library, indent+below)
 		} else {
-			p.Line(terminal.Faint, need.Name, " (listed elsewhere)")
+			p.Line(terminal.Faint, need.Name, " (shown under another file)")
 		}
 	}
 }

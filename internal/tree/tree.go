@@ -4,12 +4,11 @@ package tree
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
+	"ldlens/internal/diagnose"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
-	"ldlens/internal/object"
 )
 
 // A Tree is one binary and all that it loads. Paths other than File are the target's.
@@ -22,10 +21,11 @@ type Tree struct {
 	Restriction string       `json:"restriction,omitempty"`
 	// Libraries is the whole closure in load order, each library once.
 	Libraries []*Library `json:"libraries"`
-	// Problems are the faults that are not simply a missing library.
+	// Problems are the causes that are not simply a missing library.
 	Problems []string `json:"problems,omitempty"`
 
 	process *loader.Process
+	causes  []diagnose.Cause
 }
 
 // A Status is how the search for a library ended.
@@ -45,7 +45,8 @@ type Library struct {
 	Path     *string `json:"path"` // nil unless Found
 	Status   Status  `json:"status"`
 	NeededBy string  `json:"neededBy"`
-	Via      string  `json:"via,omitempty"` // why this file won
+	Via      string  `json:"via,omitempty"`   // why this file won
+	Cause    string  `json:"cause,omitempty"` // why it is missing
 	Hides    []Place `json:"hides,omitempty"`
 	// Tried is every place for a library that is not found, and the files passed over for one that is.
 	Tried []Place `json:"tried,omitempty"`
@@ -61,32 +62,36 @@ type Place struct {
 	Why  string `json:"why,omitempty"` // why it was passed over
 }
 
-// Build returns the tree of a binary. It reads no symbols, which makes it fast;
-// Of(v, loader.Load(v, request)) also lists the symbols that are missing.
-func Build(v *machine.View, request loader.Request) (*Tree, error) {
-	if process := loader.Closure(v, request); process != nil {
-		return Of(v, process), nil
-	}
-	if _, err := object.Open(v, request.Program); err != nil {
-		return nil, err
-	}
-	return nil, fmt.Errorf("%s: not a program or a library", request.Program)
-}
-
-// Of returns the tree of a process.
-func Of(v *machine.View, process *loader.Process) *Tree {
+// Of returns the tree of a diagnosed launch, whose program must be a binary.
+func Of(v *machine.View, outcome diagnose.Outcome) *Tree {
+	process := outcome.Process
 	root := process.Images[0]
 	t := &Tree{
 		File: root.Path, Arch: root.File.Arch, Loader: process.Model, ID: root.File.ID, Rpaths: root.File.Rpaths,
-		Restriction: string(process.Restricted), Libraries: make([]*Library, 0, len(process.Images)), process: process,
+		Restriction: string(process.Restricted), Libraries: make([]*Library, 0, len(process.Images)), process: process, causes: outcome.Causes,
 	}
 	t.list(v)
-	for _, fault := range process.Faults {
-		if fault.Kind != loader.MissingLibrary && fault.Kind != loader.BadLibrary {
-			t.Problems = append(t.Problems, Describe(fault))
+	for _, cause := range t.causes {
+		isMiss := cause.Fault != nil && (cause.Fault.Kind == loader.MissingLibrary || cause.Fault.Kind == loader.BadLibrary)
+		if !isMiss {
+			t.Problems = append(t.Problems, Describe(cause))
+			continue
+		}
+		for _, library := range t.Libraries {
+			if library.Status == Missing && cause.Concerns(library.Name) || library.need == cause.Fault.Need {
+				library.Cause = Describe(cause)
+			}
 		}
 	}
 	return t
+}
+
+// Describe returns a cause in the words that check uses, with the reason why check passes over it if there is one.
+func Describe(cause diagnose.Cause) string {
+	if cause.Excuse != "" {
+		return cause.Reason + "; that is probably harmless, as " + cause.Excuse
+	}
+	return cause.Message()
 }
 
 // Fails reports whether the load has a fault that the loader does more than warn of.
@@ -110,7 +115,8 @@ func (t *Tree) list(v *machine.View) {
 		for _, need := range t.needs(image) {
 			switch {
 			case need.Image != nil && need.Image.LoadedBy == need:
-				if order++; order >= len(images) || images[order] != need.Image {
+				order++
+				if order >= len(images) || images[order] != need.Image {
 					order = slices.Index(images, need.Image)
 				}
 			case need.Image != nil || unfound[need.Name]:
@@ -133,7 +139,7 @@ func (t *Tree) library(v *machine.View, need *loader.Need) *Library {
 	library := &Library{Name: need.Name, Status: Unknown, NeededBy: need.By.Path, need: need}
 	switch {
 	case need.Outcome == loader.Found:
-		library.Status, library.Path, library.Via = Found, &need.Image.Path, Via(need.Winner, need.By)
+		library.Status, library.Path, library.Via = Found, &need.Image.Path, diagnose.Via(need.Winner, need.By)
 		if !routine(need) {
 			library.rivals(v, t.process.Search(v, need))
 		}
@@ -144,7 +150,7 @@ func (t *Tree) library(v *machine.View, need *loader.Need) *Library {
 		library.Status = Missing
 	}
 	for _, step := range t.process.Search(v, need) {
-		library.Tried = append(library.Tried, Place{step.Path, Via(step, need.By), Why(step)})
+		library.Tried = append(library.Tried, Place{diagnose.Place(step), diagnose.Via(step, need.By), diagnose.Why(step)})
 	}
 	return library
 }
@@ -175,9 +181,9 @@ func (l *Library) rivals(v *machine.View, steps []loader.Step) {
 		}
 		seen = append(seen, file)
 		if !won {
-			l.Tried = append(l.Tried, Place{step.Path, Via(step, l.need.By), Why(step)})
+			l.Tried = append(l.Tried, Place{step.Path, diagnose.Via(step, l.need.By), diagnose.Why(step)})
 		} else if step.Verdict == loader.Usable {
-			l.Hides = append(l.Hides, Place{Path: step.Path, Via: Via(step, l.need.By)})
+			l.Hides = append(l.Hides, Place{Path: step.Path, Via: diagnose.Via(step, l.need.By)})
 		}
 	}
 }

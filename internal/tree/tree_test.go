@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"ldlens/internal/diagnose"
 	"ldlens/internal/env"
 	"ldlens/internal/fixture"
 	"ldlens/internal/loader"
@@ -24,11 +25,8 @@ func viewOf(t testing.TB, lines string) *machine.View {
 
 func build(t testing.TB, v *machine.View, variables ...string) *tree.Tree {
 	t.Helper()
-	built, err := tree.Build(v, loader.Request{Program: "/p/app", Dir: "/", Env: env.FromList(variables)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return built
+	request := loader.Request{Program: "/p/app", Dir: "/", Env: env.FromList(variables)}
+	return tree.Of(v, diagnose.Loaded(v, request, loader.Closure(v, request)))
 }
 
 func text(built *tree.Tree, style tree.Style) string { return string(built.Text(style)) }
@@ -57,11 +55,12 @@ func TestText(t *testing.T) {
 │   ┊ tried /lib/libgone.so [default path]: does not exist
 │   ┊ tried /usr/lib/libgone.so [default path]: does not exist
 └── libb.so => /p/lib/libb.so [runpath $ORIGIN/lib]
+problem: app will fail: libgone.so is not found
 `
 	if got := text(built, tree.Style{}); got != want || !built.Fails() {
 		t.Errorf("got:\n%s", got)
 	}
-	if got := text(built, tree.Style{All: true}); !strings.Contains(got, "│   └── libb.so (listed elsewhere)") {
+	if got := text(built, tree.Style{All: true}); !strings.Contains(got, "│   └── libb.so (shown under another file)") {
 		t.Errorf("got:\n%s", got)
 	}
 }
@@ -96,8 +95,8 @@ func TestLoadOrder(t *testing.T) {
 
 func TestSymbolsAreProblems(t *testing.T) {
 	v := viewOf(t, "exe /p/app needs=liba.so:f,g,h,i\nlib /usr/lib/liba.so")
-	got := text(tree.Of(v, loader.Load(v, loader.Request{Program: "/p/app"})), tree.Style{})
-	if !strings.HasSuffix(got, "problem: no loaded library defines f, g, h and 1 more, which app needs\n") {
+	got := text(tree.Of(v, diagnose.Binary(v, loader.Request{Program: "/p/app"})), tree.Style{})
+	if !strings.HasSuffix(got, "problem: app will fail: no loaded library defines the symbols f, g, h and 1 more; it is not in /usr/lib/liba.so\n") {
 		t.Error(got)
 	}
 }
@@ -109,18 +108,13 @@ func TestNamesStayText(t *testing.T) {
 	}
 }
 
-func TestNotABinary(t *testing.T) {
-	if _, err := tree.Build(viewOf(t, ""), loader.Request{Program: "/gone"}); err == nil {
-		t.Error("no error")
-	}
-}
-
 func BenchmarkUsrBin(b *testing.B) {
 	for b.Loop() {
 		m, _ := machine.New(machine.Options{})
 		for _, name := range m.View().List("/usr/bin") {
-			if built, err := tree.Build(m.View(), loader.Request{Program: "/usr/bin/" + name.Name}); err == nil {
-				built.Text(tree.Style{})
+			view, request := m.View(), loader.Request{Program: "/usr/bin/" + name.Name}
+			if process := loader.Closure(view, request); process != nil {
+				tree.Of(view, diagnose.Loaded(view, request, process)).Text(tree.Style{})
 			}
 		}
 	}

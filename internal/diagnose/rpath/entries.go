@@ -4,21 +4,13 @@ package rpath
 import (
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
-
-// System returns the system whose loader reads a file.
-func System(file *object.File) machine.OS {
-	if file.Format == object.MachO {
-		return machine.MacOS
-	}
-	return machine.Linux
-}
 
 // Origin returns the real folder that $ORIGIN or @loader_path stands for in an image.
 func Origin(view *machine.View, image *loader.Image) string {
@@ -36,7 +28,7 @@ func Folder(view *machine.View, image *loader.Image, entry string) (string, bool
 		return "", false
 	case first == "":
 		return entry, true
-	case tokenSystem(first) != System(image.File), first == "@executable_path" && image.File.Kind != object.Program:
+	case platform.OfToken(first) != image.File.Format.System(), first == "@executable_path" && image.File.Kind != object.Program:
 		return "", false
 	default:
 		return Origin(view, image) + rest, true
@@ -53,7 +45,7 @@ func EntryFor(view *machine.View, image *loader.Image, folder string) string {
 			if relative == "." && view.OS == machine.MacOS && !view.Version.AtLeast(10, 10) {
 				relative = "" // dyld expanded a token only before a slash
 			}
-			return below(OriginToken(System(image.File)), relative)
+			return below(image.File.Format.System().OriginToken(), relative)
 		}
 	}
 	return folder
@@ -65,18 +57,6 @@ func SharedFolder(a, b string) string {
 		a = path.Dir(a)
 	}
 	return a
-}
-
-// Replace returns the patch that puts other entries, or none, in place of one.
-func Replace(file *object.File, entry string, with ...string) object.Patch {
-	patch := object.Patch{Path: file.Path}
-	with = slices.DeleteFunc(slices.Clone(with), func(other string) bool { return slices.Contains(file.Rpaths, other) })
-	if len(with) == 0 {
-		patch.RemoveRpaths = []string{entry}
-	} else {
-		patch.ChangeRpaths, patch.AddRpaths = map[string]string{entry: with[0]}, with[1:]
-	}
-	return patch
 }
 
 // Quote shows an entry in a message.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // A Flaw is what is wrong with the text of a run path entry.
@@ -27,25 +28,6 @@ const (
 	RelativeRule = "relative-rpath"
 )
 
-// OriginToken returns a system's word for the folder of the file that holds an entry.
-func OriginToken(system machine.OS) string {
-	if system == machine.MacOS {
-		return "@loader_path"
-	}
-	return "$ORIGIN"
-}
-
-// tokenSystem returns the system that expands the first name of an entry, or "".
-func tokenSystem(first string) machine.OS {
-	switch first {
-	case "$ORIGIN", "${ORIGIN}":
-		return machine.Linux
-	case "@loader_path", "@executable_path":
-		return machine.MacOS
-	}
-	return ""
-}
-
 var mangledToken = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:[\\$'"{(0-9]*[Xx_]?O?RIGIN|[\\$'"{(]+origin|[\\$'"@]*(?:loader|executable)[-_]path)[})'"]*$`)
 })
@@ -54,7 +36,7 @@ var mangledToken = sync.OnceValue(func() *regexp.Regexp {
 // On Linux, split a run path at its colons first.
 func Judge(entry string, system machine.OS) (Flaw, bool) {
 	first, _, _ := strings.Cut(entry, "/")
-	token, rest := OriginToken(system), entry[len(first):]
+	token, rest := system.System().OriginToken(), entry[len(first):]
 	switch {
 	case entry == "" && system == machine.MacOS:
 		return Flaw{Rule: EmptyRule, Problem: "is empty"}, true
@@ -64,9 +46,9 @@ func Judge(entry string, system machine.OS) (Flaw, bool) {
 		return judgeJoined(entry, system), true
 	case strings.HasPrefix(entry, "/../") || entry == "/..":
 		return Flaw{MangledRule, "lost its " + token + " to a shell or CMake, which took it for a variable", []string{token + entry}}, true
-	case first == "" || tokenSystem(first) == system || first == "@rpath" && system == machine.MacOS:
+	case first == "" || platform.OfToken(first) == system.System() || first == "@rpath" && system == machine.MacOS:
 		return Flaw{}, false
-	case tokenSystem(first) != "":
+	case platform.OfToken(first) != nil:
 		return Flaw{ForeignRule, "uses " + first + ", which this system's loader takes for a folder's name", []string{token + rest}}, true
 	case first == "RIGIN":
 		return Flaw{MangledRule, "lost the $O of $ORIGIN to make, which took it for a variable", []string{token + rest}}, true

@@ -1,0 +1,99 @@
+package diagnose
+
+// This file explains the faults that lie in a file's own content.
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose/rpath"
+	"ldlens/internal/launch"
+	"ldlens/internal/layout"
+	"ldlens/internal/loader"
+	"ldlens/internal/object"
+	"ldlens/internal/script"
+)
+
+func (l *load) explainRefusal(fault *loader.Fault) Cause {
+	c := because(RefusedFile, "%s %s", realPath(fault.Image), fault.Detail)
+	if fault.Kind == loader.MissingInterpreter {
+		c = because(RefusedFile, "the interpreter of %s, %s, does not exist", nameOf(fault.Image), fault.Detail)
+	} else if fault.Image == l.program() && l.onItsOwn() {
+		c.Reason = "it " + fault.Detail
+	}
+	switch fault.Kind {
+	case loader.TooNew:
+		c.Kind = NewerSystem
+		for _, other := range l.process.Faults {
+			if other.Kind == loader.TooNew && other != fault {
+				c.Keys = append(c.Keys, faultKey(other))
+				c.note("%s %s", realPath(other.Image), other.Detail)
+			}
+		}
+	case loader.MissingInterpreter, loader.WrongProgram:
+		c.Doubts = analysis.MayRunElsewhere.If(l.onItsOwn()) | analysis.RunsElsewhere.If(l.Conditional && layout.NamesPlatform(l.Path))
+	case loader.RefusedImage:
+		l.mendRefusal(fault.Image.File, &c)
+	default:
+	}
+	return c
+}
+
+// mendRefusal adds the remedies for the refusals that a patch can mend. The proof drops those that do not apply.
+func (l *load) mendRefusal(file *object.File, c *Cause) {
+	if file == nil || file.Format != object.MachO {
+		return
+	}
+	if repeated, fix := rpath.KeepOnce(file); repeated != nil {
+		c.Keys = append(c.Keys, analysis.RpathKey(file.Path, repeated[0]))
+		c.offer(fix)
+	} else if !file.Signed() || file.Verify(l.view) != nil {
+		// Every patch ends by signing, so an empty one does only that.
+		c.offer(analysis.Fix{Title: "Sign " + path.Base(file.Path) + " ad hoc", Patches: []object.Patch{{Path: file.Path}}})
+	}
+}
+
+// damaged explains the launch of a binary that is cut short, unless it is still being written.
+func (d *diagnoser) damaged(started *launch.Launch) []Cause {
+	mayChange := started.Effects.Level >= script.Built || started.Effects.Touches(started.Path)
+	if started.Status != launch.Found || mayChange || object.Sniff(d.view.Head(started.Path)) == 0 {
+		return nil
+	}
+	if _, err := object.Open(d.view, started.Path); !errors.Is(err, object.ErrIncomplete) || errors.Is(err, object.ErrUnwritten) {
+		return nil
+	}
+	return []Cause{{
+		Kind: RefusedFile, Launch: started, Effect: started.Name() + " will fail", Reason: started.Path + " " + object.WhyNotBinary(d.view, started.Path),
+		Doubts: analysis.FilesMayChange, Keys: []analysis.Key{analysis.PathKey(d.view.RealPath(started.Path))},
+	}}
+}
+
+// foreignExtension explains a Python module that is not for the processor of its environment's interpreter.
+func (d *diagnoser) foreignExtension(started *launch.Launch) []Cause {
+	if started.Process == nil || !started.Process.Standalone {
+		return nil
+	}
+	file := started.Process.Images[0].File
+	// A wheel may hold an ELF module for each platform, with the platform in its cpython tag.
+	isTag := func(part string) bool {
+		return part == "abi3" || strings.HasPrefix(part, "cpython-") && file.Format != object.ELF
+	}
+	if !slices.ContainsFunc(strings.Split(path.Base(file.Path), "."), isTag) {
+		return nil
+	}
+	python := loader.Closure(d.view, loader.Request{Program: pythonOf(d.view, file.Path)})
+	module, err := object.Open(d.view, file.Path)
+	if python == nil || err != nil {
+		return nil
+	}
+	host := python.Images[0]
+	if host.File.Format != file.Format || module.Slice(host.File.Arch) != nil {
+		return nil
+	}
+	c := because(UnusableFile, "it is %s, and %s runs as %s", file.Arch, host.Path, host.File.Arch)
+	c.Launch, c.Effect, c.Doubts, c.Keys = started, path.Base(file.Path)+" will not load", analysis.UnknownHost, []analysis.Key{analysis.PathKey(file.Path)}
+	return []Cause{c}
+}
