@@ -15,9 +15,6 @@ var Analyzer = &analysis.Analyzer{Name: "libraries", Doc: doc, Run: run}
 
 func run(pass *analysis.Pass) {
 	for _, cause := range diagnose.Entry(pass) {
-		if len(cause.Remedies) > 0 {
-			cause.Remedies[0].Preferred = cause.Severity().IsProblem()
-		}
 		if cause.Launch != nil {
 			pass.ReportLaunch(cause.Launch, cause.Diagnostic())
 		} else {

@@ -64,7 +64,7 @@ func (b *binary) useShippedCopy(need *loader.Need) []analysis.Fix {
 		if need.Winner.Owner != nil {
 			patch = rpath.Replace(b.File, need.Winner.Entry, entry)
 		}
-		return []analysis.Fix{{Title: "Load the copy in " + entry, Preferred: true, Patches: []object.Patch{patch}}}
+		return []analysis.Fix{{Title: "Load the copy in " + entry, Patches: []object.Patch{patch}}}
 	}
 	return nil
 }

@@ -160,8 +160,6 @@ func (m *miss) doubts(c Cause) analysis.Doubts {
 		analysis.UnknownFolder.If(c.Kind != UnusableFile && slices.ContainsFunc(m.steps, fromWorkingFolder))
 }
 
-func (m *miss) noTrace() analysis.Doubts { return 0 }
-
 func (m *miss) launcherCouldFind(c Cause) bool {
 	return m.onItsOwn() && !m.process.Standalone && c.Copies != nil && !c.inBinary
 }

@@ -180,7 +180,11 @@ func (k *lack) preferCopy(need *loader.Need, folder string) []analysis.Fix {
 			{Title: fmt.Sprintf("Remove %s from %s", chosen.Name, variable), Edits: entry.Remove()},
 		}
 	}
-	if entry, onSearchPath := k.EntryOf(chosen.Winner); onSearchPath {
+	entry, onSearchPath := k.EntryOf(chosen.Winner)
+	switch {
+	case k.isOtherProjectsBuild(folder), machine.BelongsToSystem(folder) && k.wouldHideOthers(chosen, folder):
+		return nil
+	case onSearchPath:
 		return []analysis.Fix{searchBefore(folder, entry)}
 	}
 	patch := k.reach(goal{chosen, folder})
@@ -188,6 +192,17 @@ func (k *lack) preferCopy(need *loader.Need, folder string) []analysis.Fix {
 		patch = rpath.PutBefore(owner.File, k.entryFor(owner, folder), chosen.Winner.Entry)
 	}
 	return []analysis.Fix{k.prepend(k.searchVariable(chosen.Name), folder), k.withFurtherPatches(patch, nil)}
+}
+
+// wouldHideOthers reports whether a folder, put first, would replace more than the library that a request got.
+func (k *lack) wouldHideOthers(chosen *loader.Need, folder string) bool {
+	stem, _, _ := strings.Cut(nameOf(chosen.Image), ".")
+	return slices.ContainsFunc(k.process.Search(k.view, chosen), func(step loader.Step) bool {
+		isUsers := step.Source == loader.Variable || step.Owner != nil
+		return isUsers && slices.ContainsFunc(k.view.List(path.Dir(step.Path)), func(n machine.Name) bool {
+			return k.isNativeLibrary(n.Name) && !strings.HasPrefix(n.Name, stem+".") && k.view.Lists(folder, n.Name)
+		})
+	})
 }
 
 // betterCopy finds a copy that has what is lacking, outside the search.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"ldlens/internal/analysis"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
@@ -104,12 +105,13 @@ func (m *miss) absent() (Cause, bool) {
 	switch {
 	case toolkit.IsDriverLibrary(m.need.Name):
 		c.Reason += "; it comes with the NVIDIA driver"
+		c.Doubts = analysis.Absent
 	case m.stale != nil:
 		c.Reason += " in this build; build it again"
 	case other != "":
 		c.Reason += "; " + other
 	default:
-		c.Doubts = m.noTrace()
+		c.Doubts = analysis.Absent
 	}
 	return c, true
 }

@@ -142,7 +142,7 @@ func (m *miss) wrongListedFile() (Cause, bool) {
 	if slices.ContainsFunc(m.process.Preloads, func(other *loader.Need) bool { return other.Image != nil && loader.Tail(other.Name) == m.leaf }) {
 		c.Excuse = "another build of that library is named too, and the loader takes the one that fits"
 	}
-	c.Span = entry.Span()
+	c.Span, c.Doubts = entry.Span(), analysis.Absent.If(!rejected && m.copies == nil && c.Remedies == nil)
 	return c, true
 }
 

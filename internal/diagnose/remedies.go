@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/env"
+	"ldlens/internal/layout"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
@@ -41,6 +42,9 @@ func (l *load) remediesFor(group []Cause) []analysis.Fix {
 	}
 	const mostCopiesOffered = 3
 	for _, folder := range first.Copies[:min(len(first.Copies), mostCopiesOffered)] {
+		if l.isOtherProjectsBuild(folder) {
+			continue
+		}
 		goals[0].folder = folder
 		patch, setting := l.withFurtherPatches(l.reach(goals[0]), goals[1:]), l.addFolders(goals)
 		if first.inBinary {
@@ -54,6 +58,11 @@ func (l *load) remediesFor(group []Cause) []analysis.Fix {
 		all.Remedies[i].Reveals = len(l.process.Faults) > maxFaults
 	}
 	return all.Remedies
+}
+
+// isOtherProjectsBuild reports whether a folder is in a build that the program should not come to depend on.
+func (l *load) isOtherProjectsBuild(folder string) bool {
+	return layout.Build.In(folder) && layout.OuterRepository(l.view, folder) != layout.OuterRepository(l.view, l.program().File.Path)
 }
 
 // stillMissing returns what a changed launch goes on missing: the goals that are not yet met,
@@ -179,7 +188,7 @@ func (m *miss) changeEntry(entry env.Entry, folder string) []analysis.Fix {
 
 // changeRpath returns the remedy that points the entry behind a step at the best copy, if there is one.
 func (m *miss) changeRpath(step loader.Step) analysis.Fix {
-	if m.copies == nil {
+	if m.copies == nil || m.isOtherProjectsBuild(m.copies[0]) {
 		return analysis.Fix{}
 	}
 	return rpath.Change(step.Owner.File, step.Entry, m.entryFor(step.Owner, m.copies[0]))

@@ -93,6 +93,9 @@ func (d *diagnoser) brokenEverydayPrograms() (causes []Cause) {
 			}
 			if c, hides := (&lack{l, fault}).hiddenCopy(); hides && chooser(fault.Need).Winner.Source == loader.Variable {
 				c.Doubts, c.Keys = analysis.Unmet, append(c.Keys, overrideKey(fault.Need.Image.Path))
+				// The programs that the folder is there for are not known, so no change to it can be proved.
+				c.Remedies = nil
+				c.note("set %s only for the programs that need that folder", by.Name)
 				causes = append(causes, l.inContext(fault, c))
 			}
 		}
