@@ -51,7 +51,7 @@ func (p *machoSymbolParser) add(name []byte, ordinal int64, flags uint8) {
 		p.fail(ErrUnwritten, "the name of an import is blank")
 	case ordinal > int64(p.tables.needs) || ordinal <= -int64(len(special)):
 		p.fail(ErrMalformed, "an import names a library that the file does not load")
-	case !p.tables.twoLevel && ordinal >= 0:
+	case !p.tables.twoLevel && !p.tables.compressed && ordinal >= 0: // a bind's ordinal counts whatever the header says
 		from = Anywhere
 	case ordinal > 0:
 		from = int16(ordinal - 1)
