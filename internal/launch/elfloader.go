@@ -2,6 +2,7 @@ package launch
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"ldlens/internal/env"
@@ -16,7 +17,7 @@ func (l *launcher) throughLoader(launch *Launch, command []script.Word, passed e
 	if launch.Status != Found || len(command) == 0 || !l.loadsLikeExec(launch, command[0]) {
 		return passed, false
 	}
-	options := launch.Words[1 : len(launch.Words)-len(command)]
+	options := slices.DeleteFunc(slices.Clone(launch.Words[1:len(launch.Words)-len(command)]), inhibitsCache)
 	for ; len(options) >= 2; options = options[2:] {
 		set := env.Variable{Value: options[1].Value, Set: env.Yes, Exported: env.Yes}
 		switch options[0].Value.String() {
@@ -46,10 +47,12 @@ func (l *launcher) loadsLikeExec(launch *Launch, word script.Word) bool {
 	return !info.Exists() || info.Executable()
 }
 
-// interpreter returns the path of the ld.so that this launch is the argument of, or "".
-func (l *Launch) interpreter() string {
-	if l.Parent != nil && wrappers[l.Parent.Name()].loads {
-		return l.Parent.Path
+func inhibitsCache(word script.Word) bool { return word.Value.String() == "--inhibit-cache" }
+
+// loaderByHand returns the path of the ld.so that this launch is the argument of, or "", and whether that ignores its cache.
+func (l *Launch) loaderByHand() (interpreter string, noCache bool) {
+	if l.Parent == nil || !wrappers[l.Parent.Name()].loads {
+		return "", false
 	}
-	return ""
+	return l.Parent.Path, slices.ContainsFunc(l.Parent.Words, inhibitsCache)
 }

@@ -28,7 +28,8 @@ func TestALoaderStartedByHandAgreesWithTheRealOne(t *testing.T) {
 		"$ld bin/app", "$ld --library-path lib bin/app", "$ld --argv0 x --library-path bin bin/app",
 		"LD_LIBRARY_PATH=lib $ld bin/app", "LD_LIBRARY_PATH=lib $ld --library-path bin bin/app",
 		"$ld --library-path '$ORIGIN/../lib' bin/app", "$ld --preload lib/libf.so bin/app",
-		"$ld --library-path lib bin/foreign", "$ld bin/own", "$ld ./link", "$ld --library-path lib bin/plain",
+		"$ld --library-path lib bin/foreign", "$ld --inhibit-cache --library-path lib bin/app", "$ld --inhibit-cache bin/app",
+		"$ld bin/own", "$ld ./link", "$ld --library-path lib bin/plain",
 	} {
 		script := folder + "/run.sh"
 		testenv.WriteFile(t, script, "#!/bin/sh\nld="+loaders[0]+"\ncd "+folder+"\n"+line+"\n")

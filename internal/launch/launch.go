@@ -85,7 +85,8 @@ func (l *Launch) EntryOf(step loader.Step) (env.Entry, bool) {
 
 // Request returns what the loader was asked, so that a rule can ask again with a change.
 func (l *Launch) Request() loader.Request {
-	request := loader.Request{Program: l.Path, Dir: l.Dir, Env: l.Env, Arch: l.Arch, Interpreter: l.interpreter()}
+	request := loader.Request{Program: l.Path, Dir: l.Dir, Env: l.Env, Arch: l.Arch}
+	request.Interpreter, request.NoCache = l.loaderByHand()
 	for _, plugin := range l.Plugins {
 		request.Plugins = append(request.Plugins, plugin.Plugin)
 	}

@@ -31,7 +31,7 @@ var mpiLauncher = wrapper{
 }
 
 // elfLoader is ld.so, started by hand.
-var elfLoader = wrapper{valued: "--library-path --preload --argv0", loads: true}
+var elfLoader = wrapper{flags: "--inhibit-cache", valued: "--library-path --preload --argv0", loads: true}
 
 var wrappers = map[string]wrapper{
 	"ld.so":                 elfLoader,

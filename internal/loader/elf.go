@@ -55,7 +55,7 @@ func setUpELF(b *builder, file *object.File, unfit string) string {
 		b.Model, b.rules = Glibc, &glibc{interpreter, glibcSystems.Get(b.v, glibcKey{path, file.Arch})}
 	}
 	switch absent := found.verdict == Absent && found.binary == nil && !strings.HasPrefix(path, unknown); {
-	case b.v.OS != machine.Linux:
+	case b.v.System().Format != file.Format:
 	case b.Standalone && otherSystem(b.v, file) != "":
 		return "is built for " + otherSystem(b.v, file)
 	case interpreter.file != nil: // a foreign architecture that is installed runs through an emulator

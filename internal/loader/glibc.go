@@ -116,7 +116,7 @@ func (s *glibcSearch) tryLibraryPath() {
 }
 
 func (s *glibcSearch) tryCache() {
-	if s.over {
+	if s.over || s.process.launch.noCache {
 		return
 	}
 	file, certain := s.cached(s.name)

@@ -66,12 +66,12 @@ type setting struct {
 
 // A launch is all of a Request that matters, in a form that can be a key.
 type launch struct {
-	program, dir  string
-	interpreter   string
-	arch          machine.Arch
-	plugins       string // for each, a byte of flags, the name and a NUL
-	settings      string // for each variable that is set, a byte for it, four for its length, and its text
-	bind, standIn bool
+	program, dir           string
+	interpreter            string
+	arch                   machine.Arch
+	plugins                string // for each, a byte of flags, the name and a NUL
+	settings               string // for each variable that is set, a byte for it, four for its length, and its text
+	bind, standIn, noCache bool
 }
 
 const (
@@ -81,7 +81,7 @@ const (
 )
 
 func newLaunch(request Request, format object.Format, bind bool) launch {
-	key := launch{program: request.Program, interpreter: request.Interpreter, arch: request.Arch, bind: bind, standIn: request.StandIn}
+	key := launch{program: request.Program, interpreter: request.Interpreter, arch: request.Arch, bind: bind, standIn: request.StandIn, noCache: request.NoCache}
 	var settings []byte
 	for i, about := range variables {
 		if about.reader != 0 && about.reader != format {

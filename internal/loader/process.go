@@ -24,6 +24,7 @@ type Request struct {
 	Arch machine.Arch
 	// Interpreter is the ELF loader that was started by hand with Program as its argument, or "".
 	Interpreter string
+	NoCache     bool // that loader was given --inhibit-cache
 	// StandIn means that Program only stands in for a host that is not known. It
 	// is never restricted, and what the real host could supply is no Fault.
 	StandIn bool

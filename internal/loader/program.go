@@ -30,8 +30,8 @@ func runnable(m *machine.Machine) []machine.Arch {
 
 // chooseSlice returns the slice that would run, or any slice and why none does.
 func chooseSlice(v *machine.View, binary *object.Binary, wanted machine.Arch) (file *object.File, unfit string) {
-	if (binary.Format == object.MachO) != (v.OS == machine.MacOS) {
-		return cmp.Or(binary.Slice(v.Arch), binary.Slices[0]), fmt.Sprintf("is built for %s, not %s", systemOf(binary.Format), v.Describe())
+	if binary.Format != v.System().Format {
+		return cmp.Or(binary.Slice(v.Arch), binary.Slices[0]), fmt.Sprintf("is built for %s, not %s", binary.Format.System().Name, v.Describe())
 	}
 	for _, arch := range runnable(v.Machine) {
 		if file := binary.Slice(arch); file != nil && (wanted == "" || wanted == arch) {
@@ -49,7 +49,7 @@ func chooseSlice(v *machine.View, binary *object.Binary, wanted machine.Arch) (f
 
 func (b *builder) refuseProgram(file *object.File, why string) {
 	// When only --os says what the target is, this computer's /bin/sh stands in for the target's.
-	borrowed := (file.Format == object.MachO) != (b.v.OS == machine.MacOS) && machine.BelongsToSystem(file.Path)
+	borrowed := file.Format != b.v.System().Format && machine.BelongsToSystem(file.Path)
 	if !borrowed {
 		b.fault(Fault{Kind: WrongProgram, Image: b.Images[0], Detail: why})
 	} else if protected(b.v.Machine, file.Path) && !b.hostUnknown() {

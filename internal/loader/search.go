@@ -113,7 +113,7 @@ func (s *search) look(step *Step) candidate {
 	file := found.binary.Slice(program.Arch)
 	switch step.File = file; {
 	case found.binary.Format != program.Format:
-		step.Verdict, step.Why, step.File = NotLibrary, "is built for "+systemOf(found.binary.Format), found.binary.Slices[0]
+		step.Verdict, step.Why, step.File = NotLibrary, "is built for "+found.binary.Format.System().Name, found.binary.Slices[0]
 	case file == nil:
 		step.Verdict, step.File = WrongArch, found.binary.Slices[0]
 		step.Why = fmt.Sprintf("is %s, not %s", archsOf(found.binary), program.Arch)
@@ -123,13 +123,6 @@ func (s *search) look(step *Step) candidate {
 		step.Verdict = Usable
 	}
 	return found
-}
-
-func systemOf(format object.Format) string {
-	if format == object.MachO {
-		return "macOS"
-	}
-	return "Linux"
 }
 
 func archsOf(binary *object.Binary) string {

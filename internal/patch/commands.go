@@ -48,9 +48,9 @@ func Commands(v *machine.View, patches ...object.Patch) (commands []string) {
 		if c.fragile(file) {
 			continue
 		}
-		tool, steps := "install_name_tool", installNameToolSteps
+		tool, steps := c.Format.System().RpathTool, installNameToolSteps
 		if c.Format == object.ELF {
-			tool, steps = "patchelf", patchelfSteps
+			steps = patchelfSteps
 		}
 		for _, arguments := range steps(c.Slices[0], c.after[0]) {
 			commands = append(commands, terminal.Command(slices.Concat([]string{tool}, arguments, []string{file})...))
