@@ -172,14 +172,10 @@ func TestFileCapabilitiesRestrict(t *testing.T) {
 }
 
 func TestALoaderStartedByHandMayIgnoreItsCache(t *testing.T) {
-	v := build(t, "linux", "exe /app needs=liba.so interp=/gone\nlib /opt/liba.so")
-	must(t, os.MkdirAll(v.HostPath("/etc"), 0o755))
-	testenv.Run(t, "/", "/sbin/ldconfig", "-C", v.HostPath("/etc/ld.so.cache"), "-f", "/dev/null", "-X", v.HostPath("/opt"))
-	for noCache, want := range map[bool]int{false: 1, true: 0} {
-		process := loader.Load(v, loader.Request{Program: "/app", Interpreter: "/lib64/ld-linux-x86-64.so.2", NoCache: noCache})
-		steps := slices.DeleteFunc(process.Search(v, process.Images[0].Needs[0]), func(step loader.Step) bool { return step.Source != loader.Cache })
-		if len(steps) != want {
-			t.Errorf("with NoCache %v the cache gives %v", noCache, steps)
+	v := build(t, "linux", plainApp+twoCopies+"ldconfig /b/liba.so")
+	for noCache, want := range map[bool]string{false: "/b/liba.so", true: "MissingLibrary(app liba.so)"} {
+		if got := outcome(loader.Load(v, loader.Request{Program: "/app", NoCache: noCache})); got != want {
+			t.Errorf("with NoCache %v: %s", noCache, got)
 		}
 	}
 }
