@@ -157,10 +157,12 @@ func (p *Process) origin(image *Image) string {
 	return folderOf(image.Path)
 }
 
-// rpathStep returns the step for one entry of an image's run path.
+// rpathStep returns the step for one entry of an image's run path. A build tool's
+// padding is relative to the working folder, but nobody means a library to be found there.
 func rpathStep(owner *Image, entry string) Step {
+	step := Step{Source: Rpath, Owner: owner, Entry: entry, tentative: owner.File.IsPadding(entry)}
 	if owner.File.Runpath {
-		return Step{Source: Runpath, Owner: owner, Entry: entry}
+		step.Source = Runpath
 	}
-	return Step{Source: Rpath, Owner: owner, Entry: entry}
+	return step
 }
