@@ -185,6 +185,8 @@ func (r *reader) startValue(name string) {
 	switch {
 	case leadsToCommand(name):
 		r.place = atCommand
+	case name == "value" && len(r.words) > 1 && isKnown(r.text[r.words[len(r.words)-2].start:r.words[len(r.words)-2].end]):
+		r.place = inKnownValue // as in {"name": "PATH", "value": "bin"}
 	case isKnown(strings.TrimSuffix(strings.TrimPrefix(name, "ENV{"), "}")):
 		r.place = inKnownValue
 	default:

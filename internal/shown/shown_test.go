@@ -58,6 +58,8 @@ var faults = [][2]string{
 	{`export LD_LIBRARY_PATH="$(dirname "$0")/«lib»${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"`, ""},
 	{`cd "$(dirname "$0")" && DEBUG=1 python3 «train.py» --epochs 10 "$@" >/dev/null 2>&1`, ""},
 	{`if [ -d /opt/x ]; then «source» ~/env.sh; fi`, ""},
+	{`{ "name": "PATH", "value": "«bin»:tools:${env:PATH}" }`, ""},
+	{"\t«$(CC)» -Llib -o $@ $< $^", ""},
 	{`RUN mpirun -np 4 «Solver»`, ""},
 }
 

@@ -22,12 +22,12 @@ var (
 		RUN CMD ENTRYPOINT run command script Environment ExecStart ExecStartPre ExecStartPost ExecStop ExecReload Exec`)
 	leadsToName = oneOf(`export declare local readonly typeset unset for foreach set SET setenv unsetenv override ENV ARG
 		prepend-path append-path prepend_path append_path pushenv`)
-	isOtherKeyword = oneOf(`in fi done esac end endif true false on off ON OFF pipefail load activate
+	isOtherKeyword = oneOf(`in fi done esac end endif true false on off ON OFF pipefail load activate shellenv init install build run test all clean
 		FROM COPY ADD WORKDIR USER AS PROPERTIES PRIVATE PUBLIC APPEND`)
 )
 
 var (
-	reference = pattern(`\$+(?:(?:ENV)?\{[#!]?[\w@]+|\(\w+\)|[A-Za-z_]\w*|[\d@*#?!])|@(?:rpath|loader_path|executable_path)|^%[a-zA-Z]`)
+	reference = pattern(`\$+(?:(?:ENV)?\{(?:env:|[#!])?[\w@]+|\(\w+\)|[A-Za-z_]\w*|[\d@*#?!^]|$)|@(?:rpath|loader_path|executable_path)|^%[a-zA-Z]`)
 	// A key in base64 may start with a slash too, but hardly with a folder's name in small letters.
 	pathStart = pattern(`^(?:(?:~[a-z]*|\.\.?)(?:/|$)|/(?:[a-z]*(?:32|64)?$|(?:[a-z][a-z0-9_.-]*|Users|Applications|Library|System|Volumes|Developer)/))`)
 	fileName  = pattern(`^[\w./+-]+\.(?:so[.\d]*|dylib|node|a|o|c|cc|cpp|cu|h|f90|sh|csh|py|js|jar|txt|json|ya?ml|toml|conf|cfg|csv|log)$`)
@@ -47,8 +47,8 @@ func isHarmless(word string) bool {
 	if option().MatchString(word) || isKnown(word) || isOtherKeyword(word) {
 		return true
 	}
-	if len(word) > 2 && word[0] == '-' && strings.Contains("ILFR", word[1:2]) {
-		word = word[2:]
+	if len(word) > 2 && word[0] == '-' && strings.Contains("ILF", word[1:2]) {
+		word = "./" + word[2:] // these options take a folder
 	}
 	// A reference starts a path as a tilde does.
 	for entry := range strings.SplitSeq(reference().ReplaceAllString(word, "~"), ":") {
