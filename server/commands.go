@@ -59,15 +59,19 @@ func (s *server) executeCommand(ctx context.Context, params *protocol.ExecuteCom
 	}
 	path, ok := pathOf(a.URI)
 	if !ok {
-		s.mu.Lock()
-		path = slices.Concat(s.folders, []string{"."})[0]
-		s.mu.Unlock()
+		path = append(s.workspaceFolders(), ".")[0]
 	}
 	err = s.query(ctx, path, func(q *query) error {
 		result, err = run(q, ctx, a)
 		return err
 	})
 	return result, err
+}
+
+func (s *server) workspaceFolders() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.folders)
 }
 
 var errNotText = errors.New("this is not a script or build file that ldlens reads")

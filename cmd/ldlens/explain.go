@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"ldlens/internal/analysis"
 	"ldlens/internal/explain"
 	"ldlens/internal/machine"
 	"ldlens/internal/report"
@@ -54,18 +54,15 @@ func (a *app) explain(name string, input io.Reader) error {
 		return fmt.Errorf("%s is %w: pass the part with the error, as from tail", name, machine.ErrTooLarge)
 	}
 	checker := w.Checker()
-	view := checker.Machine.View()
-	// The log is no file of the target, and only such files have absolute paths.
-	log := source.NewFile(standardInput, string(text))
 	show := func(path string) string {
-		if path == log.Path {
+		if path == report.LogPath {
 			return name
 		}
 		return w.Name(checker.Machine, path)
 	}
 	var findings []report.Finding
-	for _, d := range explain.Log(view, checker.Start(view, analysis.Entry{}), checker.GPUs, log) {
-		findings = append(findings, report.Finding{Diagnostic: d, Show: show})
+	for _, found := range explain.Log(checker, source.NewFile(report.LogPath, string(text)), foldersOf(checker.Machine, name)...) {
+		findings = append(findings, report.Finding{Diagnostic: found.Diagnostic, Show: show, Commands: found.Commands})
 	}
 	if len(findings) == 0 && a.format == report.Text {
 		a.say("There is no error here that ldlens recognises.")
@@ -73,4 +70,16 @@ func (a *app) explain(name string, input io.Reader) error {
 	r := a.report(findings)
 	a.conclude(r.Fails())
 	return r.Write(a.stdout, a.format)
+}
+
+// foldersOf returns the working folder and the log's folder, as far as they are on the target.
+func foldersOf(m *machine.Machine, log string) (folders []string) {
+	for _, folder := range []string{".", filepath.Dir(log)} {
+		absolute, _ := filepath.Abs(folder) // the workspace has already found the working folder
+		resolved, _ := filepath.EvalSymlinks(absolute)
+		if target, inside := m.TargetPath(resolved); inside && resolved != "" {
+			folders = append(folders, target)
+		}
+	}
+	return folders
 }

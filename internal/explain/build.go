@@ -19,7 +19,7 @@ func buildForms() []form {
 	return []form{
 		{"MPI not found", "", buildRule, mpi},
 		{"No MPI compiler found", "", buildRule, func(e *explainer, parts []string) string {
-			e.severity = analysis.Info // later samples pass over that one and go on
+			e.Doubts = analysis.Guarded // later samples pass over that one and go on
 			return e.noMPI(parts)
 		}},
 		{"Could NOT find MPI", "", buildRule, mpi},
@@ -53,16 +53,19 @@ func (e *explainer) noNvcc([]string) string {
 	installed := e.compilers(anyToolkit)
 	switch {
 	case strings.Contains(e.text, "/nvcc") && len(installed) > 0:
-		return "the build looks for nvcc under a root that has none; run: export CUDA_HOME=" + terminal.Command(installed[0].Root)
-	case e.program("nvcc") == "" && len(installed) > 0:
-		return fmt.Sprintf("nvcc is in %s, which is not on PATH; run: %s", installed[0].Programs(), export("PATH", installed[0].Programs()))
+		e.set("CUDA_HOME", installed[0].Root)
+		return "the build looks for nvcc under a root that has none; the toolkit is in " + installed[0].Root
+	case e.onPath("nvcc") == "" && len(installed) > 0:
+		e.prepend("PATH", installed[0].Programs())
+		return "nvcc is in " + installed[0].Programs() + ", which is not on PATH"
 	}
 	return cmp.Or(e.offPath("nvcc"), noCompiler)
 }
 
 func (e *explainer) noHome([]string) string {
 	if installed := e.compilers(anyToolkit); len(installed) > 0 {
-		return "the build does not know where CUDA is; run: export CUDA_HOME=" + terminal.Command(installed[0].Root)
+		e.set("CUDA_HOME", installed[0].Root)
+		return "the build does not know that CUDA is in " + installed[0].Root
 	}
 	return noCompiler
 }
@@ -74,7 +77,8 @@ func (e *explainer) otherThanTorch(p []string) string {
 	}
 	cause := fmt.Sprintf("PyTorch was built with CUDA %s, and the build found %s; ", wanted, p[0])
 	if fitting := e.compilers(func(t *toolkit.Toolkit) bool { return t.Version[0] == wanted[0] }); len(fitting) > 0 {
-		return cause + "run: export CUDA_HOME=" + terminal.Command(fitting[0].Root)
+		e.set("CUDA_HOME", fitting[0].Root)
+		return cause + "use " + fitting[0].String()
 	}
 	return fmt.Sprintf("%sinstall CUDA %d, or a PyTorch built for %s", cause, wanted[0], p[0])
 }
@@ -82,7 +86,7 @@ func (e *explainer) otherThanTorch(p []string) string {
 func (e *explainer) hostTooNew([]string) string {
 	const cause = "the default gcc is newer than this toolkit accepts; "
 	// The error comes from a header, whose path says which toolkit it is.
-	t := toolkit.Of(e.view, e.program("nvcc"))
+	t := toolkit.Of(e.view, e.onPath("nvcc"))
 	if root, _, found := strings.Cut(e.text, "/include/"); found {
 		root, _, _ = strings.Cut(root, "/targets/")
 		t = cmp.Or(toolkit.At(e.view, path.Clean(root)), t)
@@ -110,7 +114,8 @@ func (e *explainer) unknownArchitecture(p []string) string {
 
 func (e *explainer) badArchList(p []string) string {
 	if _, flaw, flawed := toolkit.TorchList.Read(p[0]); flawed && flaw.Meant != "" {
-		return "TORCH_CUDA_ARCH_LIST is malformed; run: export TORCH_CUDA_ARCH_LIST=" + terminal.Command(flaw.Meant)
+		e.set("TORCH_CUDA_ARCH_LIST", flaw.Meant)
+		return "TORCH_CUDA_ARCH_LIST is malformed; it should be " + flaw.Meant
 	}
 	return fmt.Sprintf("this PyTorch does not know the architecture %q; update it, or set TORCH_CUDA_ARCH_LIST to a list such as 8.0;8.6+PTX", p[0])
 }
@@ -119,7 +124,8 @@ func (e *explainer) unlinked(p []string) string {
 	for _, t := range e.compilers(anyToolkit) {
 		for _, folder := range []string{t.Libraries(), t.Libraries() + "/stubs"} {
 			if len(e.view.StartingWith(folder, "lib"+p[0]+".")) > 0 {
-				return fmt.Sprintf("lib%s is in %s, which the linker does not search; pass %s, or run: %s", p[0], folder, terminal.Command("-L"+folder), export("LIBRARY_PATH", folder))
+				e.prepend("LIBRARY_PATH", folder)
+				return fmt.Sprintf("lib%s is in %s, which the linker does not search; pass %s", p[0], folder, terminal.Command("-L"+folder))
 			}
 		}
 	}

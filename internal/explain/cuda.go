@@ -137,7 +137,8 @@ func (e *explainer) noDevice() string {
 		return fault
 	}
 	if driver := toolkit.FindDriver(e.view); driver.Release != "" && driver.Kernel == "" {
-		return "the driver's library is installed, but its kernel module is not loaded; run: sudo modprobe nvidia"
+		e.run("sudo", "modprobe", "nvidia")
+		return "the driver's library is installed, but its kernel module is not loaded"
 	}
 	return "the driver saw no GPU; " + unsettled + "it is installed, and nothing hides the GPUs now. Check the failing run's CUDA_VISIBLE_DEVICES, and that its job was given a GPU"
 }
@@ -163,8 +164,8 @@ func (e *explainer) noKernel() string {
 		e.note("this machine has: %s", model)
 	}
 	gpu := toolkit.VersionAfter(e.text, "capability sm_")[0]
-	if gpu == 0 && len(e.gpus) > 0 {
-		gpu = e.gpus[0]
+	if gpu == 0 && len(e.checker.GPUs) > 0 {
+		gpu = e.checker.GPUs[0]
 	}
 	if gpu == 0 {
 		return cause + "build it with -arch=native, or install a build that lists the GPU. No file gives the GPU's architecture, so the files cannot settle which that is"
@@ -174,11 +175,12 @@ func (e *explainer) noKernel() string {
 
 // offPath says where a program is installed, or returns "".
 func (e *explainer) offPath(name string) string {
-	if found := e.program(name); found != "" {
+	if found := e.onPath(name); found != "" {
 		return fmt.Sprintf("%s is on PATH now, as %s, so the failing run had another PATH, as under sudo or an editor", name, found)
 	}
 	if found := locate.Program(e.view, name, locate.Query{Home: e.env.Likely("HOME")}); len(found) > 0 {
-		return fmt.Sprintf("%s is in %s, which is not on PATH; run: %s", name, path.Dir(found[0]), export("PATH", path.Dir(found[0])))
+		e.prepend("PATH", path.Dir(found[0]))
+		return fmt.Sprintf("%s is in %s, which is not on PATH", name, path.Dir(found[0]))
 	}
 	return ""
 }

@@ -1,16 +1,13 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"ldlens/internal/machine"
-	"ldlens/internal/object"
-	"ldlens/internal/terminal"
 )
 
 func dyldForms() []form {
@@ -18,7 +15,8 @@ func dyldForms() []form {
 		{"Library not loaded: ", `Library not loaded: '?([^'\\]+?)'?(?:\s+Referenced from|\\n|$)`, libraryRule, (*explainer).notLoaded},
 		{"ymbol not found: ", `Symbol not found: \(?([^\s),\\]+)`, symbolRule, (*explainer).symbolNotFound},
 		{"in flat namespace", `dlopen\(([^,]+),.*in flat namespace ['(]?([^\s')]+)`, symbolRule, func(e *explainer, p []string) string {
-			return e.lacking(lack{requester: p[0], symbol: p[1]})
+			e.printedOn(machine.MacOS, p[0])
+			return e.lacking(failure{requester: p[0], symbol: p[1]})
 		}},
 		{"inserted ", `inserted (?:library|dylib) '([^']+)'`, libraryRule, func(e *explainer, p []string) string {
 			return "DYLD_INSERT_LIBRARIES stopped the launch: " + e.dyldFailure(p[0], "", e.message())
@@ -30,9 +28,7 @@ func dyldForms() []form {
 }
 
 // continuing matches the lines that carry on one of dyld's messages.
-var continuing = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(Referenced from|Reason|Expected in):|^/[^:]+: |^$`)
-})
+var continuing = pattern(`(Referenced from|Reason|Expected in):|^/[^:]+: |^$`)
 
 // message returns the present line with those that continue it. Python's repr writes them on one.
 func (e *explainer) message() string {
@@ -62,15 +58,16 @@ func (e *explainer) notLoaded(p []string) string {
 
 func (e *explainer) symbolNotFound(p []string) string {
 	message := e.message()
-	l := lack{symbol: p[0], requester: field(message, "Referenced from"), provider: field(message, "Expected in")}
+	l := failure{symbol: p[0], requester: field(message, "Referenced from"), library: field(message, "Expected in")}
+	e.printedOn(machine.MacOS, l.requester)
 	if strings.Contains(message, "(which was built for") || strings.Contains(message, "newer than running OS") {
 		return fmt.Sprintf("%s was built for a newer macOS, whose libraries have %s; get a build for this one, or set MACOSX_DEPLOYMENT_TARGET and build it again", l.requester, l.symbol)
 	}
-	if !path.IsAbs(l.provider) {
-		l.provider = ""
+	if !path.IsAbs(l.library) {
+		l.library = ""
 	}
-	if strings.HasPrefix(l.requester, "/System/") && l.provider != "" && !strings.HasPrefix(l.provider, "/System/") && !strings.HasPrefix(l.provider, "/usr/lib/") {
-		return fmt.Sprintf("%s replaced the system's own library of that name, and lacks %s; take %s off DYLD_LIBRARY_PATH", l.provider, l.symbol, path.Dir(l.provider))
+	if strings.HasPrefix(l.requester, "/System/") && l.library != "" && !strings.HasPrefix(l.library, "/System/") && !strings.HasPrefix(l.library, "/usr/lib/") {
+		return fmt.Sprintf("%s replaced the system's own library of that name, and lacks %s; take %s off DYLD_LIBRARY_PATH", l.library, l.symbol, path.Dir(l.library))
 	}
 	return e.lacking(l)
 }
@@ -90,54 +87,35 @@ var refusals = []struct {
 	{[]string{"does not allow @ path", "unsafe use of @"}, "FILE is named by an @ path, which a restricted program may not use; give it an absolute install name with install_name_tool -change"},
 }
 
-// triedPattern finds the file that dyld refused, in its old and its new wording.
-var triedPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(/[^'\n:]+)(?:' \(|: )((?:mach-o|fat file|no matching arch|unknown file type|file too short|not a mach-o|slice is not)[^)\n]*\)?)`)
-})
-
-var versionPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`requires version (\S+) or later, but .* provides version (\S+)`)
-})
+var (
+	// refusedFile finds the file that dyld refused, in its old and its new wording.
+	refusedFile = pattern(`(/[^'\n:]+)(?:' \(|: )((?:mach-o|fat file|no matching arch|unknown file type|file too short|not a mach-o|slice is not)[^)\n]*\)?)`)
+	tooOld      = pattern(`requires version (\S+) or later, but .* provides version (\S+)`)
+)
 
 func (e *explainer) dyldFailure(name, requester, message string) string {
+	f := failure{library: name, requester: requester}
+	e.printedOn(machine.MacOS, requester)
 	holds := func(marker string) bool { return strings.Contains(message, marker) }
 	if holds("unsafe use of relative rpath") || holds("relative path not allowed") {
-		return e.bareName(name, requester)
+		full := cmp.Or(cmp.Or(e.copies(f)...), "its full path")
+		if path.IsAbs(full) && requester != "" {
+			e.run("install_name_tool", "-change", name, full, requester)
+		}
+		return fmt.Sprintf("%s is a relative install name, which a protected program such as the system's python refuses; change it to %s", name, full)
 	}
 	for _, refusal := range refusals {
 		if slices.ContainsFunc(refusal.markers, holds) {
 			return strings.Replace(refusal.advice, "FILE", name, 1)
 		}
 	}
-	if versions := versionPattern().FindStringSubmatch(message); versions != nil {
-		return e.tooOld(name, requester, versions[1], versions[2])
+	if versions := tooOld().FindStringSubmatch(message); versions != nil {
+		f.version = versions[1]
+		return cmp.Or(e.cause(f), fmt.Sprintf("the %s that was found has compatibility version %s, below the %s that is asked for; "+
+			"update it, or take the older copy's folder off DYLD_LIBRARY_PATH", path.Base(name), versions[2], versions[1]))
 	}
-	if tried := triedPattern().FindStringSubmatch(message); tried != nil {
-		return e.unusable(tried[1], tried[2])
+	if tried := refusedFile().FindStringSubmatch(message); tried != nil {
+		return e.unusable(failure{library: tried[1], requester: requester}, tried[2])
 	}
-	return e.missing(name, requester)
-}
-
-func (e *explainer) bareName(name, requester string) string {
-	full := "/path/to/" + path.Base(name)
-	if _, copies := e.copies(name, e.program(requester)); len(copies) > 0 {
-		full = copies[0]
-	} else {
-		e.note("%s is not in any usual place here, so the files cannot settle its full path", name)
-	}
-	if requester == "" {
-		return fmt.Sprintf("a protected program may not open %s by a relative name; open it as %s", name, full)
-	}
-	return fmt.Sprintf("%s has the relative install name %s, which a protected program such as the system's python refuses; run: %s",
-		path.Base(requester), name, terminal.Command("install_name_tool", "-change", name, full, requester))
-}
-
-func (e *explainer) tooOld(name, requester, wanted, provided string) string {
-	cause := fmt.Sprintf("the %s that was found has compatibility version %s, below the %s that is asked for", path.Base(name), provided, wanted)
-	least, _ := machine.ParseVersion(wanted)
-	files, paths := e.copies(name, e.program(requester), name)
-	if i := slices.IndexFunc(files, func(file *object.File) bool { return file.Compatibility.Compare(least) >= 0 }); i >= 0 {
-		return fmt.Sprintf("%s; %s is new enough, so take the older copy's folder off DYLD_LIBRARY_PATH, or run: %s", cause, paths[i], e.relink(name, paths[i], e.program(requester)))
-	}
-	return cause + ", and no copy in the usual places is newer; update it"
+	return e.missing(f)
 }

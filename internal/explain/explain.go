@@ -3,15 +3,14 @@ package explain
 import (
 	_ "embed"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/check"
 	"ldlens/internal/env"
-	"ldlens/internal/launch"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
@@ -44,60 +43,84 @@ const (
 // unsettled starts what is said when the files do not give the cause.
 const unsettled = "the files here cannot settle why: "
 
+// An Explanation is a finding on an error in a log. Its fixes are proved.
+type Explanation struct {
+	analysis.Diagnostic
+	// Commands are ready to paste into a shell.
+	Commands []string
+}
+
 // A form is one way in which a program words an error.
 type form struct {
 	marker  string // plain text that the line holds
-	pattern string // its groups are the parts that explain is given; "" matches any line with the marker
+	pattern string // its groups are the parts that explain is given; "" matches the marker alone
 	rule    string
 	explain func(e *explainer, parts []string) string // "" if the line is no fault after all
 }
 
 // forms are tried in order, and the first that explains a line is the only one.
 var forms = sync.OnceValue(func() []form {
-	return slices.Concat(dyldForms(), elfForms(), pythonForms(), cudaForms(), buildForms(), queryForms())
+	return slices.Concat(dyldForms(), loaderForms(), startForms(), pythonForms(), cudaForms(), buildForms(), queryForms())
 })
 
-var patterns = sync.OnceValue(func() map[string]*regexp.Regexp {
-	compiled := map[string]*regexp.Regexp{}
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
+// firstGroup returns what the first group of a pattern matches in a text, or "".
+func firstGroup(pattern *regexp.Regexp, text string) string {
+	if match := pattern.FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+var patterns = sync.OnceValue(func() (compiled []func() *regexp.Regexp) {
 	for _, f := range forms() {
-		compiled[f.pattern] = regexp.MustCompile(f.pattern)
+		if f.pattern == "" {
+			f.pattern = regexp.QuoteMeta(f.marker)
+		}
+		compiled = append(compiled, pattern(f.pattern))
 	}
 	return compiled
 })
 
-var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]") })
+var colours = pattern("\x1b\\[[0-9;]*[A-Za-z]")
 
 // An explainer is the machine, and the line being explained.
 type explainer struct {
-	view *machine.View
-	env  env.Env
-	gpus []int
-	log  *source.File
-	line int
-	text string // the line, cleaned
-	// notes gather the evidence for the line's finding.
-	notes    []analysis.Note
-	severity analysis.Severity
+	*project
+	view  *machine.View
+	env   env.Env
+	log   *source.File
+	line  int
+	text  string // the line, cleaned
+	found []Explanation
+	// Explanation gathers what is found for the line.
+	Explanation
+	otherMachine string // why the line seems to be from another machine, or ""
 }
 
-// Log explains each error that it recognises in a log, once. Start is the environment that the user has now.
-func Log(view *machine.View, start env.Env, gpus []int, log *source.File) (found []analysis.Diagnostic) {
-	e := &explainer{view: view, env: start, gpus: gpus, log: log}
+// Log explains each error that it recognises in a log, once. Folders are where on the
+// target the failing launch is looked for: the working folder, and then the log's own.
+func Log(checker *check.Checker, log *source.File, folders ...string) []Explanation {
+	p := newProject(checker, folders)
+	e := &explainer{project: p, view: p.view, env: p.start, log: log}
+	otherMachine := sync.OnceValue(e.wholeLogIsForeign)
 	seen, said := map[string]bool{}, map[string]bool{}
 	for e.line = 1; e.line <= log.LineOf(len(log.Text)); e.line++ {
 		e.text = e.lineAt(e.line)
-		d, ok := e.explainLine(seen)
-		if ok && !said[d.Message] {
-			said[d.Message], found = true, append(found, d)
+		if e.explainLine(seen, otherMachine) && !said[e.Message] {
+			said[e.Message], e.found = true, append(e.found, e.Explanation)
 		}
-		if len(seen) > maxErrors*10 || len(found) > maxErrors {
-			return append(found, analysis.Diagnostic{
-				Rule: script.LimitRule, Severity: analysis.Info, Span: log.Line(e.line),
+		if len(seen) > maxErrors*10 || len(e.found) > maxErrors {
+			return append(e.found, Explanation{Diagnostic: analysis.Diagnostic{
+				Rule: script.LimitRule, Severity: analysis.Info, Span: log.Line(e.line).Before(),
 				Message: fmt.Sprintf("the log has more than %d different errors, so what follows is not explained", maxErrors),
-			})
+			}})
 		}
 	}
-	return found
+	return e.found
 }
 
 func (e *explainer) lineAt(number int) string {
@@ -110,12 +133,12 @@ func (e *explainer) lineAt(number int) string {
 	return text
 }
 
-func (e *explainer) explainLine(seen map[string]bool) (analysis.Diagnostic, bool) {
+func (e *explainer) explainLine(seen map[string]bool, otherMachine func() string) bool {
 	for i, f := range forms() {
 		if !strings.Contains(e.text, f.marker) {
 			continue
 		}
-		match := patterns()[f.pattern].FindStringSubmatch(e.text)
+		match := patterns()[i]().FindStringSubmatch(e.text)
 		if match == nil {
 			continue
 		}
@@ -123,38 +146,48 @@ func (e *explainer) explainLine(seen map[string]bool) (analysis.Diagnostic, bool
 		if seen[key] {
 			break
 		}
-		e.notes, e.severity = nil, analysis.Error
-		if message := f.explain(e, match[1:]); message != "" {
-			seen[key] = true
-			line := e.log.Line(e.line)
-			line = line.Slice(0, len(strings.TrimRight(line.Text(), "\r")))
-			return analysis.Diagnostic{Rule: f.rule, Severity: e.severity, Span: line, Message: message, Related: e.notes}, true
+		// Only the recognised words are marked, since only they may be shown.
+		line := e.log.Line(e.line)
+		span := line.Before()
+		if at := strings.Index(line.Text(), match[0]); at >= 0 {
+			span = line.Slice(at, at+len(match[0]))
 		}
+		e.Explanation, e.otherMachine = Explanation{Diagnostic: analysis.Diagnostic{Rule: f.rule, Span: span, BreaksLaunch: true}}, otherMachine()
+		e.Message = f.explain(e, match[1:])
+		if e.Message == "" {
+			continue
+		}
+		if e.otherMachine != "" {
+			e.note("the log seems to be from another machine or a container: %s", e.otherMachine)
+		}
+		seen[key], e.Severity = true, e.Weigh()
+		return true
 	}
-	return analysis.Diagnostic{}, false
+	return false
 }
 
 func (e *explainer) note(format string, args ...any) {
-	e.notes = append(e.notes, analysis.Note{Message: fmt.Sprintf(format, args...)})
+	e.noteAt(source.Span{}, fmt.Sprintf(format, args...))
+}
+
+func (e *explainer) noteAt(at source.Span, message string) {
+	e.Related = append(e.Related, analysis.Note{Span: at, Message: message})
+}
+
+// run offers a command.
+func (e *explainer) run(words ...string) { e.Commands = append(e.Commands, terminal.Command(words...)) }
+
+// set offers the command that exports a variable.
+func (e *explainer) set(variable, value string) {
+	e.Commands = append(e.Commands, "export "+variable+"="+terminal.Command(value))
+}
+
+// prepend offers the command that puts a folder first on a search path.
+func (e *explainer) prepend(variable, folder string) {
+	e.Commands = append(e.Commands, fmt.Sprintf("export %s=%s${%[1]s:+:$%[1]s}", variable, terminal.Command(folder)))
 }
 
 // says returns an explanation that needs no look at the machine.
 func says(message string) func(*explainer, []string) string {
 	return func(*explainer, []string) string { return message }
-}
-
-// program returns the file that a log means by a program's name, or "" if it is not here.
-func (e *explainer) program(name string) string {
-	if path.IsAbs(name) && e.view.Stat(name).IsFile() {
-		return name
-	}
-	if found := launch.Find(e.view, script.Scene{Dir: e.env.Likely("PWD")}, e.env, name); found.Status == launch.Found {
-		return found.Path
-	}
-	return ""
-}
-
-// export spells the setting that puts a folder first on a search path.
-func export(variable, folder string) string {
-	return fmt.Sprintf("export %s=%s${%[1]s:+:$%[1]s}", variable, terminal.Command(folder))
 }

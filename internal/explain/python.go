@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"ldlens/internal/conda"
@@ -30,6 +31,14 @@ func (e *explainer) pythonFolders() (folders []string) {
 	return folders
 }
 
+// pythonLibraryFolders returns the folders in which the environments keep shared libraries.
+func (e *explainer) pythonLibraryFolders() (folders []string) {
+	for _, folder := range e.pythonFolders() {
+		folders = slices.Concat(folders, e.view.Glob(folder+"/nvidia/*/lib"), e.view.Glob(path.Dir(path.Dir(folder))))
+	}
+	return folders
+}
+
 func (e *explainer) noModule(p []string) string {
 	name := strings.ReplaceAll(p[0], ".", "/")
 	var homes []string
@@ -46,7 +55,7 @@ func (e *explainer) noModule(p []string) string {
 	if len(homes) == 0 {
 		return fmt.Sprintf("%s is in none of the usual Python environments here: install it with python -m pip. If it is the project's own, the files here cannot settle where it should be", p[0])
 	}
-	if python := e.program("python"); python != "" {
+	if python := e.onPath("python"); python != "" {
 		e.note("python is %s at present", python)
 	}
 	return fmt.Sprintf("%s is installed, as %s, but not for the Python that ran; activate that environment, or install it in the one in use", p[0], homes[0])

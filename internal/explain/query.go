@@ -3,10 +3,8 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/machine"
@@ -42,7 +40,7 @@ func queryForms() []form {
 	return forms
 }
 
-var firstNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[^:]*:\s*\(?(-?\d+(?:\.\d+)?)`) })
+var firstNumber = pattern(`^[^:]*:\s*\(?(-?\d+(?:\.\d+)?)`)
 
 func impossible(line string) bool {
 	for _, reading := range readings {
@@ -75,9 +73,9 @@ func (e *explainer) nonsense([]string) string {
 		return e.emulated(nil)
 	}
 	const mostShown = 6
-	for line := e.line; line < e.line+40 && len(e.notes) < mostShown; line++ {
+	for line := e.line; line < e.line+40 && len(e.Related) < mostShown; line++ {
 		if impossible(e.lineAt(line)) {
-			e.notes = append(e.notes, analysis.Note{Span: e.log.Line(line), Message: "no GPU has this value"})
+			e.Related = append(e.Related, analysis.Note{Span: e.log.Line(line), Message: "no GPU has this value"})
 		}
 	}
 	return "deviceQuery printed values that the driver never filled in, so a pass means nothing: the toolkit and the driver do not match. " +

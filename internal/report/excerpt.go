@@ -15,6 +15,9 @@ const (
 	maxMarked      = 160
 )
 
+// LogPath is the path of a log that is explained. Only the files of a target have absolute paths.
+const LogPath = "<log>"
+
 // An excerpt is the line on which a span starts, split round the span.
 type excerpt struct{ before, marked, after string }
 
@@ -23,6 +26,9 @@ func excerptOf(span source.Span, message string) (excerpt, bool) {
 		return excerpt{}, false
 	}
 	e := shown.Fault(span, message)
+	if span.Path() == LogPath {
+		e = shown.Recognised(span)
+	}
 	printable := func(text string) []rune { return []rune(terminal.Safe(strings.ReplaceAll(text, "\t", "    "))) }
 	before := printable(e.Before)
 	if len(before) > maxContext {

@@ -27,7 +27,7 @@ func Prove(found []check.Finding, files Files) (findings []Finding, untried int)
 	findings = make([]Finding, len(found))
 	chosen := map[*check.Result][]int{}
 	for i, f := range found {
-		findings[i] = Finding{f.Diagnostic, func(path string) string { return files.Name(f.Result.Checker.Machine, path) }}
+		findings[i] = Finding{Diagnostic: f.Diagnostic, Show: func(path string) string { return files.Name(f.Result.Checker.Machine, path) }}
 		findings[i].Fixes = nil
 		switch n := len(chosen[f.Result]); {
 		case len(f.Fixes) == 0:

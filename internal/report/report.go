@@ -1,7 +1,7 @@
 // Package report writes findings as text, JSON, SARIF or GitHub annotations.
 //
-// Invariant: users' text stays text in every format, and the only part of a
-// file that is ever shown is an excerpt, without the values of unrelated variables.
+// Invariant: users' text stays text in every format, and a file's
+// lines reach the output only through package shown.
 package report
 
 import (
@@ -33,6 +33,8 @@ type Finding struct {
 	analysis.Diagnostic
 	// Show returns the path by which the reader knows a file of the target.
 	Show func(path string) string
+	// Commands are ready to paste into a shell.
+	Commands []string
 }
 
 // A Report is the findings of one run.

@@ -27,7 +27,7 @@ func write(t *testing.T, format Format, diagnostics ...analysis.Diagnostic) stri
 		return []analysis.Rule{{Name: "other"}, {Name: "shadowed-library", Text: "One hides another. More."}}
 	}}
 	for _, d := range diagnostics {
-		r.Findings = append(r.Findings, Finding{d, func(path string) string { return strings.TrimPrefix(path, "/work/") }})
+		r.Findings = append(r.Findings, Finding{Diagnostic: d, Show: func(path string) string { return strings.TrimPrefix(path, "/work/") }})
 	}
 	var out strings.Builder
 	if err := r.Write(&out, format); err != nil {
@@ -94,6 +94,16 @@ func TestStructuredFormats(t *testing.T) {
 			if err != nil || !strings.Contains(string(compact), want) {
 				t.Errorf("%s (%v)\nlacks %s", compact, err, want)
 			}
+		}
+	}
+}
+
+func TestACommandStandsAloneOnItsLine(t *testing.T) {
+	r := Report{Findings: []Finding{{Diagnostic: inBinary, Show: filepath.Clean, Commands: []string{"sudo ldconfig"}}}}
+	for format, want := range map[Format]string{Text: "\n  run:\n      sudo ldconfig\n", JSON: `"run: sudo ldconfig"`} {
+		var out strings.Builder
+		if err := r.Write(&out, format); err != nil || !strings.Contains(out.String(), want) {
+			t.Errorf("%s (%v)", out.String(), err)
 		}
 	}
 }

@@ -1,10 +1,11 @@
 package report
 
 import (
-	"strconv"
+	"fmt"
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/source"
 	"ldlens/internal/terminal"
 )
 
@@ -15,16 +16,8 @@ var severityColours = [...]terminal.Colour{
 func (r Report) text() []byte {
 	out := &terminal.Buffer{Coloured: r.Coloured}
 	for _, f := range r.Findings {
-		colour := severityColours[f.Severity]
 		f.PutHeading(out)
-		if e, ok := excerptOf(f.Span, f.Message); ok {
-			number := strconv.Itoa(f.Span.Line())
-			number = strings.Repeat(" ", max(5-len(number), 0)) + number
-			out.Put(terminal.Faint, number, " | ")
-			out.Line(terminal.Plain, e.before, e.marked, e.after)
-			out.Put(terminal.Faint, strings.Repeat(" ", len(number)), " | ")
-			out.Line(colour, strings.Repeat(" ", width(e.before)), strings.Repeat("~", max(width(e.marked), 1)))
-		}
+		f.putExcerpt(out, f.Span)
 		f.putDetails(out, "  ")
 		out.Line(terminal.Plain)
 	}
@@ -39,10 +32,25 @@ func (f Finding) PutHeading(out *terminal.Buffer) {
 	out.Line(terminal.Faint, " [", f.Rule, "]")
 }
 
+func (f Finding) putExcerpt(out *terminal.Buffer, span source.Span) {
+	e, ok := excerptOf(span, f.Message)
+	if !ok {
+		return
+	}
+	number := fmt.Sprintf("%5d", span.Line())
+	out.Put(terminal.Faint, number, " | ")
+	out.Line(terminal.Plain, e.before, e.marked, e.after)
+	out.Put(terminal.Faint, strings.Repeat(" ", len(number)), " | ")
+	out.Line(severityColours[f.Severity], strings.Repeat(" ", width(e.before)), strings.Repeat("~", max(width(e.marked), 1)))
+}
+
 func (f Finding) putDetails(out *terminal.Buffer, indent string) {
-	for _, note := range f.Related {
+	for i, note := range f.Related {
 		out.Put(terminal.Cyan, indent, "note: ")
 		out.Line(terminal.Plain, f.note(note))
+		if i == 0 && f.Span.Path() == LogPath && note.Span.Path() != LogPath {
+			f.putExcerpt(out, note.Span) // the line that is to blame for a log's error
+		}
 	}
 	for _, fix := range f.Fixes {
 		label := "option: "
@@ -51,6 +59,12 @@ func (f Finding) putDetails(out *terminal.Buffer, indent string) {
 		}
 		out.Put(terminal.Green, indent, label)
 		out.Line(terminal.Plain, fix.Title)
+	}
+	if len(f.Commands) > 0 {
+		out.Line(terminal.Green, indent, "run:")
+	}
+	for _, command := range f.Commands {
+		out.Line(terminal.Plain, indent, "    ", command)
 	}
 }
 

@@ -1,0 +1,184 @@
+package explain
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/analysis"
+	"ldlens/internal/check"
+	"ldlens/internal/env"
+	"ldlens/internal/fix"
+	"ldlens/internal/launch"
+	"ldlens/internal/loader"
+	"ldlens/internal/machine"
+	"ldlens/internal/object"
+	"ldlens/internal/patch"
+	"ldlens/internal/startup"
+)
+
+// This file finds, among the findings of check, the one behind an error in a log.
+
+// A failure is what a log says of a load that failed, in the log's own names. Any part may be "".
+type failure struct {
+	program, requester string
+	library            string // the one that is missing or refused, or that lacks the symbol or version
+	symbol, version    string
+}
+
+func (f failure) lacksSymbol() bool { return f.symbol != "" || f.version != "" }
+
+// is reports whether a loader's fault is the one that the log tells of.
+func (f failure) is(fault *loader.Fault) bool {
+	isOfLibrary := fault.Need != nil && path.Base(fault.Need.Name) == path.Base(f.library)
+	isUnloaded := fault.Kind == loader.MissingLibrary || fault.Kind == loader.BadLibrary
+	switch {
+	case f.symbol != "":
+		return slices.Contains(fault.Symbols, f.symbol)
+	case f.version != "":
+		return isOfLibrary && !isUnloaded
+	}
+	return isOfLibrary && isUnloaded
+}
+
+// blame gives the message, place and fixes of the nearest finding that fits, or returns "".
+func (e *explainer) blame(entries []analysis.Entry, fits func(check.Finding) bool) string {
+	var found []check.Finding
+	for _, entry := range entries {
+		for _, finding := range check.Merge([]*check.Result{e.check(entry)}) {
+			if (len(found) == 0 || !finding.Relayed) && fits(finding) {
+				found = []check.Finding{finding}
+			}
+			if len(found) > 0 && !found[0].Relayed {
+				return e.adopt(found[0])
+			}
+		}
+	}
+	if len(found) == 0 {
+		return ""
+	}
+	return e.adopt(found[0])
+}
+
+func (e *explainer) adopt(finding check.Finding) string {
+	e.Related = slices.Concat([]analysis.Note{{Span: finding.Span, Message: "the cause is here [" + finding.Rule + "]"}}, finding.Related)
+	e.Fixes = new(fix.Prover).Proved(finding)
+	for _, best := range e.Fixes[:min(len(e.Fixes), 1)] {
+		for _, change := range best.Patches {
+			e.Commands = append(e.Commands, patch.Commands(e.view, change)...)
+		}
+	}
+	return finding.Message
+}
+
+// blameLoad looks in the scripts, then for a mistake that hid the launch from them, and then in the binaries.
+func (e *explainer) blameLoad(f failure) string {
+	scripts, _ := e.entries()
+	isTheFault := func(finding check.Finding) bool { return e.isTheFault(finding, f) }
+	message := e.blame(scripts, isTheFault)
+	if message == "" {
+		message = e.blame(scripts, func(finding check.Finding) bool { return e.cures(finding, f) })
+	}
+	if message == "" {
+		message = e.blame(e.suspects(f), isTheFault)
+	}
+	return message
+}
+
+// suspects returns the binaries that the log names, or else the project's that need the library.
+func (e *explainer) suspects(f failure) (suspects []analysis.Entry) {
+	for _, name := range []string{f.program, f.requester} {
+		if file := e.file(name); e.binary(file) != nil {
+			suspects = append(suspects, analysis.Entry{Path: file, Named: true})
+		}
+	}
+	if f.program != "" || f.requester != "" {
+		return suspects
+	}
+	_, binaries := e.entries()
+	return slices.DeleteFunc(slices.Clone(binaries), func(entry analysis.Entry) bool {
+		file := e.binary(entry.Path)
+		return file == nil || !slices.ContainsFunc(file.Needs, func(need object.Dependency) bool { return need.Name == f.library })
+	})
+}
+
+// means reports whether a name in the log stands for a file. A path that is not here is known by its last name.
+func (e *explainer) means(name, file string) bool {
+	if path.IsAbs(name) && e.view.Stat(name).Exists() {
+		return e.view.RealPath(name) == e.view.RealPath(file)
+	}
+	return name != "" && path.Base(name) == path.Base(file)
+}
+
+// launches returns the launches of the log's program, or all if it names none.
+func (e *explainer) launches(pass *analysis.Pass, f failure) []*launch.Launch {
+	return slices.DeleteFunc(slices.Clone(pass.Launches), func(l *launch.Launch) bool { return f.program != "" && !e.means(f.program, cmp.Or(l.Path, l.Name())) })
+}
+
+// isTheFault reports whether a finding has the key of the log's failure, and is about the same launch.
+func (e *explainer) isTheFault(finding check.Finding, f failure) bool {
+	index := slices.IndexFunc(finding.Keys, func(key analysis.Key) bool {
+		if f.lacksSymbol() {
+			// A key names the library, or only the first of the symbols that a binary lacks.
+			return key.Kind == analysis.KeyLoad && (key.Name == f.symbol || e.means(f.requester, key.File))
+		}
+		return key.Kind == analysis.KeyLoad && path.Base(key.Name) == path.Base(f.library) || key == analysis.PathKey(f.library)
+	})
+	if index < 0 {
+		return false
+	}
+	pass, err := e.checker.Evaluate(e.view, finding.Result.Entry)
+	if err != nil {
+		return false
+	}
+	var faults []*loader.Fault
+	launches := e.launches(pass, f)
+	if pass.Entry.Format == nil {
+		launches = pass.Launches
+	}
+	for _, l := range launches {
+		if l.Process != nil {
+			faults = append(faults, l.Process.Faults...)
+		}
+	}
+	if len(faults) > 0 || f.lacksSymbol() {
+		return slices.ContainsFunc(faults, f.is)
+	}
+	// A build file has no launch, but names the binary that it makes.
+	return len(launches) > 0 || f.program == "" || e.means(f.program, finding.Keys[index].File)
+}
+
+// cures reports whether the load would work once a finding is fixed, and does not as things are.
+func (e *explainer) cures(finding check.Finding, f failure) bool {
+	return slices.ContainsFunc(finding.Fixes, func(offer analysis.Fix) bool {
+		mended, err := check.Assume(e.view, offer)
+		return err == nil && e.supplies(mended, finding.Result.Entry, f) && (isReadAsMeant(finding) || !e.supplies(e.view, finding.Result.Entry, f))
+	})
+}
+
+// isReadAsMeant reports whether a finding is a misspelling that the trace reads as it was meant, though the shell does not.
+func isReadAsMeant(finding check.Finding) bool {
+	return finding.Rule == "carriage-return" && finding.Severity == analysis.Error
+}
+
+// supplies reports whether an entry point gives the load what it lacked, in a launch or in the environment that it leaves.
+func (e *explainer) supplies(view *machine.View, entry analysis.Entry, f failure) bool {
+	pass, err := e.checker.Evaluate(view, entry)
+	if err != nil {
+		return false
+	}
+	works := func(environment env.Env, dir, program string) bool {
+		if f.lacksSymbol() {
+			process := loader.Load(view, loader.Request{Program: cmp.Or(e.file(f.requester), program), Dir: dir, Env: environment})
+			return process != nil && len(process.Faults) == 0 && process.Undecided == 0
+		}
+		value, passed := environment.Passed(view.System().LibraryPath)
+		return passed != env.No && slices.ContainsFunc(strings.Split(value.Likely().String(), ":"), func(folder string) bool {
+			file := e.binary(machine.Join(machine.Join(dir, folder), path.Base(f.library)))
+			return file != nil && file.Arch == view.Arch
+		})
+	}
+	return pass.Trace.Lasting && works(startup.Settle(pass.Trace.Exit), cmp.Or(e.folders...), e.file(f.program)) ||
+		slices.ContainsFunc(e.launches(pass, f), func(l *launch.Launch) bool { return works(l.Env, l.Dir, l.Path) })
+}

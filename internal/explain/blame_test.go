@@ -1,0 +1,52 @@
+package explain
+
+import "testing"
+
+const (
+	tides = `
+-- machine --
+exe /opt/tide/bin/chart needs=libmoon.so.3:moon_phase
+exe /opt/tide/bin/gauge needs=libmoon.so.3:moon_phase
+lib /opt/moon/lib/libmoon.so.3 defines=moon_age,moon_phase
+lib /opt/stale/lib/libmoon.so.3 defines=moon_age
+`
+	noMoon  = "chart: error while loading shared libraries: libmoon.so.3: cannot open shared object file: No such file or directory"
+	noPhase = "/opt/tide/bin/chart: symbol lookup error: /opt/tide/bin/chart: undefined symbol: moon_phase"
+	sound   = "-- home/u/p/a.sh --\nLD_LIBRARY_PATH=/opt/moon/lib /opt/tide/bin/chart\n"
+	other   = "-- home/u/p/b.sh --\nLD_LIBRARY_PATH=/opt/stale/lib /opt/tide/bin/gauge\nLD_LIBRARY_PATH=/opt/moon/libs /opt/tide/bin/gauge\n"
+)
+
+func TestTheLogLeadsToTheGuiltyLine(t *testing.T) {
+	for name, test := range map[string]struct{ files, log, want string }{
+		"a script below the working folder": {
+			"-- home/u/p/tools/go.sh --\n\nexport LD_LIBRARY_PATH=/opt/moon/lib64\n/opt/tide/bin/chart\n", noMoon, "^/home/u/p/tools/go.sh:2: .*^fix: ",
+		},
+		"a script elsewhere in the repository": {
+			"-- home/u/p/.git/HEAD --\n-- home/u/p/ci/go.sh --\nexport LD_LIBRARY_PATH=/opt/stale/lib:/opt/moon/lib\n/opt/tide/bin/chart\n", noPhase, "^/home/u/p/ci/go.sh:1: ",
+		},
+		"a mistake that hides the launch": {
+			"-- home/u/p/go.sh --\nexport LD_LIBRARY_PATH = /opt/moon/lib\n/opt/tide/bin/chart\n", noMoon, `^/home/u/p/go.sh:1: .*\[space-around-equals\]`,
+		},
+		"a start-up file": {
+			"-- home/u/.bashrc --\nexport EDITOR = vi\nexport LD_LIBRARY_PATH=“/opt/moon/lib”\n", noMoon, `^/home/u/.bashrc:2: .*\[curly-quote\]`,
+		},
+		"no script, so the binary": {"-- home/u/.bashrc --\nexport EDITOR = vi\n", "/opt/tide/bin/" + noMoon, "/opt/moon/lib.*^/opt/tide/bin/chart:0: the cause is here"},
+		"a bad preload": {
+			"-- home/u/p/go.sh --\nexport LD_LIBRARY_PATH=/opt/moon/lib\nexport LD_PRELOAD=/opt/libmoon.so.3\n/opt/tide/bin/chart\n",
+			"ERROR: ld.so: object '/opt/libmoon.so.3' from LD_PRELOAD cannot be preloaded (cannot open shared object file): ignored.", "^/home/u/p/go.sh:2: ",
+		},
+	} {
+		t.Run(name, func(t *testing.T) { explains(t, tides+sound+other+test.files, []example{{test.log, "", test.want}}) })
+	}
+}
+
+func TestLogsFromAnotherMachine(t *testing.T) {
+	const elsewhere = "from another machine"
+	explains(t, tides+"lib /opt/c/libc.so.6 defines=f@GLIBC_2.32\n", []example{
+		{"/srv/ci/" + noMoon, "", `\Alibmoon.so.3 is not installed where the program ran.*` + elsewhere + ".*no /srv/ci here"},
+		{"#7 0.41 ./absent: error while loading shared libraries: libmoon.so.3: cannot open shared object file", "", elsewhere + ".*Docker"},
+		{"Traceback:\n  File \"/app/main.py\", line 1, in <module>\nImportError: libmoon.so.3: cannot open shared object file", "", elsewhere + ".*no /app here"},
+		{"dyld[3]: Library not loaded: @rpath/libmoon.dylib\n  Referenced from: /a\n  Reason: image not found", "", elsewhere + ".*macOS"},
+		{"manager: /opt/c/libc.so.6: version `GLIBC_2.32' not found (required by manager)", "", "newer glibc.*" + elsewhere + ".*has version GLIBC_2.32"},
+	})
+}

@@ -1,0 +1,147 @@
+package explain
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"sync"
+
+	"ldlens/internal/analysis"
+	"ldlens/internal/check"
+	"ldlens/internal/env"
+	"ldlens/internal/launch"
+	"ldlens/internal/layout"
+	"ldlens/internal/locate"
+	"ldlens/internal/machine"
+	"ldlens/internal/object"
+	"ldlens/internal/script"
+	"ldlens/internal/script/formats"
+	"ldlens/internal/startup"
+)
+
+// The bounds on the look at a project. The nearest files come first.
+const (
+	maxFolders = 1000
+	maxFiles   = 20000
+	maxSniffed = 3000 // files whose names do not say what they are
+	maxScripts = 300
+)
+
+// A project is the files among which a failing launch is looked for. They are read only when an error needs them.
+type project struct {
+	checker  *check.Checker
+	view     *machine.View
+	start    env.Env
+	folders  []string
+	files    func() []string
+	entries  func() (scripts, binaries []analysis.Entry)
+	verdicts map[string]*check.Result
+}
+
+func newProject(checker *check.Checker, folders []string) *project {
+	view := checker.Machine.View()
+	p := &project{checker: checker, view: view, start: checker.Start(view, analysis.Entry{}), folders: folders, verdicts: map[string]*check.Result{}}
+	p.files, p.entries = sync.OnceValue(p.walk), sync.OnceValues(p.findEntries)
+	return p
+}
+
+// walk lists the files below the folders and their repositories, breadth first.
+func (p *project) walk() (files []string) {
+	queue, seen := slices.Clone(p.folders), map[string]bool{"": true, "/": true}
+	for _, folder := range p.folders {
+		queue = append(queue, layout.OuterRepository(p.view, folder))
+	}
+	for ; len(queue) > 0 && len(seen) < maxFolders && len(files) < maxFiles; queue = queue[1:] {
+		if seen[queue[0]] {
+			continue
+		}
+		seen[queue[0]] = true
+		for _, name := range p.view.List(queue[0]) {
+			file := machine.Join(queue[0], name.Name)
+			if name.Kind != machine.Folder {
+				files = append(files, file)
+			} else if !layout.Bookkeeping.Has(name.Name) && !layout.Packages.Has(name.Name) && name.Name != ".cache" {
+				queue = append(queue, file)
+			}
+		}
+	}
+	return files[:min(len(files), maxFiles)]
+}
+
+// findEntries returns the project's entry points, and then the start-up files, as if the user had named each.
+func (p *project) findEntries() (scripts, binaries []analysis.Entry) {
+	sniffed := 0
+	for _, file := range p.files() {
+		if formats.ByName(file) == nil {
+			if sniffed++; sniffed > maxSniffed {
+				continue
+			}
+		}
+		entry, known := check.EntryFor(p.view, file)
+		entry.Named = true
+		if known && entry.Format == nil {
+			binaries = append(binaries, entry)
+		} else if known && len(scripts) < maxScripts {
+			scripts = append(scripts, entry)
+		}
+	}
+	for _, step := range startup.Evaluate(p.view, p.start).Steps {
+		scripts = append(scripts, analysis.Entry{Path: step.Path, Format: step.Format, Named: true})
+	}
+	return scripts, binaries
+}
+
+func (p *project) check(entry analysis.Entry) *check.Result {
+	if p.verdicts[entry.Path] == nil {
+		p.verdicts[entry.Path] = p.checker.Check(p.checker.Machine.View(), entry)
+	}
+	return p.verdicts[entry.Path]
+}
+
+// named returns the project's files of a name, the nearest first.
+func (p *project) named(name string) []string {
+	return slices.DeleteFunc(slices.Clone(p.files()), func(file string) bool { return path.Base(file) != name })
+}
+
+// onPath returns the file that a command starts from the working folder, or "".
+func (p *project) onPath(name string) string {
+	if found := launch.Find(p.view, script.Scene{Dir: cmp.Or(p.folders...)}, p.start, name); found.Status == launch.Found {
+		return found.Path
+	}
+	return ""
+}
+
+// file returns the file that a log means by a name, or "" if it is not here.
+func (p *project) file(name string) string {
+	for _, folder := range append(slices.Clip(p.folders), "/") {
+		if file := machine.Join(folder, name); name != "" && p.view.Stat(file).IsFile() {
+			return path.Clean(file)
+		}
+	}
+	if name == "" || path.IsAbs(name) {
+		return ""
+	}
+	return cmp.Or(p.onPath(name), cmp.Or(p.named(path.Base(name))...))
+}
+
+// binary returns a file's slice for this machine, or else its first; nil if it is no binary.
+func (p *project) binary(name string) *object.File {
+	binary, err := object.Open(p.view, name)
+	if err != nil {
+		return nil
+	}
+	return cmp.Or(binary.Slice(p.view.Arch), binary.Slices[0])
+}
+
+// anywhere returns the files of a name, usable or not, in the project, the toolkits and the usual places.
+func (e *explainer) anywhere(leaf string) []string {
+	query := locate.Query{Home: e.env.Likely("HOME"), Near: e.libraryPath()}
+	for _, t := range e.compilers(anyToolkit) {
+		query.Near = append(query.Near, t.Libraries(), t.Libraries()+"/stubs")
+	}
+	return append(e.named(leaf), locate.Library(e.view, leaf, query)...)
+}
+
+func (e *explainer) systemFolders() []string {
+	return append(e.view.Glob("/usr/lib/*-linux-*"), "/usr/lib64", "/usr/lib", "/usr/local/lib", "/opt/homebrew/lib")
+}

@@ -1,0 +1,56 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"strings"
+
+	"ldlens/internal/machine"
+)
+
+const windowsEndings = "has Windows line endings (CRLF), so each line ends in a carriage return; save it with LF endings"
+
+// startForms are the errors of a program that the system would not start.
+func startForms() []form {
+	return []form{
+		{"bad interpreter", `(?:\^M|\r): bad interpreter`, unusableRule, says("the script " + windowsEndings)},
+		{`\r`, `\$'\\r': command not found|env: .?\w+\\r.?: No such file`, unusableRule, says("the script " + windowsEndings)},
+		{"bad interpreter", file + `: bad interpreter`, unusableRule, func(e *explainer, p []string) string {
+			return "the script's #! line names " + p[0] + ", which is not installed; " + cmp.Or(e.offPath(path.Base(p[0])), "install it, or name another")
+		}},
+		{"Exec format error", file + `: (?:cannot execute binary file: )?Exec format error`, unusableRule, (*explainer).otherProcessor},
+		{"ad CPU type in executable", `(?:` + file + `: B|b)ad CPU type in executable(?:: (\S+))?`, unusableRule, (*explainer).otherProcessor},
+		{"required file not found", file + `: cannot execute: required file not found`, unusableRule, (*explainer).interpreter},
+	}
+}
+
+func (e *explainer) otherProcessor(p []string) string {
+	name, remedy := cmp.Or(p...), "get a build for "+string(e.view.Arch)
+	binary := e.binary(e.file(name))
+	if e.view.OS == machine.MacOS && e.view.Arch == machine.ARM64 && (binary == nil || binary.Arch == machine.X86_64) {
+		remedy += ", or for an Intel program install Rosetta"
+		e.run("softwareupdate", "--install-rosetta")
+	}
+	switch {
+	case binary == nil:
+		return fmt.Sprintf("%s is built for another system or processor architecture; %s; %sthe file is not here", name, remedy, unsettled)
+	case binary.Arch == e.view.Arch && binary.Format == e.view.System().Format:
+		return name + " suits this machine now; " + unsettled + "it was replaced since, or the log is from another machine"
+	}
+	return fmt.Sprintf("%s is built for another system or processor architecture (%s, %s); %s", name, binary.Format.System().Name, binary.Arch, remedy)
+}
+
+func (e *explainer) interpreter(p []string) string {
+	program := e.file(p[0])
+	line, _, _ := strings.Cut(e.view.Head(program), "\n")
+	switch binary := e.binary(program); {
+	case binary != nil && binary.Interpreter != "" && !e.view.Stat(binary.Interpreter).Exists():
+		return fmt.Sprintf("%s needs the loader %s, which is not installed: it was built for another C library or architecture", program, binary.Interpreter)
+	case strings.HasPrefix(line, "#!") && strings.HasSuffix(line, "\r"):
+		return program + " " + windowsEndings
+	case strings.HasPrefix(line, "#!") && e.file(append(strings.Fields(line[2:]), "")[0]) == "":
+		return program + " names an interpreter on its #! line that is not installed"
+	}
+	return p[0] + " names a loader or an interpreter that was absent; " + unsettled + "it is not here by that path, or works now"
+}
