@@ -182,3 +182,21 @@ func (e *explainer) supplies(view *machine.View, entry analysis.Entry, f failure
 	return pass.Trace.Lasting && works(startup.Settle(pass.Trace.Exit), cmp.Or(e.folders...), e.file(f.program)) ||
 		slices.ContainsFunc(e.launches(pass, f), func(l *launch.Launch) bool { return works(l.Env, l.Dir, l.Path) })
 }
+
+// noteSettings points at the first lines of the project and the start-up files that set some variables.
+func (e *explainer) noteSettings(names ...string) {
+	const mostNoted = 3
+	scripts, _ := e.entries()
+	for _, entry := range scripts {
+		pass, err := e.checker.Evaluate(e.view, entry)
+		if err != nil {
+			continue
+		}
+		for _, setting := range pass.Trace.Settings {
+			note := analysis.Note{Span: setting.NameSpan, Message: setting.Name + " is set here"}
+			if slices.Contains(names, setting.Name) && !slices.Contains(e.Related, note) && len(e.Related) < mostNoted {
+				e.Related = append(e.Related, note)
+			}
+		}
+	}
+}

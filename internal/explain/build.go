@@ -28,7 +28,6 @@ func buildForms() []form {
 		{"No CMAKE_CUDA_COMPILER could be found", "", buildRule, nvcc},
 		{"CUDA_HOME environment variable is not set", "", buildRule, (*explainer).noHome},
 		{"detected CUDA version", `detected CUDA version \((\S+)\) mismatches`, buildRule, (*explainer).otherThanTorch},
-		{"cannot find -lcu", `cannot find -l(cu\w+)`, buildRule, (*explainer).unlinked},
 		{"cuda", `fatal error: '?cuda(?:_runtime(?:_api)?)?\.h`, buildRule, (*explainer).noHeader},
 		{"unsupported GNU version", "", buildRule, (*explainer).hostTooNew},
 		{"Unsupported gpu architecture", `Unsupported gpu architecture '(?:sm|compute)_(\d{2,3})`, buildRule, (*explainer).unknownArchitecture},
@@ -118,18 +117,6 @@ func (e *explainer) badArchList(p []string) string {
 		return "TORCH_CUDA_ARCH_LIST is malformed; it should be " + flaw.Meant
 	}
 	return fmt.Sprintf("this PyTorch does not know the architecture %q; update it, or set TORCH_CUDA_ARCH_LIST to a list such as 8.0;8.6+PTX", p[0])
-}
-
-func (e *explainer) unlinked(p []string) string {
-	for _, t := range e.compilers(anyToolkit) {
-		for _, folder := range []string{t.Libraries(), t.Libraries() + "/stubs"} {
-			if len(e.view.StartingWith(folder, "lib"+p[0]+".")) > 0 {
-				e.prepend("LIBRARY_PATH", folder)
-				return fmt.Sprintf("lib%s is in %s, which the linker does not search; pass %s", p[0], folder, terminal.Command("-L"+folder))
-			}
-		}
-	}
-	return "no toolkit here has lib" + p[0] + "; install its development package"
 }
 
 func (e *explainer) noHeader([]string) string {

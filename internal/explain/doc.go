@@ -1,4 +1,7 @@
-// Package explain reads a pasted error, looks at the files that it names, and gives the cause on this machine.
+// Package explain reads a pasted error, and finds its cause.
+//
+// A log only says which launch failed and how. Its wordings are the rows of a table of forms. For a
+// failed load, blame.go looks for the finding of check behind it, and load.go then asks diagnose.
 //
 // Invariant: what a message says of this machine was read from its files. Where they cannot settle the cause, it says so.
 //
@@ -22,6 +25,16 @@
 // A log says that Python found no such module. The finding names the environments
 // that have it, or the other Python that it was built for.
 //
+// # Rule log-failed-start
+//
+// A log says that a container could not start its program. The finding looks at the file
+// that the image was built from: its line endings, its #! line, its loader and its processor.
+//
+// # Rule log-runtime-error
+//
+// Qt could not start its platform plugin, Node.js could not load an addon, or two copies
+// of the OpenMP runtime met in one process.
+//
 // # Rule log-cuda-error
 //
 // A log holds an error from the CUDA runtime or driver. The finding compares the
@@ -29,7 +42,7 @@
 //
 // # Rule log-build-error
 //
-// A build stopped for want of nvcc, an MPI compiler, a suitable host compiler or a
+// A build stopped for want of a library or a symbol to link, nvcc, an MPI compiler, a suitable host compiler or a
 // GPU architecture that the toolkit knows.
 //
 // # Rule log-device-query

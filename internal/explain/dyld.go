@@ -22,6 +22,8 @@ func dyldForms() []form {
 			return "DYLD_INSERT_LIBRARIES stopped the launch: " + e.dyldFailure(p[0], "", e.message())
 		}},
 		{"dlopen(", `dlopen\(([^,]+), (?:0x)?\d+\): `, libraryRule, func(e *explainer, p []string) string { return e.dyldFailure(p[0], "", e.message()) }},
+		{"”", `“([^”]+)” (?:cannot|can[’']t) be opened because (?:the developer|Apple|it is from)|Apple could not verify “([^”]+)”`, unusableRule,
+			func(e *explainer, p []string) string { return e.quarantined(cmp.Or(p...)) }},
 		{"symbol called", `missing (?:lazy )?symbol called`, symbolRule,
 			says("a function that no library defines was called; " + unsettled + "dyld names neither it nor the caller. Run ldlens check on the program")},
 	}
@@ -90,6 +92,7 @@ var refusals = []struct {
 var (
 	// refusedFile finds the file that dyld refused, in its old and its new wording.
 	refusedFile = pattern(`(/[^'\n:]+)(?:' \(|: )((?:mach-o|fat file|no matching arch|unknown file type|file too short|not a mach-o|slice is not)[^)\n]*\)?)`)
+	signedFile  = pattern(`code signature in (?:<[^>]*> '|\()(/[^')]+)`)
 	tooOld      = pattern(`requires version (\S+) or later, but .* provides version (\S+)`)
 )
 
@@ -103,6 +106,9 @@ func (e *explainer) dyldFailure(name, requester, message string) string {
 			e.run("install_name_tool", "-change", name, full, requester)
 		}
 		return fmt.Sprintf("%s is a relative install name, which a protected program such as the system's python refuses; change it to %s", name, full)
+	}
+	if holds("disallowed by system policy") {
+		return e.quarantined(cmp.Or(firstGroup(signedFile(), message), name))
 	}
 	for _, refusal := range refusals {
 		if slices.ContainsFunc(refusal.markers, holds) {
@@ -118,4 +124,9 @@ func (e *explainer) dyldFailure(name, requester, message string) string {
 		return e.unusable(failure{library: tried[1], requester: requester}, tried[2])
 	}
 	return e.missing(f)
+}
+
+func (e *explainer) quarantined(name string) string {
+	e.run("xattr", "-d", "com.apple.quarantine", cmp.Or(e.file(name), name))
+	return name + " is a download that macOS keeps in quarantine, and Gatekeeper refuses it since it is not notarised; if you trust its source, remove the mark"
 }

@@ -28,6 +28,8 @@ const (
 	symbolRule   = "log-missing-symbol"
 	unusableRule = "log-unusable-library"
 	moduleRule   = "log-missing-module"
+	startRule    = "log-failed-start"
+	runtimeRule  = "log-runtime-error"
 	cudaRule     = "log-cuda-error"
 	buildRule    = "log-build-error"
 	queryRule    = "log-device-query"
@@ -60,7 +62,8 @@ type form struct {
 
 // forms are tried in order, and the first that explains a line is the only one.
 var forms = sync.OnceValue(func() []form {
-	return slices.Concat(dyldForms(), loaderForms(), startForms(), pythonForms(), cudaForms(), buildForms(), queryForms())
+	return slices.Concat(dyldForms(), linkerForms(), loaderForms(), containerForms(), startForms(),
+		pythonForms(), javaForms(), qtForms(), runtimeForms(), cudaForms(), buildForms(), queryForms())
 })
 
 func pattern(text string) func() *regexp.Regexp {
@@ -90,12 +93,13 @@ var colours = pattern("\x1b\\[[0-9;]*[A-Za-z]")
 // An explainer is the machine, and the line being explained.
 type explainer struct {
 	*project
-	view  *machine.View
-	env   env.Env
-	log   *source.File
-	line  int
-	text  string // the line, cleaned
-	found []Explanation
+	view       *machine.View
+	env        env.Env
+	log        *source.File
+	line       int
+	text       string // the line, cleaned
+	found      []Explanation
+	references int // the linker's undefined references that were explained
 	// Explanation gathers what is found for the line.
 	Explanation
 	otherMachine string // why the line seems to be from another machine, or ""

@@ -126,7 +126,7 @@ func TestPythonAndBuilds(t *testing.T) {
 		{"bash: ./run.sh: /usr/bin/python2: bad interpreter: No such file or directory", "", "names /usr/bin/python2"},
 		{"bash: ./app: cannot execute binary file: Exec format error", "", "app is built for another.*x86_64"},
 		{"Error relocating /opt/app/bin/plot: __printf_chk: symbol not found", "", "built for glibc"},
-		{"/usr/bin/ld: cannot find -lcufile", "", "no toolkit here has libcufile"},
+		{"/usr/bin/ld: cannot find -lcufile", "", "libcufile.so is in no usual place"},
 		{"Makefile:79: *** MPI not found, not building simpleMPI.  Stop.\nmake: *** [all] Error 2", "", "mpicxx is in /usr/lib64/openmpi/bin.*make -k"},
 		{"make: nvcc: Command not found", "", "export PATH=/usr/local/cuda-12.4/bin"},
 		{"OSError: CUDA_HOME environment variable is not set.", "", "CUDA_HOME=/usr/local/cuda-12.4"},

@@ -31,6 +31,17 @@ func (e *explainer) cause(f failure) string {
 	return ""
 }
 
+// unloadable says why a plugin does not load here, for a log that gives no reason, or returns "".
+func (e *explainer) unloadable(plugin string) string {
+	if message := e.flaw(failure{library: plugin}, plugin); message != "" || e.binary(plugin) == nil {
+		return message
+	}
+	if causes := diagnose.Binary(e.view, e.request(plugin)).Causes; len(causes) > 0 {
+		return e.word(causes[0])
+	}
+	return ""
+}
+
 func (e *explainer) request(program string) loader.Request {
 	return loader.Request{Program: program, Dir: cmp.Or(e.folders...), Env: e.env}
 }

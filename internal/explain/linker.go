@@ -1,0 +1,141 @@
+package explain
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"ldlens/internal/object"
+	"ldlens/internal/platform"
+	"ldlens/internal/terminal"
+)
+
+// maxReferences bounds the undefined references that are explained. One absent library gives hundreds.
+const maxReferences = 3
+
+// linkerForms are the errors of GNU ld, gold, lld, mold and Apple's ld.
+func linkerForms() []form {
+	unlinked, undefined := (*explainer).unlinked, (*explainer).undefinedReference
+	return []form{
+		{" -l", `(?:cannot find|unable to find library|library not found for) -l(:?[\w.+-]*[\w+])`, buildRule, unlinked},
+		{"library ", `(?:ld: library '|mold: fatal: library not found: )([\w.+-]+)`, buildRule, unlinked},
+		{"try using -rpath", `(\S+), needed by (\S+), not found`, buildRule, (*explainer).indirect},
+		{"DSO missing from command line", file + `: error adding symbols: DSO missing from command line`, buildRule, func(_ *explainer, p []string) string {
+			return fmt.Sprintf("the program uses %s itself, and the link does not name it; add %s after the object files", p[0], linkOption(p[0]))
+		}},
+		{"undefined reference to ", "undefined reference to [`'‘]([^'’]+)['’]", buildRule, undefined},
+		{"error: undefined symbol: ", `(?:lld|mold)[\w.-]*: error: undefined symbol: (.*\S)`, buildRule, undefined},
+		{`", referenced from:`, `"_?([^"]+)", referenced from:`, buildRule, undefined},
+	}
+}
+
+func linkOption(library string) string {
+	stem, _, _ := strings.Cut(path.Base(library), ".")
+	return terminal.Command("-l" + strings.TrimPrefix(stem, "lib"))
+}
+
+var incompatible = pattern(`skipping incompatible (\S+) when searching`)
+
+func (e *explainer) unlinked(p []string) string {
+	name, suffix := p[0], e.view.System().LibrarySuffix
+	leaves := []string{"lib" + name + suffix, "lib" + name + ".a"}
+	if exact, isExact := strings.CutPrefix(name, ":"); isExact {
+		leaves = []string{exact}
+	}
+	if skipped := firstGroup(incompatible(), e.lineAt(e.line-1)); skipped != "" {
+		return skipped + " is for another architecture than the one that is built for; install or build the library for that one"
+	}
+	for _, leaf := range leaves {
+		for _, file := range e.anywhere(leaf) {
+			if !e.view.Stat(file).Exists() {
+				return file + " is a dangling link; point it at the library, or install the development package again"
+			}
+			e.prepend("LIBRARY_PATH", path.Dir(file))
+			return fmt.Sprintf("%s is in %s, which the linker does not search; pass %s", leaf, path.Dir(file), terminal.Command("-L"+path.Dir(file)))
+		}
+	}
+	for _, folder := range slices.Concat(e.folders, e.libraryPath(), e.systemFolders()) {
+		for _, other := range e.view.StartingWith(folder, "lib"+name+".") {
+			if platform.IsLibraryName(other.Name) {
+				return versionedOnly(path.Join(folder, other.Name), leaves[0])
+			}
+		}
+	}
+	for _, file := range e.files() {
+		if strings.HasPrefix(path.Base(file), "lib"+name+".") && platform.IsLibraryName(path.Base(file)) {
+			return versionedOnly(file, leaves[0])
+		}
+	}
+	if strings.HasPrefix(name, "lib") || platform.IsLibraryName(name) {
+		return fmt.Sprintf("-l%s asks for %s, since the linker adds lib and the ending itself; write %s", name, leaves[0], linkOption(name))
+	}
+	return leaves[0] + " is in no usual place here; install its development package (-dev or -devel), or build it first and pass its folder with -L"
+}
+
+func versionedOnly(file, wanted string) string {
+	return fmt.Sprintf("%s is there, but the linker needs the name %s, a symlink that the development package (-dev or -devel) adds; install that, make the link, or pass the file's path", file, wanted)
+}
+
+func (e *explainer) indirect(p []string) string {
+	e.references = maxReferences // those that follow are this library's
+	for _, file := range e.anywhere(p[0]) {
+		return fmt.Sprintf("%s needs %s, which is in %s; -L does not count for a library's own needs, so pass %s", p[1], p[0], path.Dir(file), terminal.Command("-Wl,-rpath,"+path.Dir(file)))
+	}
+	return fmt.Sprintf("%s needs %s, which is in no usual place here: %s", p[1], p[0], e.whereFrom(p[0]))
+}
+
+// usualLibraries are the system's libraries that are most often left out of a link.
+var usualLibraries = []string{"libm.so.6", "libstdc++.so.6", "libgomp.so.1", "libgfortran.so.5", "libatomic.so.1", "libz.so.1", "libcrypto.so.3", "libssl.so.3"}
+
+func (e *explainer) undefinedReference(p []string) string {
+	if e.references == maxReferences || strings.HasPrefix(p[0], "symbol ") {
+		return ""
+	}
+	e.references++
+	symbol, _, _ := strings.Cut(p[0], "@")
+	if symbol == "main" {
+		return "no object file of the link defines main; add the one that does, or pass -c or -shared if no program is meant"
+	}
+	_, binaries := e.entries()
+	var libraries []string
+	for _, entry := range binaries {
+		libraries = append(libraries, entry.Path)
+	}
+	for _, folder := range e.systemFolders() {
+		for _, leaf := range usualLibraries {
+			libraries = append(libraries, folder+"/"+leaf)
+		}
+	}
+	function, near := functionName(symbol), ""
+	for _, library := range libraries {
+		file := e.binary(library)
+		if file == nil || !platform.IsLibraryName(path.Base(library)) {
+			continue
+		}
+		for _, defined := range file.ExportsWith(e.view, function[strings.LastIndex(function, ":")+1:]) {
+			if file.Format == object.MachO {
+				defined = strings.TrimPrefix(defined, "_")
+			}
+			defined = demangle.Filter(defined) // in full, as the linker spells it
+			if defined == symbol {
+				e.references = maxReferences
+				return fmt.Sprintf("%s is in %s, which is not linked, or comes too early; put %s after the files that use it", symbol, library, linkOption(library))
+			}
+			if near == "" && functionName(defined) == function {
+				near = fmt.Sprintf(`%s has %s, not %s: the two were compiled with other declarations, another C++ string ABI, or without extern "C" on one side`, library, defined, symbol)
+			}
+		}
+	}
+	if near != "" {
+		return near
+	}
+	return "nothing in the link defines " + symbol + ", and no shared library of the project does; add the source file or library that has it, after the files that use it"
+}
+
+// functionName returns a symbol without its parameters and ABI tags.
+func functionName(symbol string) string {
+	return symbol[:strings.IndexAny(symbol+"(", "([")]
+}
