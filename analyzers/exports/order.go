@@ -53,6 +53,9 @@ func (c *checker) checkLate(setting *script.Setting) {
 	if earlier := between(c.settings[setting.Name], func(s *script.Setting) int { return s.Step }, 0, setting.Step); len(earlier) > 0 {
 		from = earlier[len(earlier)-1].Step
 	}
+	if setting.Subshell != nil && setting.Subshell.Own {
+		from = max(from, setting.Subshell.From)
+	}
 	cure, ok := c.findCure(setting.Name, setting.Value, from, setting.Step)
 	if !ok {
 		c.checkLateOption(setting, from)
@@ -88,7 +91,7 @@ func (c *checker) checkLateOption(setting *script.Setting, previous int) {
 // checkLost reports a setting that ends with its subshell before anything uses it.
 func (c *checker) checkLost(setting *script.Setting) {
 	subshell := setting.Subshell
-	if subshell == nil || !setting.Export && setting.Old.Exported != env.Yes {
+	if subshell == nil || subshell.Own || !setting.Export && setting.Old.Exported != env.Yes {
 		return
 	}
 	d := analysis.Diagnostic{

@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/object"
 	"ldlens/internal/script"
 	"ldlens/internal/script/formats"
+	"ldlens/internal/script/sh"
 	"ldlens/internal/source"
 )
 
@@ -180,17 +181,19 @@ func (l *launcher) startScript(e *script.Evaluator, launch *Launch) bool {
 
 // interpret follows a shell into the script, or the -c text, that it is given.
 func (l *launcher) interpret(e *script.Evaluator, launch *Launch, format *script.Format, passed env.Env) bool {
-	args, inline, ok := shellOperands(launch.Words[1:])
-	if !ok {
+	args, inline, login := shellOperands(launch.Words[1:])
+	if len(args) == 0 || login && !inline {
 		return false
 	}
 	command := *launch.Command
-	command.Env = passed
+	if command.Env = passed; login {
+		command.Env = passed.Doubted(launch.Word().Span)
+	}
 	if inline {
 		return l.interpretInline(e, launch, format, &command, args)
 	}
 	name, known := args[0].Text()
-	if !known || name == "" || name[0] != '/' && launch.Dir == "" {
+	if !known || name == "" || launch.Effects.Level == script.OtherMachine || name[0] != '/' && launch.Dir == "" {
 		return false
 	}
 	name = machine.Join(launch.Dir, name)
@@ -216,41 +219,51 @@ func (l *launcher) interpret(e *script.Evaluator, launch *Launch, format *script
 	return true
 }
 
+// interpretInline follows the code that is given with -c. That of sh stays in the trace of the file in which it is written.
 func (l *launcher) interpretInline(e *script.Evaluator, launch *Launch, format *script.Format, command *script.Command, args []script.Word) bool {
-	code, known := args[0].Text()
-	if !known {
+	if args[0].Many || args[0].Value.Len() == 0 {
 		return false
 	}
-	name, rest := launch.Word().Value, args[1:]
-	if len(rest) > 0 {
-		if name = rest[0].Value; !rest[0].Many {
-			rest = rest[1:]
-		}
+	if format == sh.Format {
+		outside := e.State
+		e.Env, e.Dir = command.Env, command.Dir
+		sh.Evaluate(e, sh.Line{
+			Text: args[0].Value, Span: args[0].Span, Escape: command.Escape, Shell: launch.Name(), Args: args[1:], Guarded: command.Guarded,
+		})
+		e.State = outside
+		return true
 	}
-	child := e.Child(command, name, rest)
-	child.Shell = launch.Name()
-	child.Evaluate(format, source.NewFile("", code))
-	launch.Trace = child.Trace
-	return true
+	code, known := args[0].Text()
+	if known {
+		child := e.Child(command, launch.Word().Value, args[1:])
+		child.Shell = launch.Name()
+		child.Evaluate(format, source.NewFile("", code))
+		launch.Trace = child.Trace
+	}
+	return known
 }
 
 // shellOperands skips a shell's options. Inline means that the first operand is code.
-// A login or interactive shell reads start-up files first, and is not followed.
-func shellOperands(args []script.Word) (operands []script.Word, inline, ok bool) {
+// Login means that the shell reads start-up files first, as an interactive one does too.
+func shellOperands(args []script.Word) (operands []script.Word, inline, login bool) {
 	for len(args) > 0 {
 		text, known := args[0].Text()
 		if !known || text == "" || text[0] != '-' && text[0] != '+' {
-			return args, inline, true
+			return args, inline, login
 		}
 		args = args[1:]
 		switch {
 		case text == "-" || text == "--" || text == "--norc" || text == "--noprofile" || text == "--posix":
-		case strings.ContainsAny(text[1:], "-lins"):
+		case text == "--login":
+			login = true
+		case strings.ContainsAny(text[1:], "-ns"):
 			return nil, false, false
 		case strings.HasSuffix(text, "o") && len(args) > 0:
 			args = args[1:]
 		}
-		inline = inline || text[0] == '-' && !strings.HasPrefix(text, "--") && strings.Contains(text, "c")
+		if text[0] == '-' && !strings.HasPrefix(text, "--") {
+			inline, login = inline || strings.Contains(text, "c"), login || strings.ContainsAny(text, "li")
+		}
 	}
 	return nil, false, false
 }

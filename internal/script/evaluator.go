@@ -46,6 +46,8 @@ type Evaluator struct {
 	branches int      // how many undecided branches and loops enclose this point
 	exited   State    // all the ways out so far
 	stack    []string // the files being evaluated
+	// rehearsing means that the code does not run, and only its calls are recorded.
+	rehearsing bool
 }
 
 // New returns an evaluator for a script that starts in a folder with unknown arguments.
@@ -118,14 +120,30 @@ func (e *Evaluator) IsEntryPoint() bool { return len(e.stack) == 1 }
 // Aside evaluates a line that this run does not come to, knowing nothing and launching nothing.
 // All that it leaves are its mistakes, and its settings as Trace.Unreached.
 func (e *Evaluator) Aside(at source.Span, line func()) {
-	outer, aside := *e, &Trace{Files: e.Trace.Files}
-	e.State, e.Trace, e.Host = State{Env: env.Env{}.Doubted(at), Conditional: true}, aside, idleHost{}
-	line()
-	*e = outer
+	var aside *Trace
+	e.Unrecorded(func() {
+		aside, e.State = e.Trace, State{Env: env.Env{}.Doubted(at), Conditional: true}
+		line()
+	})
 	for _, mistake := range aside.Mistakes {
 		e.Mistake(mistake)
 	}
-	e.Trace.Unreached = append(e.Trace.Unreached, aside.Settings...)
+	e.Trace.Unreached = append(append(e.Trace.Unreached, aside.Settings...), aside.Unreached...)
+}
+
+// Unrecorded evaluates code that launches nothing and leaves nothing behind.
+func (e *Evaluator) Unrecorded(body func()) {
+	outer := *e
+	e.Trace, e.Host = &Trace{Files: slices.Clip(e.Trace.Files)}, idleHost{}
+	e.WithoutEffects(body)
+	*e = outer
+}
+
+// WithoutEffects runs code, and then forgets what it may have done to files.
+func (e *Evaluator) WithoutEffects(body func()) {
+	effects := e.run.effects
+	body()
+	e.run.effects = effects
 }
 
 type idleHost struct{}

@@ -86,6 +86,14 @@ func (e *Evaluator) InSubshell(kind string, at source.Span, body func()) State {
 	return end
 }
 
+// InOwnShell runs code as a new shell would, with only the exported variables, and keeps it in this trace.
+func (e *Evaluator) InOwnShell(at source.Span, body func()) {
+	e.InSubshell("a shell of its own", at, func() {
+		e.subshell.Own, e.Env = true, e.Env.Inherited()
+		body()
+	})
+}
+
 // Repeat runs a loop whose number of rounds is unknown. After each round it makes
 // unknown whatever the round changed, until one round stands for all.
 func (e *Evaluator) Repeat(at source.Span, round func()) {

@@ -1,11 +1,13 @@
 package script
 
+import "ldlens/internal/source"
+
 // A Call is one use of words by a script, whether or not it starts a program.
 type Call struct {
 	Kind  CallKind
 	Words []Word
 	Dir   string // the working folder; "" if unknown
-	// Unreached means that this run does not come to it, as in a function that is never called.
+	// Unreached means that this run does not come to it. Its words are as they would be at the script's end.
 	Unreached bool
 }
 
@@ -28,7 +30,16 @@ func (e *Evaluator) Recording() bool { return e.run.recorded != nil }
 
 // NoteCall adds to the entry point's Trace.Commands, if they are being recorded.
 func (e *Evaluator) NoteCall(kind CallKind, words ...Word) {
-	if _, aside := e.Host.(idleHost); e.Recording() && !aside {
-		e.run.recorded.Commands = append(e.run.recorded.Commands, Call{Kind: kind, Words: words, Dir: e.Dir})
+	if _, aside := e.Host.(idleHost); e.Recording() && (!aside || e.rehearsing) {
+		e.run.recorded.Commands = append(e.run.recorded.Commands, Call{kind, words, e.Dir, e.rehearsing})
 	}
+}
+
+// Rehearse records the calls of code that this run does not come to, as if it ran at the script's end.
+func (e *Evaluator) Rehearse(body func()) {
+	e.Unrecorded(func() {
+		e.State, e.rehearsing = Join(e.State, e.exited, source.Span{}), true
+		e.Dead = false
+		body()
+	})
 }

@@ -31,6 +31,8 @@ type Trace struct {
 	LastStep int
 	// Lasting means that the file is there for the sake of Exit, as a start-up file or .env is.
 	Lasting bool
+
+	mentions []func() []Mention
 }
 
 // A Scene is the circumstances in which something happened.
@@ -73,6 +75,8 @@ type Setting struct {
 type Subshell struct {
 	Span source.Span
 	Kind string // "a pipeline", "parentheses"
+	// Own means that it is a shell of its own, such as that of a recipe's line. No setting can be moved into it or out of it.
+	Own bool
 	// From and To are the steps at which it began and ended.
 	From, To int
 }
@@ -144,10 +148,15 @@ type Command struct {
 	// Statement is the source before which a setting could be added for this command.
 	Statement source.Span
 	Syntax    *env.Syntax
+	// Escape writes text into one of its words, for a fix to code that is an argument. It may be nil.
+	Escape Escape
 	// Guarded means that the script provides for the program being absent: its
 	// status is tested, or its errors are thrown away.
 	Guarded bool
 }
+
+// An Escape spells text for a place in a file, so that the file's reader passes on just that text. It reports whether it can.
+type Escape func(at source.Span, text string) (string, bool)
 
 // Owns reports whether a file is the script or was sourced by it.
 func (t *Trace) Owns(path string) bool {

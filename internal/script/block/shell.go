@@ -87,24 +87,9 @@ func (r *Runner) ChangeFolder(args []script.Word) env.Truth {
 
 // ReportLineEndings reports a byte-order mark and carriage returns, in a file that cannot bear them.
 func ReportLineEndings(e *script.Evaluator, file *source.File, reader string) {
-	if body := scan.Body(file); body.Start > 0 {
-		mark := file.Span(0, body.Start)
-		e.Mistake(script.Mistake{
-			Rule: "byte-order-mark", Span: mark, Message: reader + " takes the byte-order mark for part of the first line",
-			Title: "Remove the byte-order mark", Edits: mark.Replace(""),
-		})
-	}
-	var edits []source.Edit
-	for c := scan.Over(scan.Body(file)); !c.Done(); {
-		if line := c.Through("\r\n"); line.End < c.Start {
-			edits = append(edits, line.After().Slice(0, 1).Replace("")...)
-		}
-	}
-	if edits != nil {
-		e.Mistake(script.Mistake{
-			Rule: "carriage-return", Span: edits[0].Span, Title: "Use Unix line endings", Edits: edits,
-			Message: "the file has Windows line endings (CRLF): " + reader + " takes the carriage return for part of a line's last word",
-		})
+	scan.ByteOrderMark(e, file)
+	for _, mistake := range scan.CarriageReturns(file, reader, nil) {
+		e.Mistake(mistake)
 	}
 }
 

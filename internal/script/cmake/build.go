@@ -87,7 +87,7 @@ func readNinja(file *source.File) map[string]string {
 // builtFile returns the file that a target makes, as the build folder has it or else by CMake's conventions. It is "" if unknown.
 func (p *project) builtFile(t *target) string {
 	if file, err := p.View.Text(below(t.binaries, env.Text("CMakeFiles/"+t.name+".dir/link.txt"))); err == nil {
-		if output := linkage.Parse(flagWords(env.Literal(scan.Body(file))), p.View.OS).Output; output != nil {
+		if output := linkage.Parse(flagWords(p.Evaluator, env.Literal(scan.Body(file))), p.View.OS).Output; output != nil {
 			return below(t.binaries, output)
 		}
 	}

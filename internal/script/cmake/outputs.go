@@ -56,7 +56,7 @@ func (p *project) inFolder(t *target, name string) env.Value {
 
 func (p *project) output(t *target, file string, installed bool, libraryFolders []string) *linkage.Output {
 	flags := linkage.Parse(slices.Concat(
-		t.flags, flagWords(p.property(t, "LINK_FLAGS")), flagWords(p.property(t, "LINK_OPTIONS")), flagWords(p.inFolder(t, "CMAKE_"+t.kind+"_LINKER_FLAGS")),
+		t.flags, flagWords(p.Evaluator, p.property(t, "LINK_FLAGS")), flagWords(p.Evaluator, p.property(t, "LINK_OPTIONS")), flagWords(p.Evaluator, p.inFolder(t, "CMAKE_"+t.kind+"_LINKER_FLAGS")),
 	), p.system.OS)
 	output := &linkage.Output{Path: file, Span: t.statement.Head().Union(t.statement.Words[0]), Installed: installed, Rpaths: p.flagEntries(flags)}
 	for _, folder := range flags.Folders {

@@ -9,8 +9,8 @@ import (
 	"ldlens/internal/script"
 	"ldlens/internal/script/block"
 	"ldlens/internal/script/linkage"
-	"ldlens/internal/script/recipe"
 	"ldlens/internal/script/scan"
+	"ldlens/internal/script/sh"
 	"ldlens/internal/source"
 )
 
@@ -115,7 +115,7 @@ func (p *project) addFlags(s *block.Statement, words []script.Word) {
 		} else if strings.HasPrefix(text, "/") {
 			added = append(added, script.Word{Value: env.Text("-L" + text[:strings.LastIndexByte(text, '/')])})
 		} else if strings.HasPrefix(text, "-") || strings.HasPrefix(text, "LINKER:") {
-			added = append(added, flagWords(word.Value)...)
+			added = append(added, flagWords(p.Evaluator, word.Value)...)
 		}
 	}
 	p.noteFlags(added)
@@ -125,9 +125,13 @@ func (p *project) addFlags(s *block.Statement, words []script.Word) {
 }
 
 // flagWords splits flags that go into the link command as they are. What becomes of a $ in them depends on the generator.
-func flagWords(flags env.Value) (words []script.Word) {
-	for command := range recipe.Split(flags, func(_ string, at source.Span) env.Value { return env.Opaque(at) }) {
-		words = append(words, command.Words...)
+func flagWords(e *script.Evaluator, flags env.Value) []script.Word {
+	words := sh.Words(e, flags)
+	for i := range words {
+		words[i].Value = slices.Clone(words[i].Value)
+		for j := range words[i].Value {
+			words[i].Value[j].Guess = nil
+		}
 	}
 	return words
 }
@@ -178,7 +182,7 @@ func (p *project) noteValue(property string, value env.Value) {
 	case property == "INSTALL_NAME_DIR" && value.Empty() != env.Yes:
 		p.note(p.nameFolder(value))
 	case property == "LINK_FLAGS" || property == "LINK_OPTIONS" || strings.HasSuffix(property, "_LINKER_FLAGS"):
-		p.noteFlags(flagWords(value))
+		p.noteFlags(flagWords(p.Evaluator, value))
 	}
 }
 

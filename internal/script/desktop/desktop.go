@@ -2,6 +2,7 @@
 package desktop
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -70,5 +71,9 @@ func launch(e *script.Evaluator, command source.Span, guarded bool) {
 		e.Mistake(flat.AssignmentAsProgram(first, name, "env"))
 		return
 	}
-	flat.Launch(e, script.Command{Words: words, Statement: command, Syntax: syntax, Guarded: guarded})
+	flat.Launch(e, script.Command{Words: words, Statement: command, Syntax: syntax, Guarded: guarded, Escape: func(at source.Span, text string) (string, bool) {
+		// Text that needs a backslash is refused, since launchers differ on those.
+		unwritable := "\\\n" + cmp.Or(strings.Trim(string(scan.QuoteAt(command, at)), "\x00"), `"' `)
+		return strings.ReplaceAll(text, "%", "%%"), !strings.ContainsAny(text, unwritable)
+	}})
 }

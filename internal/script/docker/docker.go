@@ -10,7 +10,6 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/script"
 	"ldlens/internal/script/flat"
-	"ldlens/internal/script/recipe"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -42,6 +41,7 @@ var plainImages = []string{
 // A stage is what one FROM and the instructions after it have made.
 type stage struct {
 	variables env.Env
+	shell     string // what runs a RUN instruction; "" for the image's own sh
 	plain     string // the name of its base, if that is one of plainImages
 }
 
@@ -52,6 +52,8 @@ type builder struct {
 	global  map[string]bool // the arguments before the first FROM
 	begun   bool
 	keyword source.Span // of the present instruction
+	// documents are its here-documents, each with the line that ends it.
+	documents []source.Span
 }
 
 func run(e *script.Evaluator, file *source.File) {
@@ -61,22 +63,22 @@ func run(e *script.Evaluator, file *source.File) {
 		return // an image for Windows
 	}
 	b := &builder{Evaluator: e, stages: map[string]*stage{}, stage: &stage{}, global: map[string]bool{}}
-	hereDocument := ""
+	read := 0 // the end of the last here-document
 	for line := range flat.Statements(file, "#") {
-		if hereDocument != "" {
-			if strings.HasSuffix("\n"+line.Text(), "\n"+hereDocument) {
-				hereDocument = ""
-			}
+		if line.End <= read {
 			continue
+		}
+		if line.Start < read { // a here-document's last line ended in a backslash
+			line = scan.Trim(file.Span(read, line.End))
 		}
 		if !e.Spend(line) {
 			return
 		}
 		c := scan.Over(line)
-		b.instruction(c.Until(scan.Space), scan.Trim(c.Span))
-		if _, marker, found := strings.Cut(line.Text(), "<<"); found {
-			hereDocument = env.NamePrefix(strings.TrimLeft(marker, `-"'`))
-		}
+		keyword := c.Until(scan.Space)
+		b.documents = hereDocuments(keyword, c.Span)
+		read = max(read, scan.Cover(b.documents).End)
+		b.instruction(keyword, scan.Trim(c.Span))
 	}
 }
 
@@ -96,8 +98,12 @@ func (b *builder) instruction(keyword, rest source.Span) {
 	case "ENV":
 		b.environment(rest)
 	case "RUN":
-		b.reportLoneExport(keyword, rest)
-		b.reportLoneActivation(rest)
+		b.run(rest)
+	case "SHELL":
+		b.stage.shell = "unknown"
+		if words := execForm(rest); len(words) > 0 {
+			b.stage.shell = words[0].Value.String()
+		}
 	}
 }
 
@@ -199,25 +205,4 @@ func (b *builder) reportSameInstruction(read script.Read, pairs []script.Word) {
 		mistake.Title, mistake.Edits = "Start a new ENV instruction", gap.Replace(gap.File.Newline()+b.keyword.Indent()+b.keyword.Text()+" ")
 	}
 	b.Mistake(mistake)
-}
-
-// reportLoneExport reports a RUN instruction that ends by exporting a variable, which nothing can then use.
-func (b *builder) reportLoneExport(keyword, code source.Span) {
-	name, export, setting, alone := recipe.LastExport(env.Literal(code))
-	if name == "" || strings.Contains(code.Text(), "<<") {
-		return
-	}
-	mistake := script.Mistake{Rule: "export-in-own-shell", Span: setting.Span, Message: name + " is lost when this RUN instruction ends: only ENV lasts"}
-	if text := code.Text(); alone && !strings.ContainsAny(text, "`(~") && !strings.Contains(text, "HOME") {
-		mistake.Title, mistake.Edits = "Use ENV", keyword.Union(export.Span).Replace("ENV")
-	}
-	b.Mistake(mistake)
-}
-
-// reportLoneActivation reports a RUN instruction that does nothing but activate a Python environment.
-func (b *builder) reportLoneActivation(code source.Span) {
-	words := strings.Fields(code.Text())
-	if len(words) > 1 && path.Base(words[1]) == "activate" && slices.Contains([]string{".", "source", "conda"}, words[0]) && !strings.ContainsAny(code.Text(), ";&|") {
-		b.Mistake(script.Mistake{Rule: "export-in-own-shell", Span: code, Message: "what activate sets is lost when this RUN instruction ends: put the environment's bin on PATH with ENV"})
-	}
 }

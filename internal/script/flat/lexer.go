@@ -13,6 +13,8 @@ import (
 type Lexer struct {
 	Quotes string // the quotation marks
 	Ends   string // the bytes that end a word outside quotes
+	// AlwaysEscapes means that a backslash escapes inside single quotes too.
+	AlwaysEscapes bool
 	// Special are the bytes at which Expand is called. It reads at least one byte.
 	Special string
 	Expand  func(c *scan.Cursor, quote byte) env.Value
@@ -31,7 +33,7 @@ func (l Lexer) Word(c *scan.Cursor) script.Word {
 			c.Take(1)
 		case quote == 0 && c.At(l.Quotes):
 			quote = c.Take(1).Text()[0]
-		case quote != '\'' && c.Accept(`\`):
+		case (quote != '\'' || l.AlwaysEscapes) && c.Accept(`\`):
 			value = append(value, escape(c, at)...)
 		case c.At(l.Special):
 			value = append(value, l.Expand(c, quote)...)

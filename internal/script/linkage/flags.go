@@ -94,10 +94,3 @@ func splitOption(arg env.Value) (option string, value env.Value, attached bool) 
 	}
 	return arg.String(), nil, false
 }
-
-// Patches reports whether a build file's text names a tool that changes binaries after they are linked.
-func Patches(text string) bool {
-	return slices.ContainsFunc(Rewriters, func(tool string) bool {
-		return strings.Contains(text, tool)
-	})
-}

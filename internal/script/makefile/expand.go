@@ -86,12 +86,33 @@ func (m *maker) reportRecursion(name string, by *env.Assignment, at source.Span)
 	}
 }
 
+// expandRecipe is expand for a line of a recipe, whose continuations make leaves to the shell, less one tab.
+func (m *maker) expandRecipe(line source.Span) (value env.Value) {
+	for c := scan.Over(line); !c.Done(); {
+		start := c.Start
+		for c.Until(`$\`); !c.Done() && !scan.Over(c.Span).Continuation(); c.Until(`$\`) {
+			if c.Take(1).Text() == "$" && c.At("({") {
+				c.Bracketed(closer(c.Peek()), false)
+			} else {
+				c.Take(1)
+			}
+		}
+		value = append(value, m.expand(c.Since(start))...)
+		if start = c.Start; c.Continuation() {
+			c.Accept("\t")
+			value = append(value, env.Computed("\\\n", c.Since(start))...)
+		}
+	}
+	return value
+}
+
 // expand returns source text with its references expanded.
 func (m *maker) expand(text source.Span) (value env.Value) {
 	if !m.Depth.Enter(m.Evaluator, text) {
 		return env.Opaque(text)
 	}
 	defer m.Depth.Leave()
+	isRecipe := m.inRecipe && len(m.expanding) == 0
 	for c := scan.Over(text); !c.Done() && len(value) <= scan.MaxItems; {
 		plain := c.Until(`$\`)
 		switch start := c.Start; {
@@ -99,7 +120,7 @@ func (m *maker) expand(text source.Span) (value env.Value) {
 			c.While(scan.Blanks)
 			plain = plain.Slice(0, len(strings.TrimRight(plain.Text(), scan.Blanks)))
 			value = append(scan.Append(value, plain), env.Computed(" ", c.Since(plain.End))...)
-		case c.Accept("$$"), c.Accept(`\#`):
+		case c.Accept("$$"), !isRecipe && c.Accept(`\#`):
 			value = scan.Append(scan.Append(value, plain), c.Since(start+1))
 		case c.At("$"):
 			value = append(scan.Append(value, plain), m.reference(c)...)

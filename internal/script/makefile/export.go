@@ -38,25 +38,16 @@ func immediately(a *env.Assignment, name string) []source.Edit {
 	return nil
 }
 
-// recipeSyntax is for settings in a recipe, and for giving one a variable from above its rule.
-var recipeSyntax = &env.Syntax{
-	Reader: "the recipe's shell", Separator: ":", Quote: scan.AsItIs, KeepOld: scan.KeepOld("$$", ""),
-	Guard: func(_ *env.Assignment, at source.Span, name string) []source.Edit {
-		if strings.HasPrefix(at.Text(), "$") && strings.HasSuffix(at.Lead(), "$") {
-			at.Start--
-		}
-		return at.Replace("$${" + name + ":+" + at.Text() + "}")
-	},
-	Prepend: func(rule source.Span, name, folder string) []source.Edit {
-		old := "$(if $(" + name + "),:$(" + name + "))"
-		if name == "PATH" {
-			old = ":$(PATH)"
-		}
-		if !scan.Plain(folder) {
-			return nil
-		}
-		return scan.InsertLine(rule, "export "+name+" := "+folder+old)
-	},
+// exportAbove gives the recipes a folder in a search path, by a setting above a rule.
+func exportAbove(rule source.Span, name, folder string) []source.Edit {
+	old := "$(if $(" + name + "),:$(" + name + "))"
+	if name == "PATH" {
+		old = ":$(PATH)"
+	}
+	if !scan.Plain(folder) {
+		return nil
+	}
+	return scan.InsertLine(rule, "export "+name+" := "+folder+old)
 }
 
 // export puts variables into the environment of the recipes, as they are once everything has been read.

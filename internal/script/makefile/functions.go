@@ -9,8 +9,8 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
-	"ldlens/internal/script/recipe"
 	"ldlens/internal/script/scan"
+	"ldlens/internal/script/sh"
 	"ldlens/internal/source"
 )
 
@@ -113,12 +113,11 @@ func (m *maker) call(args []env.Value, at source.Span) (value env.Value) {
 	return value
 }
 
+// shell returns what a command prints, with spaces for its line breaks.
 func (m *maker) shell(line env.Value, at source.Span) env.Value {
-	commands := slices.Collect(recipe.Split(line, func(_ string, at source.Span) env.Value { return env.Opaque(at) }))
-	if len(commands) != 1 {
-		return env.Opaque(at)
-	}
-	return scan.Output(m.Evaluator, commands[0].Words, at)
+	return scan.Map(sh.Output(m.Evaluator, line), at, func(text string) string {
+		return strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", " ")
+	})
 }
 
 func (m *maker) files(function string, list env.Value, at source.Span) env.Value {

@@ -6,9 +6,10 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
+	"ldlens/internal/script"
 	"ldlens/internal/script/linkage"
-	"ldlens/internal/script/recipe"
 	"ldlens/internal/script/scan"
+	"ldlens/internal/script/sh"
 	"ldlens/internal/source"
 )
 
@@ -51,10 +52,9 @@ func (b *builder) linkImplicitly(r *rule) {
 		return
 	}
 	line := env.Join([]env.Value{b.value("LDFLAGS", r.line), b.value("LOADLIBES", r.line), b.value("LDLIBS", r.line)}, " ")
-	var flags linkage.Flags
-	for command := range recipe.Split(line, b.shellVariable) {
-		flags = linkage.Parse(command.Words, b.View.OS)
-	}
+	words := sh.Words(b.Evaluator, line)
+	linkage.Note(b.Evaluator, append([]script.Word{{Value: b.value("CC", r.line)}}, words...))
+	flags := linkage.Parse(words, b.View.OS)
 	flags.Output = env.Text(r.target)
 	if output := b.output(flags, r.line, false); output != nil {
 		output.Add = func(entry string) []source.Edit {

@@ -33,6 +33,7 @@ type maker struct {
 	rules
 	exportAll bool
 	inRecipe  bool
+	fragment  bool // some other makefile includes this one
 	// unread means that an included file could not be read, and evaluates that $(eval) was passed over.
 	unread, evaluates bool
 }
@@ -45,7 +46,7 @@ func run(e *script.Evaluator, file *source.File) {
 	m := &maker{Runner: block.Runner{Evaluator: e}, start: e.Env, expanding: map[string]bool{}, used: map[string]bool{}}
 	m.Do, m.targets, m.specific = m.do, map[string]*rule{}, map[string][]source.Span{}
 	if strings.Contains(path.Base(file.Path), ".") {
-		e.Dir, e.Conditional = "", true // a fragment, which some other makefile includes
+		e.Dir, e.Conditional, m.fragment = "", true, true
 	}
 	e.Raise(script.Ran)
 	m.read(file, path.Base(file.Path))

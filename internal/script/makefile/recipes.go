@@ -1,6 +1,7 @@
 package makefile
 
 import (
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -9,8 +10,8 @@ import (
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
 	"ldlens/internal/script/linkage"
-	"ldlens/internal/script/recipe"
 	"ldlens/internal/script/scan"
+	"ldlens/internal/script/sh"
 	"ldlens/internal/source"
 )
 
@@ -30,11 +31,11 @@ type builder struct {
 
 // A step is one command of a recipe.
 type step struct {
-	recipe.Command
+	script.Command
 	rule  *rule
 	line  source.Span
 	alone bool // the line has no other command
-	// exported is the environment that make gives the line's shell, if it needs one.
+	// exported is the environment that make gives the line's shell, if it needs one and that is the system's.
 	exported *env.Env
 }
 
@@ -42,53 +43,97 @@ func (b *builder) make(r *rule, needed bool) {
 	if r.recipe == nil {
 		b.linkImplicitly(r)
 	}
-	outside := b.Env
-	for i, line := range r.recipe {
-		if b.Dead || !b.Spend(line) {
-			return
+	if b.oneShell && r.recipe != nil {
+		var lines []env.Value
+		for _, line := range r.recipe {
+			for text := range commandLines(b.expandRecipe(line)) {
+				lines = append(lines, text)
+			}
 		}
-		value := b.expand(line)
-		text := value.String()
-		prefix := text[:len(text)-len(strings.TrimLeft(text, "@-+ \t"))]
-		if prefix != "" {
-			_, value = value.Cut(len(prefix))
-		}
-		b.reportLostExport(value, line, r.recipe[i+1:])
-		var exported *env.Env
-		if strings.ContainsAny(text, "#;\"*?[]&|<>(){}$`^") {
-			exported = &outside
-		}
-		recipe.Run(b.Evaluator, value, b.shellVariable, recipeSyntax, func(command recipe.Command) {
-			command.Guarded = command.Guarded || !needed || b.evaluates || strings.Contains(prefix, "-")
-			b.command(step{command, r, line, !strings.ContainsAny(text, ";&|#<>"), exported})
-		})
-		if b.oneShell {
-			b.Env = b.Env.Doubted(line)
-		}
-	}
-	b.Env = outside
-}
-
-func (b *builder) reportLostExport(value env.Value, line source.Span, later []source.Span) {
-	name, _, setting, _ := recipe.LastExport(value)
-	if name == "" || b.oneShell {
+		b.runLine(r, scan.Cover(r.recipe), env.Join(lines, "\n"), needed)
 		return
 	}
-	mistake := script.Mistake{Rule: "export-in-own-shell", Span: setting.Span, Message: name + " is lost at the end of this line: make runs each line of a recipe in a shell of its own"}
+	for i, line := range r.recipe {
+		for text, mayFail := range commandLines(b.expandRecipe(line)) {
+			if b.Dead || !b.Spend(line) {
+				return
+			}
+			if export := b.runLine(r, line, text, needed && !mayFail); export != nil {
+				b.reportLostExport(export, line, r.recipe[i+1:])
+			}
+		}
+	}
+}
+
+// commandLines yields the lines of an expanded recipe without their prefixes, and whether make ignores their failure.
+// There are several if a variable holds several.
+func commandLines(recipe env.Value) iter.Seq2[env.Value, bool] {
+	return func(yield func(env.Value, bool) bool) {
+		var line env.Value
+		for _, entry := range recipe.Split("\n") {
+			if line = append(line, entry.Value...); strings.HasSuffix(entry.String(), `\`) {
+				line = append(line, env.Piece{Text: "\n"})
+				continue
+			}
+			// A variable that nothing sets is there for a prefix such as @, and by default gives none.
+			for len(line) > 1 && line[:1].Likely().Empty() == env.Yes {
+				line = line[1:]
+			}
+			text := line.String()
+			prefix := text[:len(text)-len(strings.TrimLeft(text, "@-+ \t"))]
+			if prefix != "" {
+				_, line = line.Cut(len(prefix))
+			}
+			if !yield(line, strings.Contains(prefix, "-")) {
+				return
+			}
+			line = nil
+		}
+	}
+}
+
+// runLine gives one line to the shell. What it does to files is not held against other lines, which may be for other goals.
+func (b *builder) runLine(r *rule, at source.Span, text env.Value, needed bool) (last *sh.Export) {
+	shell, known := b.value("SHELL", at).Known()
+	for _, word := range strings.Fields(shell) { // as in /usr/bin/env bash -e
+		if slices.Contains(sh.Format.Interpreters, path.Base(word)) {
+			shell, known = word, false
+		}
+	}
+	if known {
+		return nil // the recipes are in another language
+	}
+	if !slices.Contains(sh.Format.Interpreters, path.Base(shell)) || b.evaluates || b.fragment {
+		shell = ""
+	}
+	s := step{rule: r, line: at, alone: !strings.ContainsAny(text.String(), ";&|#<>\n")}
+	if outside := b.Env; strings.ContainsAny(text.String(), "#;\"*?[]&|<>(){}$`^") && strings.HasPrefix(shell, "/bin/") {
+		s.exported = &outside
+	}
+	b.WithoutEffects(func() {
+		last = sh.Evaluate(b.Evaluator, sh.Line{
+			Text: text, Span: at, Escape: escapeRecipe, Shell: shell, Guarded: !needed || b.evaluates,
+			Prepend: func(_ source.Span, name, folder string) []source.Edit { return exportAbove(r.line, name, folder) },
+			Start: func(command script.Command) env.Truth {
+				s.Command = command
+				b.command(s)
+				return env.Maybe
+			},
+		})
+	})
+	return last
+}
+
+func escapeRecipe(_ source.Span, text string) (string, bool) {
+	return strings.ReplaceAll(text, "$", "$$"), !strings.Contains(text, "\n")
+}
+
+func (b *builder) reportLostExport(export *sh.Export, line source.Span, later []source.Span) {
+	mistake := script.Mistake{Rule: "export-in-own-shell", Span: export.Setting, Message: export.Name + " is lost at the end of this line: make runs each line of a recipe in a shell of its own"}
 	if len(later) == 1 && later[0].Line() == line.After().Line()+1 && !scan.Over(scan.Trim(later[0])).At("@-+#") && !strings.Contains(line.Text(), "#") {
 		mistake.Title, mistake.Edits = "Join it to the next line", scan.Trim(line).After().Replace(`; \`)
 	}
 	b.Mistake(mistake)
-}
-
-func (b *builder) shellVariable(name string, at source.Span) env.Value {
-	switch {
-	case name == "ORIGIN" && b.Env.Get(name).Set != env.Yes:
-		return linkage.Lose("the shell", "", at)
-	case name == "PWD" && b.Dir != "":
-		return env.Computed(b.Dir, at)
-	}
-	return b.Env.Get(name).Value.Expanded(name, at)
 }
 
 func (b *builder) command(s step) {
@@ -98,7 +143,6 @@ func (b *builder) command(s step) {
 	}
 	program, known := s.Words[0].Text()
 	name := path.Base(program)
-	command := script.Command{Words: s.Words, Statement: s.rule.line, Syntax: recipeSyntax, Guarded: s.Guarded}
 	switch file, _ := b.Absolute(s.Words[0].Value); {
 	case name == "cp" || name == "install":
 		b.install(s)
@@ -109,14 +153,24 @@ func (b *builder) command(s step) {
 		// A compiler behind an undecided test is for an optional part.
 		if !b.compilers[program] && !s.Guarded && !b.Conditional {
 			b.compilers[program] = true
-			b.Run(command)
+			b.Run(s.Command)
 		}
 	case strings.Contains(program, "/") && b.View.Stat(file).Executable() && b.setsSearchPath():
 		b.launched = append(b.launched, b.View.RealPath(file))
 		b.reportDropped(s)
-		b.Run(command)
+		b.Run(s.Command)
+	case known && b.targets[path.Clean(program)] == nil && !isBuildStep(s.Words):
+		// What the makefile links is judged by its link command. Any other program is for whoever has it.
+		s.Guarded = true
+		b.Run(s.Command)
 	}
+	linkage.Note(b.Evaluator, s.Words)
 	b.link(s, name)
+}
+
+// isBuildStep reports whether a command names a file to write, as a compiler's does.
+func isBuildStep(words []script.Word) bool {
+	return slices.ContainsFunc(words, func(word script.Word) bool { return scan.Is(word.Value, "-o") })
 }
 
 // reportTrailingSpace reports the blanks at the end of a variable's value, which have cut a program's path in two.
@@ -135,7 +189,7 @@ func (b *builder) reportTrailingSpace(folder env.Value) {
 
 // reportDropped reports a DYLD_ variable that the makefile exports, and that Apple's shell then loses.
 func (b *builder) reportDropped(s step) {
-	if s.exported == nil || b.View.OS != machine.MacOS || !b.View.Version.AtLeast(10, 11) || !strings.HasPrefix(b.value("SHELL", s.line).String(), "/bin/") {
+	if s.exported == nil || b.View.OS != machine.MacOS || !b.View.Version.AtLeast(10, 11) {
 		return
 	}
 	for name, variable := range s.exported.All() {
@@ -159,7 +213,7 @@ func (b *builder) setsSearchPath() bool {
 
 // finish hands over what the recipes make.
 func (b *builder) finish() {
-	open := b.evaluates || b.unread || len(b.undecided) > 0 || slices.ContainsFunc(b.Trace.Files, func(file *source.File) bool { return linkage.Patches(file.Text) })
+	open := b.evaluates || b.unread || len(b.undecided) > 0 || slices.Contains(b.Trace.Facts, any(linkage.Rewrite{}))
 	for _, output := range append(b.outputs, b.installed()...) {
 		if output.Open = output.Open || open; !slices.Contains(b.launched, b.View.RealPath(output.Path)) {
 			b.Trace.Facts = append(b.Trace.Facts, output)
@@ -171,9 +225,7 @@ func (b *builder) finish() {
 // judgeOtherFlags passes on the rpaths that reached no link command here, but may reach one that is not seen.
 func (b *builder) judgeOtherFlags() {
 	note := func(value env.Value, at source.Span) {
-		for command := range recipe.Split(value, b.shellVariable) {
-			b.entries(linkage.Parse(command.Words, b.View.OS), at, false)
-		}
+		b.entries(linkage.Parse(sh.Words(b.Evaluator, value), b.View.OS), at, false)
 	}
 	for _, name := range []string{"LDFLAGS", "LDLIBS"} {
 		// What reads an exported one may be no shell.

@@ -4,7 +4,6 @@
 package plist
 
 import (
-	"html"
 	"path"
 	"slices"
 	"strings"
@@ -37,9 +36,13 @@ func run(e *script.Evaluator, file *source.File) {
 }
 
 func newSyntax(reader string) *env.Syntax {
-	return &env.Syntax{Reader: reader, Separator: ":", Quote: func(_ *env.Assignment, _ source.Span, text string) (string, bool) {
-		return html.EscapeString(text), !strings.ContainsAny(text, "\r\n")
+	return &env.Syntax{Reader: reader, Separator: ":", Quote: func(_ *env.Assignment, at source.Span, text string) (string, bool) {
+		return escapeXML(at, text)
 	}}
+}
+
+func escapeXML(_ source.Span, text string) (string, bool) {
+	return strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text), !strings.ContainsAny(text, "\r\n")
 }
 
 func export(e *script.Evaluator, syntax *env.Syntax, variables *element) {
@@ -107,7 +110,7 @@ func job(e *script.Evaluator, file *source.File) {
 	words[0], _ = flat.In(e, launchdPath, words[0])
 	syntax.Prepend = adder(e.Env, top, "EnvironmentVariables")
 	guarded := !flat.Deployed(file, "/Library/LaunchAgents", "/Library/LaunchDaemons") || top.get("Disabled") != nil
-	flat.Launch(e, script.Command{Words: words, Statement: words[0].Span, Syntax: syntax, Guarded: guarded})
+	flat.Launch(e, script.Command{Words: words, Statement: words[0].Span, Syntax: syntax, Escape: escapeXML, Guarded: guarded})
 }
 
 func commandOf(top *element) (words []script.Word) {

@@ -125,38 +125,6 @@ func InsertLine(above source.Span, text string) []source.Edit {
 // StartsLine reports whether only blanks come before a span on its line.
 func StartsLine(span source.Span) bool { return strings.Trim(span.Lead(), Blanks+source.BOM) == "" }
 
-// pasted are the characters that a web page or word processor puts in place of plain ones.
-var pasted = []struct{ characters, plain, rule, message, title string }{
-	{"\u00a0\u202f", " ", "no-break-space", "%s does not take this no-break space for a space", "Use a plain space"},
-	{"“”", `"`, "curly-quote", "%s does not take curly quotes for quotes, so they become part of the text", "Use straight quotes"},
-	{"‘’", `'`, "curly-quote", "%s does not take curly quotes for quotes, so they become part of the text", "Use straight quotes"},
-}
-
-// Pasted reports the curly quotes and no-break spaces outside quotes in a setting, and whether there are any.
-// A lone curly quote, or a no-break space within a path, may be part of a folder's name.
-func Pasted(e *script.Evaluator, setting source.Span, reader string) bool {
-	text := setting.Text()
-	for _, kind := range pasted {
-		var edits []source.Edit
-		for i, r := range text {
-			if r < 0x80 || !strings.ContainsRune(kind.characters, r) || len(edits) == MaxDepth {
-				continue
-			}
-			at := setting.Slice(i, i+len(string(r)))
-			inPath := kind.plain == " " && at.End < setting.End && strings.Contains(text[strings.LastIndexAny(text[:i], Blanks)+1:i], "/") &&
-				!strings.ContainsAny(text[at.End-setting.Start:][:1], "/$")
-			if !inPath && QuoteAt(setting, at) == 0 {
-				edits = append(edits, at.Replace(kind.plain)...)
-			}
-		}
-		if len(edits) > 1 || len(edits) == 1 && kind.plain == " " {
-			e.Mistake(script.Mistake{Rule: kind.rule, Span: edits[0].Span, Message: fmt.Sprintf(kind.message, reader), Title: kind.title, Edits: edits})
-			return true
-		}
-	}
-	return false
-}
-
 // Rename returns the mistake whose repair puts other text in place of a span.
 func Rename(rule string, at source.Span, text, message string) script.Mistake {
 	return script.Mistake{Rule: rule, Span: at, Message: message, Title: "Write " + strings.TrimSpace(text), Edits: at.Replace(text)}

@@ -21,7 +21,7 @@ func (s *shell) evaluateAssign(node *syntax.Assign, whole source.Span, scope scr
 	s.assigning = name
 	defer func() { s.assigning = outer }()
 	if node.Append && s.dialect == dash {
-		s.otherShellMistake(a.NameSpan, "+=")
+		s.otherShellMistake(s.own(node.Name), "+=")
 	}
 	if node.Array != nil {
 		if s.arrayMistake(node) {
@@ -50,7 +50,7 @@ func (s *shell) evaluateAssign(node *syntax.Assign, whole source.Span, scope scr
 // store sets a scalar.
 func (s *shell) store(a *env.Assignment, scope script.Scope, export bool) {
 	if a.Syntax == nil {
-		a.Syntax = s.syntax()
+		a.Syntax = s.syntax(s.scalar)
 	}
 	if s.isTiedArray(a.Name) {
 		s.tiedScalarMistake(a, scope)
@@ -94,9 +94,7 @@ func (s *shell) storeArray(a *env.Assignment, items []script.Word, scope script.
 			values[i] = item.Value
 		}
 		a.Name, a.Value = strings.ToUpper(a.Name), env.Join(values, ":")
-		if !s.code.anchor.Valid() {
-			a.Syntax = s.array
-		}
+		a.Syntax = s.syntax(s.array)
 		s.store(a, scope, false)
 		return
 	}

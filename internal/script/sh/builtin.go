@@ -74,7 +74,7 @@ func (s *shell) controlBuiltin(name string, words []script.Word) (env.Truth, boo
 		return s.leaveLoop(args, name == "continue"), true
 	case ".", "source":
 		if name == "source" && s.dialect == dash {
-			s.otherShellMistake(at, name)
+			s.otherShellMistake(s.code.local(at), name)
 		}
 		return s.source(args), true
 	case "eval":
@@ -97,6 +97,10 @@ func (s *shell) variableBuiltin(name string, args []script.Word, at source.Span)
 	switch name {
 	case "read", "mapfile", "readarray", "getopts", "vared", "zparseopts", "integer", "float":
 		s.forgetNamed(args)
+	case "trap":
+		if s.reached != nil && len(args) > 1 {
+			s.traps = append(s.traps, s.embedArguments(args[:1]))
+		}
 	case "let":
 		s.Opaque(at)
 	case "export", "local", "declare", "typeset", "readonly":

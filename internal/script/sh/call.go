@@ -71,7 +71,9 @@ func (s *shell) dispatch(words []script.Word) env.Truth {
 	}
 	name, known := words[0].Text()
 	if !known {
-		if s.mayBeFunction(words[0]) {
+		// What a host puts in the place of a command may be any code, such as a setting.
+		unwritten := s.code.isEmbedded() && s.code.local(words[0].Span).Text() == hole && words[0].Value.Likely().Empty() != env.Yes
+		if unwritten || s.mayBeFunction(words[0]) {
 			s.Opaque(words[0].Span)
 		}
 		return s.program(words)
@@ -108,7 +110,7 @@ func (s *shell) mayBeFunction(word script.Word) bool {
 }
 
 func (s *shell) program(words []script.Word) env.Truth {
-	status := s.Run(script.Command{Words: words, Statement: s.current, Syntax: s.syntax(), Guarded: s.guarded})
+	status := s.start(words)
 	if s.capturing {
 		output, known := s.outputOf(words)
 		if !known {
@@ -120,3 +122,22 @@ func (s *shell) program(words []script.Word) env.Truth {
 	}
 	return status
 }
+
+// start hands a program to the host of the line, or else launches it.
+func (s *shell) start(words []script.Word) env.Truth {
+	command := script.Command{
+		Words: words, Statement: s.current, Syntax: s.syntax(s.scalar), Guarded: s.mayFail(),
+		Escape: s.code.escapeIn(words[0].Span.Union(words[len(words)-1].Span)),
+	}
+	if s.line != nil && s.line.Prepend != nil && s.code.isEmbedded() {
+		hosts := *command.Syntax
+		hosts.Prepend, command.Syntax = s.line.Prepend, &hosts
+	}
+	if s.line != nil && s.line.Start != nil {
+		return s.line.Start(command)
+	}
+	return s.Run(command)
+}
+
+// mayFail reports whether the code, or its host, provides for the failure of what is running.
+func (s *shell) mayFail() bool { return s.guarded || s.line != nil && s.line.Guarded }

@@ -31,8 +31,7 @@ func systemShell(view *machine.View) dialect {
 
 // otherShellMistake reports what only bash has, in a file that makes no provision for the shell that is running it.
 func (s *shell) otherShellMistake(at source.Span, what string) {
-	text := s.code.text
-	if s.code.anchor.Valid() || s.guarded || s.Branches() > 0 || strings.Contains(text, "_VERSION") || strings.Contains(text, "ZSH_") || strings.Contains(text, "$BASH\"") {
+	if s.guarded || s.Branches() > 0 || s.code.asksWhichShell() {
 		return
 	}
 	mistake := script.Mistake{Rule: script.OtherShellRule, Span: at, Message: fmt.Sprintf("%s has no %s, which is bash's, so this line fails", s.dialect, what)}
@@ -43,7 +42,7 @@ func (s *shell) otherShellMistake(at source.Span, what string) {
 		mistake.Title, mistake.Edits = "Fall back on $0", at.Replace("${BASH_SOURCE[0]:-$0}")
 	case what == "source":
 		mistake.Title, mistake.Edits = "Use the dot command", at.Replace(".")
-	case s.Shell == "" && shebang.Text() == "#!/bin/sh":
+	case s.Shell == "" && !s.code.isEmbedded() && shebang.Text() == "#!/bin/sh":
 		mistake.Title, mistake.Edits = "Run the script with bash", shebang.Replace("#!/bin/bash")
 	}
 	if s.dialect == dash {
@@ -54,10 +53,10 @@ func (s *shell) otherShellMistake(at source.Span, what string) {
 
 // parameterMistake reports an expansion that cannot give what it is there for.
 func (s *shell) parameterMistake(p *syntax.ParamExp, variable env.Variable) bool {
-	name, at := p.Param.Value, s.span(p)
+	name, at := p.Param.Value, s.own(p)
 	switch {
 	case (name == "0" || name == "BASH_SOURCE") && s.capturing && variable.Value.Blank() && s.code.file == s.Trace.Files[0] && strings.Contains(at.Lead(), "dirname"):
-		if text := s.code.text; strings.Contains(text, "\n#SBATCH") && !strings.Contains(text, "SLURM_JOB_ID") && !strings.Contains(text, "SLURM_SUBMIT_DIR") && !strings.Contains(text, "sbatch ") {
+		if s.slurm && !s.code.has(script.Expanded, "SLURM_JOB_ID", "SLURM_JOBID", "SLURM_SUBMIT_DIR") && !s.code.has(script.Spelt, "sbatch") {
 			s.Mistake(script.Mistake{
 				Rule: script.OtherShellRule, Weight: script.Likely, Span: at,
 				Message: "under sbatch, " + at.Text() + " is a copy of the script in Slurm's spool folder, so nothing is found beside it; use $SLURM_SUBMIT_DIR",
@@ -67,7 +66,7 @@ func (s *shell) parameterMistake(p *syntax.ParamExp, variable env.Variable) bool
 	case name == "BASH_SOURCE" && (s.dialect == dash || p.Exp == nil):
 		s.otherShellMistake(at, name)
 		return true
-	case name == s.assigning && env.About(name).Closed && s.option("u") == env.Yes && !s.code.anchor.Valid():
+	case name == s.assigning && env.About(name).Closed && s.option("u") == env.Yes:
 		mistake := script.Mistake{
 			Rule: "undefined-variable", Weight: script.Likely, Span: at, Title: "Add the colon only if " + name + " is set",
 			Message: fmt.Sprintf("set -u stops the script here: %s is unset, and without set -u it would leave an empty entry", name),
@@ -85,14 +84,14 @@ func (s *shell) parameterMistake(p *syntax.ParamExp, variable env.Variable) bool
 // arrayMistake reports an array that is given to a search path, which only a string can be.
 func (s *shell) arrayMistake(node *syntax.Assign) bool {
 	name := node.Name.Value
-	if !env.About(name).Closed || !env.About(name).IsList() || s.code.anchor.Valid() || len(node.Array.Elems) == 0 || s.Env.Get(name).Exported != env.Yes && name != "PATH" {
+	if !env.About(name).Closed || !env.About(name).IsList() || len(node.Array.Elems) == 0 || s.Env.Get(name).Exported != env.Yes && name != "PATH" {
 		return false
 	}
 	var items []string
 	for _, element := range node.Array.Elems {
 		items = append(items, s.text(element))
 	}
-	mistake := script.Mistake{Rule: "wrong-separator", Span: s.span(node.Array), Message: name + " is one string with colons, so programs do not get an array"}
+	mistake := script.Mistake{Rule: "wrong-separator", Span: s.own(node.Array), Message: name + " is one string with colons, so programs do not get an array"}
 	if !node.Append {
 		mistake.Title, mistake.Edits = "Join the entries with colons", mistake.Span.Replace(strings.Join(items, ":"))
 	}

@@ -46,7 +46,7 @@ func (s *shell) cd(args []script.Word, at source.Span, push bool) env.Truth {
 		return env.Maybe
 	}
 	before := s.Dir
-	works := s.Chdir(args[0], physical, s.guarded)
+	works := s.Chdir(args[0], physical, s.mayFail())
 	if works == env.No && s.Dir != before {
 		// The failure is reported. Whatever the script then does is not to blame.
 		return env.Maybe

@@ -15,10 +15,10 @@ import (
 
 // declarationMistake reports an export that does not set what it seems to.
 func (s *shell) declarationMistake(c *syntax.DeclClause) bool {
-	if len(c.Args) == 0 || s.code.anchor.Valid() {
+	if len(c.Args) == 0 {
 		return false
 	}
-	if s.spellingMistake(s.span(c)) {
+	if s.spellingMistake(s.own(c)) {
 		return true
 	}
 	if s.missingEqualsMistake(c) {
@@ -30,7 +30,7 @@ func (s *shell) declarationMistake(c *syntax.DeclClause) bool {
 			continue
 		}
 		name, stray := previous.Name.Value, s.text(arg)
-		gap := s.between(int(previous.End().Offset()), int(arg.Pos().Offset()))
+		gap := s.gap(previous, arg)
 		if previous.Naked {
 			if i == 0 && c.Variant.Value == "export" && len(c.Args) == 2 && env.About(name).Help != "" && strings.ContainsAny(stray, "/:") {
 				return s.report(name, script.Mistake{
@@ -48,7 +48,7 @@ func (s *shell) declarationMistake(c *syntax.DeclClause) bool {
 
 // missingEqualsMistake reports export PATH:/a and export $PATH:/a, which name no variable.
 func (s *shell) missingEqualsMistake(c *syntax.DeclClause) bool {
-	set, ok := readSetting(s.span(c))
+	set, ok := readSetting(s.own(c))
 	if !ok || set.keyword != "export" || len(c.Args) != 1 || set.equals.Len() > 0 || !env.About(set.name).IsList() || !strings.HasPrefix(set.value.Text(), ":") {
 		return false
 	}
@@ -62,7 +62,7 @@ func (s *shell) missingEqualsMistake(c *syntax.DeclClause) bool {
 // strayWordMistake judges a word of an export that follows a value, and is no setting itself.
 func (s *shell) strayWordMistake(name string, value *syntax.Word, gap source.Span, stray, last *syntax.Assign) bool {
 	facts, text, before := env.About(name), s.text(stray), s.text(value)
-	whole := s.span(value).Union(s.span(last))
+	whole := s.own(value).Union(s.own(last))
 	separated := func(separator string) bool {
 		return strings.HasSuffix(strings.TrimRight(before, `"'`), separator) || strings.HasPrefix(text, separator)
 	}
@@ -71,7 +71,7 @@ func (s *shell) strayWordMistake(name string, value *syntax.Word, gap source.Spa
 		return s.reportSpace(name, gap)
 	case facts.Role != env.Other && strings.Contains(text, "/") && !strings.Contains(text, ".so") && !strings.ContainsAny(text, "(`") && s.TestFile('f', s.value(stray.Value)) == env.Yes:
 		return s.report(name, script.Mistake{
-			Rule: "foreign-syntax", Span: s.span(stray), Title: "End the export before the command", Edits: gap.Replace("; "),
+			Rule: "foreign-syntax", Span: s.own(stray), Title: "End the export before the command", Edits: gap.Replace("; "),
 			Message: fmt.Sprintf("%s is not run: export takes it for the name of another variable", text),
 		})
 	case (facts.IsList() || facts.Role == env.Preloads) && (strings.IndexAny(text, "/~") == 0 || isReference(text, name)):
@@ -124,22 +124,19 @@ func (s *shell) reportSeparator(name, what string, separators ...source.Span) bo
 
 // callMistake reports a command that was meant to be a setting.
 func (s *shell) callMistake(c *syntax.CallExpr) bool {
-	if s.code.anchor.Valid() {
-		return false
-	}
-	if s.spellingMistake(s.span(c)) {
+	if s.spellingMistake(s.own(c)) {
 		return true
 	}
 	// Each setting before a command may be the misspelt one, and what looks like the command may be one too.
 	for _, assign := range c.Assigns {
-		if rest := s.between(int(assign.End().Offset()), s.span(c).End); len(c.Args) > 0 && s.spellingMistake(rest) {
+		if rest := s.code.file.Span(int(assign.End().Offset()), s.own(c).End); len(c.Args) > 0 && s.spellingMistake(rest) {
 			return true
 		}
 	}
 	if s.continuationMistake(c) {
 		return true
 	}
-	if text := s.text(c); (strings.HasPrefix(text, "source") || strings.HasPrefix(text, ". ")) && scan.Pasted(s.Evaluator, s.span(c), string(s.dialect)) {
+	if text := s.text(c); (strings.HasPrefix(text, "source") || strings.HasPrefix(text, ". ")) && scan.Pasted(s, s.own(c), string(s.dialect)) {
 		s.Opaque(s.span(c))
 		return true
 	}
@@ -150,14 +147,14 @@ func (s *shell) callMistake(c *syntax.CallExpr) bool {
 	if !slices.Contains([]string{"setenv", "set", "$", "%", "sudo"}, command) && !slices.Contains(misspeltExports, command) {
 		return false
 	}
-	set, isSetting := readSetting(s.span(c.Args[1]))
+	set, isSetting := readSetting(s.own(c.Args[1]))
 	if s.isFunction(command) != env.No || s.Env.Open() && command != "set" {
 		return false
 	}
-	at := s.span(c.Args[0])
+	at := s.own(c.Args[0])
 	switch name := plain(c.Args[1]); {
 	case command == "setenv" && env.IsName(name) && len(c.Args) == 3 && !s.Conditional && s.dialect != zsh:
-		gap := s.between(int(c.Args[1].End().Offset()), int(c.Args[2].Pos().Offset()))
+		gap := s.gap(c.Args[1], c.Args[2])
 		return s.report(name, script.Mistake{
 			Rule: "foreign-syntax", Span: at, Title: "Use export", Edits: append(at.Replace("export"), gap.Replace("=")...),
 			Message: fmt.Sprintf("setenv is a csh command, so %s does not set %s", s.dialect, name),
@@ -168,8 +165,8 @@ func (s *shell) callMistake(c *syntax.CallExpr) bool {
 			Message: fmt.Sprintf("in %s, %s does not set %s: the command is export", s.dialect, command, set.name),
 		})
 	case name == "export" && len(c.Args) > 2 && slices.Contains([]string{"$", "%", "sudo"}, command):
-		prompt := s.between(int(c.Args[0].Pos().Offset()), int(c.Args[1].Pos().Offset()))
-		set, _ = readSetting(s.span(c.Args[1]).Union(s.span(c).After()))
+		prompt := s.code.file.Span(int(c.Args[0].Pos().Offset()), int(c.Args[1].Pos().Offset()))
+		set, _ = readSetting(s.own(c.Args[1]).Union(s.own(c).After()))
 		why := "the " + command + " of a pasted prompt is run as a command"
 		if command == "sudo" {
 			why = "export belongs to the shell, and sudo runs only programs"
@@ -186,7 +183,7 @@ func (s *shell) continuationMistake(c *syntax.CallExpr) bool {
 	if len(c.Assigns) == 0 || len(c.Args) != 1 || s.text(c.Args[0]) != `\ ` {
 		return false
 	}
-	at, name := s.span(c.Args[0]), c.Assigns[0].Name.Value
+	at, name := s.own(c.Args[0]), c.Assigns[0].Name.Value
 	rest := at.File.Span(at.Start+1, at.File.Line(at.Line()).End)
 	mistake := script.Mistake{Rule: "unquoted-space", Span: at, Message: "the space after the backslash ends the command, so the next line does not get " + name}
 	if strings.TrimSpace(rest.Text()) == "" {
@@ -200,7 +197,7 @@ var misspeltExports = []string{"Export", "EXPORT", "exprot", "exort", "expot", "
 // prefixMistake reports NAME=VALUE followed by a "command" that is really more of the value.
 func (s *shell) prefixMistake(c *syntax.CallExpr, words []script.Word) bool {
 	assign := c.Assigns[len(c.Assigns)-1]
-	if s.code.anchor.Valid() || len(words) == 0 || assign.Array != nil {
+	if len(words) == 0 || assign.Array != nil {
 		return false
 	}
 	name, first := assign.Name.Value, s.text(c.Args[0])
@@ -210,22 +207,22 @@ func (s *shell) prefixMistake(c *syntax.CallExpr, words []script.Word) bool {
 	case assign.Value == nil && (len(c.Args) == 1 || facts.IsList() && (isReference(first, name) || strings.Contains(first, ":$"))):
 		isLibrary := facts.Role != env.Other && (strings.Contains(first, ".so") || strings.HasSuffix(first, ".dylib"))
 		if isEntry || len(c.Args) > 1 || isLibrary || facts.Role == env.Option && isNumbers(first) {
-			set, _ := readSetting(s.span(assign).Union(s.span(c).After()))
+			set, _ := readSetting(s.own(assign).Union(s.own(c).After()))
 			return s.reportSpacedEquals(set)
 		}
 	case assign.Value == nil:
 	case facts.Role == env.Option && isNumbers(first) && strings.HasSuffix(s.text(assign.Value), ","),
 		isEntry && facts.IsList() && (strings.HasSuffix(s.text(assign.Value), ":") || first[0] == ':'):
-		gap := s.between(int(assign.End().Offset()), int(c.Args[0].Pos().Offset()))
+		gap := s.gap(assign, c.Args[0])
 		return s.reportSpace(name, gap)
 	case isEntry && facts.IsList() && strings.IndexAny(first, `/~$"`) == 0:
-		return s.reportSeparator(name, "a space", s.between(int(assign.End().Offset()), int(c.Args[0].Pos().Offset())))
+		return s.reportSeparator(name, "a space", s.gap(assign, c.Args[0]))
 	case facts.Role == env.Other && len(c.Assigns) == 1 && isSecret(name) && env.IsName(first):
 		// The words may be the rest of a passphrase, and so must not be named as a missing program.
 		_, found := s.Host.Which(s.Evaluator, first)
 		return found == env.No && s.isFunction(first) == env.No && !builtinNames()[first]
 	case strings.Contains(s.text(assign.Value), "/") && s.namesFolder(assign.Value, s.code.text[int(assign.End().Offset()):int(c.End().Offset())]):
-		return s.reportUnquoted(name, "space", s.span(assign.Value).Union(s.span(c).After()))
+		return s.reportUnquoted(name, "space", s.own(assign.Value).Union(s.own(c).After()))
 	}
 	return false
 }
@@ -245,7 +242,7 @@ func (s *shell) isEntry(name string, word *syntax.Word, value env.Value) bool {
 
 // semicolonMistake reports PATH=/a;/b, and returns how many statements that spans, or 0.
 func (s *shell) semicolonMistake(statements []*syntax.Stmt) int {
-	if len(statements) < 2 || !statements[0].Semicolon.IsValid() || s.code.anchor.Valid() {
+	if len(statements) < 2 || !statements[0].Semicolon.IsValid() {
 		return 0
 	}
 	var assigns []*syntax.Assign
@@ -272,7 +269,7 @@ func (s *shell) semicolonMistake(statements []*syntax.Stmt) int {
 		if !ok || len(call.Args) != 1 || len(call.Assigns) > 0 || !semicolon.IsValid() || statements[i].Background || strings.Contains(s.text(call), "$(") {
 			break
 		}
-		gap := s.between(int(semicolon.Offset()), int(next.Pos().Offset()))
+		gap := s.code.file.Span(int(semicolon.Offset()), int(next.Pos().Offset()))
 		if strings.Contains(gap.Text(), "\n") || !continues(call.Args[0]) {
 			break
 		}
@@ -284,7 +281,7 @@ func (s *shell) semicolonMistake(statements []*syntax.Stmt) int {
 	if facts.IsList() {
 		s.reportSeparator(name, "the semicolon (;)", separators...)
 	} else {
-		s.reportUnquoted(name, "semicolon (;)", s.span(last.Value).Union(s.span(statements[len(separators)].Cmd)))
+		s.reportUnquoted(name, "semicolon (;)", s.own(last.Value).Union(s.own(statements[len(separators)].Cmd)))
 	}
 	return len(separators) + 1
 }
@@ -292,13 +289,13 @@ func (s *shell) semicolonMistake(statements []*syntax.Stmt) int {
 // parenthesesMistake reports make's $(NAME), which the shell runs as a command.
 func (s *shell) parenthesesMistake(p *syntax.CmdSubst) bool {
 	name := strings.TrimSuffix(strings.TrimPrefix(s.text(p), "$("), ")")
-	if !env.IsName(name) || name != strings.ToUpper(name) || s.code.anchor.Valid() || s.isFunction(name) != env.No {
+	if !env.IsName(name) || name != strings.ToUpper(name) || s.isFunction(name) != env.No {
 		return false
 	}
 	if _, seen := s.Env.Lookup(name); !seen && env.About(name).Help == "" {
 		return false
 	}
-	at := s.span(p)
+	at := s.own(p)
 	return s.report("", script.Mistake{
 		Rule: "foreign-syntax", Span: at, Title: "Use braces", Edits: at.Replace("${" + name + "}"),
 		Message: fmt.Sprintf("$(%s) runs a command named %[1]s; the variable is ${%[1]s}", name),

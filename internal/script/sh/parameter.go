@@ -9,6 +9,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/linkage"
 	"ldlens/internal/source"
 )
 
@@ -82,6 +83,9 @@ func (s *shell) operand(p *syntax.ParamExp, inQuotes bool) operand {
 	variable := s.lookup(name, at, p.Exp != nil)
 	if s.parameterMistake(p, variable) {
 		return unknownOperand(at)
+	}
+	if name == "ORIGIN" && variable.Set != env.Yes && p.Exp == nil {
+		variable.Value = linkage.Lose("the shell", "", s.code.inHost(s.own(p)))
 	}
 	switch {
 	case name == "@" || name == "*":

@@ -27,7 +27,6 @@ type program struct {
 	unread     []unreadLine // in order
 	end        int          // where parsing stopped
 	abandoned  string       // why it stopped early, unless the rest is never run
-	usesEval   bool
 }
 
 // An unreadLine is one that had to be blanked for the rest to parse.
@@ -42,7 +41,7 @@ type attempt struct {
 
 // parse reads as much as it can. A half-typed line costs only that line.
 func parse(text string, isZsh bool) *program {
-	p := &program{text: text, usesEval: strings.Contains(text, "eval ")}
+	p := &program{text: text}
 	input := readable(text)
 	if at := tooDeep(input); at >= 0 {
 		input = input[:bytes.LastIndexByte(input[:at], '\n')+1]

@@ -27,11 +27,11 @@ var Format = &script.Format{
 	Interpreters: []string{"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"},
 	Comment:      "#",
 	Run: func(e *script.Evaluator, file *source.File) {
-		s := newShell(e, dialectOf(e, file))
+		s := newShell(e, dialectOf(e, file), e.Args)
+		s.code = s.parsed(file)
 		s.enterContext(file)
 		s.readShebang(file)
-		s.runFile(file)
-		s.checkUnreached(file)
+		s.runMain(s.code)
 	},
 }
 
@@ -53,20 +53,26 @@ func dialectOf(e *script.Evaluator, file *source.File) dialect {
 	}
 	base := strings.TrimPrefix(path.Base(file.Path), ".")
 	switch {
-	case name == "sh":
-		return systemShell(e.View)
 	case name != "":
-		return dialect(name)
+		return dialectNamed(e, name)
 	case strings.HasSuffix(base, "zsh") || script.IsStartup(file.Path) && base[0] == 'z':
 		return zsh
 	}
 	return bash
 }
 
+func dialectNamed(e *script.Evaluator, name string) dialect {
+	if name == "sh" && e.Scene().Effects.Level != script.OtherMachine {
+		return systemShell(e.View)
+	}
+	return dialect(name)
+}
+
 // A shell is one shell process.
 type shell struct {
 	*script.Evaluator
 	dialect     dialect
+	line        *Line       // what a host has handed over; nil for a script
 	code        *code       // the text being evaluated
 	current     source.Span // the statement of a list that is being evaluated
 	substituted env.Truth   // whether the last command substitution succeeded
@@ -87,26 +93,22 @@ type shell struct {
 	exits        int       // how many ways out have been taken
 	input        env.Value // what a pipe feeds to a filter that is understood
 
-	interactive, direnv bool
-	scalar, array       *env.Syntax
+	// reached and traps are kept only while calls are recorded.
+	reached map[*syntax.Stmt]bool
+	traps   []*code
+
+	interactive, direnv, slurm bool
+	scalar, array              *env.Syntax
 }
 
-func newShell(e *script.Evaluator, d dialect) *shell {
+func newShell(e *script.Evaluator, d dialect, args []script.Word) *shell {
 	s := &shell{Evaluator: e, dialect: d, definitions: map[string][]*function{}, sourced: e.Name, zeroth: e.Name}
 	s.scalar, s.array = syntaxes(string(d), speller{e.Trace, e.Env.Get("HOME").Value.String()})
-	s.setArguments(e.Args)
+	s.setArguments(args)
 	for _, name := range options {
 		s.setOption(name, env.No)
 	}
 	return s
-}
-
-// A code is parsed text, and where it stands.
-type code struct {
-	*program
-	file *source.File
-	// anchor, for text that was computed, stands for every place in it.
-	anchor source.Span
 }
 
 type parseKey struct{ zsh bool }
@@ -116,15 +118,23 @@ func (s *shell) parsed(file *source.File) *code {
 	return source.Derive(file, parseKey{isZsh}, func() *code { return &code{program: parse(file.Text, isZsh), file: file} })
 }
 
-func (s *shell) runFile(file *source.File) env.Truth {
-	c := s.parsed(file)
-	s.checkEncoding(c)
-	return s.runCode(c)
+// runMain evaluates the code that the shell was started for, and then looks at what that did not come to.
+func (s *shell) runMain(c *code) {
+	settings := len(s.Trace.Settings)
+	if s.Recording() {
+		s.reached = map[*syntax.Stmt]bool{}
+	}
+	s.code = c
+	s.runCode(c)
+	s.checkUnreached(s.Trace.Settings[settings:])
+	s.recordUnreached()
 }
 
 func (s *shell) runCode(c *code) env.Truth {
 	outer, current, passed := s.code, s.current, s.passedUnread
 	s.code, s.passedUnread = c, 0
+	s.NoteMentions(c.mentions)
+	s.checkEncoding()
 	status := s.list(c.statements)
 	s.skipUnread(len(c.text) + 1)
 	if c.abandoned != "" && !s.Dead {
@@ -135,11 +145,21 @@ func (s *shell) runCode(c *code) env.Truth {
 	return status
 }
 
-func (s *shell) between(start, end int) source.Span {
-	if s.code.anchor.Valid() {
-		return s.code.anchor
-	}
-	return s.code.file.Span(start, end)
+// between returns where a range of the code stands in the user's files.
+func (s *shell) between(start, end int) source.Span { return s.code.place(start, end) }
+
+// own returns a node's span in the code's own text, which is where mistakes are sought.
+func (s *shell) own(node syntax.Node) source.Span { return s.code.file.Span(s.extent(node)) }
+
+// gap returns the code's own text between two nodes.
+func (s *shell) gap(first, second syntax.Node) source.Span {
+	return s.own(first).After().Union(s.own(second).Before())
+}
+
+// Mistake records a mistake that was found in the code's own text at its place in the user's files.
+func (s *shell) Mistake(mistake script.Mistake) {
+	mistake.Span, mistake.Edits = s.code.inHost(mistake.Span), s.code.hostEdits(mistake.Edits)
+	s.Evaluator.Mistake(mistake)
 }
 
 func offsets(node syntax.Node) (start, end int) {
@@ -165,15 +185,21 @@ func (s *shell) text(node syntax.Node) string {
 
 // literal returns the value that is a range of the code's text.
 func (s *shell) literal(start, end int) env.Value {
+	if s.code.isEmbedded() {
+		return s.code.value(start, end)
+	}
 	return env.Computed(s.code.text[start:end], s.between(start, end))
 }
 
-// syntax returns how fixes are written here. None can be written in computed text.
-func (s *shell) syntax() *env.Syntax {
-	if s.code.anchor.Valid() {
-		return &env.Syntax{Reader: s.scalar.Reader}
+// syntax returns how fixes are written in the present code, given how they are written in a script.
+func (s *shell) syntax(own *env.Syntax) *env.Syntax {
+	if !s.code.isEmbedded() {
+		return own
 	}
-	return s.scalar
+	if s.code.syntaxes[own] == nil {
+		s.code.syntaxes[own] = s.code.hostSyntax(own)
+	}
+	return s.code.syntaxes[own]
 }
 
 // options are those that change what a script means. "globbing" stands for all that change what a pattern matches.

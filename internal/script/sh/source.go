@@ -8,6 +8,7 @@ import (
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
 	"ldlens/internal/script/modulefile"
+	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
 
@@ -50,7 +51,7 @@ func (s *shell) source(args []script.Word) env.Truth {
 	}
 	arguments, status := s.Env.Get(argumentsKey), env.Maybe
 	hasOwn := len(args) > 1 && s.dialect != dash
-	found := s.Source(word, s.guarded, func(file *source.File) {
+	found := s.Source(word, s.mayFail(), func(file *source.File) {
 		if modulefile.Init(s.Evaluator, file) {
 			return
 		}
@@ -59,7 +60,7 @@ func (s *shell) source(args []script.Word) env.Truth {
 		}
 		sourced := s.sourced
 		s.sourced = word.Value
-		status = s.inFrame(nil, word.Span, func() env.Truth { return s.runFile(file) })
+		status = s.inFrame(nil, word.Span, func() env.Truth { return s.runCode(s.parsed(file)) })
 		s.sourced = sourced
 		if hasOwn {
 			s.Env = s.Env.With(argumentsKey, arguments)
@@ -96,8 +97,8 @@ func (s *shell) eval(args []script.Word, at source.Span) env.Truth {
 		return env.Yes
 	}
 	at = at.Union(args[len(args)-1].Span)
-	if texts, known := knownTexts(args); known {
-		evaluated := &code{program: parse(strings.Join(texts, " "), s.dialect == zsh), anchor: at}
+	if _, known := knownTexts(args); known {
+		evaluated := s.embedArguments(args)
 		if len(evaluated.unread) == 0 {
 			return s.nested(at, func() env.Truth { return s.runCode(evaluated) })
 		}
@@ -118,4 +119,10 @@ func (s *shell) eval(args []script.Word, at source.Span) env.Truth {
 		}
 	}
 	return env.Maybe
+}
+
+// embedArguments returns the code that the arguments of eval or trap make.
+func (s *shell) embedArguments(args []script.Word) *code {
+	at := args[0].Span.Union(args[len(args)-1].Span)
+	return embed(env.Join(scan.Values(args), " "), at, s.code.escapeIn(at), s.dialect == zsh)
 }

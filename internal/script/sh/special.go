@@ -2,6 +2,7 @@ package sh
 
 import (
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -101,20 +102,35 @@ func (s *shell) enterContext(file *source.File) {
 		return
 	}
 	folder := env.Variable{Value: env.Text(s.Dir), Set: env.Yes, Exported: env.Yes}
+	slurm, pbs := s.code.directives("#SBATCH"), s.code.directives("#PBS")
 	switch {
 	case script.IsStartup(file.Path) || s.Trace.Lasting:
 		s.interactive, s.sourced = true, env.Text(file.Path)
 	case path.Base(file.Path) == ".envrc":
 		s.direnv, s.Trace.Lasting = true, true
-	case strings.Contains(file.Text, "\n#SBATCH"):
+	case slurm != nil:
 		// The scheduler runs a copy of the script, from the folder where it was submitted.
 		s.zeroth, s.sourced = env.Opaque(source.Span{}), env.Opaque(source.Span{})
-		s.Env = s.Env.With("SLURM_SUBMIT_DIR", folder)
-		if strings.Contains(file.Text, "\n#SBATCH --export=NONE") {
+		s.Env, s.slurm = s.Env.With("SLURM_SUBMIT_DIR", folder), true
+		if slices.Contains(slurm, "--export=NONE") {
 			s.Env = s.Env.With("SLURM_EXPORT_ENV", env.Variable{Value: env.Text("NONE"), Set: env.Yes, Exported: env.Yes})
 		}
-	case strings.Contains(file.Text, "\n#PBS"):
+	case pbs != nil:
 		s.zeroth, s.sourced = env.Opaque(source.Span{}), env.Opaque(source.Span{})
 		s.Env, s.Dir = s.Env.With("PBS_O_WORKDIR", folder), ""
 	}
+}
+
+// directives returns the words of a scheduler's comments. It reads only those above the first command, as schedulers do.
+func (p *program) directives(mark string) (words []string) {
+	head := p.text
+	if len(p.statements) > 0 {
+		head = head[:p.statements[0].Pos().Offset()]
+	}
+	for line := range strings.Lines(head) {
+		if strings.HasPrefix(line, mark) {
+			words = append(words, strings.Fields(line)...)
+		}
+	}
+	return words
 }

@@ -2,9 +2,7 @@ package sh
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-	"unicode"
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
@@ -24,21 +22,13 @@ type setting struct {
 
 var settingKeywords = []string{"export", "declare -x", "typeset -x", "readonly", "local"}
 
-func isOddSpace(r rune) bool {
-	return r > unicode.MaxASCII && (unicode.IsSpace(r) || r == '\u200B' || r == '\uFEFF' || r == '\u2060')
-}
-
-func isBlank(r rune) bool { return r == ' ' || r == '\t' || isOddSpace(r) }
-
-func isCurly(r rune) bool { return strings.ContainsRune("“”„‘’", r) }
-
 func readSetting(at source.Span) (set setting, ok bool) {
 	text := at.Text()
-	rest := strings.TrimLeftFunc(text, isBlank)
+	rest := strings.TrimLeftFunc(text, scan.LooksBlank)
 	here := func() int { return len(text) - len(rest) }
 	for _, keyword := range settingKeywords {
-		if after, found := strings.CutPrefix(rest, keyword); found && strings.IndexFunc(after, isBlank) == 0 {
-			set.keyword, rest = keyword, strings.TrimLeftFunc(strings.TrimLeftFunc(after, isBlank), isCurly)
+		if after, found := strings.CutPrefix(rest, keyword); found && strings.IndexFunc(after, scan.LooksBlank) == 0 {
+			set.keyword, rest = keyword, strings.TrimLeftFunc(strings.TrimLeftFunc(after, scan.LooksBlank), scan.IsCurly)
 		}
 	}
 	start := here()
@@ -55,8 +45,8 @@ func readSetting(at source.Span) (set setting, ok bool) {
 	}
 	set.nameSpan = at.Slice(start, here())
 	start = here()
-	if after, found := strings.CutPrefix(strings.TrimLeftFunc(rest, isBlank), "="); found {
-		rest = strings.TrimLeftFunc(after, isBlank)
+	if after, found := strings.CutPrefix(strings.TrimLeftFunc(rest, scan.LooksBlank), "="); found {
+		rest = strings.TrimLeftFunc(after, scan.LooksBlank)
 	}
 	set.equals, set.value = at.Slice(start, here()), at.Slice(here(), len(text))
 	return set, set.name != "" && (set.keyword != "" || set.equals.Len() > 0)
@@ -64,79 +54,37 @@ func readSetting(at source.Span) (set setting, ok bool) {
 
 // report records a mistake in the setting of a variable, which then counts as unknown.
 func (s *shell) report(name string, mistake script.Mistake) bool {
+	if s.code.dependsOnHost(mistake.Span) {
+		return false
+	}
 	// Among many unread lines, quotes may be paired wrongly.
 	if len(s.code.unread) <= maxUnreadShown || !strings.Contains(mistake.Span.Text(), "\n") && quoteAt(mistake.Span.Text()) == 0 {
 		s.Mistake(mistake)
 	}
 	if name != "" {
-		s.Forget(name, mistake.Span)
+		s.Forget(name, s.code.inHost(mistake.Span))
 	}
 	return true
+}
+
+// A settingReporter names the variable in the mistakes of its setting.
+type settingReporter struct {
+	*shell
+	name string
+}
+
+func (r settingReporter) Mistake(mistake script.Mistake) {
+	mistake.Message = r.name + " is not set as it seems: " + mistake.Message
+	r.report(r.name, mistake)
 }
 
 // spellingMistake reports a setting that is misspelt in a way that its text alone shows.
 func (s *shell) spellingMistake(at source.Span) bool {
 	set, ok := readSetting(at)
-	if !ok || s.code.anchor.Valid() {
+	if !ok {
 		return false
 	}
-	return s.oddSpaceMistake(at, set) || s.curlyQuoteMistake(at, set) || s.dollarMistake(set) || s.spacedEqualsMistake(set) || s.typoMistake(set)
-}
-
-// unquotedRunes returns the places of the runes that pass a test, outside any ASCII quotes that close.
-func unquotedRunes(at source.Span, wanted func(rune) bool) (found []source.Span) {
-	text := at.Text()
-	for i, r := range text {
-		if r > unicode.MaxASCII && len(found) < 16 && wanted(r) && (quoteAt(text[:i]) == 0 || quoteAt(text) != 0) {
-			found = append(found, at.Slice(i, i+len(string(r))))
-		}
-	}
-	return found
-}
-
-func (s *shell) oddSpaceMistake(at source.Span, set setting) bool {
-	// Inside a value it may be part of a folder's name, which the rules on paths judge.
-	spaces := slices.DeleteFunc(unquotedRunes(at, isOddSpace), func(space source.Span) bool {
-		return space.Start > set.value.Start && strings.TrimFunc(at.File.Text[space.End:at.End], isBlank) != "" && at.File.Text[space.End] != '#'
-	})
-	if len(spaces) == 0 {
-		return false
-	}
-	var edits []source.Edit
-	for _, space := range spaces {
-		plain := ""
-		if space.Start > at.End-len(strings.TrimLeftFunc(at.Text(), isBlank)) && space.End <= set.nameSpan.Start || strings.HasPrefix(at.File.Text[space.End:], "#") {
-			plain = " "
-		}
-		edits = append(edits, space.Replace(plain)...)
-	}
-	return s.report(set.name, script.Mistake{
-		Rule: "no-break-space", Span: spaces[0], Title: "Use an ordinary space", Edits: edits,
-		Message: fmt.Sprintf("%s is not set as it seems: %U looks like a space, but the shell takes it for part of a word", set.name, []rune(spaces[0].Text())[0]),
-	})
-}
-
-func (s *shell) curlyQuoteMistake(at source.Span, set setting) bool {
-	quotes := unquotedRunes(at, isCurly)
-	// One in the middle of a word is an apostrophe.
-	atEdge := func(quote source.Span) bool {
-		return quote.End == at.End || quote.Start <= set.value.Start || at.File.Text[quote.Start-1] == ':'
-	}
-	if !slices.ContainsFunc(quotes, atEdge) {
-		return false
-	}
-	var edits []source.Edit
-	for _, quote := range quotes {
-		straight := `"`
-		if strings.ContainsAny(quote.Text(), "‘’") && (strings.Contains(at.Text(), "'") || !strings.Contains(set.value.Text(), "$")) {
-			straight = "'"
-		}
-		edits = append(edits, quote.Replace(straight)...)
-	}
-	return s.report(set.name, script.Mistake{
-		Rule: "curly-quote", Span: quotes[0], Title: "Use straight quotes", Edits: edits,
-		Message: fmt.Sprintf("the curly quote %s quotes nothing, and becomes part of %s", quotes[0].Text(), set.name),
-	})
+	return scan.Pasted(settingReporter{s, set.name}, at, "the shell") || s.dollarMistake(set) || s.spacedEqualsMistake(set) || s.typoMistake(set)
 }
 
 func (s *shell) dollarMistake(set setting) bool {

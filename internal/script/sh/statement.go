@@ -41,6 +41,9 @@ func (s *shell) statement(statement *syntax.Stmt) env.Truth {
 	if s.Dead || !s.Spend(s.current) {
 		return env.Maybe
 	}
+	if s.reached != nil {
+		s.reached[statement] = true
+	}
 	guarded, capturing := s.guarded, s.capturing
 	s.guarded = s.guarded || statement.Negated
 	s.redirect(statement.Redirs)
@@ -251,6 +254,9 @@ func (s *shell) redirect(redirects []*syntax.Redirect) {
 		}
 		all := r.Op == syntax.RdrAll || r.Op == syntax.AppAll
 		if r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc {
+			if s.Recording() && r.Hdoc != nil {
+				s.NoteCall(script.Redirection, script.Word{Value: env.Text(r.Op.String())}, script.Word{Value: s.rehearsed(r.Hdoc), Span: s.span(r.Hdoc)})
+			}
 			continue
 		}
 		target := s.value(r.Word)

@@ -71,16 +71,17 @@ func (sp speller) quoteInValue(a *env.Assignment, at source.Span, text string) (
 	return sp.folder(text, at, quoteAt(textBefore(a, at)))
 }
 
+func needsQuotes(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_./+:@%,-", r)
+}
+
 // quote spells text for a place where a quote, or none, is open.
 func quote(text string, open byte) (string, bool) {
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_./+:@%,-", r)
-	}
 	single := strings.ReplaceAll(text, "'", `'\''`)
 	switch {
 	case strings.ContainsFunc(text, unicode.IsControl):
 		return "", false
-	case !strings.ContainsFunc(text, special):
+	case !strings.ContainsFunc(text, needsQuotes):
 		return text, true
 	case open == '\'':
 		return single, true
@@ -181,7 +182,7 @@ func (sp speller) prependLine(statement source.Span, name, folder string) []sour
 		return nil
 	}
 	setting := fmt.Sprintf(`export %s="%s%s"`, name, quoted, earlierEntries(name))
-	if strings.TrimSpace(statement.Lead()) != "" {
+	if isEmbedded := statement.Path() == ""; isEmbedded || strings.TrimSpace(statement.Lead()) != "" {
 		return statement.Before().Replace(setting + "; ")
 	}
 	return statement.Before().Replace(setting + statement.File.Newline() + statement.Indent())

@@ -50,16 +50,14 @@ func (s *shell) tool(name string, words []script.Word) (env.Truth, bool) {
 
 // isReadable reports whether a name is a function that does its own work. The real conda and module eval a program's output.
 func (s *shell) isReadable(name string) bool {
-	return s.isFunction(name) == env.Yes && !slices.ContainsFunc(s.definitions[name], func(f *function) bool { return f.body == nil || f.code.usesEval })
+	return s.isFunction(name) == env.Yes && !slices.ContainsFunc(s.definitions[name], func(f *function) bool { return f.body == nil || f.code.has(script.Spelt, "eval") })
 }
 
 // checkCondaHook reports an activation by the conda program, which cannot change the shell that runs it.
 func (s *shell) checkCondaHook(name string, at source.Span) {
 	shebang, isScript := script.ParseShebang(s.Trace.Files[0].Text)
-	hooked := slices.ContainsFunc(s.Trace.Files, func(file *source.File) bool {
-		return slices.ContainsFunc([]string{"eval ", "conda.sh", "bashrc", "profile", "module "}, func(mark string) bool { return strings.Contains(file.Text, mark) })
-	})
-	if name != "conda" || !isScript || strings.HasPrefix(strings.Join(shebang.Args, ""), "-") || hooked || s.Env.Open() || s.guarded || s.isFunction(name) != env.No {
+	hooked := s.Trace.Mentioned(script.Spelt, "eval", "bashrc", "profile", "bash_profile", "module")
+	if name != "conda" || !isScript || s.code.isEmbedded() || strings.HasPrefix(strings.Join(shebang.Args, ""), "-") || hooked || s.Env.Open() || s.guarded || s.isFunction(name) != env.No {
 		return
 	}
 	if program, found := s.Host.Which(s.Evaluator, name); found == env.Yes {

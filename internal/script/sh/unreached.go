@@ -5,26 +5,28 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"ldlens/internal/env"
+	"ldlens/internal/script"
 	"ldlens/internal/source"
 )
 
 // checkUnreached evaluates, each by itself, the settings of search paths that this run did not
 // come to: a mistake in another branch, or in a function that is called from elsewhere, is still a mistake.
-func (s *shell) checkUnreached(file *source.File) {
-	if !s.IsEntryPoint() || len(s.parsed(file).unread) > 0 {
+func (s *shell) checkUnreached(made []*script.Setting) {
+	if !s.IsEntryPoint() || len(s.code.unread) > 0 {
 		return
 	}
-	s.code = s.parsed(file)
-	reached := map[int]bool{}
-	for _, setting := range s.Trace.Settings {
-		if setting.Span.File == file {
-			reached[setting.Span.Line()] = true
+	commands := s.commandsNearPaths()
+	reached := map[source.Span]bool{}
+	lineOf := func(at source.Span) source.Span { return at.File.Line(at.Line()) }
+	for _, setting := range made {
+		if setting.Span.InText() {
+			reached[lineOf(setting.Span)] = true
 		}
 	}
-	commands := s.commandsNearPaths()
 	for i, statement := range commands {
 		at := s.span(statement.Cmd)
-		if _, sets := readSetting(at); !sets || !strings.Contains(at.Text(), "PATH") || reached[at.Line()] {
+		if _, sets := readSetting(s.own(statement.Cmd)); !sets || !at.InText() || !strings.Contains(s.text(statement), "PATH") || reached[lineOf(at)] {
 			continue
 		}
 		s.Aside(at, func() {
@@ -52,4 +54,41 @@ func (s *shell) commandsNearPaths() (commands []*syntax.Stmt) {
 		})
 	}
 	return commands
+}
+
+// recordUnreached records the calls that this run did not come to, and those of traps, since a fix must not change them either.
+func (s *shell) recordUnreached() {
+	if s.reached == nil {
+		return
+	}
+	main, reached := s.code, s.reached
+	s.reached = nil
+	for _, c := range append(s.traps, main) {
+		s.code = c
+		for node := range c.nodes {
+			statement, ok := node.(*syntax.Stmt)
+			if !ok || reached[statement] {
+				continue
+			}
+			s.Rehearse(func() {
+				s.redirect(statement.Redirs)
+				switch command := statement.Cmd.(type) {
+				case *syntax.CallExpr:
+					if words := s.fields(command.Args); len(words) > 0 {
+						s.NoteCall(script.Program, words...)
+					}
+				case *syntax.ForClause:
+					if list, ok := command.Loop.(*syntax.WordIter); ok {
+						s.NoteCall(script.LoopList, s.fields(list.Items)...)
+					}
+				}
+			})
+		}
+	}
+}
+
+// rehearsed returns the text of a here-document, and leaves no trace of working it out.
+func (s *shell) rehearsed(body *syntax.Word) (text env.Value) {
+	s.Unrecorded(func() { text = s.join(s.segments(nil, body.Parts, quoted, false)) })
+	return text
 }

@@ -35,7 +35,7 @@ func (s *shell) skipUnread(offset int) {
 	passed := s.code.unreadBefore(offset)
 	for _, line := range s.code.unread[min(s.passedUnread, passed):passed] {
 		text := strings.TrimRight(s.code.text[line.start:line.end], " \t\r")
-		at := s.between(line.start+len(text)-len(strings.TrimLeft(text, " \t")), line.start+len(text))
+		at := s.code.file.Span(line.start+len(text)-len(strings.TrimLeft(text, " \t")), line.start+len(text))
 		if s.spellingMistake(at) || s.bracketMistake(at) || s.unclosedMistake(at) {
 			continue
 		}
@@ -43,6 +43,7 @@ func (s *shell) skipUnread(offset int) {
 		if s.code.unreadBefore(line.start) < maxUnreadShown {
 			s.Mistake(script.Mistake{Rule: script.UnreadRule, Weight: script.Remark, Span: at, Message: "ldlens cannot read this line, so it is skipped"})
 		}
+		at = s.code.inHost(at)
 		words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t;&|()\"'", r) })
 		for _, word := range words {
 			name := env.NamePrefix(strings.TrimLeft(word, "${"))

@@ -132,7 +132,7 @@ func (s *shell) singleQuoted(p *syntax.SglQuoted, text quoting) env.Value {
 		return s.literal(start+1, max(end-1, start+1))
 	}
 	decoded := strings.NewReplacer(`\n`, "\n", `\t`, "\t").Replace(p.Value)
-	if strings.Contains(decoded, `\`) || s.dialect != bash && s.dialect != zsh {
+	if strings.ContainsAny(decoded, `\`+hole) || s.dialect != bash && s.dialect != zsh {
 		return env.Opaque(s.span(p))
 	}
 	return env.Computed(decoded, s.span(p))
@@ -149,7 +149,9 @@ func (s *shell) appendLiteral(out []segment, start, end int, text quoting, tilde
 	source, from := s.code.text, start
 	flush := func(to int) {
 		if from < to {
-			out = append(out, segment{value: s.literal(from, to), quoting: text})
+			// What a host leaves unknown may be several words.
+			many := text != quoted && s.code.isEmbedded() && strings.Contains(source[from:to], hole)
+			out = append(out, segment{value: s.literal(from, to), quoting: text, many: many})
 		}
 	}
 	for i := start; i < end; i++ {
@@ -210,7 +212,7 @@ func (s *shell) fields(words []*syntax.Word) []script.Word {
 func (s *shell) appendFields(out []script.Word, word *syntax.Word) []script.Word {
 	start, end := s.extent(word)
 	at, text := s.between(start, end), s.code.text[start:end]
-	if plain(word) != "" && (!strings.ContainsAny(text, `\~*?[{(`) || text == "[") {
+	if plain(word) != "" && !strings.Contains(text, hole) && (!strings.ContainsAny(text, `\~*?[{(`) || text == "[") {
 		return append(out, script.Word{Value: s.literal(start, end), Span: at})
 	}
 	// bash expands tildes in an argument that looks like an assignment.

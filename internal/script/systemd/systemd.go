@@ -152,7 +152,7 @@ func (u *unit) start() {
 }
 
 func (u *unit) lexer() flat.Lexer {
-	return flat.Lexer{Quotes: `"'`, Special: "%", Expand: func(c *scan.Cursor, _ byte) env.Value {
+	return flat.Lexer{Quotes: `"'`, AlwaysEscapes: true, Special: "%", Expand: func(c *scan.Cursor, _ byte) env.Value {
 		switch specifier := c.Take(2); {
 		case specifier.Text() == "%%":
 			return env.Computed("%", specifier)
@@ -234,7 +234,23 @@ func (u *unit) command(value source.Span) {
 		}
 		return scan.InsertLine(statement, `Environment="`+name+"="+list+`"`)
 	}
-	flat.Launch(u.Evaluator, script.Command{Words: words, Statement: value, Syntax: &syntax, Guarded: u.guarded || strings.Contains(prefix, "-")})
+	flat.Launch(u.Evaluator, script.Command{Words: words, Statement: value, Syntax: &syntax, Escape: escapeIn(value, !strings.Contains(prefix, ":")), Guarded: u.guarded || strings.Contains(prefix, "-")})
+}
+
+// escapeIn returns how text is written inside the words of a command. Substitutes means that systemd expands variables there.
+func escapeIn(command source.Span, substitutes bool) script.Escape {
+	return func(at source.Span, text string) (string, bool) {
+		pairs := []string{"%", "%%", `\`, `\\`, "\n", `\n`}
+		if substitutes {
+			pairs = append(pairs, "$", "$$")
+		}
+		// Unlike a shell, systemd reads a backslash inside single quotes too.
+		quote, _ := scan.OpenQuote(strings.NewReplacer(`\\`, "", `\'`, "").Replace(command.Before().Union(at.Before()).Text()))
+		if quote == 0 {
+			return strings.NewReplacer(pairs...).Replace(text), !strings.ContainsAny(text, `"' `)
+		}
+		return strings.NewReplacer(append(pairs, string(quote), `\`+string(quote))...).Replace(text), true
+	}
 }
 
 func (u *unit) reportAssignment(words []script.Word) bool {
@@ -254,19 +270,27 @@ func (u *unit) substitute(word script.Word) script.Word {
 		return scan.Unknown(word.Span)
 	}
 	var value env.Value
-	for known && (strings.Contains(text, "${") || strings.Contains(text, "$$")) {
-		before, after, _ := strings.Cut(text, "${")
-		name, rest, closed := strings.Cut(after, "}")
-		if !closed || strings.Contains(before+"$", "$$") || len(value) > scan.MaxDepth {
-			return script.Word{Value: env.Opaque(word.Span), Span: word.Span}
+	for _, piece := range word.Value {
+		if !piece.Verbatim() {
+			value = append(value, piece)
+			continue
 		}
-		head, _ := word.Value.Cut(len(before))
-		at := word.Value.Slice(len(before), len(text)-len(rest)).Span()
-		value = env.Concat(value, head, u.Lookup(name, at, true).Value.Expanded(name, at))
-		_, word.Value = word.Value.Cut(len(text) - len(rest))
-		text = rest
+		for c := scan.Over(piece.Origin); !c.Done(); {
+			value = scan.Append(value, c.Until("$"))
+			start, ahead := c.Start, *c
+			braced, name := ahead.Accept("${"), ahead.Name().Text()
+			switch {
+			case c.Accept("$$"):
+				value = scan.Append(value, c.Since(start+1))
+			case braced && ahead.Accept("}"):
+				*c = ahead
+				value = append(value, u.Lookup(name, c.Since(start), true).Value.Expanded(name, c.Since(start))...)
+			default: // systemd leaves other forms, such as ${NAME:-x}, as they are
+				value = scan.Append(value, c.Take(1))
+			}
+		}
 	}
-	word.Value = env.Concat(value, word.Value)
+	word.Value = value
 	return word
 }
 

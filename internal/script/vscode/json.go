@@ -1,7 +1,6 @@
 package vscode
 
 import (
-	"encoding/json"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -85,12 +84,6 @@ func (n node) get(key string) (found node) {
 		}
 	}
 	return found
-}
-
-// escaped returns text as it is written between JSON's quotes.
-func escaped(text string) string {
-	quoted, _ := json.Marshal(text) // a string always encodes
-	return string(quoted[1 : len(quoted)-1])
 }
 
 // insertFirst returns the edit that adds a member or element at the start of an object or array, laid out like the next.

@@ -12,8 +12,8 @@ import (
 	"ldlens/internal/script"
 	"ldlens/internal/script/dotenv"
 	"ldlens/internal/script/flat"
-	"ldlens/internal/script/recipe"
 	"ldlens/internal/script/scan"
+	"ldlens/internal/script/sh"
 	"ldlens/internal/source"
 )
 
@@ -63,7 +63,8 @@ func run(e *script.Evaluator, file *source.File) {
 }
 
 func quote(_ *env.Assignment, _ source.Span, text string) (string, bool) {
-	return escaped(text), !strings.Contains(text, "${")
+	escaped, ok := scan.EscapeJSON(source.Span{}, text)
+	return escaped, ok && !strings.Contains(text, "${")
 }
 
 // expand declines for a variable that the file sets, which ${env:NAME} would not see.
@@ -98,16 +99,9 @@ func (r *reader) word(n node, assigning string) script.Word {
 	}
 	var value env.Value
 	for c := scan.Over(n.inside()); !c.Done(); {
-		value = scan.Append(value, c.Until(`\$`))
-		switch start := c.Start; {
-		case c.Accept("${"):
-			value = append(value, r.variable(c.Through("}").Text(), c.Since(start), assigning)...)
-		case c.Accept(`\`) && c.At(`"\/`):
-			value = append(value, env.Computed(c.Take(1).Text(), c.Since(start))...)
-		case c.Start > start:
-			value = append(value, env.Opaque(c.Since(start).Union(c.Take(1)))...)
-		default:
-			value = scan.Append(value, c.Take(1))
+		text := c.Through("${")
+		if value = append(value, scan.JSONText(text)...); text.End < c.Start {
+			value = append(value, r.variable(c.Through("}").Text(), c.Since(text.End), assigning)...)
 		}
 	}
 	return script.Word{Value: value, Span: n.inside()}
@@ -117,7 +111,7 @@ func (r *reader) variable(name string, at source.Span, assigning string) env.Val
 	if variable, ok := strings.CutPrefix(name, "env:"); ok {
 		return script.Expansion(r.editor.Get(variable).Value, variable, at, assigning)
 	}
-	switch {
+	switch first := env.NamePrefix(name); {
 	case name == "workspaceFolder" || name == "workspaceRoot":
 		return env.Computed(r.workspace, at)
 	case name == "workspaceFolderBasename":
@@ -126,8 +120,8 @@ func (r *reader) variable(name string, at source.Span, assigning string) env.Val
 		return r.editor.Get("HOME").Value.Expanded("HOME", at)
 	case name == "pathSeparator" || name == "/":
 		return env.Computed("/", at)
-	case env.IsName(name) && name == strings.ToUpper(name):
-		return env.Literal(at) // a shell's variable, which VS Code leaves alone
+	case first != "" && first == strings.ToUpper(first):
+		return scan.JSONText(at) // a shell's variable, which VS Code leaves alone
 	}
 	return env.Opaque(at)
 }
@@ -183,7 +177,7 @@ func (r *reader) configuration() {
 	}
 	r.syntax.Prepend = r.adder(r.item, kind == "cppdbg" || kind == "cuda-gdb")
 	// The program may not have been built yet.
-	flat.Launch(r.Evaluator, script.Command{Words: words, Statement: words[0].Span, Syntax: r.syntax, Guarded: true})
+	flat.Launch(r.Evaluator, script.Command{Words: words, Statement: words[0].Span, Syntax: r.syntax, Escape: scan.EscapeJSON, Guarded: true})
 }
 
 func (r *reader) task(top node) {
@@ -202,17 +196,16 @@ func (r *reader) task(top node) {
 	}
 	r.syntax.Prepend = r.adder(r.get("options"), false)
 	line, arguments := r.word(command, ""), r.arguments()
-	start := func(words []script.Word) {
-		// A task is written for whoever has its tool.
-		r.Run(script.Command{Words: words, Statement: line.Span, Syntax: r.syntax, Guarded: true})
-	}
+	// A task is written for whoever has its tool, so it is guarded.
 	if r.get("type").text() != "shell" || len(arguments) > 0 && !strings.ContainsAny(line.Value.String(), " $~") {
-		start(append([]script.Word{line}, arguments...))
+		words := append([]script.Word{line}, arguments...)
+		r.Run(script.Command{Words: words, Statement: line.Span, Syntax: r.syntax, Escape: scan.EscapeJSON, Guarded: true})
 		return
 	}
-	variable := func(name string, at source.Span) env.Value { return r.Expand(name, at, "") }
-	inShell := &env.Syntax{Reader: "the task's shell", Separator: ":"}
-	recipe.Run(r.Evaluator, line.Value, variable, inShell, func(command recipe.Command) { start(command.Words) })
+	if len(arguments) > 0 { // VS Code quotes some of them, and lets the shell read others
+		line.Value = env.Concat(line.Value, env.Text(" "), env.Opaque(source.Span{}))
+	}
+	sh.Evaluate(r.Evaluator, sh.Line{Text: line.Value, Span: line.Span, Escape: scan.EscapeJSON, Guarded: true, Prepend: r.syntax.Prepend})
 }
 
 // adder returns a Prepend that adds a variable to an object's env, or to its environment if that is a list of pairs.

@@ -1,0 +1,124 @@
+package docker
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/env"
+	"ldlens/internal/script"
+	"ldlens/internal/script/flat"
+	"ldlens/internal/script/scan"
+	"ldlens/internal/script/sh"
+	"ldlens/internal/source"
+)
+
+// hereDocuments returns those that follow an instruction. As in BuildKit, only a word that starts with << opens one.
+func hereDocuments(keyword, rest source.Span) (documents []source.Span) {
+	if !slices.Contains([]string{"RUN", "COPY", "ADD"}, strings.ToUpper(keyword.Text())) {
+		return nil
+	}
+	c := scan.Over(rest.File.Span(rest.End, len(rest.File.Text)))
+	c.Through("\n")
+	for _, word := range (flat.Lexer{Quotes: `"'`}).Words(rest) {
+		marker, opens := strings.CutPrefix(strings.TrimLeft(word.Span.Text(), "0123456789"), "<<")
+		if marker = strings.Trim(strings.TrimPrefix(marker, "-"), `"'`); !opens || marker == "" || marker[0] == '<' {
+			continue
+		}
+		start := c.Start
+		for !c.Done() && strings.Trim(c.Through("\n").Text(), "\t\r") != marker {
+		}
+		documents = append(documents, c.Since(start))
+	}
+	return documents
+}
+
+// execForm returns the words of an instruction that is a JSON list, or nil.
+func execForm(rest source.Span) (words []script.Word) {
+	c := scan.Over(rest)
+	if !c.Accept("[") {
+		return nil
+	}
+	for c.While(scan.Space + `\`); c.At(`"`); c.While(scan.Space + `,\`) {
+		inside := c.Quoted()
+		words = append(words, script.Word{Value: scan.JSONText(inside), Span: inside})
+	}
+	if c.Text() != "]" {
+		return nil
+	}
+	return words
+}
+
+// joined returns an instruction's text without its continuations, and without the comments and empty lines among them.
+func joined(text source.Span) (value env.Value) {
+	for c := scan.Over(text); !c.Done(); {
+		line := c.Through("\n")
+		trimmed := scan.Trim(line)
+		if trimmed.Len() == 0 || scan.Over(trimmed).At("#") {
+			continue
+		}
+		if line.End = trimmed.End; strings.HasSuffix(line.Text(), `\`) {
+			line.End--
+		}
+		value = scan.Append(value, line)
+	}
+	return value
+}
+
+func withoutReturns(text source.Span) (value env.Value) {
+	for c := scan.Over(text); !c.Done(); {
+		value = scan.Append(value, c.Through("\r"))
+	}
+	return value
+}
+
+// run evaluates a RUN instruction.
+func (b *builder) run(rest source.Span) {
+	c := scan.Over(rest)
+	for c.Sees("--") {
+		c.Until(scan.Space)
+		c.While(scan.Space + `\`)
+	}
+	if words := execForm(c.Span); words != nil {
+		b.Run(script.Command{Words: words, Statement: rest, Syntax: syntax, Escape: scan.EscapeJSON})
+		return
+	}
+	line := sh.Line{Text: joined(c.Span), Span: c.Span, Escape: sh.Verbatim, Shell: b.stage.shell}
+	switch documents := scan.Cover(b.documents); {
+	case !documents.Valid():
+	case c.Sees("<<") && !strings.ContainsAny(c.Text(), scan.Space):
+		// The document alone is the script.
+		line.Span = documents.Slice(0, strings.LastIndexByte(strings.TrimSuffix(documents.Text(), "\n"), '\n')+1)
+		line.Text = withoutReturns(line.Span)
+		if shebang, ok := script.ParseShebang(line.Span.Text()); ok {
+			line.Shell = shebang.Program()
+		}
+	default:
+		line.Text, line.Span = env.Concat(line.Text, env.Text("\n"), withoutReturns(documents)), c.Union(documents)
+	}
+	if line.Shell != "" && !slices.Contains(sh.Format.Interpreters, path.Base(line.Shell)) {
+		return
+	}
+	if export := sh.Evaluate(b.Evaluator, line); export != nil {
+		b.reportLostExport(export, rest)
+	}
+	b.reportLoneActivation(c.Span)
+}
+
+// reportLostExport reports a RUN instruction that ends by exporting a variable, which nothing can then use.
+func (b *builder) reportLostExport(export *sh.Export, rest source.Span) {
+	mistake := script.Mistake{Rule: "export-in-own-shell", Span: export.Setting, Message: export.Name + " is lost when this RUN instruction ends: only ENV lasts"}
+	text := rest.Text()
+	if export.Alone && export.Keyword.Start == rest.Start && !strings.ContainsAny(text, "`(~") && !strings.Contains(text, "HOME") {
+		mistake.Title, mistake.Edits = "Use ENV", b.keyword.Union(export.Keyword).Replace("ENV")
+	}
+	b.Mistake(mistake)
+}
+
+// reportLoneActivation reports a RUN instruction that does nothing but activate a Python environment.
+func (b *builder) reportLoneActivation(code source.Span) {
+	words := strings.Fields(code.Text())
+	if len(words) > 1 && path.Base(words[1]) == "activate" && slices.Contains([]string{".", "source", "conda"}, words[0]) && !strings.ContainsAny(code.Text(), ";&|") {
+		b.Mistake(script.Mistake{Rule: "export-in-own-shell", Span: code, Message: "what activate sets is lost when this RUN instruction ends: put the environment's bin on PATH with ENV"})
+	}
+}
