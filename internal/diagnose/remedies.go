@@ -205,8 +205,11 @@ func (l *load) entryFor(image *loader.Image, folder string) string {
 // reach returns the patch that makes a requester find the copy in a folder.
 func (l *load) reach(g goal) analysis.Fix {
 	by, leaf := g.need.By, loader.Tail(g.need.Name)
-	if isListed(g.need) || by.File == nil || by.File.Format == object.ELF && strings.Contains(g.folder, ":") {
+	if isListed(g.need) || by.File == nil || machine.BelongsToSystem(by.File.Path) {
 		return analysis.Fix{}
+	}
+	if by.File.Format == object.ELF && strings.Contains(g.folder, ":") {
+		return analysis.Fix{} // the colon would split the entry
 	}
 	entry, name := l.entryFor(by, g.folder), leaf
 	if by.File.Format == object.MachO {
