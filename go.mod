@@ -7,6 +7,7 @@ ignore node_modules
 require (
 	github.com/aymanbagabas/go-udiff v0.4.2
 	github.com/blacktop/go-macho v1.1.298
+	github.com/bmatcuk/doublestar/v4 v4.10.9
 	github.com/fsnotify/fsnotify v1.10.1
 	github.com/google/renameio/v2 v2.0.2
 	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724

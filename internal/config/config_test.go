@@ -40,7 +40,7 @@ func TestEverySettingHoweverItIsSaved(t *testing.T) {
 		c := parse(text)
 		got := fmt.Sprintln(c.OS, c.Version, c.Arch, c.Root.Text, c.Build[1].Text, c.Exclude, c.GPUs, c.Severities[0].Key.Text,
 			c.Env[0].Value.Text, c.Env[1].Value.Text, c.Hosts[0].Program.Text, c.Hosts[0].Plugins, c.Mistakes)
-		want := "macos 14.5 arm64 sysroot /opt/out [[** third_party]] [86 90 75 120] empty-entry /opt/café 4 build/app [[plugins *.so]] []\n"
+		want := "macos 14.5 arm64 sysroot /opt/out [{**/third_party}] [86 90 75 120] empty-entry /opt/café 4 build/app [{plugins/*.so}] []\n"
 		if got != want {
 			t.Errorf("%s:\n got %swant %s", name, got, want)
 		}
@@ -103,6 +103,10 @@ func TestPatterns(t *testing.T) {
 		{"a/*.sh", "a/b/c.sh", false},
 		{"a/**/c.sh", "a/c.sh", true},
 		{"a/**/c.sh", "a/c.sh.d/b/c.sh", true},
+		{"old*/**", "older", true},
+		{"old*", "a/older", true},
+		{"{{name}}", "a/{{name}}/x.sh", true},
+		{"{a,b}", "a", false},
 		{"../build/*.so", "../build/p.so", true},
 		{strings.Repeat("**/a/", 40) + "b", strings.Repeat("a/", 200), false},
 	} {
