@@ -89,7 +89,7 @@ func (p *Pass) Home() string {
 
 // Near returns a query for files in or round some folders.
 func (p *Pass) Near(folders ...string) locate.Query {
-	return locate.Query{Home: p.Home(), Near: slices.DeleteFunc(folders, func(folder string) bool { return folder == "" })}
+	return locate.Query{Home: p.Home(), From: p.Entry.Path, Near: slices.DeleteFunc(folders, func(folder string) bool { return folder == "" })}
 }
 
 // IsProbe reports whether a script only tries a program, and starts it again in a way that loads.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 )
 
@@ -23,7 +24,6 @@ var prefixes = []string{
 }
 
 var (
-	programFolders = []string{"bin", "sbin"}
 	libraryFolders = []string{
 		"lib", "lib64", "lib32", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu",
 		"extras/CUPTI/lib64", "extras/CUPTI/lib", "targets/x86_64-linux/lib", "targets/sbsa-linux/lib", "nvvm/lib64",
@@ -42,25 +42,24 @@ var oddPlaces = []string{
 // A reach bounds the search round a nearby folder.
 type reach struct {
 	levels, folders int
-	skipped         string // names of folders, each between slashes
+	skipped         layout.Names // as well as layout.Bookkeeping
 }
 
-const neverHoldsBinaries = "/.git/.hg/__pycache__/CMakeFiles/include/man/doc/docs/"
-
 var (
-	near = reach{3, 400, neverHoldsBinaries + "share/node_modules/"}
-	far  = reach{8, 2000, neverHoldsBinaries}
+	near = &reach{3, 400, layout.Names{"include", "man", "doc", "docs", "share", "node_modules"}}
+	far  = &reach{8, 2000, layout.Names{"include", "man", "doc", "docs"}}
 )
 
 // A Query says where to look first.
 type Query struct {
 	Home string   // the user's home folder, or ""
+	From string   // the file that asks, or ""; no copy is taken from a repository beside its own
 	Near []string // folders of the files involved, the likeliest first
 }
 
 // Program returns the executable files with a name, the likeliest first.
 func Program(view *machine.View, name string, query Query) []string {
-	found := find(view, name, query, near, installations.Get(view, kindOfFolder{query.Home, strings.Join(programFolders, ":")}))
+	found := find(view, name, query, near, installations.Get(view, kindOfFolder{query.Home, strings.Join(layout.Programs, ":")}))
 	return slices.DeleteFunc(found, func(program string) bool { return !view.Stat(program).Executable() })
 }
 
@@ -74,33 +73,49 @@ func Library(view *machine.View, name string, query Query) []string {
 	return find(view, name, query, far, oddFolders.Get(view, query.Home))
 }
 
-func find(view *machine.View, name string, query Query, within reach, elsewhere []string) (found []string) {
+func find(view *machine.View, name string, query Query, within *reach, elsewhere []string) (found []string) {
 	first, _, _ := strings.Cut(name, "/")
 	seen := map[string]bool{}
-	try := func(folders []string) {
+	try := func(folders []string, unrelated func(*machine.View, string) bool) {
 		for _, folder := range folders {
-			if !lists(view, folder, first) {
+			if !view.Lists(folder, first) {
 				continue
 			}
 			candidate, resolved := machine.Join(folder, name), view.RealPath(folder)
-			if !seen[resolved] && view.Stat(candidate).IsFile() {
+			if !seen[resolved] && view.Stat(candidate).IsFile() && !unrelated(view, resolved) {
 				seen[resolved], found = true, append(found, candidate)
 			}
 		}
 	}
 	for _, folder := range query.Near {
-		try(surroundings.Get(view, place{view.RealPath(folder), query.Home, within}))
+		try(surroundings.Get(view, place{view.RealPath(folder), query.Home, within}), query.inNeighbour)
 	}
-	try(elsewhere)
+	try(elsewhere, query.inOtherCheckout)
 	return found
 }
 
-// lists uses the folder's listing, which one read serves for every name that is ever sought.
-func lists(view *machine.View, folder, name string) bool {
-	_, found := slices.BinarySearchFunc(view.List(folder), name, func(n machine.Name, name string) int {
-		return strings.Compare(n.Name, name)
-	})
-	return found
+// inNeighbour reports whether a real folder is in a repository that has nothing to do with the query:
+// it holds none of the files involved, and does not lie below the one that asks.
+func (q Query) inNeighbour(view *machine.View, folder string) bool {
+	repository := layout.OuterRepository(view, folder)
+	involved := func(name string) bool { return machine.Within(view.RealPath(name), repository) }
+	if repository == "" || involved(q.From) || slices.ContainsFunc(q.Near, involved) {
+		return false
+	}
+	if q.From == "" {
+		return !slices.ContainsFunc(q.Near, func(near string) bool { return machine.Within(repository, view.RealPath(near)) })
+	}
+	return !machine.Within(repository, path.Dir(view.RealPath(q.From)))
+}
+
+// inOtherCheckout reports whether a query from one repository has come upon another in the user's home.
+// Tools that are installed by cloning, as in ~/.pyenv or /opt/homebrew, do not count.
+func (q Query) inOtherCheckout(view *machine.View, folder string) bool {
+	belowHome, inHome := strings.CutPrefix(folder, view.RealPath(q.Home)+"/")
+	if q.Home == "" || !inHome || strings.HasPrefix(belowHome, ".") {
+		return false
+	}
+	return layout.Repository(view, view.RealPath(q.From)) != "" && q.inNeighbour(view, folder)
 }
 
 type kindOfFolder struct{ home, kinds string }
@@ -110,7 +125,7 @@ var installations = machine.NewMemo(func(view *machine.View, key kindOfFolder) (
 		for _, prefix := range newestFirst(view.Glob(atHome(pattern, key.home))) {
 			for kind := range strings.SplitSeq(key.kinds, ":") {
 				first, _, _ := strings.Cut(kind, "/")
-				if folder := machine.Join(prefix, kind); lists(view, prefix, first) && view.Stat(folder).IsFolder() {
+				if folder := machine.Join(prefix, kind); view.Lists(prefix, first) && view.Stat(folder).IsFolder() {
 					folders = append(folders, folder)
 				}
 			}
@@ -150,7 +165,7 @@ func newestFirst(folders []string) []string {
 
 type place struct {
 	folder, home string
-	reach
+	*reach
 }
 
 // surroundings lists a folder, what is below it, then the same for the folders
@@ -160,7 +175,9 @@ var surroundings = machine.NewMemo(func(view *machine.View, at place) (folders [
 	top := at.folder
 	for climbed := 0; climbed <= at.levels; climbed, top = climbed+1, path.Dir(top) {
 		// A top-level folder is a project in a container, and a shared disk when it is reached from far below.
-		if top == at.home || !machine.IsInstallation(top) || strings.Count(top, "/") < 2 && climbed > 1 || machine.BelongsToSystem(top) && strings.Count(top, "/") < 3 {
+		isSharedDisk := strings.Count(top, "/") < 2 && climbed > 1
+		isSystemFolder := machine.BelongsToSystem(top) && strings.Count(top, "/") < 3
+		if top == at.home || !machine.IsInstallation(top) || isSharedDisk || isSystemFolder {
 			if climbed == 0 {
 				folders = append(folders, top)
 			}
@@ -184,9 +201,9 @@ var surroundings = machine.NewMemo(func(view *machine.View, at place) (folders [
 	return folders
 })
 
-func (r reach) appendSubfolders(view *machine.View, folders []string, folder string) []string {
+func (r *reach) appendSubfolders(view *machine.View, folders []string, folder string) []string {
 	for _, name := range view.List(folder) {
-		if name.Kind == machine.Folder && !strings.Contains(r.skipped, "/"+name.Name+"/") {
+		if name.Kind == machine.Folder && !r.skipped.Has(name.Name) && !layout.Bookkeeping.Has(name.Name) {
 			folders = append(folders, machine.Join(folder, name.Name))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 )
 
@@ -20,12 +21,6 @@ type Miss struct {
 
 // With returns the path with another name in place of the wrong one.
 func (m Miss) With(absent, name string) string { return absent[:m.From] + name + absent[m.To:] }
-
-var (
-	libraryNames = []string{"lib64", "lib", "lib32"}
-	// Conventional names differ by a letter or two without being misspellings.
-	conventional = []string{"bin", "sbin", "lib", "libs", "lib64", "lib32", "libexec", "usr", "opt", "etc", "var", "src", "tmp", "share", "local", "include"}
-)
 
 // NearMiss looks at an absolute path that is absent.
 func NearMiss(view *machine.View, absent string) Miss {
@@ -60,9 +55,9 @@ func resembles(wrong, name string, dangling bool) bool {
 	switch {
 	case wrong == name:
 		return false
-	case slices.Contains(libraryNames, wrong):
-		return slices.Contains(libraryNames[:2], name)
-	case slices.Contains(conventional, wrong):
+	case layout.Libraries.Has(wrong):
+		return name == "lib" || name == "lib64"
+	case layout.Conventional.Has(wrong):
 		return false
 	case withoutVersion(wrong) == withoutVersion(name):
 		return withoutVersion(wrong) != wrong || dangling || withoutVersion(name) != "" && path.Ext(name) != ""
