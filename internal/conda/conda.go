@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
+	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 )
 
@@ -52,14 +53,6 @@ func All(view *machine.View, environment env.Env) []string {
 	return f.existing(append(candidates, f.listed()...))
 }
 
-// IsPrefix reports whether a folder is a conda environment. A partial copy of a
-// machine may lack conda's records, so a Python in an envs folder counts too.
-func IsPrefix(view *machine.View, folder string) bool {
-	return view.Stat(machine.Join(folder, "conda-meta")).IsFolder() ||
-		view.Stat(machine.Join(folder, "etc/profile.d/conda.sh")).IsFile() ||
-		path.Base(path.Dir(folder)) == "envs" && view.Stat(machine.Join(folder, "bin/python")).IsFile()
-}
-
 // A finder goes by likely values, since conda's own hook is an eval that puts everything in doubt.
 type finder struct {
 	view        *machine.View
@@ -82,7 +75,7 @@ func (f finder) expand(name string) string {
 
 func (f finder) existing(candidates []string) (prefixes []string) {
 	for _, folder := range candidates {
-		if !path.IsAbs(folder) || !IsPrefix(f.view, folder) {
+		if !path.IsAbs(folder) || !layout.IsConda(f.view, folder) {
 			continue
 		}
 		if resolved := f.view.RealPath(folder); !slices.Contains(prefixes, resolved) {
@@ -133,7 +126,8 @@ func (f finder) envsFolders() []string {
 		}
 	}
 	for i, root := range roots {
-		if folders = append(folders, root+"/envs"); i == 0 {
+		folders = append(folders, root+"/envs")
+		if i == 0 {
 			folders = append(folders, f.home+"/.conda/envs")
 		}
 	}

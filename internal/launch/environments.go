@@ -9,7 +9,9 @@ import (
 	"ldlens/internal/conda"
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
+	"ldlens/internal/script/sh"
 )
 
 // A manager runs a command in a Python environment of its choosing.
@@ -51,7 +53,7 @@ func (l *launcher) manage(e *script.Evaluator, launch *Launch, passed env.Env) b
 	}
 	// Its activation scripts, or the packages that it installs first, may change anything.
 	prefix := m.prefix(l.view, launch, options)
-	if prefix == "" || !l.view.Stat(prefix+"/bin/"+words[0].Value.String()).Executable() || l.activationSetsPaths(prefix) {
+	if prefix == "" || !l.view.Stat(prefix+"/bin/"+words[0].Value.String()).Executable() || l.activationReachesLoader(prefix) {
 		return false
 	}
 	search := passed.Get("PATH")
@@ -62,12 +64,26 @@ func (l *launcher) manage(e *script.Evaluator, launch *Launch, passed env.Env) b
 	return true
 }
 
-func (l *launcher) activationSetsPaths(prefix string) bool {
+// activationReachesLoader reports whether an environment's activation scripts may change a variable of the loader.
+func (l *launcher) activationReachesLoader(prefix string) bool {
+	start := env.FromList([]string{"CONDA_PREFIX=" + prefix, "PATH=" + prefix + "/bin:" + l.view.DefaultPath()})
+	setsLoaderVariable := func(s *script.Setting) bool { return platform.OfVariable(s.Name) != nil }
 	return slices.ContainsFunc(l.view.Glob(machine.EscapeGlob(prefix)+"/etc/conda/activate.d/*.sh"), func(name string) bool {
 		file, err := l.view.Text(name)
-		return err != nil || strings.Contains(file.Text, "LD_")
+		if err != nil {
+			return true
+		}
+		e := script.New(l.view, inert{&launcher{view: l.view}}, name, "", start)
+		e.Evaluate(sh.Format, file)
+		_, known := e.Trace.Exit.Get(l.view.System().LibraryPath).Value.Known()
+		return !known || slices.ContainsFunc(e.Trace.Settings, setsLoaderVariable)
 	})
 }
+
+// An inert host follows no command.
+type inert struct{ *launcher }
+
+func (inert) Exec(*script.Evaluator, *script.Command) env.Truth { return env.Maybe }
 
 func condaPrefix(view *machine.View, launch *Launch, options []string) string {
 	at := slices.IndexFunc(options, func(option string) bool { return slices.Contains([]string{"-n", "--name", "-p", "--prefix"}, option) })

@@ -18,11 +18,25 @@ exe /usr/bin/timeout
 exe /home/u/conda/envs/geo/bin/app
 dir /home/u/conda/conda-meta
 dir /home/u/conda/envs/geo/conda-meta
+exe /home/u/conda/envs/calm/bin/app
+dir /home/u/conda/envs/calm/conda-meta
+exe /home/u/conda/envs/deep/bin/app
+dir /home/u/conda/envs/deep/conda-meta
+exe /home/u/conda/envs/blind/bin/app
+dir /home/u/conda/envs/blind/conda-meta
+exe /usr/bin/mamba
 -- home/u/wrapper --
 #!/usr/bin/env sh
 LD_LIBRARY_PATH=/w:$LD_LIBRARY_PATH exec "$@"
 -- home/u/conda/envs/geo/etc/conda/activate.d/lib.sh --
 export LD_LIBRARY_PATH=$CONDA_PREFIX/lib
+-- home/u/conda/envs/calm/etc/conda/activate.d/flags.sh --
+# This leaves LD_LIBRARY_PATH alone.
+export BUILD_LD_FLAGS=-O2 CALM_DATA=$CONDA_PREFIX/share
+-- home/u/conda/envs/deep/etc/conda/activate.d/all.sh --
+. "$CONDA_PREFIX/../geo/etc/conda/activate.d/lib.sh"
+-- home/u/conda/envs/blind/etc/conda/activate.d/all.sh --
+eval "$(vendor-env)"
 -- home/u/run.sh --
 `)
 	for command, want := range map[string]string{
@@ -39,6 +53,10 @@ export LD_LIBRARY_PATH=$CONDA_PREFIX/lib
 		"PATH=/opt:$PATH app":                           "/opt/app /a",
 		"cd /opt && command ./app":                      "/opt/app /a",
 		"conda activate ~/conda/envs/geo; app":          "/home/u/conda/envs/geo/bin/app /home/u/conda/envs/geo/lib",
+		"mamba run -p /home/u/conda/envs/calm app":      "/home/u/conda/envs/calm/bin/app /a",
+		"mamba run -p /home/u/conda/envs/geo app":       "not followed",
+		"mamba run -p /home/u/conda/envs/deep app":      "not followed",
+		"mamba run -p /home/u/conda/envs/blind app":     "not followed",
 		"mpirun -x LD_LIBRARY_PATH=/m /opt/app":         "not followed",
 		"bash -l wrapper /opt/app":                      "not followed",
 	} {

@@ -48,7 +48,8 @@ func (p *pythonLaunch) collect(optional bool) {
 		args = append(args, text)
 	}
 	command, ok := python.ParseCommand(args)
-	if p.loads = nil; !ok {
+	p.loads = nil
+	if !ok {
 		return
 	}
 	// The inner program has a process of its own, so it comes before the runner can load anything for it.
@@ -65,7 +66,8 @@ func (p *pythonLaunch) add(command python.Command, optional bool) {
 		if !path.IsAbs(command.File) && p.Dir == "" || p.Effects.Touches(program.File) {
 			return
 		}
-		if program.Folder = p.view.RealPath(program.File); !p.view.Stat(program.File).IsFolder() {
+		program.Folder = p.view.RealPath(program.File)
+		if !p.view.Stat(program.File).IsFolder() {
 			program.Folder = path.Dir(program.Folder)
 		}
 	}

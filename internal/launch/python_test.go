@@ -119,6 +119,7 @@ func TestLibrariesThatAPackageOpens(t *testing.T) {
 		"by an optional import": {"bare/__init__.py", "try: import tensors\nexcept ImportError: pass\nfrom . import _ext", "python -c 'import bare'"},
 		"set to None":           {"bare/__init__.py", "try: from . import _ext\nexcept ImportError: _ext = None", "python -c 'from bare import _ext'"},
 		"not at all":            {"own/__init__.py", "from . import _ext", `python -c 'import own' # want "libcore.so.1"`},
+		"only in prose":         {"own/__init__.py", "'''No CDLL('libcore.so.1') here.'''\nx = 'dlopen(' # CDLL(x)\nfrom . import _ext", `python -c 'import own' # want "libcore.so.1"`},
 		"as PyTorch does":       {"tensors/__init__.py", "CDLL(f'libdeps{suffix}', RTLD_GLOBAL)\nTABLE = ['libjit.so.*[0-9]']\nfrom . import _C", older + ` # want "jit_new"` + "\npython train.py"},
 		"in vain":               {"own/__init__.py", "CDLL('libcore.so.1')\nimport tensors", older + ` # want "jit_new"` + "\npython -c 'import own'"},
 	} {

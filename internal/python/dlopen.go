@@ -7,26 +7,24 @@ import (
 	"strings"
 	"sync"
 
+	"ldlens/internal/layout"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // openers are the calls with which Python code opens a library.
 var openers = []string{"CDLL(", "LoadLibrary(", "load_library(", "dlopen(", "load_nvidia_dynamic_lib("}
-
-func opensByHand(text string) bool {
-	return slices.ContainsFunc(openers, func(call string) bool { return strings.Contains(text, call) })
-}
 
 // libraryName matches a string that ends in a library's name, or in its stem where a suffix is added later.
 var libraryName = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`["'](/[^"'\n{]*/|[^"'\s]*/)?(lib[\w+-]+(?:\.so(?:\.\d+)*|(?:\.\d+)*\.dylib)?)["'{]`)
 })
 
-// maxByHand bounds the libraries that one file is taken to open.
-const maxByHand = 64
+// maxOpened bounds the libraries that one file is taken to open.
+const maxOpened = 64
 
 func libraryNames(text string) (names []string) {
-	for _, match := range libraryName().FindAllStringSubmatch(text, maxByHand) {
+	for _, match := range libraryName().FindAllStringSubmatch(text, maxOpened) {
 		name := strings.Clone(match[2])
 		if path.IsAbs(match[1]) {
 			name = match[1] + name
@@ -38,8 +36,8 @@ func libraryNames(text string) (names []string) {
 	return names
 }
 
-// A HandLoader is a package that opens libraries itself, so that its modules need no run path to them.
-type HandLoader struct {
+// A Opener is a package that opens libraries itself, so that its modules need no run path to them.
+type Opener struct {
 	folder string // the package's; for a lone module, the folder that holds it
 	site   string // the folder that it is installed in
 	names  []string
@@ -49,7 +47,7 @@ type HandLoader struct {
 var wheelFolders = []string{"/nvidia/*/lib/", "/*/lib/", "/*/lib64/", "/*[._]libs/"}
 
 // Supply returns the file that the package would open for a library that the loader cannot find, or "".
-func (h *HandLoader) Supply(view *machine.View, name string) string {
+func (h *Opener) Supply(view *machine.View, name string) string {
 	name = path.Base(name)
 	for _, file := range ownLibraries.Get(view, h.folder) {
 		if path.Base(file) == name {
@@ -59,7 +57,7 @@ func (h *HandLoader) Supply(view *machine.View, name string) string {
 	return h.inWheels(view, name, wheelFolders)
 }
 
-func (h *HandLoader) inWheels(view *machine.View, name string, patterns []string) string {
+func (h *Opener) inWheels(view *machine.View, name string, patterns []string) string {
 	for _, pattern := range patterns {
 		if found := view.Glob(machine.EscapeGlob(h.site) + pattern + machine.EscapeGlob(name)); len(found) > 0 {
 			return found[0]
@@ -69,7 +67,7 @@ func (h *HandLoader) inWheels(view *machine.View, name string, patterns []string
 }
 
 // Names reports whether the package's code names a library, which it may then open from a place that it works out.
-func (h *HandLoader) Names(library string) bool {
+func (h *Opener) Names(library string) bool {
 	return slices.ContainsFunc(h.names, func(name string) bool { return isNamed(library, path.Base(name)) })
 }
 
@@ -77,15 +75,15 @@ func isNamed(file, name string) bool {
 	return path.Base(file) == name || strings.HasPrefix(path.Base(file), name+".")
 }
 
-// openByHand adds the libraries that a file opens: those that it names, or if it names none, all of its package's own.
-func (w *walker) openByHand(c *code, name string, found module) {
-	if !c.byHand {
+// openLibraries adds the libraries that a file opens: those that it names, or if it names none, all of its package's own.
+func (w *walker) openLibraries(c *code, name string, found module) {
+	if !c.callsDlopen {
 		return
 	}
-	h := w.handLoader(topOf(name), found)
+	h := w.openerOf(topOf(name), found)
 	h.names = append(h.names, c.libraries...)
 	own := ownLibraries.Get(w.view, h.folder)
-	files := own[:min(len(own), maxByHand)]
+	files := own[:min(len(own), maxOpened)]
 	// Where one file of a package has named its libraries, another that opens any is a utility.
 	if len(h.names) > 0 {
 		files = nil
@@ -106,12 +104,12 @@ func (w *walker) openByHand(c *code, name string, found module) {
 	}
 }
 
-func (w *walker) handLoader(top string, found module) *HandLoader {
+func (w *walker) openerOf(top string, found module) *Opener {
 	if w.loaders[top] == nil {
-		h := &HandLoader{site: path.Dir(found.file)}
+		h := &Opener{site: path.Dir(found.file)}
 		if v := w.modules[top]; v != nil && v.folders != nil {
 			h.folder, h.site = v.folders[0], path.Dir(v.folders[0])
-		} else if !strings.HasSuffix(h.site, "-packages") {
+		} else if !layout.Packages.Has(path.Base(h.site)) {
 			h.folder = h.site
 		}
 		w.loaders[top] = h
@@ -143,6 +141,5 @@ var ownLibraries = machine.NewMemo(func(view *machine.View, top string) (files [
 })
 
 func isLibrary(name string) bool {
-	shared := strings.HasSuffix(name, ".so") || strings.Contains(name, ".so.") || strings.HasSuffix(name, ".dylib")
-	return shared && strings.HasPrefix(name, "lib") && !strings.Contains(name, ".cpython-")
+	return platform.IsLibraryName(name) && strings.HasPrefix(name, "lib") && !strings.Contains(name, ".cpython-")
 }

@@ -113,6 +113,41 @@ func statementEnd(text string, at int, header bool) (int, byte) {
 	return len(text), 0
 }
 
+// without returns a text with no comments, and with none of the strings that dropString accepts.
+func without(text string, dropString func(literal string) bool) string {
+	var kept strings.Builder
+	for {
+		at := strings.IndexAny(text, `#"'`)
+		if at < 0 {
+			return kept.String() + text
+		}
+		kept.WriteString(text[:at])
+		if text[at] == '#' {
+			text = text[lineEnd(text, at):]
+			continue
+		}
+		end := min(stringEnd(text, at)+1, len(text))
+		if !dropString(text[at:end]) {
+			kept.WriteString(text[at:end])
+		}
+		text = text[end:]
+	}
+}
+
+func isDocString(literal string) bool {
+	return strings.HasPrefix(literal, `"""`) || strings.HasPrefix(literal, "'''")
+}
+
+// uses reports whether a text's code, outside its comments and strings, has one of some fragments.
+func uses(text string, fragments ...string) bool {
+	has := func(fragment string) bool { return strings.Contains(text, fragment) }
+	if !slices.ContainsFunc(fragments, has) {
+		return false
+	}
+	text = without(text, func(string) bool { return true })
+	return slices.ContainsFunc(fragments, has)
+}
+
 // stringEnd returns the offset of a string's last byte. One that is not closed ends with its line.
 func stringEnd(text string, at int) int {
 	quote, size := text[at], 1

@@ -25,14 +25,14 @@ func IsInterpreter(program string) bool {
 	return ok && strings.Trim(version, "0123456789.tmw") == ""
 }
 
-// A layout is where an interpreter finds modules, apart from the program's own folder.
-type layout struct {
+// A searchPath is where an interpreter finds modules, apart from the program's own folder.
+type searchPath struct {
 	version string // "3.12"; "" if unknown
 	folders []string
 	stdlib  string
 }
 
-var layouts = machine.NewMemo(func(view *machine.View, in Interpreter) layout {
+var searchPaths = machine.NewMemo(func(view *machine.View, in Interpreter) searchPath {
 	resolved := view.RealPath(in.Program)
 	venv, settings := venvOf(view, in.Program)
 	prefix := path.Dir(path.Dir(resolved))
@@ -40,7 +40,7 @@ var layouts = machine.NewMemo(func(view *machine.View, in Interpreter) layout {
 		prefix = path.Dir(settings["home"]) // the venv holds a copy of the program
 	}
 	prefix = cmp.Or(in.Prefix, prefix)
-	l := layout{version: cmp.Or(
+	l := searchPath{version: cmp.Or(
 		shortVersion(strings.TrimPrefix(path.Base(resolved), "python")), shortVersion(cmp.Or(settings["version"], settings["version_info"])),
 		onlyVersion(view, cmp.Or(venv, prefix)+"/lib/python"), onlyVersion(view, "/Library/Python/"),
 	)}
@@ -77,7 +77,7 @@ var (
 	}
 )
 
-func (l *layout) add(view *machine.View, folders ...string) {
+func (l *searchPath) add(view *machine.View, folders ...string) {
 	for _, folder := range folders {
 		if folder = path.Clean(folder); view.Stat(folder).IsFolder() && !slices.Contains(l.folders, folder) {
 			l.folders = append(l.folders, folder)
@@ -86,7 +86,7 @@ func (l *layout) add(view *machine.View, folders ...string) {
 }
 
 // addSites adds folders of packages, and those that their .pth files name.
-func (l *layout) addSites(view *machine.View, top string, sites []string) {
+func (l *searchPath) addSites(view *machine.View, top string, sites []string) {
 	for _, site := range sites {
 		if top == "" || strings.Contains(site, "python3/") && l.version[0] != '3' {
 			continue
@@ -144,7 +144,7 @@ type module struct {
 }
 
 // find looks for one name in some folders, as the path finder does.
-func (l layout) find(view *machine.View, folders []string, name string) (module, bool) {
+func (l searchPath) find(view *machine.View, folders []string, name string) (module, bool) {
 	var namespace []string
 	for _, folder := range folders {
 		if inner := machine.Join(folder, name); view.Lists(folder, name) && view.Stat(inner).IsFolder() {
@@ -161,7 +161,7 @@ func (l layout) find(view *machine.View, folders []string, name string) (module,
 }
 
 // fileFor prefers an extension built for this version, then one for any version, then source.
-func (l layout) fileFor(view *machine.View, folder, name string) (best string) {
+func (l searchPath) fileFor(view *machine.View, folder, name string) (best string) {
 	bestRank := 0
 	for _, found := range view.StartingWith(folder, name+".") {
 		rank := slices.Index([]string{".py", ".so", ".abi3.so"}, found.Name[len(name):]) + 1
@@ -176,12 +176,12 @@ func (l layout) fileFor(view *machine.View, folder, name string) (best string) {
 }
 
 // takes reports whether the rest of a file name, such as 312-x86_64-linux-gnu.so, is for this interpreter.
-func (l layout) takes(view *machine.View, tag string) bool {
+func (l searchPath) takes(view *machine.View, tag string) bool {
 	tag, isLibrary := strings.CutSuffix(tag, ".so")
 	version, platform, _ := strings.Cut(tag, "-")
 	want := "darwin"
 	if view.OS == machine.Linux {
-		want = strings.Replace(string(view.Arch), "arm64", "aarch64", 1)
+		want = view.System().Processor(view.Arch)
 	}
 	return isLibrary && strings.TrimSuffix(version, "m") == strings.Replace(l.version, ".", "", 1) && (platform == "" || strings.HasPrefix(platform, want))
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 	"ldlens/internal/source"
 )
@@ -27,12 +28,12 @@ type Program struct {
 // A Load is one call of dlopen.
 type Load struct {
 	Path     string
-	Module   string // "" for a library that a package opens by hand
+	Module   string // "" for a library that a package opens itself
 	Optional bool
 	Global   bool
 	Span     source.Span // the import, in the program's own file, that leads to it
-	// Loader is the load's package, if by then it has opened libraries by hand.
-	Loader *HandLoader
+	// Loader is the load's package, if by then it has opened libraries itself.
+	Loader *Opener
 }
 
 // Loads returns what a program opens, in order. The result is shared.
@@ -46,8 +47,8 @@ const (
 
 var programs = machine.NewMemo(func(view *machine.View, program Program) []Load {
 	w := &walker{
-		view: view, layout: layouts.Get(view, program.Interpreter), followOptional: program.Optional,
-		modules: map[string]*visit{}, loaders: map[string]*HandLoader{},
+		view: view, searchPath: searchPaths.Get(view, program.Interpreter), followOptional: program.Optional,
+		modules: map[string]*visit{}, loaders: map[string]*Opener{},
 	}
 	if program.Folder != "" {
 		w.folders = slices.Insert(slices.Clone(w.folders), 0, program.Folder)
@@ -68,11 +69,11 @@ var programs = machine.NewMemo(func(view *machine.View, program Program) []Load 
 // A walker carries out imports as the interpreter would.
 type walker struct {
 	view *machine.View
-	layout
+	searchPath
 	followOptional bool
 
-	modules map[string]*visit      // by dotted name; nil for one that was not found
-	loaders map[string]*HandLoader // by top-level package
+	modules map[string]*visit  // by dotted name; nil for one that was not found
+	loaders map[string]*Opener // by top-level package
 	loads   []Load
 	global  bool // sys.setdlopenflags may have been called
 	main    *source.File
@@ -104,7 +105,8 @@ func (w *walker) runModule(name string) {
 	parent, leaf, folders := "", name, w.folders
 	if dot := strings.LastIndexByte(name, '.'); dot > 0 {
 		parent, leaf = name[:dot], name[dot+1:]
-		if folders = nil; w.load(parent, false) != nil {
+		folders = nil
+		if w.load(parent, false) != nil {
 			folders = w.modules[parent].folders
 		}
 	}
@@ -140,7 +142,8 @@ func (w *walker) load(name string, optional bool) *visit {
 		folders = above.folders
 	}
 	found, ok := w.find(w.view, folders, leaf)
-	if w.modules[name] = nil; !ok || leaf == "" {
+	w.modules[name] = nil
+	if !ok || leaf == "" {
 		return nil
 	}
 	v := &visit{module: found, optional: optional}
@@ -169,9 +172,9 @@ func (w *walker) open(load Load) {
 
 // run carries out a file's top level. Parent is the package that its relative imports start from.
 func (w *walker) run(c *code, name, parent string, found module, optional bool) {
-	if w.stdlib == "" || !machine.Within(found.file, w.stdlib) || strings.Contains(found.file, "-packages/") {
+	if w.stdlib == "" || !machine.Within(found.file, w.stdlib) || layout.Packages.In(found.file) {
 		w.global = w.global || c.setsFlags
-		w.openByHand(c, name, found)
+		w.openLibraries(c, name, found)
 	}
 	for _, i := range c.imports {
 		if name == "__main__" && w.main != nil {
@@ -226,19 +229,19 @@ func absolute(name, parent string) string {
 
 // A code is all that is kept of a source file.
 type code struct {
-	imports   []importing
-	setsFlags bool
-	byHand    bool     // it opens libraries itself
-	libraries []string // if so, those that its strings name
+	imports     []importing
+	setsFlags   bool
+	callsDlopen bool     // it opens libraries itself
+	libraries   []string // if so, those that its strings name
 }
 
 func scan(text string, main bool) *code {
-	if main && strings.Contains(text, "os.exec") {
+	if main && uses(text, "os.exec") {
 		return &code{} // it may start itself again, with another library path, before it imports anything
 	}
-	c := &code{imports: importsOf(text, main), setsFlags: strings.Contains(text, "setdlopenflags(")}
-	if c.byHand = opensByHand(text); c.byHand {
-		c.libraries = libraryNames(text)
+	c := &code{imports: importsOf(text, main), setsFlags: uses(text, "setdlopenflags("), callsDlopen: uses(text, openers...)}
+	if c.callsDlopen {
+		c.libraries = libraryNames(without(text, isDocString))
 	}
 	return c
 }

@@ -10,6 +10,7 @@ import (
 
 	"ldlens/internal/conda"
 	"ldlens/internal/env"
+	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 )
 
@@ -140,7 +141,7 @@ func kindOf(view *machine.View, root string) Kind {
 		return Distribution
 	case strings.Contains(root, "-packages/nvidia/"):
 		return Wheels
-	case conda.IsPrefix(view, root):
+	case layout.IsConda(view, root):
 		return Conda
 	case strings.Contains(root, "/hpc_sdk/"):
 		return HPCSDK
