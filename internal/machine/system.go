@@ -53,12 +53,8 @@ func (m *Machine) detectSystem() {
 	// A separate machine: these answers come before letter case is settled.
 	view := (&Machine{Options: Options{Source: m.Source}}).View()
 	if m.OS != Linux && m.Version.IsZero() {
-		if about, err := view.Text("/System/Library/CoreServices/SystemVersion.plist"); err == nil {
-			_, rest, _ := strings.Cut(about.Text, "<key>ProductVersion</key>")
-			_, rest, _ = strings.Cut(rest, "<string>")
-			number, _, _ := strings.Cut(rest, "<")
-			m.OS = MacOS
-			m.Version, _ = ParseVersion(number)
+		if version, isMac := macVersion(view); isMac {
+			m.OS, m.Version = MacOS, version
 		}
 	}
 	m.OS = cmp.Or(m.OS, Linux)
@@ -79,6 +75,25 @@ func (m *Machine) detectSystem() {
 		}
 	}
 	m.Arch = cmp.Or(m.Arch, hostArch(runtime.GOARCH, underRosetta()))
+}
+
+// macVersion reads a Mac's release, which is zero if its files do not tell.
+func macVersion(view *View) (version Version, isMac bool) {
+	// The second file reads 10.16, for any release from 11 on, to a program that asks for old version numbers.
+	for _, name := range []string{".SystemVersionPlatform.plist", "SystemVersion.plist"} {
+		about, err := view.Text("/System/Library/CoreServices/" + name)
+		if err != nil {
+			continue
+		}
+		_, rest, _ := strings.Cut(about.Text, "<key>ProductVersion</key>")
+		_, rest, _ = strings.Cut(rest, "<string>")
+		number, _, _ := strings.Cut(rest, "<")
+		isMac = true
+		if found, ok := ParseVersion(number); ok && found != (Version{10, 16}) {
+			return found, true
+		}
+	}
+	return Version{}, isMac
 }
 
 // hostArch returns this computer's processor, given the one that ldlens was built for.

@@ -21,3 +21,19 @@ func TestAMacRootShowsItsArchitecture(t *testing.T) {
 		}
 	}
 }
+
+func TestAMacThatCallsItself1016IsNewer(t *testing.T) {
+	plist := func(name, version string) string {
+		return "-- System/Library/CoreServices/" + name + ".plist --\n<key>ProductVersion</key><string>" + version + "</string>\n"
+	}
+	for archive, want := range map[string]machine.Version{
+		plist("SystemVersion", "10.15.7"):                                         {10, 15, 7},
+		plist("SystemVersion", "10.16"):                                           {26},
+		plist("SystemVersion", "10.16") + plist(".SystemVersionPlatform", "13.2"): {13, 2},
+	} {
+		root, _ := fixture.Build(t, archive)
+		if m, err := machine.New(machine.Options{Root: root}); err != nil || m.OS != machine.MacOS || m.Version != want {
+			t.Errorf("%q: %+v (%v), want %s", archive, m.Options, err, want)
+		}
+	}
+}
