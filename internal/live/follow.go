@@ -237,7 +237,7 @@ func (f *follower) noteChanged(changed []string) {
 	f.live.mu.Lock()
 	defer f.live.mu.Unlock()
 	s, now := f.state, time.Now()
-	s.diskChanged = true
+	s.diskChanged, s.lastChange = true, now
 	maps.DeleteFunc(s.changedAt, func(_ string, at time.Time) bool { return now.Sub(at) > linkingTime })
 	for _, path := range changed {
 		s.changedAt[path] = now

@@ -65,8 +65,9 @@ type state struct {
 	pending       *change   // what the pool has done that is not yet published
 	flushed       time.Time // when findings were last published, or when the work began
 
-	changedAt map[string]time.Time // recent changes on disk
-	later     map[string]time.Time // when to look at a path again
+	lastChange time.Time            // on disk
+	changedAt  map[string]time.Time // recent changes on disk
+	later      map[string]time.Time // when to look at a path again
 }
 
 // An Update is a change to what is shown.

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"ldlens/internal/analysis"
@@ -55,6 +56,23 @@ func (l *Live) isUnfinished(s *state, m *machine.Machine, info *machine.Info) bo
 	return true
 }
 
+// wasOvertaken reports whether a file has come, gone or been replaced since it was looked at,
+// as when a checkout runs ahead of its events. If so it arranges for another look.
+func (l *Live) wasOvertaken(s *state, m *machine.Machine, info *machine.Info) bool {
+	// A path that fails for another reason, such as a loop of links, is judged by the names on its way.
+	if info.IsFolder() || !info.Exists() && info.Err != syscall.ENOENT {
+		return false
+	}
+	if now := m.PeekInfo(info.Path); now.Kind == info.Kind && now.ID == info.ID {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.lookAgain(m.HostPath(info.Path), soonestRetry)
+	wake(l.diskWork)
+	return true
+}
+
 // patienceFor returns how long after its last change a file may still be unfinished.
 func patienceFor(view *machine.View, info *machine.Info, seenChanging bool) time.Duration {
 	head, name := view.Head(info.Path), path.Base(info.Path)
@@ -94,7 +112,13 @@ func (l *Live) holdBack(s *state, result, old *check.Result, typed bool) *check.
 		return result
 	}
 	m, view := result.Checker.Machine, result.View
-	if !slices.ContainsFunc(view.Names(), func(info *machine.Info) bool { return l.isUnfinished(s, m, info) }) {
+	l.mu.Lock()
+	diskIsBusy := time.Since(s.lastChange) < linkingTime
+	l.mu.Unlock()
+	inFlux := func(info *machine.Info) bool {
+		return l.isUnfinished(s, m, info) || diskIsBusy && l.wasOvertaken(s, m, info)
+	}
+	if !slices.ContainsFunc(view.Names(), inFlux) {
 		if !view.Stat(result.Path).Exists() {
 			// It was deleted and is about to be dropped, or it is a document that was never saved.
 			result.Diagnostics = slices.DeleteFunc(result.Diagnostics, func(d analysis.Diagnostic) bool { return d.Rule == check.UnreadableRule })

@@ -2,6 +2,7 @@ package live
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -101,5 +102,21 @@ func TestTypingGoesOnDuringALink(t *testing.T) {
 		b.after(0)
 		b.SetDocument(Document{Name: b.root + "/p/run.sh", Text: launcher + "export PATH = /opt\n"})
 		b.after(0, "/p/run.sh:3 space-around-equals")
+	})
+}
+
+func TestAFileThatComesAheadOfItsEventRaisesNoAlarm(t *testing.T) {
+	onBench(t, healthy+"-- p/probe.sh --\n[ -f /p/build/libnew.so ]\n", func(b *bench) {
+		// As in a checkout, the library has come by the time that the change to its program is heard of.
+		b.put("/p/run.sh", []byte(launcher+"\n"))
+		synctest.Wait()
+		b.takeHistory()
+		b.files.Put("/p/build/libnew.so", 0o755, fixture.Bytes(b.t, b.target, "lib /p/build/libnew.so"))
+		b.SetDocument(Document{Name: b.root + "/p/probe.sh", Text: "LD_PRELOAD=/p/build/libnew.so LD_LIBRARY_PATH=/p/build /p/build/app\n"})
+		time.Sleep(linkingTime)
+		synctest.Wait()
+		if shown := b.takeHistory(); slices.ContainsFunc(shown, func(line string) bool { return strings.Contains(line, "missing") }) {
+			b.t.Errorf("shown: %q", shown)
+		}
 	})
 }
