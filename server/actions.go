@@ -81,7 +81,7 @@ func (q *query) appendActions(actions []protocol.CodeAction, f check.Finding, fi
 		action, ok := q.action(offer)
 		if len(offer.Patches) > 0 {
 			// The command asks first, and only then makes the edits as well.
-			argument := argument{URI: uri.File(name), Line: new(f.Span.Line() - 1), Fix: action.Title}
+			argument := argument{URI: q.server.uriOf(name), Line: new(f.Span.Line() - 1), Fix: action.Title}
 			action.Edit, action.Command = nil, protocol.Command{Title: action.Title, Command: repairCommand, Arguments: []protocol.LSPAny{encode(argument)}}
 			ok = ok && q.server.currentSettings().Trusted
 		}
@@ -133,7 +133,7 @@ func (q *query) workspaceEdit(edits []source.Edit) *protocol.WorkspaceEdit {
 			return nil
 		}
 		change := &protocol.TextDocumentEdit{}
-		if change.TextDocument.URI = uri.File(name); open {
+		if change.TextDocument.URI = q.server.uriOf(name); open {
 			change.TextDocument.Version = &d.Version
 		}
 		var converted []protocol.TextEdit

@@ -57,7 +57,7 @@ func (s *server) executeCommand(ctx context.Context, params *protocol.ExecuteCom
 	if err != nil {
 		return nil, err
 	}
-	path, ok := pathOf(a.URI)
+	path, ok := s.pathOf(a.URI)
 	if !ok {
 		path = append(s.workspaceFolders(), ".")[0]
 	}

@@ -15,7 +15,7 @@ import (
 
 func (s *server) publish(update live.Update) {
 	for _, file := range update.Files {
-		params := &protocol.PublishDiagnosticsParams{URI: uri.File(file.Name)}
+		params := &protocol.PublishDiagnosticsParams{URI: s.uriOf(file.Name)}
 		if file.Open {
 			params.Version = protocol.NewOptional(file.Version)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -59,6 +60,10 @@ func (s *server) initialize(_ context.Context, params *protocol.InitializeParams
 		s.folders = pathsOf([]protocol.WorkspaceFolder{{URI: *params.RootURI}})
 	} else if len(folders) == 0 && root != "" {
 		s.folders = pathsOf([]protocol.WorkspaceFolder{{URI: uri.File(root)}})
+	}
+	s.untitled, _ = os.Getwd() // Serve has made sure that there is one
+	if len(s.folders) > 0 {
+		s.untitled = s.folders[0]
 	}
 	if params.ProcessID != nil {
 		go s.followEditor(int(*params.ProcessID))
@@ -133,7 +138,7 @@ func (s *server) followEditor(pid int) {
 
 func pathsOf(folders []protocol.WorkspaceFolder) (paths []string) {
 	for _, folder := range folders {
-		if path, ok := pathOf(folder.URI); ok {
+		if path, ok := filePath(folder.URI); ok {
 			paths = append(paths, path)
 		}
 	}

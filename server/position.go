@@ -1,14 +1,12 @@
 package server
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"go.lsp.dev/protocol"
-	"go.lsp.dev/uri"
 
 	"ldlens/internal/source"
 )
@@ -58,6 +56,8 @@ type mapper struct {
 	encoding
 	// showsMark means that the editor counts a byte-order mark as a character.
 	showsMark bool
+	// hidesReturns means that the editor shows lines that end in CRLF as if they ended in LF.
+	hidesReturns bool
 }
 
 func (m mapper) position(at source.Span) (position protocol.Position) {
@@ -88,22 +88,20 @@ func (m mapper) edit(edit source.Edit) protocol.TextEdit {
 	if insideLineEnd(span.Start) {
 		span.Start, text = span.Start-1, "\r"+text
 	}
+	if m.hidesReturns {
+		text = strings.ReplaceAll(text, "\r\n", "\n")
+		if text == strings.ReplaceAll(span.File.Text[span.Start:span.End], "\r\n", "\n") {
+			return protocol.TextEdit{} // the editor would see no change
+		}
+	}
 	return protocol.TextEdit{Range: m.rangeOf(span), NewText: text}
 }
 
 func (s *server) mapperFor(path string) mapper {
 	d, open := s.document(path)
-	return mapper{s.encoding, open && !d.HidesMark}
+	return mapper{s.encoding, open && !d.HidesMark, d.HidesReturns}
 }
 
 func (s *server) location(path string, span source.Span) protocol.Location {
-	return protocol.Location{URI: uri.File(path), Range: s.mapperFor(path).rangeOf(span)}
-}
-
-// pathOf returns the path that a URI names, if it is a file of this computer.
-func pathOf(u uri.URI) (string, bool) {
-	if !u.IsFile() || !filepath.IsAbs(u.FsPath()) {
-		return "", false
-	}
-	return filepath.Clean(u.FsPath()), true
+	return protocol.Location{URI: s.uriOf(path), Range: s.mapperFor(path).rangeOf(span)}
 }

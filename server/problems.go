@@ -41,7 +41,7 @@ type remedy struct {
 
 func (q *query) placeOf(span source.Span) (p place) {
 	if span.Path() != "" {
-		p.URI = uri.File(q.Name(span.Path()))
+		p.URI = q.server.uriOf(q.Name(span.Path()))
 	}
 	if span.InText() {
 		p.Line = new(span.Line() - 1)

@@ -43,7 +43,7 @@ func (s *server) query(ctx context.Context, path string, answer func(*query) err
 
 // ask answers a request about a text. About anything else there is nothing to say.
 func ask[R any](ctx context.Context, s *server, u uri.URI, answer func(*query) (R, error)) (result R, err error) {
-	path, ok := pathOf(u)
+	path, ok := s.pathOf(u)
 	if !ok {
 		return result, nil
 	}

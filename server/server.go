@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
@@ -17,8 +16,6 @@ import (
 	"go.lsp.dev/protocol"
 
 	"ldlens/internal/analysis"
-	"ldlens/internal/doctor"
-	"ldlens/internal/explain"
 	"ldlens/internal/live"
 	"ldlens/internal/workspace"
 )
@@ -56,6 +53,7 @@ type server struct {
 	// These are set by initialize, and then only read.
 	client   client
 	encoding encoding
+	untitled string // the folder in which untitled documents are taken to lie
 
 	// restarting orders changes to the live workspace. It is taken before mu.
 	restarting sync.Mutex
@@ -76,10 +74,8 @@ func Serve(ctx context.Context, stdin io.Reader, stdout io.Writer, options Optio
 	}
 	s := &server{
 		options: options, changed: make(chan struct{}, 1), documents: map[string]live.Document{},
-		conn: jsonrpc2.NewConn(newStream(stdin, stdout), jsonrpc2.WithCodec(codec{})),
-		rules: sync.OnceValue(func() []analysis.Rule {
-			return workspace.Rules(append(slices.Clip(options.Workspace.Analyzers), explain.Doc, doctor.Doc))
-		}),
+		conn:  jsonrpc2.NewConn(newStream(stdin, stdout), jsonrpc2.WithCodec(codec{})),
+		rules: sync.OnceValue(func() []analysis.Rule { return workspace.Rules(options.Workspace.Analyzers) }),
 	}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	defer s.end(nil)

@@ -13,6 +13,7 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/shown"
 	"ldlens/internal/source"
 )
 
@@ -82,7 +83,7 @@ func (q *query) describeVariable(m mention) string {
 		entries = likely.Split(": ")
 	}
 	isPaths := slices.ContainsFunc(entries, q.isPath) && !slices.ContainsFunc(entries, func(e env.Entry) bool { return e.Len() > 0 && !q.isPath(e) })
-	if facts.Name == "" && !isPaths {
+	if facts.Name == "" && !isPaths || !shown.Setting(m.name, likely.String()) {
 		return ""
 	}
 	lines := []string{strings.TrimSpace(code(m.name) + " " + prose(facts.Help)), ""}

@@ -10,8 +10,6 @@ import (
 
 	"ldlens/analyzers"
 	"ldlens/internal/analysis"
-	"ldlens/internal/doctor"
-	"ldlens/internal/explain"
 	"ldlens/internal/report"
 	"ldlens/internal/workspace"
 )
@@ -19,7 +17,7 @@ import (
 const markdown report.Format = "markdown"
 
 func allRules() []analysis.Rule {
-	return workspace.Rules(append(slices.Clip(analyzers.All), explain.Doc, doctor.Doc))
+	return workspace.Rules(analyzers.All)
 }
 
 func (a *app) rulesCommand() *cobra.Command {

@@ -7,6 +7,8 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
 	"ldlens/internal/config"
+	"ldlens/internal/doctor"
+	"ldlens/internal/explain"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 )
@@ -14,9 +16,9 @@ import (
 // settingsFormat makes an ldlens.toml an entry point like any other, so that its mistakes show as it is typed.
 var settingsFormat = &script.Format{Name: config.FileName, Comment: "#", Run: func(*script.Evaluator, *source.File) {}}
 
-// Rules returns the rules of the analyzers, the driver's and the workspace's own.
+// Rules returns the rules of the analyzers, and those that ldlens has whatever the analyzers.
 func Rules(analyzers []*analysis.Analyzer) []analysis.Rule {
-	return analysis.Rules(append(withSettings(analyzers, nil), check.Doc))
+	return analysis.Rules(append(withSettings(analyzers, nil), check.Doc, explain.Doc, doctor.Doc))
 }
 
 // withSettings adds the analyzer of ldlens.toml. The problems are those met in applying the saved file.
