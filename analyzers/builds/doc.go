@@ -103,9 +103,10 @@
 //
 // # Rule ignored-setting
 //
-// A unit or a launchd job sets its environment under a key that is not read.
+// A unit, a launchd job or a debug configuration sets its environment under a key that is not read.
 //
 // systemd reads Environment= only in [Service], and launchd reads EnvironmentVariables.
+// In launch.json, cppdbg reads environment, and lldb and Python's debugger read env.
 //
 // # Rule assignment-as-program
 //
@@ -119,9 +120,17 @@
 //
 // # Rule unsearched-path
 //
-// A unit names a program that is only on its own PATH, which systemd does not search.
+// A unit or a launchd job names a program that is only on its own PATH, which is not searched for it.
 //
 // The fix writes the program's full path.
+//
+// # Rule relative-in-unit
+//
+// A unit's program, working folder or environment file is not an absolute path.
+//
+//	WorkingDirectory=~/maps
+//
+// Systemd refuses the unit or ignores the line. In a user's unit, %h is the home folder.
 //
 // # Rule unsplit-command
 //
@@ -131,7 +140,15 @@
 //
 // An ENV instruction uses a variable that it also sets, and gets the value from before it.
 //
-// The fix starts a new instruction.
+// The fix starts a new instruction. Only base images that are known not to set it are judged.
+//
+// # Rule swallowed-setting
+//
+// An ENV instruction with no = sets one variable, whose value takes in the settings that follow.
+//
+//	ENV PATH /opt/geo/bin:$PATH LANG=C
+//
+// The fix puts = after the first name.
 //
 // # Rule unset-in-image
 //

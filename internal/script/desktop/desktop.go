@@ -40,7 +40,7 @@ func run(e *script.Evaluator, file *source.File) {
 	flat.Fresh(e, "", "HOME", "USER", "PATH")
 	flat.Only(e, machine.Linux)
 	e.Dir = ""
-	guarded := !flat.Deployed(file, "/.local/share/applications", "/.config/autostart", "/Desktop")
+	guarded := machine.BelongsToSystem(file.Path) // a package may list programs of its optional parts
 	entries := flat.Entries(file)
 	for _, entry := range entries {
 		switch key := entry.Key.Text(); {

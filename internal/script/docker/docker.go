@@ -30,68 +30,53 @@ func expand(a *env.Assignment, at source.Span, name string) []source.Edit {
 	return scan.Expander("${", "}")(a, at, name)
 }
 
-// imagePath is the PATH that Docker gives an image, and that base images add to.
-const imagePath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-// plainImages are known to set few variables: search paths, and some with their own name in them.
-var plainImages = []string{
-	"debian", "ubuntu", "alpine", "fedora", "centos", "rockylinux", "almalinux", "amazonlinux", "archlinux", "python", "node", "golang", "rust", "gcc", "nvidia/cuda",
-}
-
 // A stage is what one FROM and the instructions after it have made.
 type stage struct {
 	variables env.Env
 	shell     string // what runs a RUN instruction; "" for the image's own sh
-	plain     string // the name of its base, if that is one of plainImages
+	// preset are patterns for the variables that its base sets, beside search paths. It is nil if the base is not known.
+	preset  []string
+	windows bool
 }
 
 type builder struct {
 	*script.Evaluator
-	stages  map[string]*stage
-	stage   *stage
-	global  map[string]bool // the arguments before the first FROM
-	begun   bool
-	keyword source.Span // of the present instruction
-	// documents are its here-documents, each with the line that ends it.
-	documents []source.Span
+	stages      map[string]*stage
+	stage       *stage
+	global      map[string]env.Value // the arguments before the first FROM, with their defaults
+	begun       bool
+	instruction // the present one
 }
 
 func run(e *script.Evaluator, file *source.File) {
 	e.Raise(script.OtherMachine)
 	e.Env, e.Dir, e.Trace.Lasting = env.Env{}.Doubted(source.Span{}), "", true
-	if strings.Contains(file.Line(1).Text()+file.Line(2).Text(), "escape=`") {
-		return // an image for Windows
-	}
-	b := &builder{Evaluator: e, stages: map[string]*stage{}, stage: &stage{}, global: map[string]bool{}}
-	read := 0 // the end of the last here-document
-	for line := range flat.Statements(file, "#") {
-		if line.End <= read {
-			continue
-		}
-		if line.Start < read { // a here-document's last line ended in a backslash
-			line = scan.Trim(file.Span(read, line.End))
-		}
-		if !e.Spend(line) {
+	b := &builder{Evaluator: e, stages: map[string]*stage{}, stage: &stage{}, global: map[string]env.Value{}}
+	for _, i := range parse(file) {
+		if !e.Spend(i.keyword) {
 			return
 		}
-		c := scan.Over(line)
-		keyword := c.Until(scan.Space)
-		b.documents = hereDocuments(keyword, c.Span)
-		read = max(read, scan.Cover(b.documents).End)
-		b.instruction(keyword, scan.Trim(c.Span))
+		b.instruction = i
+		b.carryOut()
 	}
 }
 
-func (b *builder) instruction(keyword, rest source.Span) {
-	switch b.keyword = keyword; strings.ToUpper(keyword.Text()) {
+func (b *builder) carryOut() {
+	rest := b.rest
+	if b.stage.windows && b.verb != "FROM" {
+		return
+	}
+	switch b.verb {
 	case "FROM":
-		b.from(strings.Fields(strings.ToLower(rest.Text())), rest)
+		b.from(rest)
 	case "ARG":
 		// A build may give any value for an argument.
 		for _, word := range b.lexer("").Words(rest) {
 			if name := env.NamePrefix(word.Span.Text()); b.Env.Get(name).By == nil {
-				b.global[name] = b.global[name] || !b.begun
 				value, _ := scan.CutPrefix(word.Value, name+"=")
+				if !b.begun {
+					b.global[name] = value
+				}
 				b.Env = b.Env.With(name, env.Variable{Value: value.Doubted(word.Span)})
 			}
 		}
@@ -103,42 +88,20 @@ func (b *builder) instruction(keyword, rest source.Span) {
 		b.stage.shell = "unknown"
 		if words := execForm(rest); len(words) > 0 {
 			b.stage.shell = words[0].Value.String()
+			b.stage.windows = namesWindows(b.stage.shell)
 		}
-	}
-}
-
-func (b *builder) from(fields []string, at source.Span) {
-	b.stage.variables, b.begun = b.Env, true
-	fields = slices.DeleteFunc(fields, func(field string) bool { return strings.HasPrefix(field, "--") })
-	if len(fields) == 0 {
-		return
-	}
-	image, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(fields[0], "docker.io/"), "library/"), ":")
-	next := stage{variables: env.Env{}.Doubted(at)}
-	if slices.Contains(plainImages, image) {
-		next = stage{plain: strings.ToUpper(path.Base(image))}
-		for _, facts := range env.WellKnown() {
-			if facts.IsList() || facts.Closed {
-				next.variables = next.variables.With(facts.Name, env.Variable{Value: env.Opaque(source.Span{})})
-			}
-		}
-	}
-	if earlier := b.stages[fields[0]]; earlier != nil {
-		next = *earlier
-	} else if image != "scratch" && !strings.Contains(path.Dir(image), "distroless") {
-		list := env.Value{{Kind: env.Gap}, {Text: imagePath}}
-		next.variables = next.variables.With("PATH", env.Variable{Value: list, Set: env.Yes, Exported: env.Yes})
-	}
-	if b.stage, b.Env = &next, next.variables; len(fields) == 3 {
-		b.stages[fields[2]] = b.stage
 	}
 }
 
 func (b *builder) lexer(assigning string) flat.Lexer {
-	return flat.Lexer{Quotes: `"'`, Special: "$", Expand: flat.Dollar(b.Evaluator, assigning)}
+	return flat.Lexer{Quotes: `"'`, Comments: "#", Special: "$", Expand: flat.Dollar(b.Evaluator, assigning)}
 }
 
 func (b *builder) environment(rest source.Span) {
+	if hasDrive(rest.Text()) {
+		b.stage.windows = true
+		return
+	}
 	c := scan.Over(rest)
 	name := c.Name()
 	if flat.Unspaced(b.Evaluator, name, c.Span, "does not get the value that is written") || scan.WellKnown(name.Text()) && scan.Pasted(b.Evaluator, rest, "Docker") {
@@ -146,18 +109,20 @@ func (b *builder) environment(rest source.Span) {
 		return
 	}
 	if name.Len() > 0 && c.While(scan.Blanks).Len() > 0 {
-		flat.Set(b.Evaluator, syntax, name, b.value(c.Span, name.Text()))
+		if !b.reportSwallowed(name, c.Span) {
+			flat.Set(b.Evaluator, syntax, name, b.value(c.Span, name.Text()))
+		}
 		return
 	}
 	// Every value is worked out before any is set.
 	var words []script.Word
 	setBy := map[string]bool{}
-	for _, pair := range (flat.Lexer{Quotes: `"'`}).Words(rest) {
+	for _, pair := range asWritten().Words(rest) {
 		name := env.NamePrefix(pair.Span.Text())
 		reads := len(b.Trace.Reads)
 		words = append(words, b.value(pair.Span, name))
 		for i, read := range b.Trace.Reads[reads:] {
-			if setBy[read.Name] && read.Name != name && read.Variable.Value.Likely().Len() == 0 && !read.Guarded {
+			if setBy[read.Name] && read.Name != name && b.isEmpty(read) {
 				b.Trace.Reads[reads+i].Unseen = false // this is the one cause
 				b.reportSameInstruction(read, words)
 			}
@@ -169,6 +134,38 @@ func (b *builder) environment(rest source.Span) {
 	}
 }
 
+// reportSwallowed reports an ENV instruction with no =, whose one value takes in what was meant as further settings.
+func (b *builder) reportSwallowed(name, value source.Span) bool {
+	words := asWritten().Words(value)
+	if len(words) < 2 {
+		return false
+	}
+	next := words[1].Span
+	lost, _, isPair := strings.Cut(next.Text(), "=")
+	isSetting := env.IsName(lost) && lost == strings.ToUpper(lost) && (isPair || len(words) > 2 && scan.StartsLine(next))
+	holdsPaths := env.About(name.Text()).Role != env.Other && env.About(name.Text()).Role != env.Option
+	if !isSetting || !holdsPaths && !(env.About(lost).IsList() && scan.StartsLine(next)) {
+		return false
+	}
+	mistake := script.Mistake{
+		Rule: "swallowed-setting", Span: next.Slice(0, len(lost)),
+		Message: lost + " is not set, and becomes part of " + name.Text() + ": without =, ENV takes the rest of the instruction for one value",
+	}
+	if !slices.ContainsFunc(words[1:], func(word script.Word) bool { return script.ParseAssignment(word, syntax) == nil }) {
+		mistake.Title, mistake.Edits = "Put = after "+name.Text(), name.After().Union(value.Before()).Replace("=")
+	}
+	b.Mistake(mistake)
+	b.Forget(name.Text(), value)
+	b.Forget(lost, value)
+	return true
+}
+
+// isEmpty reports whether an expansion is sure to give nothing.
+func (b *builder) isEmpty(read script.Read) bool {
+	sets := func(pattern string) bool { matched, _ := path.Match(pattern, read.Name); return matched }
+	return read.Unseen && !read.Guarded && b.stage.preset != nil && !slices.ContainsFunc(b.stage.preset, sets)
+}
+
 func (b *builder) value(text source.Span, name string) script.Word {
 	reads := len(b.Trace.Reads)
 	word := b.lexer(name).Word(scan.Over(text))
@@ -176,14 +173,15 @@ func (b *builder) value(text source.Span, name string) script.Word {
 		b.Mistake(script.Mistake{Rule: "unexpanded-text", Span: text.Slice(at, at+2), Message: "an ENV instruction runs no command, so " + name + " gets $(...) as literal text"})
 	}
 	for _, read := range b.Trace.Reads[reads:] {
-		if !read.Unseen || read.Guarded || !scan.WellKnown(name) || strings.Contains(read.Name, b.stage.plain) {
+		if !b.isEmpty(read) || !scan.WellKnown(name) {
 			continue
 		}
 		mistake := script.Mistake{Rule: "unset-in-image", Weight: script.Likely, Span: read.Span, Message: read.Span.Text() + " is empty in " + name}
+		_, isGlobal := b.global[read.Name]
 		switch {
 		case read.Name == "HOME":
 			mistake.Message += ": an ENV instruction sees only what ENV and ARG have set, so write the folder out"
-		case b.global[read.Name]:
+		case isGlobal:
 			mistake.Message += ": an ARG before FROM must be named again after it"
 			mistake.Title, mistake.Edits = "Add ARG "+read.Name, scan.InsertLine(b.keyword, "ARG "+read.Name)
 		default:

@@ -7,31 +7,10 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
-	"ldlens/internal/script/flat"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/script/sh"
 	"ldlens/internal/source"
 )
-
-// hereDocuments returns those that follow an instruction. As in BuildKit, only a word that starts with << opens one.
-func hereDocuments(keyword, rest source.Span) (documents []source.Span) {
-	if !slices.Contains([]string{"RUN", "COPY", "ADD"}, strings.ToUpper(keyword.Text())) {
-		return nil
-	}
-	c := scan.Over(rest.File.Span(rest.End, len(rest.File.Text)))
-	c.Through("\n")
-	for _, word := range (flat.Lexer{Quotes: `"'`}).Words(rest) {
-		marker, opens := strings.CutPrefix(strings.TrimLeft(word.Span.Text(), "0123456789"), "<<")
-		if marker = strings.Trim(strings.TrimPrefix(marker, "-"), `"'`); !opens || marker == "" || marker[0] == '<' {
-			continue
-		}
-		start := c.Start
-		for !c.Done() && strings.Trim(c.Through("\n").Text(), "\t\r") != marker {
-		}
-		documents = append(documents, c.Since(start))
-	}
-	return documents
-}
 
 // execForm returns the words of an instruction that is a JSON list, or nil.
 func execForm(rest source.Span) (words []script.Word) {

@@ -3,7 +3,9 @@
 package dotenv
 
 import (
+	"path"
 	"strings"
+	"unicode"
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
@@ -18,6 +20,9 @@ var Format = &script.Format{
 	Name: "dotenv", Patterns: []string{".env", ".env.*", "*.env"}, Comment: "#",
 	Run: func(e *script.Evaluator, file *source.File) {
 		e.Trace.Lasting, e.Dir = true, ""
+		if isForContainer(e.View, file) {
+			e.Raise(script.OtherMachine)
+		}
 		Dotenv.Read(e, file)
 	},
 }
@@ -33,8 +38,27 @@ func session(dialect *Dialect) func(*script.Evaluator, *source.File) {
 		flat.Fresh(e, e.View.DefaultPath(), "HOME", "USER")
 		flat.Only(e, machine.Linux)
 		e.Trace.Lasting, e.Dir = true, ""
+		if dialect == environmentD {
+			ReadSession(e, file)
+		}
 		dialect.Read(e, file)
 	}
+}
+
+// ReadSession takes on the variables that environment.d gives a user's session, from the files whose names sort before one, or from all.
+// Those files are judged when they are checked themselves.
+func ReadSession(e *script.Evaluator, before *source.File) {
+	folders := []string{e.Env.Likely("HOME") + "/.config/environment.d", "/etc/environment.d", "/run/environment.d", "/usr/local/lib/environment.d", "/usr/lib/environment.d"}
+	session := e.Env
+	e.Unrecorded(func() {
+		for _, file := range flat.Layered(e.View, folders) {
+			if before == nil || path.Ext(file.Path) == ".conf" && path.Base(file.Path) < path.Base(before.Path) {
+				environmentD.Read(e, file)
+			}
+		}
+		session = e.Env
+	})
+	e.Env = session
 }
 
 // A Dialect is one reader's rules.
@@ -44,6 +68,8 @@ type Dialect struct {
 	shell   bool // a shell may be the reader, so that other lines may be code
 	export  bool // a line may start with export
 	spaces  bool // there may be space round =
+	// systemd means that what follows a quoted part joins it, and that variables are expanded whatever the quotes.
+	systemd bool
 	comment string
 }
 
@@ -51,9 +77,11 @@ type Dialect struct {
 var (
 	Dotenv = &Dialect{syntax: expanding("a .env reader"), expands: true, shell: true, export: true, spaces: true, comment: " #"}
 	// Systemd is the dialect of EnvironmentFile=.
-	Systemd = &Dialect{syntax: literal("systemd"), spaces: true}
+	Systemd = &Dialect{syntax: literal("systemd"), spaces: true, systemd: true}
+	// Cppdbg is the dialect of that debugger's envFile.
+	Cppdbg = &Dialect{syntax: literal("cppdbg"), spaces: true}
 
-	environmentD = &Dialect{syntax: expanding("systemd"), expands: true, spaces: true}
+	environmentD = &Dialect{syntax: expanding("systemd"), expands: true, spaces: true, systemd: true}
 	pam          = &Dialect{syntax: literal("pam_env"), export: true, comment: "#"}
 )
 
@@ -109,7 +137,7 @@ func (d *Dialect) line(e *script.Evaluator, c *scan.Cursor) {
 
 func (d *Dialect) reportExport(e *script.Evaluator, keyword, name source.Span) {
 	mistake := script.Mistake{
-		Rule: "foreign-syntax", Span: keyword, Message: name.Text() + " is not set: systemd skips a line that starts with export",
+		Rule: "foreign-syntax", Span: keyword, Message: name.Text() + " is not set: " + d.syntax.Reader + " skips a line that starts with export",
 		Title: "Remove export", Edits: keyword.Replace(""),
 	}
 	if !scan.WellKnown(name.Text()) {
@@ -121,13 +149,49 @@ func (d *Dialect) reportExport(e *script.Evaluator, keyword, name source.Span) {
 
 func (d *Dialect) value(e *script.Evaluator, c *scan.Cursor, name string) script.Word {
 	lexer := flat.Lexer{}
-	if d.expands {
-		lexer.Special, lexer.Expand = "$", flat.Dollar(e, name)
+	if d.expands || d == Cppdbg {
+		lexer.Special, lexer.Expand = "$", d.dollar(e, name)
 	}
-	if c.At(`"'`) && d != pam {
-		lexer.Quotes, lexer.Ends = `"'`, scan.Space
-		return lexer.Word(c)
+	if !c.At(`"'`) || d == pam {
+		return d.unquoted(e, c, lexer)
 	}
+	quoted := lexer
+	quoted.Quotes, quoted.Ends = `"'`, scan.Space
+	word := quoted.Word(c)
+	c.While(scan.Blanks)
+	if d.systemd && !c.Done() && !c.At("\n") {
+		rest := d.unquoted(e, c, lexer)
+		word.Value, word.Span = env.Concat(word.Value, rest.Value), word.Span.Union(rest.Span)
+	}
+	return word
+}
+
+// dollar returns what reads a $. What only some readers of the dialect would expand is unknown.
+func (d *Dialect) dollar(e *script.Evaluator, name string) func(*scan.Cursor, byte) env.Value {
+	expand := flat.Dollar(e, name)
+	return func(c *scan.Cursor, quote byte) env.Value {
+		switch start := c.Start; {
+		case d.systemd:
+			return expand(c, 0)
+		case d == Cppdbg && isEditors(c.Text()), d != Cppdbg && quote == '\'' && c.Sees("${"):
+			c.Through("}")
+			return env.Opaque(c.Since(start))
+		case d == Cppdbg:
+			return env.Literal(c.Take(1).Union(c.Until(`$"'`)))
+		case quote == '\'':
+			return env.Literal(c.Take(1).Union(c.Until("'$")))
+		}
+		return expand(c, quote)
+	}
+}
+
+// isEditors reports whether text starts with a variable of VS Code's, whose names start in lower case.
+func isEditors(text string) bool {
+	name, braced := strings.CutPrefix(text, "${")
+	return braced && name != "" && unicode.IsLower(rune(name[0]))
+}
+
+func (d *Dialect) unquoted(e *script.Evaluator, c *scan.Cursor, lexer flat.Lexer) script.Word {
 	var line source.Span
 	for line = range scan.Lines(c.Span) {
 		break

@@ -15,6 +15,10 @@ type Lexer struct {
 	Ends   string // the bytes that end a word outside quotes
 	// AlwaysEscapes means that a backslash escapes inside single quotes too.
 	AlwaysEscapes bool
+	// Comments start the lines that are left out after a continued one.
+	Comments string
+	// SpacesLines means that a continuation stands for a space.
+	SpacesLines bool
 	// Special are the bytes at which Expand is called. It reads at least one byte.
 	Special string
 	Expand  func(c *scan.Cursor, quote byte) env.Value
@@ -27,7 +31,12 @@ func (l Lexer) Word(c *scan.Cursor) script.Word {
 	start := c.Start
 	for !c.Done() && (quote != 0 || !c.At(l.Ends)) {
 		switch at := c.Start; {
-		case c.Continuation():
+		case l.SpacesLines && quote == 0 && l.Ends != "" && l.continues(scan.Over(c.Span)):
+			return script.Word{Value: value, Span: c.Since(start)}
+		case l.continues(c):
+			if l.SpacesLines {
+				value = append(value, env.Computed(" ", c.Since(at))...)
+			}
 		case c.Peek() == quote && quote != 0:
 			quote = 0
 			c.Take(1)
@@ -57,8 +66,9 @@ func escape(c *scan.Cursor, start int) env.Value {
 func (l Lexer) Words(span source.Span) (words []script.Word) {
 	l.Ends = scan.Space
 	for c := scan.Over(span); ; {
-		for c.While(scan.Space); c.Continuation(); c.While(scan.Space) {
-			skipCommentLines(c)
+		c.While(scan.Space)
+		for l.continues(c) {
+			c.While(scan.Space)
 		}
 		if c.Done() {
 			return words
@@ -67,10 +77,26 @@ func (l Lexer) Words(span source.Span) (words []script.Word) {
 	}
 }
 
-func skipCommentLines(c *scan.Cursor) {
-	for c.While(scan.Space); c.At("#"); c.While(scan.Space) {
-		c.Through("\n")
+// continues reads a backslash that ends its line. In a format with such comments, it also reads blanks
+// after the backslash, and the comments and empty lines that follow.
+func (l Lexer) continues(c *scan.Cursor) bool {
+	if l.Comments == "" {
+		return c.Continuation()
 	}
+	ahead := *c
+	if !ahead.Accept(`\`) {
+		return false
+	}
+	ahead.While(scan.Blanks)
+	found := ahead.Sees("\n")
+	for ahead.Accept("\n") {
+		*c = ahead
+		ahead.While(scan.Blanks)
+		if ahead.At(l.Comments) {
+			ahead.Until("\n")
+		}
+	}
+	return found
 }
 
 // Dollar returns an Expand for $NAME, ${NAME}, ${NAME:-default} and ${NAME:+other} outside single quotes.

@@ -3,6 +3,8 @@ package flat
 import (
 	"fmt"
 	"iter"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -15,8 +17,8 @@ import (
 
 // Fresh starts from the environment that a service manager or a login gives,
 // which has nothing of the user's shell in it but the variables that are kept.
-func Fresh(e *script.Evaluator, path string, kept ...string) {
-	fresh := env.FromList([]string{"PATH=" + path})
+func Fresh(e *script.Evaluator, programs string, kept ...string) {
+	fresh := env.FromList([]string{"PATH=" + programs})
 	for _, name := range kept {
 		fresh = fresh.With(name, e.Env.Get(name))
 	}
@@ -76,10 +78,21 @@ func Prepended(environment env.Env, name, folder string) (string, bool) {
 	return list, known && scan.Plain(strings.ReplaceAll(list, " ", ""))
 }
 
-// Deployed reports whether a file is the user's own and lies where it takes effect, which is below a folder with one of some names.
-// Any other may be meant for another machine, or for software that is not installed.
-func Deployed(file *source.File, folders ...string) bool {
-	return !machine.BelongsToSystem(file.Path) && slices.ContainsFunc(folders, func(folder string) bool { return strings.Contains(file.Path, folder+"/") })
+// Layered returns the *.conf files of some folders in the order in which systemd applies them, which is by name.
+// Of files with one name, only that of the earliest folder counts.
+func Layered(view *machine.View, folders []string) (files []*source.File) {
+	byName := map[string]string{}
+	for _, folder := range slices.Backward(folders) {
+		for _, name := range view.Glob(machine.EscapeGlob(folder) + "/*.conf") {
+			byName[path.Base(name)] = name
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		if file, err := view.Text(byName[name]); err == nil {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 // Launch starts a program with no shell in between.
@@ -117,7 +130,7 @@ func reportUnexpanded(e *script.Evaluator, program script.Word, syntax *env.Synt
 		mistake.Edits = syntax.Expand(&env.Assignment{ValueSpan: program.Span}, at, name)
 	}
 	if folder, known := e.Env.Get(name).Value.Known(); mistake.Edits == nil && known && strings.HasPrefix(folder, "/") && scan.Plain(folder) {
-		mistake.Edits = at.Replace(folder)
+		mistake.Edits, mistake.Choice = at.Replace(folder), true
 	}
 	// A variable that nothing sets may be a template's, for some tool to fill in.
 	if name != "HOME" && mistake.Edits == nil {
@@ -138,24 +151,31 @@ func AssignmentAsProgram(word source.Span, name, envProgram string) script.Mista
 
 // Chdir starts in the folder that a setting names.
 func Chdir(e *script.Evaluator, folder env.Value) {
-	if e.Dir, _ = folder.Known(); !strings.HasPrefix(e.Dir, "/") {
+	e.Dir, _ = folder.Known()
+	if !strings.HasPrefix(e.Dir, "/") {
 		e.Dir = ""
 	}
 }
 
-// In returns a program's word with its path, if it is a bare name that one of some folders has.
-func In(e *script.Evaluator, folders string, program script.Word) (script.Word, bool) {
+// In returns a program's word with its path, if it is a bare name that one of a manager's folders has.
+// It reports a program that only the job's own PATH has, which the manager does not search.
+func In(e *script.Evaluator, manager, folders string, program script.Word) script.Word {
 	name, known := program.Text()
 	if !known || strings.Contains(name, "/") {
-		return program, true
+		return program
 	}
 	for folder := range strings.SplitSeq(folders, ":") {
 		if e.View.Stat(folder + "/" + name).Executable() {
 			program.Value = env.Computed(folder+"/"+name, program.Span)
-			return program, true
+			return program
 		}
 	}
-	return program, false
+	if place, onPath := e.Host.Which(e, name); onPath == env.Yes && scan.Plain(place) {
+		mistake := scan.Rename("unsearched-path", program.Span, place, name+" will not be found: "+manager+" seeks a program in "+folders+", not on the PATH that it is given")
+		mistake.Choice = true
+		e.Mistake(mistake)
+	}
+	return program
 }
 
 // An Entry is one Key=Value line of a file in sections.
@@ -188,7 +208,8 @@ func Statements(file *source.File, comments string) iter.Seq[source.Span] {
 			if line.Len() == 0 || scan.Over(line).At(comments) {
 				continue
 			}
-			if statement = statement.Union(line); strings.HasSuffix(line.Text(), `\`) {
+			statement = statement.Union(line)
+			if strings.HasSuffix(line.Text(), `\`) && !strings.HasSuffix(line.Text(), `\\`) {
 				continue
 			}
 			if !yield(statement) {

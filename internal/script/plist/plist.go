@@ -19,16 +19,17 @@ import (
 // Format is a property list. One of any other kind, or in binary form, does nothing.
 var Format = &script.Format{Name: "property list", Patterns: []string{"*.plist"}, Run: run}
 
-// launchdPath is the PATH of whatever launchd starts, Finder's applications included.
-const launchdPath = "/usr/bin:/bin:/usr/sbin:/sbin"
+// launchdPath returns the PATH of whatever launchd starts, Finder's applications included.
+func launchdPath() string { return machine.MacOS.System().ServicePath }
 
 func run(e *script.Evaluator, file *source.File) {
-	flat.Fresh(e, launchdPath, "HOME", "USER")
+	flat.Fresh(e, launchdPath(), "HOME", "USER")
 	flat.Only(e, machine.MacOS)
 	switch {
 	case path.Base(file.Path) == "environment.plist" || path.Base(e.Name.String()) == "environment.plist":
 		login(e, parse(file))
-	case strings.Contains(file.Text, "<key>LSEnvironment<"):
+	// The text is searched only to spare most lists a parse.
+	case strings.Contains(file.Text, "<key>LSEnvironment<") && parse(file).get("LSEnvironment") != nil:
 		application(e, file)
 	case strings.Contains(file.Text, "<key>Program"):
 		job(e, file)
@@ -104,14 +105,16 @@ func job(e *script.Evaluator, file *source.File) {
 	}
 	export(e, syntax, top.get("EnvironmentVariables"))
 	words := commandOf(top)
-	if len(words) == 0 || top.get("EnableGlobbing") != nil || top.get("BundleProgram") != nil || reportUnsplit(e, words[0]) {
+	if len(words) == 0 || isTrue(top.get("EnableGlobbing")) || top.get("BundleProgram") != nil || reportUnsplit(e, words[0]) {
 		return
 	}
-	words[0], _ = flat.In(e, launchdPath, words[0])
+	words[0] = flat.In(e, "launchd", launchdPath(), words[0])
 	syntax.Prepend = adder(e.Env, top, "EnvironmentVariables")
-	guarded := !flat.Deployed(file, "/Library/LaunchAgents", "/Library/LaunchDaemons") || top.get("Disabled") != nil
+	guarded := machine.BelongsToSystem(file.Path) || isTrue(top.get("Disabled"))
 	flat.Launch(e, script.Command{Words: words, Statement: words[0].Span, Syntax: syntax, Escape: escapeXML, Guarded: guarded})
 }
+
+func isTrue(value *element) bool { return value != nil && value.name == "true" }
 
 func commandOf(top *element) (words []script.Word) {
 	for _, argument := range top.get("ProgramArguments").items() {

@@ -20,6 +20,10 @@ type parseKey struct{}
 // maxBrackets keeps the parser, which recurses without a bound, within its stack.
 const maxBrackets = 20_000
 
+func hasTooManyBrackets(file *source.File) bool {
+	return strings.Count(file.Text, "[")+strings.Count(file.Text, "{") > maxBrackets
+}
+
 func parse(file *source.File) node {
 	return source.Derive(file, parseKey{}, func() node {
 		// The parser refuses a byte-order mark, a last comment with no newline, and a comment that is not UTF-8.

@@ -10,7 +10,6 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
-	"ldlens/internal/script/dotenv"
 	"ldlens/internal/script/flat"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/script/sh"
@@ -19,15 +18,6 @@ import (
 
 // Format is a file of debug configurations or of tasks.
 var Format = &script.Format{Name: "VS Code", Patterns: []string{".vscode/launch.json", ".vscode/tasks.json"}, Comment: "//", Run: run}
-
-// nativeDebuggers are the types of configuration whose program is a binary.
-var nativeDebuggers = []string{"cppdbg", "lldb", "lldb-dap", "lldb-vscode", "gdb", "cuda-gdb"}
-
-// remoteKeys mean that a configuration runs its program on another machine, or in a way of its own.
-var remoteKeys = []string{
-	"miDebuggerServerAddress", "pipeTransport", "debugServerPath", "coreDumpPath", "ssh", "targetCreateCommands", "processCreateCommands",
-	"launchCommands", "customLaunchSetupCommands",
-}
 
 // A reader evaluates one configuration or task.
 type reader struct {
@@ -39,12 +29,13 @@ type reader struct {
 }
 
 func run(e *script.Evaluator, file *source.File) {
-	if strings.Count(file.Text, "[")+strings.Count(file.Text, "{") > maxBrackets {
+	if hasTooManyBrackets(file) {
 		e.Limit(file.Span(0, 0), fmt.Sprintf("the file has more than %d brackets, so it is not checked", maxBrackets))
 		return
 	}
 	top, workspace := parse(file), path.Dir(e.Dir)
-	if e.Dir = workspace; !top.exists() && scan.Trim(scan.Body(file)).Len() > 0 {
+	e.Dir = workspace
+	if !top.exists() && scan.Trim(scan.Body(file)).Len() > 0 {
 		e.Mistake(script.Mistake{Rule: script.UnreadRule, Weight: script.Remark, Span: file.Span(0, 0), Message: "the file is not valid JSON, so it is not checked"})
 	}
 	each := func(key string, evaluate func(*reader)) {
@@ -76,11 +67,13 @@ func expand(a *env.Assignment, at source.Span, name string) []source.Edit {
 }
 
 // layers returns an object, then its part for the target's system, which overrides it.
-func (r *reader) layers(object node) []node {
+func (r *reader) layers(object node) []node { return []node{object, object.get(r.systemKey())} }
+
+func (r *reader) systemKey() string {
 	if r.View.OS == machine.MacOS {
-		return []node{object, object.get("osx")}
+		return "osx"
 	}
-	return []node{object, object.get("linux")}
+	return "linux"
 }
 
 func (r *reader) get(key string) (found node) {
@@ -149,38 +142,19 @@ func (r *reader) arguments() (words []script.Word) {
 	return words
 }
 
-func (r *reader) configuration() {
-	kind, program := r.get("type").text(), r.get("program")
-	if r.get("request").text() != "launch" || kind == "cppvsdbg" || slices.ContainsFunc(remoteKeys, func(key string) bool { return r.get(key).exists() }) {
+// enterTerminal makes unknown the variables that the workspace's settings give to the editor's terminals.
+func (r *reader) enterTerminal() {
+	file, err := r.View.Text(r.workspace + "/.vscode/settings.json")
+	if err != nil || hasTooManyBrackets(file) {
 		return
 	}
-	if file := r.get("envFile"); file.exists() {
-		r.Source(r.word(file, ""), true, func(file *source.File) { dotenv.Dotenv.Read(r.Evaluator, file) })
+	for name := range parse(file).get("terminal.integrated.env." + r.systemKey()).members {
+		r.Forget(name.text(), name.span())
 	}
-	for name, value := range r.get("env").members {
-		r.export(name, value)
-	}
-	for _, pair := range r.get("environment").elements() {
-		r.export(pair.get("name"), pair.get("value"))
-	}
-	if r.get("preLaunchTask").exists() {
-		r.Raise(script.Ran)
-	}
-	r.chdir(r.get("cwd"))
-	words := []script.Word{scan.Unknown(r.item.span().Before())}
-	switch python := r.get("python"); {
-	case !program.exists() || strings.HasPrefix(program.text(), "~"):
-	case slices.Contains(nativeDebuggers, kind) && strings.Contains(program.text(), "/"):
-		words = append([]script.Word{r.word(program, "")}, r.arguments()...)
-	case python.exists():
-		words = []script.Word{r.word(python, ""), r.word(program, "")}
-	}
-	r.syntax.Prepend = r.adder(r.item, kind == "cppdbg" || kind == "cuda-gdb")
-	// The program may not have been built yet.
-	flat.Launch(r.Evaluator, script.Command{Words: words, Statement: words[0].Span, Syntax: r.syntax, Escape: scan.EscapeJSON, Guarded: true})
 }
 
 func (r *reader) task(top node) {
+	r.enterTerminal()
 	for _, layer := range slices.Concat(r.layers(top), r.layers(r.item)) {
 		for name, value := range layer.get("options").get("env").members {
 			r.export(name, value)

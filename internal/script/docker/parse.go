@@ -1,0 +1,126 @@
+package docker
+
+import (
+	"slices"
+	"strings"
+
+	"ldlens/internal/script/flat"
+	"ldlens/internal/script/scan"
+	"ldlens/internal/source"
+)
+
+// An instruction is a keyword and what follows it, with any continued lines.
+type instruction struct {
+	verb          string // the keyword in upper case
+	keyword, rest source.Span
+	// documents are its here-documents, each with the line that ends it.
+	documents []source.Span
+}
+
+type (
+	parseKey struct{}
+	usesKey  struct{}
+)
+
+// parse returns a file's instructions. It returns none if the escape character is a backtick, as it is for Windows.
+func parse(file *source.File) []instruction {
+	return source.Derive(file, parseKey{}, func() (all []instruction) {
+		if directive(file, "escape") == "`" {
+			return nil
+		}
+		read := 0 // the end of the last here-document
+		for line := range flat.Statements(file, "#") {
+			if line.End <= read {
+				continue
+			}
+			if line.Start < read { // a here-document's last line ended in a backslash
+				line = scan.Trim(file.Span(read, line.End))
+			}
+			c := scan.Over(line)
+			keyword := c.Until(scan.Space + `\`)
+			for c.While(scan.Space); c.Continuation(); {
+				c.While(scan.Space)
+			}
+			i := instruction{strings.ToUpper(keyword.Text()), keyword, c.Span, hereDocuments(keyword, c.Span)}
+			all, read = append(all, i), max(read, scan.Cover(i.documents).End)
+		}
+		return all
+	})
+}
+
+// directive returns the value of one of the "# name=value" lines with which a file may start.
+func directive(file *source.File, name string) string {
+	for line := range strings.Lines(scan.Body(file).Text()) {
+		comment, isComment := strings.CutPrefix(strings.TrimSpace(line), "#")
+		key, value, isDirective := strings.Cut(comment, "=")
+		if !isComment || !isDirective {
+			break
+		}
+		if strings.EqualFold(strings.TrimSpace(key), name) {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// asWritten returns a lexer that expands nothing.
+func asWritten() flat.Lexer { return flat.Lexer{Quotes: `"'`, Comments: "#"} }
+
+// hereDocuments returns those that follow an instruction. As in BuildKit, only a word that starts with << opens one.
+func hereDocuments(keyword, rest source.Span) (documents []source.Span) {
+	if !slices.Contains([]string{"RUN", "COPY", "ADD", "ONBUILD"}, strings.ToUpper(keyword.Text())) {
+		return nil
+	}
+	c := scan.Over(rest.File.Span(rest.End, len(rest.File.Text)))
+	c.Through("\n")
+	for _, word := range asWritten().Words(rest) {
+		marker, opens := strings.CutPrefix(strings.TrimLeft(word.Span.Text(), "0123456789"), "<<")
+		if marker = strings.Trim(strings.TrimPrefix(marker, "-"), `"'`); !opens || marker == "" || marker[0] == '<' {
+			continue
+		}
+		start := c.Start
+		for !c.Done() && strings.Trim(c.Through("\n").Text(), "\t\r") != marker {
+		}
+		documents = append(documents, c.Since(start))
+	}
+	return documents
+}
+
+// Uses returns the files that a Dockerfile copies from its context, as written, and the words of the commands that it runs.
+func Uses(file *source.File) (copied, run []string) {
+	uses := source.Derive(file, usesKey{}, func() (uses [2][]string) {
+		for _, i := range parse(file) {
+			text := joined(i.rest).String() + " " + scan.Cover(i.documents).Text()
+			words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(scan.Space+`"'[],;&|()`, r) })
+			switch i.verb {
+			case "COPY", "ADD":
+				uses[0] = append(uses[0], sources(i)...)
+			case "RUN", "CMD", "ENTRYPOINT":
+				uses[1] = append(uses[1], words...)
+			}
+		}
+		return uses
+	})
+	return uses[0], uses[1]
+}
+
+// sources returns what a COPY or ADD instruction takes from the context.
+func sources(i instruction) (names []string) {
+	c := scan.Over(i.rest)
+	for c.Sees("--") {
+		if strings.HasPrefix(c.Until(scan.Space).Text(), "--from=") {
+			return nil
+		}
+		c.While(scan.Space + `\`)
+	}
+	words := execForm(c.Span)
+	if words == nil {
+		words = asWritten().Words(c.Span)
+	}
+	for _, word := range words[:max(len(words)-1, 0)] {
+		if name := word.Value.String(); !strings.HasPrefix(name, "<<") {
+			names = append(names, name)
+		}
+	}
+	return names
+}
