@@ -25,6 +25,8 @@ type failure struct {
 	program, requester string
 	library            string // the one that is missing or refused, or that lacks the symbol or version
 	symbol, version    string
+	// opened means that a program which had started was opening a plugin.
+	opened bool
 }
 
 func (f failure) lacksSymbol() bool { return f.symbol != "" || f.version != "" }
@@ -72,6 +74,21 @@ func (e *explainer) adopt(finding check.Finding) string {
 	return finding.Message
 }
 
+// blameRule blames the nearest error or warning of a rule, for a log that says no more than that.
+func (e *explainer) blameRule(rule string) string {
+	if rule == "" || e.otherMachine != "" {
+		return ""
+	}
+	scripts, _ := e.entries()
+	return e.blame(scripts, func(finding check.Finding) bool { return finding.Rule == rule && finding.Severity.IsProblem() })
+}
+
+// blameKey blames the nearest finding that has a key.
+func (e *explainer) blameKey(key analysis.Key) string {
+	scripts, _ := e.entries()
+	return e.blame(scripts, func(finding check.Finding) bool { return slices.Contains(finding.Keys, key) })
+}
+
 // blameLoad looks in the scripts, then for a mistake that hid the launch from them, and then in the binaries.
 func (e *explainer) blameLoad(f failure) string {
 	scripts, _ := e.entries()
@@ -96,10 +113,13 @@ func (e *explainer) suspects(f failure) (suspects []analysis.Entry) {
 	if f.program != "" || f.requester != "" {
 		return suspects
 	}
+	for _, extension := range e.extensionsInTraceback() {
+		suspects = append(suspects, analysis.Entry{Path: extension, Named: true})
+	}
 	_, binaries := e.entries()
-	return slices.DeleteFunc(slices.Clone(binaries), func(entry analysis.Entry) bool {
+	return slices.DeleteFunc(append(suspects, binaries...), func(entry analysis.Entry) bool {
 		file := e.binary(entry.Path)
-		return file == nil || !slices.ContainsFunc(file.Needs, func(need object.Dependency) bool { return need.Name == f.library })
+		return file == nil || f.opened && file.Kind == object.Program || !slices.ContainsFunc(file.Needs, func(need object.Dependency) bool { return need.Name == f.library })
 	})
 }
 
@@ -113,7 +133,16 @@ func (e *explainer) means(name, file string) bool {
 
 // launches returns the launches of the log's program, or all if it names none.
 func (e *explainer) launches(pass *analysis.Pass, f failure) []*launch.Launch {
-	return slices.DeleteFunc(slices.Clone(pass.Launches), func(l *launch.Launch) bool { return f.program != "" && !e.means(f.program, cmp.Or(l.Path, l.Name())) })
+	return slices.DeleteFunc(slices.Clone(pass.Launches), func(l *launch.Launch) bool {
+		return f.opened && needsAtStart(l.Process, cmp.Or(f.library, f.requester)) || f.program != "" && !e.means(f.program, cmp.Or(l.Path, l.Name()))
+	})
+}
+
+// needsAtStart reports whether a process loads a library before it runs, and so would fail before it opened any plugin.
+func needsAtStart(process *loader.Process, library string) bool {
+	return process != nil && len(process.Plugins) == 0 && slices.ContainsFunc(process.Images, func(image *loader.Image) bool {
+		return slices.ContainsFunc(image.Needs, func(need *loader.Need) bool { return path.Base(need.Name) == path.Base(library) })
+	})
 }
 
 // isTheFault reports whether a finding has the key of the log's failure, and is about the same launch.
@@ -146,7 +175,7 @@ func (e *explainer) isTheFault(finding check.Finding, f failure) bool {
 		return slices.ContainsFunc(faults, f.is)
 	}
 	// A build file has no launch, but names the binary that it makes.
-	return len(launches) > 0 || f.program == "" || e.means(f.program, finding.Keys[index].File)
+	return len(launches) > 0 || f.program == "" && len(pass.Launches) == 0 || e.means(f.program, finding.Keys[index].File)
 }
 
 // cures reports whether the load would work once a finding is fixed, and does not as things are.

@@ -30,6 +30,10 @@ func TestTheLogLeadsToTheGuiltyLine(t *testing.T) {
 		"a start-up file": {
 			"-- home/u/.bashrc --\nexport EDITOR = vi\nexport LD_LIBRARY_PATH=“/opt/moon/lib”\n", noMoon, `^/home/u/.bashrc:2: .*\[curly-quote\]`,
 		},
+		"a command that is not found": {"-- home/u/p/go.sh --\nexport PATH=/opt/tide/bni:$PATH\nchart\n", "./go.sh: line 2: chart: command not found", "^/home/u/p/go.sh:[12]: "},
+		"Windows line endings": {
+			"-- home/u/p/a0.sh --\ncd /opt\r\n-- home/u/p/go.sh --\n#!/bin/sh\r\n", "bash: ./go.sh: /bin/sh^M: bad interpreter: No such file or directory", "^/home/u/p/go.sh:1: ",
+		},
 		"no script, so the binary": {"-- home/u/.bashrc --\nexport EDITOR = vi\n", "/opt/tide/bin/" + noMoon, "/opt/moon/lib.*^/opt/tide/bin/chart:0: the cause is here"},
 		"a bad preload": {
 			"-- home/u/p/go.sh --\nexport LD_LIBRARY_PATH=/opt/moon/lib\nexport LD_PRELOAD=/opt/libmoon.so.3\n/opt/tide/bin/chart\n",
@@ -38,6 +42,18 @@ func TestTheLogLeadsToTheGuiltyLine(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { explains(t, tides+sound+other+test.files, []example{{test.log, "", test.want}}) })
 	}
+}
+
+func TestAPluginsFailureIsNotBlamedOnAProgramThatNeverStarts(t *testing.T) {
+	const site, absent = "/home/u/.local/lib/python3.11/site-packages/sky", "libmoon.so.3: cannot open shared object file: No such file or directory"
+	explains(t, tides+"plugin "+site+"/_fast.so needs=libmoon.so.3\n"+other, []example{
+		{"OSError: " + absent, "", `\Alibmoon.so.3 is in /opt/\w+/lib, which is not searched`},
+		{`  File "` + site + `/__init__.py", line 1, in <module>` + "\n    from . import _fast\nImportError: " + absent, "", `\A_fast.so will not load`},
+		{"LoadError: " + absent + " - " + site + "/_fast.so", "", `\A_fast.so will not load`},
+		{"unable to load shared object '" + site + "/_fast.so':\n  " + absent, "", `\A_fast.so will not load`},
+		{"OSError: ./" + absent, "", "opened by a relative path"},
+		{"bash: frob: command not found", "", ""},
+	})
 }
 
 func TestLogsFromAnotherMachine(t *testing.T) {

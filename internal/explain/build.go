@@ -49,6 +49,9 @@ func anyToolkit(*toolkit.Toolkit) bool { return true }
 const noCompiler = "no toolkit here has nvcc; install one. The driver and pip's CUDA wheels do not include it"
 
 func (e *explainer) noNvcc([]string) string {
+	if message := e.blameKey(analysis.ProgramKey("nvcc")); message != "" {
+		return message
+	}
 	installed := e.compilers(anyToolkit)
 	switch {
 	case strings.Contains(e.text, "/nvcc") && len(installed) > 0:

@@ -37,11 +37,20 @@ func cudaErrors() []cudaError {
 	}
 }
 
+// ruleForCode returns the rule of check that foresees an error, or "".
+func ruleForCode(code int) string {
+	return map[int]string{34: "cuda-stub-library", 35: "cuda-driver-too-old", 100: "cuda-device-list", 209: "cuda-no-gpu-code", 803: "cuda-driver-mismatch"}[code]
+}
+
 func cudaForms() (forms []form) {
 	byCode := map[string]func(*explainer, []string) string{}
 	for _, known := range cudaErrors() {
 		explain := func(e *explainer, _ []string) string {
-			return fmt.Sprintf("CUDA error %d: %s", known.code, known.explain(e))
+			cause := e.blameRule(ruleForCode(known.code))
+			if cause == "" {
+				cause = known.explain(e)
+			}
+			return fmt.Sprintf("CUDA error %d: %s", known.code, cause)
 		}
 		byCode[strconv.Itoa(known.code)] = explain
 		for _, text := range known.texts {

@@ -27,8 +27,9 @@
 //
 // # Rule log-failed-start
 //
-// A log says that a container could not start its program. The finding looks at the file
-// that the image was built from: its line endings, its #! line, its loader and its processor.
+// A log says that a script's command was not found, or that a container could not start its
+// program. For a container, the finding looks at the file that the image was built from:
+// its line endings, its #! line, its loader and its processor.
 //
 // # Rule log-runtime-error
 //

@@ -63,7 +63,7 @@ type form struct {
 // forms are tried in order, and the first that explains a line is the only one.
 var forms = sync.OnceValue(func() []form {
 	return slices.Concat(dyldForms(), linkerForms(), loaderForms(), containerForms(), startForms(),
-		pythonForms(), javaForms(), qtForms(), runtimeForms(), cudaForms(), buildForms(), queryForms())
+		pythonForms(), javaForms(), qtForms(), runtimeForms(), cudaForms(), buildForms(), queryForms(), commandForms())
 })
 
 func pattern(text string) func() *regexp.Regexp {

@@ -177,3 +177,23 @@ func TestRealHostThatExportsNothing(t *testing.T) {
 		t.Errorf("%s\ngot %q", log, got)
 	}
 }
+
+func TestRealLinkInTheWrongOrder(t *testing.T) {
+	if machineOf(t, "").OS != machine.Linux {
+		t.Skip("this needs GNU ld")
+	}
+	root, options := fixture.Build(t, "-- machine --\n-- home/u/p/a.c --\nint wax(void) { return 0; } int wane(void) { return 0; }\n-- home/u/p/m.c --\nint wane(void); int main(void) { return wane(); }\n")
+	folder := root + "/home/u/p"
+	testenv.Run(t, folder, "cc", "-c", "a.c")
+	testenv.Run(t, folder, "ar", "rcs", "libmoon.a", "a.o")
+	link := exec.CommandContext(t.Context(), "cc", "-L.", "-lmoon", "m.c")
+	link.Dir, link.Env = folder, append(link.Environ(), "LC_ALL=C")
+	log, _ := link.CombinedOutput()
+	m, err := machine.New(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := explain(m, string(log), ""); len(got) != 1 || !strings.Contains(got[0], "libmoon.a, which is not linked, or comes too early") {
+		t.Errorf("%s\ngot %q", log, got)
+	}
+}

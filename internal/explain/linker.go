@@ -1,9 +1,11 @@
 package explain
 
 import (
+	"encoding/binary"
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
@@ -15,6 +17,9 @@ import (
 
 // maxReferences bounds the undefined references that are explained. One absent library gives hundreds.
 const maxReferences = 3
+
+// maxLibraries bounds the project's libraries that are searched for a symbol.
+const maxLibraries = 200
 
 // linkerForms are the errors of GNU ld, gold, lld, mold and Apple's ld.
 func linkerForms() []form {
@@ -34,6 +39,9 @@ func linkerForms() []form {
 
 func linkOption(library string) string {
 	stem, _, _ := strings.Cut(path.Base(library), ".")
+	if path.IsAbs(library) && !strings.HasPrefix(stem, "lib") {
+		return terminal.Command(library)
+	}
 	return terminal.Command("-l" + strings.TrimPrefix(stem, "lib"))
 }
 
@@ -99,11 +107,8 @@ func (e *explainer) undefinedReference(p []string) string {
 	if symbol == "main" {
 		return "no object file of the link defines main; add the one that does, or pass -c or -shared if no program is meant"
 	}
-	_, binaries := e.entries()
-	var libraries []string
-	for _, entry := range binaries {
-		libraries = append(libraries, entry.Path)
-	}
+	libraries := slices.DeleteFunc(slices.Clone(e.files()), func(file string) bool { return path.Ext(file) != ".a" && !platform.IsLibraryName(path.Base(file)) })
+	libraries = libraries[:min(len(libraries), maxLibraries)]
 	for _, folder := range e.systemFolders() {
 		for _, leaf := range usualLibraries {
 			libraries = append(libraries, folder+"/"+leaf)
@@ -111,12 +116,8 @@ func (e *explainer) undefinedReference(p []string) string {
 	}
 	function, near := functionName(symbol), ""
 	for _, library := range libraries {
-		file := e.binary(library)
-		if file == nil || !platform.IsLibraryName(path.Base(library)) {
-			continue
-		}
-		for _, defined := range file.ExportsWith(e.view, function[strings.LastIndex(function, ":")+1:]) {
-			if file.Format == object.MachO {
+		for _, defined := range e.definedWith(library, function[strings.LastIndex(function, ":")+1:]) {
+			if e.view.System().Format == object.MachO {
 				defined = strings.TrimPrefix(defined, "_")
 			}
 			defined = demangle.Filter(defined) // in full, as the linker spells it
@@ -132,10 +133,39 @@ func (e *explainer) undefinedReference(p []string) string {
 	if near != "" {
 		return near
 	}
-	return "nothing in the link defines " + symbol + ", and no shared library of the project does; add the source file or library that has it, after the files that use it"
+	return "nothing in the link defines " + symbol + ", and no library of the project does; add the source file or library that has it, after the files that use it"
 }
 
 // functionName returns a symbol without its parameters and ABI tags.
 func functionName(symbol string) string {
 	return symbol[:strings.IndexAny(symbol+"(", "([")]
+}
+
+// definedWith returns the symbols of a shared or static library that have some text in their names.
+func (e *explainer) definedWith(library, text string) []string {
+	if file := e.binary(library); file != nil {
+		return file.ExportsWith(e.view, text)
+	}
+	return slices.DeleteFunc(e.archiveIndex(library), func(name string) bool { return !strings.Contains(name, text) })
+}
+
+// archiveIndex returns the symbols that the first member of a GNU archive lists: after a count, that many offsets, then the names.
+func (e *explainer) archiveIndex(library string) []string {
+	const start, sizeAt, headerEnd, maxIndex = "!<arch>\n/ ", 56, 68, 8 << 20
+	head := e.view.Head(library)
+	if !strings.HasPrefix(head, start) || len(head) < headerEnd {
+		return nil
+	}
+	size, _ := strconv.Atoi(strings.TrimSpace(head[sizeAt : headerEnd-2]))
+	reader, err := e.view.Open(e.view.Stat(library))
+	if err != nil {
+		return nil
+	}
+	defer reader.Close()
+	index := make([]byte, min(max(size, 4), maxIndex))
+	if _, err := reader.ReadAt(index, headerEnd); err != nil {
+		return nil
+	}
+	names := min(4+4*int64(binary.BigEndian.Uint32(index)), int64(len(index)))
+	return strings.Split(string(index[names:]), "\x00")
 }

@@ -80,14 +80,23 @@ func (e *explainer) missing(f failure) string {
 	if e.otherMachine != "" {
 		return name + " is not installed where the program ran, or its folder is not searched there: " + e.whereFrom(name)
 	}
+	if strings.Contains(name, "/") && e.view.OS == machine.Linux && !slices.Contains(copies, name) {
+		if len(copies) > 0 {
+			e.note("a file of that name is %s", copies[0])
+		}
+		if !path.IsAbs(name) {
+			return name + " is opened by a relative path, so it is looked for only from the working folder of the failing run"
+		}
+		return name + " is opened by its path, and is not there"
+	}
 	if len(copies) == 0 {
 		other := diagnose.OtherVersion(e.view, name, append(e.libraryPath(), e.systemFolders()...))
 		return name + " is not in any usual place on this machine: " + cmp.Or(other, e.whereFrom(name))
 	}
 	folder := path.Dir(copies[0])
 	switch {
-	case path.IsAbs(name) && e.view.OS == machine.Linux && copies[0] != name:
-		return fmt.Sprintf("%s is opened by its path, and is not there; a file of that name is in %s", name, folder)
+	case copies[0] == name:
+		return name + " is there now: it was made since, or the log is from another machine or a container"
 	case slices.Contains(e.libraryPath(), folder):
 		return fmt.Sprintf("%s is in %s, which is searched now: the failing run had another environment, as under sudo, cron, a service or an editor", name, folder)
 	case slices.Contains(loader.ConfiguredFolders(e.view), folder) && !machine.BelongsToSystem(folder):

@@ -3,11 +3,9 @@ package explain
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 
 	"ldlens/internal/analysis"
-	"ldlens/internal/check"
 	"ldlens/internal/machine"
 )
 
@@ -66,11 +64,20 @@ func loaderForms() []form {
 // programAtStart matches the name with which ld.so starts a fatal error.
 var programAtStart = pattern(file + ": (?:error while loading shared libraries|symbol lookup error|relocation error|/[^:]+: version `)")
 
+var (
+	exception = pattern(`(?:Error|Exception)(?: \[\w+\])?:`)
+	// R and PHP name the plugin before the loader's words, and Ruby after them.
+	pluginBeside = pattern(`(?:[Uu]nable to load (?:shared object|dynamic library) ['‘]|No such file or directory - )(/[^'’]*?\.so)\b`)
+)
+
 // onLinux completes a failure from the rest of its line.
 func (e *explainer) onLinux(f failure) failure {
 	if match := programAtStart().FindStringSubmatch(e.text); match != nil && !strings.HasSuffix(match[1], "Error") {
 		f.program = match[1]
 	}
+	plugin := firstGroup(pluginBeside(), e.lineAt(e.line-1)+"\n"+e.text)
+	f.opened = f.program == "" && (plugin != "" || exception().MatchString(e.text))
+	f.requester = cmp.Or(f.requester, plugin)
 	if f.requester == f.library {
 		f.requester = "" // Java names the library that it opened, and then the one at fault
 	}
@@ -84,9 +91,7 @@ func (e *explainer) forGlibc(p []string) string {
 
 func (e *explainer) preload(p []string) string {
 	f := e.onLinux(failure{library: p[0]})
-	scripts, _ := e.entries()
-	namesIt := func(finding check.Finding) bool { return slices.Contains(finding.Keys, analysis.PathKey(p[0])) }
-	if message := e.blame(scripts, namesIt); message != "" {
+	if message := e.blameKey(analysis.PathKey(p[0])); message != "" {
 		return message
 	}
 	if e.view.Stat(p[0]).IsFile() {

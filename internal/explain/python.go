@@ -65,6 +65,17 @@ func (e *explainer) pythonFolders() (folders []string) {
 	return folders
 }
 
+// extensionsInTraceback returns the extensions beside the file whose import failed, which is the last in the traceback.
+func (e *explainer) extensionsInTraceback() []string {
+	for line := e.line - 1; line > max(e.line-maxFollowed, 0); line-- {
+		if file := firstGroup(tracebackFile(), e.lineAt(line)); file != "" {
+			folder := machine.EscapeGlob(path.Dir(file))
+			return append(e.view.Glob(folder+"/*.so"), e.view.Glob(folder+"/*/*.so")...)
+		}
+	}
+	return nil
+}
+
 // pythonLibraryFolders returns the folders in which the environments keep shared libraries.
 func (e *explainer) pythonLibraryFolders() (folders []string) {
 	for _, folder := range e.pythonFolders() {

@@ -6,6 +6,8 @@ import (
 	"path"
 	"strings"
 
+	"ldlens/internal/analysis"
+	"ldlens/internal/check"
 	"ldlens/internal/machine"
 )
 
@@ -14,8 +16,8 @@ const windowsEndings = "has Windows line endings (CRLF), so each line ends in a 
 // startForms are the errors of a program that the system would not start.
 func startForms() []form {
 	return []form{
-		{"bad interpreter", `(?:\^M|\r): bad interpreter`, unusableRule, says("the script " + windowsEndings)},
-		{`\r`, `\$'\\r': command not found|env: .?\w+\\r.?: No such file`, unusableRule, says("the script " + windowsEndings)},
+		{"bad interpreter", `(?:\^M|\r): bad interpreter`, unusableRule, (*explainer).carriageReturns},
+		{`\r`, `\$'\\r': command not found|env: .?\w+\\r.?: No such file`, unusableRule, (*explainer).carriageReturns},
 		{"bad interpreter", file + `: bad interpreter`, unusableRule, func(e *explainer, p []string) string {
 			return "the script's #! line names " + p[0] + ", which is not installed; " + cmp.Or(e.offPath(path.Base(p[0])), "install it, or name another")
 		}},
@@ -23,6 +25,22 @@ func startForms() []form {
 		{"ad CPU type in executable", `(?:` + file + `: B|b)ad CPU type in executable(?:: (\S+))?`, unusableRule, (*explainer).otherProcessor},
 		{"required file not found", file + `: cannot execute: required file not found`, unusableRule, (*explainer).interpreter},
 	}
+}
+
+func (e *explainer) carriageReturns([]string) string {
+	scripts, _ := e.entries()
+	script, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(e.text, "-"), "bash: "), ": ")
+	isInScript := func(finding check.Finding) bool {
+		return finding.Rule == "carriage-return" && e.means(script, finding.Span.Path())
+	}
+	return cmp.Or(e.blame(scripts, isInScript), "the script "+windowsEndings)
+}
+
+// commandForms come last, since the builds' forms know more of some programs. A command that no script here starts gets no word.
+func commandForms() []form {
+	return []form{{"not found", `([\w.+-]+): (?:[Cc]ommand )?not found$|command not found: ([\w.+-]+)`, startRule, func(e *explainer, p []string) string {
+		return e.blameKey(analysis.ProgramKey(cmp.Or(p...)))
+	}}}
 }
 
 func (e *explainer) otherProcessor(p []string) string {

@@ -78,6 +78,7 @@ func Recognised(span source.Span) Excerpt {
 	line, start, end := readAround(span)
 	for i, w := range line.words {
 		line.words[i].atFault = w.start < end && start < w.end
+		line.words[i].harmless = w.harmless || errorWord().MatchString(line.text[w.start:w.end])
 	}
 	hidden := line.hidden()
 	for _, w := range line.words {

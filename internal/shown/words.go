@@ -31,6 +31,7 @@ var (
 	// A key in base64 may start with a slash too, but hardly with a folder's name in small letters.
 	pathStart = pattern(`^(?:(?:~[a-z]*|\.\.?)(?:/|$)|/(?:[a-z]*(?:32|64)?$|(?:[a-z][a-z0-9_.-]*|Users|Applications|Library|System|Volumes|Developer)/))`)
 	fileName  = pattern(`^[\w./+-]+\.(?:so[.\d]*|dylib|node|a|o|c|cc|cpp|cu|h|f90|sh|csh|py|js|jar|txt|json|ya?ml|toml|conf|cfg|csv|log)$`)
+	errorWord = pattern(`^(?:[\w.]*(?:Error|Exception)|(?i:error|warning|fatal|thread|main|no|such|file|directory|found|using|try)):?$`)
 	number    = pattern(`^\d\d?(?:\.\d\d?)*$`)
 	// The value of a short option may follow it at once, as in -pWORD.
 	option       = pattern(`^(?:--[a-z][a-z0-9_-]*|-[A-Za-z]{1,3}\d?|-l[a-z][\w+-]*|-(?:rpath|rpath-link|shared|soname|install_name|arch|gencode|ccbin|fPIC))$`)
