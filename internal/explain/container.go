@@ -17,8 +17,10 @@ func containerForms() []form {
 	return []form{
 		{"such file or directory", exec + `(?i:no such file or directory)`, startRule, (*explainer).noInterpreterInImage},
 		{"xec format error", exec + `(?i:exec format error)`, startRule, (*explainer).wrongFormatInImage},
-		{"exec: ", `exec: \\*"([^"\\]+)\\*": (?:stat [^:]+: no such file or directory|executable file not found)`, startRule, (*explainer).notInImage},
-		{"exec: ", `exec: \\*"([^"\\]+)\\*": permission denied`, startRule, func(e *explainer, p []string) string {
+		// The arguments are left out of the match, so that they are not shown.
+		{"OCI runtime", `exec: \\*"[^"\\ ]+ `, startRule, says("the image's command is one word with spaces in it; give each argument a string of its own")},
+		{"exec: ", `exec: \\*"([^"\\ ]+)\\*": (?:stat [^:]+: no such file or directory|executable file not found)`, startRule, (*explainer).notInImage},
+		{"exec: ", `exec: \\*"([^"\\ ]+)\\*": permission denied`, startRule, func(e *explainer, p []string) string {
 			for _, file := range e.inImage(p[0]) {
 				if !e.view.Stat(file).Executable() {
 					e.run("chmod", "+x", file)
@@ -82,9 +84,6 @@ func (e *explainer) wrongFormatInImage(p []string) string {
 
 func (e *explainer) notInImage(p []string) string {
 	e.otherMachine = fromContainer
-	if strings.Contains(p[0], " ") {
-		return "the image's command is one word with spaces in it; give each argument a string of its own"
-	}
 	if named := e.named(path.Base(p[0])); len(named) > 0 {
 		e.note("the project has %s", named[0])
 	}

@@ -40,6 +40,7 @@ echo hello
 		{"exec /usr/bin/tini: exec format error", "", "--platform"},
 		{`OCI runtime create failed: starting container process caused "exec: \"bash\": executable file not found in $PATH": unknown`, "", "bash is not in the image"},
 		{`unable to start container process: exec: "/bare.sh": permission denied`, "", "^chmod \\+x /home/u/p/bare.sh$"},
+		{`OCI runtime create failed: exec: "serve --port 80": executable file not found in $PATH`, "", "one word with spaces"},
 		{"open /etc/app.conf: no such file or directory", "", ""},
 	})
 }

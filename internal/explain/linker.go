@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"path"
@@ -57,10 +58,11 @@ func (e *explainer) unlinked(p []string) string {
 		return skipped + " is for another architecture than the one that is built for; install or build the library for that one"
 	}
 	for _, leaf := range leaves {
-		for _, file := range e.anywhere(leaf) {
-			if !e.view.Stat(file).Exists() {
-				return file + " is a dangling link; point it at the library, or install the development package again"
-			}
+		file := cmp.Or(e.anywhere(leaf)...)
+		if file != "" && !e.view.Stat(file).Exists() {
+			return file + " is a dangling link; point it at the library, or install the development package again"
+		}
+		if file != "" {
 			e.prepend("LIBRARY_PATH", path.Dir(file))
 			return fmt.Sprintf("%s is in %s, which the linker does not search; pass %s", leaf, path.Dir(file), terminal.Command("-L"+path.Dir(file)))
 		}
@@ -89,7 +91,7 @@ func versionedOnly(file, wanted string) string {
 
 func (e *explainer) indirect(p []string) string {
 	e.references = maxReferences // those that follow are this library's
-	for _, file := range e.anywhere(p[0]) {
+	if file := cmp.Or(e.anywhere(p[0])...); file != "" {
 		return fmt.Sprintf("%s needs %s, which is in %s; -L does not count for a library's own needs, so pass %s", p[1], p[0], path.Dir(file), terminal.Command("-Wl,-rpath,"+path.Dir(file)))
 	}
 	return fmt.Sprintf("%s needs %s, which is in no usual place here: %s", p[1], p[0], e.whereFrom(p[0]))

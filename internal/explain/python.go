@@ -111,7 +111,7 @@ func (e *explainer) noModule(p []string) string {
 	name := "/" + strings.ReplaceAll(p[0], ".", "/")
 	for _, folder := range e.pythonFolders() {
 		for _, ending := range []string{"/__init__.py", ".py", ".*so"} {
-			for _, found := range e.view.Glob(folder + name + ending) {
+			if found := cmp.Or(e.view.Glob(folder + name + ending)...); found != "" {
 				if python := e.onPath("python"); python != "" {
 					e.note("python is %s at present", python)
 				}

@@ -34,8 +34,8 @@ func (s *lineStarts) next() place {
 	}
 	text := strings.TrimSpace(s.file.Line(len(s.places)).Text())
 	if s.awaited != "" {
-		isMark := strings.ContainsAny(s.awaited, `"')`)
-		if text != s.awaited && !(isMark && strings.Count(text, s.awaited)%2 == 1) {
+		hasMark := strings.ContainsAny(s.awaited, `"')`) && strings.Count(text, s.awaited)%2 == 1
+		if text != s.awaited && !hasMark {
 			return inOtherValue
 		}
 		s.awaited = ""
@@ -48,15 +48,17 @@ func (s *lineStarts) next() place {
 		return atCommand
 	}
 	r := readLine(text, s.places[len(s.places)-1])
-	if match := document().FindStringSubmatch(text); match != nil && !strings.Contains(text, "<<<") {
+	match := document().FindStringSubmatch(text)
+	switch {
+	case match != nil && !strings.Contains(text, "<<<"):
 		s.awaited = match[1]
-	} else if r.quote == '"' || r.quote == '\'' {
+	case r.quote == '"' || r.quote == '\'':
 		s.awaited = string(r.quote)
-	} else if isContinued {
+	case isContinued:
 		return r.place
-	} else if strings.Count(text, "(") > strings.Count(text, ")") {
+	case strings.Count(text, "(") > strings.Count(text, ")"):
 		s.awaited = ")"
-	} else {
+	default:
 		return atCommand
 	}
 	return inOtherValue

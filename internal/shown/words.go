@@ -22,6 +22,7 @@ var (
 		RUN CMD ENTRYPOINT run command script Environment ExecStart ExecStartPre ExecStartPost ExecStop ExecReload Exec`)
 	leadsToName = oneOf(`export declare local readonly typeset unset for foreach set SET setenv unsetenv override ENV ARG
 		prepend-path append-path prepend_path append_path pushenv`)
+	takesFolder    = oneOf("-I -L -F")
 	isOtherKeyword = oneOf(`in fi done esac end endif true false on off ON OFF pipefail load activate shellenv init install build run test all clean
 		FROM COPY ADD WORKDIR USER AS PROPERTIES PRIVATE PUBLIC APPEND`)
 )
@@ -48,8 +49,8 @@ func isHarmless(word string) bool {
 	if option().MatchString(word) || isKnown(word) || isOtherKeyword(word) {
 		return true
 	}
-	if len(word) > 2 && word[0] == '-' && strings.Contains("ILF", word[1:2]) {
-		word = "./" + word[2:] // these options take a folder
+	if len(word) > 2 && takesFolder(word[:2]) {
+		word = "./" + word[2:]
 	}
 	// A reference starts a path as a tilde does.
 	for entry := range strings.SplitSeq(reference().ReplaceAllString(word, "~"), ":") {
