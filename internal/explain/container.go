@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"ldlens/internal/object"
 	"ldlens/internal/script"
+	"ldlens/internal/script/docker"
 	"ldlens/internal/source"
 )
 
@@ -35,7 +37,28 @@ func containerForms() []form {
 // inImage returns the project's files that a program in an image may have been copied from, the likeliest first.
 func (e *explainer) inImage(program string) (files []string) {
 	e.otherMachine = fromContainer
-	return e.named(path.Base(program))
+	if named := e.named(path.Base(program)); len(named) > 0 {
+		return named
+	}
+	scripts, _ := e.entries()
+	for _, entry := range scripts {
+		text, err := e.view.Text(entry.Path)
+		if entry.Format != docker.Format || err != nil {
+			continue
+		}
+		copied, run := docker.Uses(text)
+		if program == "" {
+			for _, word := range slices.Backward(run) { // the entry point is most often last
+				files = append(files, e.named(path.Base(word))...)
+			}
+		} else if !slices.ContainsFunc(run, func(word string) bool { return path.Base(word) == path.Base(program) }) {
+			continue
+		}
+		for _, name := range copied { // it may have another name in the image
+			files = append(files, path.Join(path.Dir(entry.Path), name))
+		}
+	}
+	return files
 }
 
 func (e *explainer) noInterpreterInImage(p []string) string {

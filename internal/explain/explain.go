@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"regexp"
@@ -164,8 +165,8 @@ func (e *explainer) explainLine(seen map[string]bool, otherMachine func() string
 		if e.otherMachine != "" {
 			e.note("the log seems to be from another machine or a container: %s", e.otherMachine)
 		}
-		seen[key], e.Severity = true, e.Weigh()
-		return true
+		seen[key], e.Severity = true, cmp.Or(e.checker.Severities[f.rule], e.Weigh())
+		return e.Severity != analysis.Off
 	}
 	return false
 }

@@ -32,6 +32,9 @@ echo hello
 -- home/u/p/marked.sh --
 `+source.BOM+`#!/bin/sh
 `, []example{
+		{"exec /init: no such file or directory", "", "boot.sh has Windows line endings"},
+		{`standard_init_linux.go:211: exec user process caused "no such file or directory"`, "", "boot.sh has Windows line endings"},
+		{"exec /usr/bin/tini: no such file or directory", "", "cannot settle"},
 		{"web-1  | exec ./serve.sh: no such file or directory", "", "interpreter bash"},
 		{"exec /bin/server: no such file or directory", "", "linked dynamically, and the image lacks its loader"},
 		{"exec /agent: exec format error", "", "built for the arm64 architecture"},
