@@ -24,7 +24,6 @@ type miss struct {
 	requester *binary
 	need      *loader.Need
 	folder    string // where the library is
-	sure      bool   // no other copy could be meant
 	entry     string // the rpath entry that would find it
 	analysis.Diagnostic
 }
@@ -32,7 +31,7 @@ type miss struct {
 // blame reports the line that keeps a library from a binary, as loaded for a program.
 func (t *tracer) blame(program *binary, need *loader.Need) {
 	m := &miss{tracer: t, requester: t.byPath[need.By.File.Path], need: need}
-	m.folder, m.sure = m.find()
+	m.folder = m.find()
 	if m.folder == "" || m.mayBeMended() {
 		return
 	}
@@ -52,8 +51,8 @@ func (t *tracer) blame(program *binary, need *loader.Need) {
 	}
 }
 
-// find returns the folder that holds the library, and whether it is clearly the one.
-func (m *miss) find() (string, bool) {
+// find returns the folder that holds the library, or "".
+func (m *miss) find() string {
 	leaf := path.Base(m.need.Name)
 	holds := func(folder string) bool {
 		name := path.Join(folder, leaf)
@@ -61,10 +60,10 @@ func (m *miss) find() (string, bool) {
 		return err == nil && library.Slice(m.requester.file.Arch) != nil && !toolkit.IsStub(m.View, name)
 	}
 	if library := m.provider(m.requester, m.need.Name); library != nil && holds(path.Dir(library.Path)) {
-		return path.Dir(library.Path), true
+		return path.Dir(library.Path)
 	}
 	if m.isOwnLibrary(leaf) && !m.requester.Installed {
-		return "", false // it is not built yet, and any other copy is a stale one
+		return "" // it is not built yet, and any other copy is a stale one
 	}
 	here, sources := path.Dir(m.requester.Path), path.Dir(m.Entry.Path)
 	candidates := m.requester.Folders
@@ -75,18 +74,14 @@ func (m *miss) find() (string, bool) {
 		})
 	}
 	if i := slices.IndexFunc(candidates, holds); i >= 0 {
-		return candidates[i], true
+		return candidates[i]
 	}
-	var folders []string
 	for _, copied := range locate.Library(m.View, leaf, m.Near(here, sources)) {
 		if folder := path.Dir(copied); holds(folder) && m.belongsWith(folder, sources) {
-			folders = append(folders, folder)
+			return folder
 		}
 	}
-	if folders == nil {
-		return "", false
-	}
-	return folders[0], len(folders) == 1
+	return ""
 }
 
 // isOwnLibrary reports whether the build file makes a library that a name may stand for, with or without a version.
@@ -121,9 +116,6 @@ func (m *miss) mayBeMended() bool {
 func (m *miss) report(at source.Span, cause string, fixes ...analysis.Fix) {
 	m.Span, m.Fixes = at, fixes
 	m.Message += cause
-	for i := range fixes {
-		fixes[i].Preferred = m.sure
-	}
 	// What is wrong with the text at that place is the one cause, and this its effect.
 	if flaw := m.flaws[at]; flaw != nil {
 		m.Doubts |= analysis.UnknownFolder.If(flaw.Rule == rpath.RelativeRule)

@@ -78,7 +78,7 @@ func (c *checker) checkText() {
 		c.flaws[c.late.Span] = &analysis.Diagnostic{
 			Rule: "late-rpath", Span: c.late.Span,
 			Message: "no target gets this rpath: each takes CMAKE_INSTALL_RPATH when it is made, and all are made earlier",
-			Fixes:   []analysis.Fix{{Title: "Move it before the first target", Preferred: true, Reveals: true, Edits: c.late.Edits}},
+			Fixes:   []analysis.Fix{{Title: "Move it before the first target", Reveals: true, Edits: c.late.Edits}},
 		}
 		c.found = append(c.found, c.flaws[c.late.Span])
 	}
@@ -118,7 +118,7 @@ func (c *checker) lostOrigin(entry *linkage.Entry, tool string, at source.Span) 
 	return &analysis.Diagnostic{
 		Rule: rpath.MangledRule, Span: at,
 		Message: fmt.Sprintf("the rpath becomes %s: %s takes %s for a variable of its own", rpath.Quote(stored), tool, at.Text()),
-		Fixes:   []analysis.Fix{{Title: "Pass " + token + " to the linker", Preferred: true, Class: analysis.Spelling, Edits: spell(entry, at, token)}},
+		Fixes:   []analysis.Fix{{Title: "Pass " + token + " to the linker", Class: analysis.Spelling, Edits: spell(entry, at, token)}},
 	}
 }
 
@@ -147,7 +147,7 @@ func (c *checker) flawedRpath(entry *linkage.Entry) *analysis.Diagnostic {
 	if len(flaw.Repair) > 0 {
 		d.Message += "; write " + strings.Join(flaw.Repair, " and ")
 	}
-	fix := analysis.Fix{Title: "Change it to " + strings.Join(flaw.Repair, " and "), Preferred: flaw.Rule != rpath.RelativeRule, Reveals: true}
+	fix := analysis.Fix{Title: "Change it to " + strings.Join(flaw.Repair, " and "), Reveals: true}
 	first, _, _ := strings.Cut(text, "/")
 	head := entry.Value.Slice(0, len(first))
 	if fix.Edits = replace(entry, flaw.Repair...); len(flaw.Repair) == 1 && len(head) == 1 && entry.Span.Contains(head[0].Origin) && (fix.Edits == nil || len(entry.Value) > 1) {

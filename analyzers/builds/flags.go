@@ -31,7 +31,7 @@ func checkFlags(pass *analysis.Pass) {
 		if pass.Trace.Owns(mistake.Span.Path()) && mistake.Rule == linkage.FlagRule {
 			pass.Report(analysis.Diagnostic{
 				Rule: mistake.Rule, Span: mistake.Span, Message: mistake.Message,
-				Fixes: []analysis.Fix{{Title: mistake.Title, Class: analysis.Spelling, Preferred: true, Edits: mistake.Edits}},
+				Fixes: []analysis.Fix{{Title: mistake.Title, Class: analysis.Spelling, Edits: mistake.Edits}},
 			})
 		}
 	}

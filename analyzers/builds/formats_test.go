@@ -129,7 +129,7 @@ func TestSystemd(t *testing.T) {
 	const healthy = "[Service]\nEnvironment=LD_LIBRARY_PATH=/opt/geo/lib\n" + start
 	runFormat(t, geo, true, []formatCase{
 		{name: "healthy", path: unit, text: "[Service]\n" + start + " $ARGS ${A}\nExecStartPre=-/absent\nEnvironmentFile=-/absent\nEnvironment=\"A=b c\" \\\n# note\n  LD_LIBRARY_PATH=/opt/geo/lib"},
-		{name: "for another machine", path: "home/u/deploy/geo.service", text: "[Service]\nEnvironmentFile=/etc/absent\nExecStart=/srv/geo/absent"},
+		{name: "for another machine", path: "home/u/deploy/geo.service", text: "[Service]\nEnvironmentFile=/etc/absent\nExecStart=/srv/geo/absent", more: "-- scan --\n/home/u/deploy/geo.service\n"},
 		{name: "drop-in", path: unit, text: "[Service]\n" + start, more: "-- " + unit + ".d/lib.conf --\n[Service]\nEnvironment=LD_LIBRARY_PATH=/opt/geo/lib\n"},
 		{name: "file", path: unit, text: "[Service]\nEnvironmentFile=/etc/default/geo\n" + start, more: "-- etc/default/geo --\nLD_LIBRARY_PATH=\"/opt/geo/lib\"\n"},
 		{name: "export in a file", path: unit, text: "[Service]\nEnvironmentFile=/etc/default/geo\n" + start,

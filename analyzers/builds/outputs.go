@@ -176,7 +176,7 @@ func (t *tracer) adoptRemarks(b *binary) {
 			continue
 		}
 		for _, d := range own.Diagnostics {
-			if d.Severity.IsProblem() && slices.Contains(d.Keys, cause) {
+			if d.Weigh().IsProblem() && slices.Contains(d.Keys, cause) {
 				d.Span, d.Fixes = entry.Span, asEdits(d.Fixes, entry, text)
 				t.found = append(t.found, &d)
 			}

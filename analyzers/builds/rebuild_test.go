@@ -39,7 +39,7 @@ func mendAndRebuild(t *testing.T, name, text string, line int, build func(dir st
 		}}
 		for _, path := range paths {
 			entry, _ := check.EntryFor(m.View(), path)
-			results = append(results, fix.Check(checker, m.View(), entry))
+			results = append(results, checker.Check(m.View(), entry))
 		}
 		for _, finding := range check.Merge(results) {
 			if finding.Severity.IsProblem() {

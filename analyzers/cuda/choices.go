@@ -118,8 +118,8 @@ func (s scene) blame(choices []choice) source.Span {
 
 // switchTo returns the fix that makes some choices select another toolkit.
 // An entry that is built from another variable has no edit of its own, and follows that.
-func (s scene) switchTo(t *toolkit.Toolkit, choices []choice, preferred bool) analysis.Fix {
-	fix := analysis.Fix{Title: "Use " + t.String(), Preferred: preferred}
+func (s scene) switchTo(t *toolkit.Toolkit, choices []choice) analysis.Fix {
+	fix := analysis.Fix{Title: "Use " + t.String()}
 	for _, c := range choices {
 		folder := t.Root
 		switch c.variable {
@@ -177,7 +177,7 @@ func (s scene) checkMixture(choices []choice) bool {
 	d := analysis.Diagnostic{
 		Rule: mixedRule, Span: at,
 		Message: fmt.Sprintf("builds will mix two toolkits: %s gives %s, but %s", odd[0].name(), odd[0].Toolkit, describe(usual)),
-		Fixes:   []analysis.Fix{s.switchTo(usual[0].Toolkit, odd, s.weight(usual) > s.weight(odd))},
+		Fixes:   []analysis.Fix{s.switchTo(usual[0].Toolkit, odd)},
 	}
 	d.Doubts = analysis.Unsure.If(!s.compilesDirectly() && s.onlyInherited(odd))
 	for _, c := range choices {
@@ -199,7 +199,7 @@ func (s scene) checkHiddenCompiler() bool {
 	s.report(on[0].Root+on[own].Root, analysis.Diagnostic{
 		Rule: mixedRule, Span: on[own].Span(),
 		Message: fmt.Sprintf("the nvcc of %s is never run: earlier on PATH is %s", on[own].Toolkit, on[0].described()),
-		Fixes:   []analysis.Fix{s.switchTo(on[own].Toolkit, on[:1], true)},
+		Fixes:   []analysis.Fix{s.switchTo(on[own].Toolkit, on[:1])},
 	})
 	return true
 }

@@ -54,7 +54,7 @@ func (s scene) checkArchOption(word script.Word) {
 			meant := fmt.Sprint("sm_", sms[0])
 			d := flawIn("-arch", word.Value, architectureRule, toolkit.Flaw{Effect: "stops the build: nvcc writes " + value + " as " + meant, Total: true}, word.Span)
 			if len(word.Value) == 1 && word.Value[0].Verbatim() && strings.Trim(value, "0123456789.") == "" {
-				d.Fixes = []analysis.Fix{{Title: "Change it to " + meant, Class: analysis.Spelling, Preferred: true, Edits: word.Value[0].Origin.Replace(meant)}}
+				d.Fixes = []analysis.Fix{{Title: "Change it to " + meant, Class: analysis.Spelling, Edits: word.Value[0].Origin.Replace(meant)}}
 			}
 			s.report(fmt.Sprint(word.Span.Start), d)
 		}
@@ -170,7 +170,7 @@ func (s scene) checkTorch(choices []choice) {
 				Rule: mixedRule, Span: s.blame(choices),
 				Message: fmt.Sprintf("the extension will not build: PyTorch was built with CUDA %s, but %s", own, describe(choices[:1])),
 			}
-			s.offer(&d, choices, true, func(t *toolkit.Toolkit) bool { return t.Version[0] == own[0] })
+			s.offer(&d, choices, func(t *toolkit.Toolkit) bool { return t.Version[0] == own[0] })
 			s.report("torch", d)
 		}
 	}
@@ -195,17 +195,17 @@ func (s scene) checkArchitecture(c choice, sm int, at source.Span) {
 		Rule: architectureRule, Doubts: analysis.MayRunElsewhere, Span: at,
 		Message: fmt.Sprintf("nvcc will stop: %s cannot compile for sm_%d, which needs %s", c.Toolkit, sm, toolkit.CompilersFor(sm)),
 	}
-	s.offer(&d, s.choices(), false, func(t *toolkit.Toolkit) bool { return toolkit.Compiles(t.Version, sm) })
+	s.offer(&d, s.choices(), func(t *toolkit.Toolkit) bool { return toolkit.Compiles(t.Version, sm) })
 	s.report(fmt.Sprint(c.Root, sm), d)
 }
 
 // offer names the installed toolkits that pass a test, with a fix for each.
-func (s scene) offer(d *analysis.Diagnostic, choices []choice, preferOnly bool, suits func(*toolkit.Toolkit) bool) {
+func (s scene) offer(d *analysis.Diagnostic, choices []choice, suits func(*toolkit.Toolkit) bool) {
 	installed := s.installed(func(t *toolkit.Toolkit) bool { return !t.Version.IsZero() && suits(t) })
 	for i, t := range installed[:min(len(installed), maxOffered)] {
 		if i == 0 {
 			d.Message += "; " + t.String() + " would do"
 		}
-		d.Fixes = append(d.Fixes, s.switchTo(t, choices, preferOnly && len(installed) == 1))
+		d.Fixes = append(d.Fixes, s.switchTo(t, choices))
 	}
 }

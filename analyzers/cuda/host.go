@@ -84,9 +84,9 @@ func (s scene) checkHostCompiler(c choice, doubts analysis.Doubts) {
 	}
 	if older, found := c.SuitableHost(s.View); found {
 		d.Message += "; use " + older.Path
-		d.Fixes = []analysis.Fix{{Title: "Compile with " + older.Path, Preferred: true, Edits: s.useHost(older.Path, named)}}
+		d.Fixes = []analysis.Fix{{Title: "Compile with " + older.Path, Edits: s.useHost(older.Path, named)}}
 	} else {
-		s.offer(&d, s.choices(), false, func(t *toolkit.Toolkit) bool {
+		s.offer(&d, s.choices(), func(t *toolkit.Toolkit) bool {
 			newest, _ := t.NewestHost(s.View, host.Family)
 			return host.Major <= newest
 		})

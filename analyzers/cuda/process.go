@@ -135,7 +135,7 @@ func (s scene) addFolder(folder string) []analysis.Fix {
 		return nil
 	}
 	variable := toolkit.LibraryVariable(s.View)
-	return []analysis.Fix{{Title: "Add " + folder + " to " + variable, Preferred: true, Edits: s.launch.Syntax.Prepend(s.launch.Statement, variable, folder)}}
+	return []analysis.Fix{{Title: "Add " + folder + " to " + variable, Edits: s.launch.Syntax.Prepend(s.launch.Statement, variable, folder)}}
 }
 
 // checkDriverLibrary reports whether a libcuda that wins a search can drive the GPU, and says why not.
@@ -158,7 +158,7 @@ func (s scene) checkDriverLibrary(winner loader.Step, entry env.Entry, doubts an
 		d.Doubts |= analysis.MayBeMeant // a newer libcuda suits a data-centre GPU
 	}
 	if entry.Value != nil && s.View.RealPath(library) != s.View.RealPath(driver.Library) {
-		d.Fixes = []analysis.Fix{s.removal(entry, toolkit.IsCompat(s.View, library))}
+		d.Fixes = []analysis.Fix{s.removal(entry)}
 	}
 	s.report(library, d)
 	return false

@@ -72,18 +72,27 @@ func (s scene) reachesPrograms(setting *script.Setting) bool {
 
 // countGPUs returns 0 unless the script is sure to run on this machine's GPUs.
 func (s scene) countGPUs(setting *script.Setting) int {
-	text := setting.Span.File.Text
-	if setting.Conditional || setting.Effects.Level == script.OtherMachine || strings.Contains(text, "#SBATCH") || strings.Contains(text, "#PBS") {
+	if setting.Conditional || s.Destination().Machine != analysis.ThisMachine || isJob(setting.Span.File) {
 		return 0
 	}
 	return len(toolkit.FindDriver(s.View).GPUs)
+}
+
+// isJob reports whether a script has a scheduler's directives, and so runs on another node.
+func isJob(file *source.File) bool {
+	for line := range strings.Lines(file.Text) {
+		if first, _, _ := strings.Cut(line, " "); first == "#SBATCH" || first == "#PBS" || first == "#BSUB" {
+			return true
+		}
+	}
+	return false
 }
 
 func flawIn(name string, value env.Value, rule string, flaw toolkit.Flaw, at source.Span) analysis.Diagnostic {
 	d := analysis.Diagnostic{Rule: rule, Doubts: analysis.StillLoads.If(!flaw.Total), Span: at, Message: name + " " + flaw.Effect}
 	if flaw.Meant != "" {
 		d.Message += "; write " + flaw.Meant
-		d.Fixes = []analysis.Fix{{Title: "Change it to " + flaw.Meant, Class: analysis.Spelling, Preferred: true, Edits: value.Rewrite(flaw.Meant)}}
+		d.Fixes = []analysis.Fix{{Title: "Change it to " + flaw.Meant, Class: analysis.Spelling, Edits: value.Rewrite(flaw.Meant)}}
 	}
 	return d
 }
@@ -121,7 +130,7 @@ func (s scene) checkHome(setting *script.Setting, value string) {
 		if i == 0 {
 			d.Message += "; use " + root
 		}
-		d.Fixes = append(d.Fixes, analysis.Fix{Title: "Change it to " + root, Preferred: len(roots) == 1, Edits: setting.Value.Rewrite(root)})
+		d.Fixes = append(d.Fixes, analysis.Fix{Title: "Change it to " + root, Edits: setting.Value.Rewrite(root)})
 	}
 	s.Report(d)
 }

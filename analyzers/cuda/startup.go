@@ -44,7 +44,7 @@ func (s scene) checkDriverOnPath() {
 			return
 		case path.Base(folder) == "stubs" && s.View.Stat(folder+"/libcuda.so").IsFile():
 			s.report(folder, analysis.Diagnostic{
-				Rule: stubRule, Doubts: analysis.Untidy, Span: entry.Span(), Fixes: []analysis.Fix{s.removal(entry, false)},
+				Rule: stubRule, Doubts: analysis.Untidy, Span: entry.Span(), Fixes: []analysis.Fix{s.removal(entry)},
 				Message: folder + " is for linking: a program that opens libcuda.so by that name gets the stub, and no GPU",
 			})
 		}
@@ -70,7 +70,7 @@ func (s scene) checkSupport(choices []choice, doubts analysis.Doubts) {
 		Rule: oldDriverRule, Doubts: doubts, Span: s.blame(choices),
 		Message: "programs built with " + t.String() + " will not run here: " + release.Shortfall(t.Version),
 	}
-	s.offer(&d, choices, false, func(other *toolkit.Toolkit) bool { return release.Runs(other.Version) })
+	s.offer(&d, choices, func(other *toolkit.Toolkit) bool { return release.Runs(other.Version) })
 	s.report("toolkit", d)
 }
 
@@ -92,7 +92,7 @@ func (s scene) checkSystem(version machine.Version, what string, choices []choic
 		Rule: systemRule, Span: s.blame(choices),
 		Message: fmt.Sprintf("%s is for macOS %s; %s %s", what, strings.Join(slices.Compact([]string{first.String(), last.String()}), " to "), system, needs),
 	}
-	s.offer(&d, choices, true, func(t *toolkit.Toolkit) bool { return toolkit.SuitsMac(t.Version, system) })
+	s.offer(&d, choices, func(t *toolkit.Toolkit) bool { return toolkit.SuitsMac(t.Version, system) })
 	s.report(version.String(), d)
 }
 

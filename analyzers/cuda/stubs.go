@@ -38,7 +38,7 @@ func (s scene) reportStub(winner loader.Step, entry env.Entry, doubts analysis.D
 	case entry.Value == nil:
 		d.Related = append(d.Related, analysis.Note{Message: "the loader's own folders lead there: take " + folder + " out of ld.so.conf, and run ldconfig"})
 	case driver.Present():
-		d.Fixes = []analysis.Fix{s.removal(entry, true)}
+		d.Fixes = []analysis.Fix{s.removal(entry)}
 	}
 	s.report(folder, d)
 }
@@ -46,12 +46,12 @@ func (s scene) reportStub(winner loader.Step, entry env.Entry, doubts analysis.D
 // runPathFixes returns the patches that keep a run path entry from leading to the stubs.
 // The toolkit's real libraries are in the folder above them.
 func runPathFixes(file *object.File, entry string) []analysis.Fix {
-	removal := analysis.Fix{Title: "Remove " + entry + " from the run path", Preferred: true, Patches: []object.Patch{{Path: file.Path, RemoveRpaths: []string{entry}}}}
+	removal := analysis.Fix{Title: "Remove " + entry + " from the run path", Patches: []object.Patch{{Path: file.Path, RemoveRpaths: []string{entry}}}}
 	above, isStubs := strings.CutSuffix(strings.TrimRight(entry, "/"), "/stubs")
 	if !isStubs {
 		return []analysis.Fix{removal}
 	}
-	change := analysis.Fix{Title: "Change the run path to " + above, Preferred: true, Patches: []object.Patch{{Path: file.Path, ChangeRpaths: map[string]string{entry: above}}}}
+	change := analysis.Fix{Title: "Change the run path to " + above, Patches: []object.Patch{{Path: file.Path, ChangeRpaths: map[string]string{entry: above}}}}
 	if slices.Contains(file.Rpaths, above) {
 		return []analysis.Fix{removal, change}
 	}
@@ -60,8 +60,8 @@ func runPathFixes(file *object.File, entry string) []analysis.Fix {
 
 // removal returns the fix that takes a toolkit's stubs or compat folder off the
 // library path. Where it stands alone, the toolkit's real libraries take its place.
-func (s scene) removal(entry env.Entry, preferred bool) analysis.Fix {
-	fix := analysis.Fix{Title: "Remove " + entry.String() + " from the library path", Preferred: preferred, Edits: entry.Remove()}
+func (s scene) removal(entry env.Entry) analysis.Fix {
+	fix := analysis.Fix{Title: "Remove " + entry.String() + " from the library path", Edits: entry.Remove()}
 	if fix.Edits != nil || entry.By() == nil {
 		return fix
 	}
@@ -89,12 +89,28 @@ func (s scene) checkImage() {
 		return
 	}
 	for _, entry := range variable.Value.Entries() {
-		text, link := variable.By.Span.File.Text, "stubs/"+toolkit.DriverLibrary
-		if path.Base(entry.String()) == "stubs" && strings.Count(text, link) == 1 {
-			s.report(link, analysis.Diagnostic{
-				Rule: stubRule, Doubts: analysis.Unmet, Span: entry.Span(), Fixes: []analysis.Fix{s.removal(entry, false)},
-				Message: "programs in the image will not reach the GPU: the stub " + link + " stays on LD_LIBRARY_PATH, and hides the driver's; set it only for the build",
+		if path.Base(entry.String()) == "stubs" && s.linksStub() {
+			s.report(entry.String(), analysis.Diagnostic{
+				Rule: stubRule, Doubts: analysis.Unmet, Span: entry.Span(), Fixes: []analysis.Fix{s.removal(entry)},
+				Message: "programs in the image will not reach the GPU: the stub stubs/" + toolkit.DriverLibrary + " stays on LD_LIBRARY_PATH, and hides the driver's; set it only for the build",
 			})
 		}
 	}
+}
+
+// linksStub reports whether the commands give the stub the driver's name, and do not remove that again.
+func (s scene) linksStub() (linked bool) {
+	for _, l := range s.Launches {
+		isLink := func(word script.Word) bool {
+			name := path.Join(l.Dir, word.Value.String())
+			return path.Base(name) == toolkit.DriverLibrary && path.Base(path.Dir(name)) == "stubs"
+		}
+		switch l.Name() {
+		case "ln", "cp":
+			linked = linked || isLink(l.Words[len(l.Words)-1])
+		case "rm", "unlink":
+			linked = linked && !slices.ContainsFunc(l.Words, isLink)
+		}
+	}
+	return linked
 }

@@ -32,3 +32,14 @@ app: main.c
 		t.Errorf("the fixes are %+v, want an edit that names the real libraries", fixes)
 	}
 }
+
+func TestStubsLeftInAnImage(t *testing.T) {
+	const setting, link = "ENV LD_LIBRARY_PATH=/usr/local/cuda/lib64/stubs:/opt/lib", "ln -s libcuda.so /usr/local/cuda/lib64/stubs/libcuda.so.1"
+	const want = "-- want --\n/home/u/Dockerfile:2 \"cuda-stub-library\""
+	analysistest.Table{Machine: "-- machine --\n", File: "home/u/Dockerfile", Head: "FROM nvidia/cuda:12.4.1-devel-ubuntu22.04\n" + setting + "\n", Analyzers: analyzers.All}.Run(t, map[string]string{
+		"linked":         "RUN " + link + "\n" + want,
+		"in a comment":   "# RUN " + link,
+		"removed again":  "RUN " + link + " && make && rm /usr/local/cuda/lib64/stubs/libcuda.so.1",
+		"only mentioned": "RUN test ! -e /usr/local/cuda/lib64/stubs/libcuda.so.1",
+	})
+}

@@ -9,7 +9,6 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
 	"ldlens/internal/env"
-	"ldlens/internal/fix"
 	"ldlens/internal/launch"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
@@ -49,7 +48,7 @@ func Examine(checker *check.Checker, base env.Env, terminal []string) *Report {
 	for i, step := range r.session.Steps {
 		inOrder, start := *checker, startup.Settle(step.Start)
 		inOrder.Start = func(*machine.View, analysis.Entry) env.Env { return start }
-		result := fix.Check(&inOrder, checker.Machine.View(), analysis.Entry{Path: step.Path, Format: step.Format})
+		result := inOrder.Check(checker.Machine.View(), analysis.Entry{Path: step.Path, Format: step.Format})
 		// A remark is not worth the room if it is on the system's file, or a later file may answer it.
 		result.Diagnostics = slices.DeleteFunc(result.Diagnostics, func(d analysis.Diagnostic) bool {
 			return !d.Severity.IsProblem() && (machine.Within(step.Path, "/etc") || d.Contextual && slices.ContainsFunc(r.session.Steps[i+1:], setsPath))

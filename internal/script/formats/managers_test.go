@@ -103,6 +103,27 @@ Environment=T_ALL=1
 	compareWith(t, trace, pairs, 11)
 }
 
+func TestValuesEqualBuildah(t *testing.T) {
+	root, trace := evaluateIn(t, `
+-- Dockerfile --
+FROM scratch AS first
+ENV T_FIRST=1
+ENV T_OLD a b "c d" $T_FIRST
+ENV T_FIRST=2 T_EARLIER=$T_FIRST T_LINES="x \
+# a comment
+
+ y" T_SINGLE='$T_FIRST' T_ESCAPED=\$T_FIRST T_IF_SET=${T_FIRST:+set}
+FROM first
+env \
+  T_JOINED=a\
+b
+`)
+	storage := []string{"--root", root + "/images", "--runroot", root + "/state", "--storage-driver", "vfs"}
+	testenv.Run(t, root, "buildah", append(storage, "build", "--isolation", "chroot", "--pull-never", "--tag", "image", ".")...)
+	printed := testenv.Run(t, root, "buildah", append(storage, "inspect", "--type", "image", "--format", "{{range .OCIv1.Config.Env}}{{println .}}{{end}}", "image")...)
+	compareWith(t, trace, strings.Split(printed, "\n"), 8)
+}
+
 func TestValuesEqualEnvironmentD(t *testing.T) {
 	const generator = "/usr/lib/systemd/user-environment-generators/30-systemd-environment-d-generator"
 	if _, err := os.Stat(generator); err != nil {
