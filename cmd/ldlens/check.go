@@ -80,6 +80,7 @@ func (a *app) show(scanned *workspace.Report) error {
 	}
 	findings, unproved := report.Prove(scanned.Findings, scanned)
 	r := a.report(findings)
+	r.Unjudged, r.ListsUnjudged = unjudgedIn(scanned), a.unjudged
 	err := r.Write(a.stdout, a.format)
 	if scanned.Checked == 0 {
 		a.say("Nothing was checked: no script, build file or binary was found.")
@@ -87,12 +88,34 @@ func (a *app) show(scanned *workspace.Report) error {
 		out := a.buffer(a.stderr)
 		out.Put(terminal.Bold, r.Tally(), " in ", report.Count(scanned.Checked, "file"), " checked.")
 		out.Line(terminal.Plain, advice(r.CountFixes()))
+		if len(r.Unjudged) > 0 && !a.unjudged {
+			out.Line(terminal.Plain, countUnjudged(len(r.Unjudged)))
+		}
 		if unproved > 0 {
 			out.Line(terminal.Plain, "Fixes are not shown for ", report.Count(unproved, "finding"), " in files that have very many.")
 		}
 		a.remark(out)
 	}
 	return err
+}
+
+func unjudgedIn(scanned *workspace.Report) (places []report.Unjudged) {
+	for _, target := range scanned.Targets {
+		named := report.Finding{Show: func(path string) string { return scanned.Name(target.Machine, path) }}
+		for _, result := range target.Results {
+			for _, place := range result.Unjudged {
+				places = append(places, report.Unjudged{Location: named.Locate(place.Span), Why: place.Why})
+			}
+		}
+	}
+	return places
+}
+
+func countUnjudged(places int) string {
+	if places == 1 {
+		return "1 place is not judged; --unjudged shows it."
+	}
+	return fmt.Sprintf("%d places are not judged; --unjudged lists them.", places)
 }
 
 func fails(findings []check.Finding) bool {

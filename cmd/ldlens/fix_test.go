@@ -37,19 +37,47 @@ func TestFixLeavesAReadOnlyScript(t *testing.T) {
 	expect(t, "fix --root . app", couldNotRun, "read-only", "plot will fail", "!fixed")
 }
 
-func TestFixKeepsToWhatItWasAskedAbout(t *testing.T) {
+func TestFixChangesOnlyTheUsersOwnFiles(t *testing.T) {
 	const mistake = "export A = 1\n"
-	sourced := map[string]bool{"p/env.conf": true, "p/vendor/env.sh": false, "p/.bashrc": false, "q/env.sh": false, "etc/profile.d/a.sh": false}
-	archive, script := "", "-- p/run.sh --\n"
-	for name := range sourced {
+	own := map[string]bool{
+		"p/env.conf": true, "p/vendor/env.sh": false, "q/env.sh": false, "q/linked.sh": false, "etc/profile.d/a.sh": false,
+		"p/node_modules/x/env.sh": false, "p/.venv/bin/env.sh": false, "p/conda/etc/env.sh": false, "p/.venv/named.sh": true,
+	}
+	archive, script := "-- machine --\nlink /p/linked.sh /q/linked.sh\n-- p/.venv/pyvenv.cfg --\n-- p/conda/conda-meta/history --\n", "-- p/run.sh --\n"
+	for name := range own {
 		archive, script = archive+"-- "+name+" --\n"+mistake, script+". /"+name+"\n"
 	}
 	enter(t, archive+script)
-	expect(t, "fix --root . --exclude vendor p/run.sh", problemsFound, "4 errors", "option: Remove the space", "!mends")
-	for name, edited := range sourced {
+	ldlens(t, strings.Repeat("y\n", 20), "fix --ask --root . --exclude vendor p p/.venv/named.sh").must(t, problemsFound, "7 errors", "option: Remove the space", "!mends")
+	for name, edited := range own {
 		if (read(t, name) != mistake) != edited {
 			t.Errorf("%s: edited should be %v", name, edited)
 		}
+	}
+}
+
+func TestAsk(t *testing.T) {
+	const first, second, third = "export LD_LIBARY_PATH=/opt/geo/lib\n", "export LD_PRELAOD=/opt/geo/lib/libgeo.so\n", "export A = 1\n"
+	for answers, want := range map[string]string{
+		"":          first + second + "export A=1\n",
+		"n\nY\r\n":  first + "export LD_PRELOAD=/opt/geo/lib/libgeo.so\nexport A=1\n",
+		"yes\n":     "export LD_LIBRARY_PATH=/opt/geo/lib\n" + second + "export A=1\n",
+		"\nmaybe\n": first + second + "export A=1\n",
+	} {
+		enter(t, "-- machine --\nlib /opt/geo/lib/libgeo.so\n-- p/env.sh --\n"+first+second+third)
+		ldlens(t, answers, "fix --ask --root . p/env.sh").must(t, problemsFound, "nothing reads LD_LIBARY_PATH", "+export LD_LIBRARY_PATH=", "Change it to LD_LIBRARY_PATH? [y/N]")
+		if got := read(t, "p/env.sh"); got != want {
+			t.Errorf("the answers %q give:\n%s", answers, got)
+		}
+	}
+	expect(t, "fix --ask --diff", couldNotRun, "ask")
+}
+
+func TestAskGoesOnToWhatAFixBringsToLight(t *testing.T) {
+	enter(t, "-- machine --\nlib /opt/geo/lib64/libgeo.so\n-- p/env.sh --\nexport LD_LIBARY_PATH=/opt/geo/lib\n")
+	ldlens(t, "y\ny\n", "fix --ask --root . p/env.sh").must(t, clean, "no problems")
+	if got := read(t, "p/env.sh"); got != "export LD_LIBRARY_PATH=/opt/geo/lib64\n" {
+		t.Errorf("got %q", got)
 	}
 }
 
@@ -73,13 +101,14 @@ exe /app/bin/signed needs=@rpath/libgeo.dylib sign=identity
 func TestFixBinaries(t *testing.T) {
 	enter(t, brokenRpaths)
 	roomy, signed := read(t, "app/bin/roomy"), read(t, "app/bin/signed")
-	expect(t, "fix --root . --arch x86_64 app/bin/roomy", problemsFound, `"ldlens fix --binaries" mends 1`, "!fixed")
-	expect(t, "fix --root . --arch x86_64 --binaries --diff app/bin/roomy", problemsFound, "# install_name_tool -add_rpath")
+	expect(t, "fix --root . --arch x86_64 --binaries app/bin/roomy", problemsFound, `"ldlens fix --binaries --ask" offers 1`, "!fixed")
+	ldlens(t, "y\n", "fix --root . --arch x86_64 --ask app/bin/roomy").must(t, problemsFound, "![y/N]")
+	ldlens(t, "n\n", "fix --root . --arch x86_64 --ask --binaries app/bin/roomy").must(t, problemsFound, "# install_name_tool -add_rpath")
 	if read(t, "app/bin/roomy") != roomy {
-		t.Fatal("the binary was changed without being asked")
+		t.Fatal("the binary was changed without a yes")
 	}
-	expect(t, "fix --root . --arch x86_64 --binaries app/bin/roomy", clean, "fixed app/bin/roomy: ", "no problems")
-	expect(t, "fix --root . --arch x86_64 --binaries app/bin/signed", problemsFound, "not changed ", "install_name_tool -add_rpath", "codesign", "!fixed")
+	ldlens(t, "y\n", "fix --root . --arch x86_64 --ask --binaries app/bin/roomy").must(t, clean, "fixed app/bin/roomy: ", "To put the original back", "no problems")
+	ldlens(t, "y\ny\n", "fix --root . --arch x86_64 --ask --binaries app/bin/signed").must(t, problemsFound, "not changed ", "install_name_tool -add_rpath", "codesign", "!fixed")
 	if read(t, "app/bin/signed") != signed {
 		t.Error("a refused binary was changed")
 	}

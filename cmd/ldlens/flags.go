@@ -26,7 +26,7 @@ type flags struct {
 	env, exclude       []string
 	format             report.Format
 	colour             string
-	exitZero           bool
+	exitZero, unjudged bool
 }
 
 // A choice is a flag that takes one of a few words.
@@ -90,6 +90,7 @@ func (a *app) addBatchFlags(command *cobra.Command, formats ...report.Format) {
 func (a *app) addScanFlags(command *cobra.Command) {
 	a.addBatchFlags(command, report.Formats...)
 	command.Flags().StringArrayVar(&a.exclude, "exclude", nil, "skip what matches `PATTERN` below each folder (repeatable)")
+	command.Flags().BoolVar(&a.unjudged, "unjudged", false, "also list the places that could not be judged")
 }
 
 func (a *app) options() (workspace.Options, error) {

@@ -245,3 +245,11 @@ func TestExamples(t *testing.T) {
 	}
 	expect(t, "fix --binaries examples/macos", clean, "fixed examples/macos/solver/run.sh")
 }
+
+func TestWhatIsNotJudgedIsCountedAndListed(t *testing.T) {
+	enter(t, "-- p/.git/HEAD --\n-- p/job.sh --\n#!/bin/sh\n/opt/solver/bin/solve\n")
+	expect(t, "check --root . p", clean, "no problems", "1 place is not judged", "!solver")
+	expect(t, "check --root . --unjudged p", clean, "p/job.sh:2:1: not judged: /opt/solver/bin/solve does not exist")
+	expect(t, "check --root . --format json p", clean, `"unjudged": [`, `"line": 2`, `"why": "`)
+	expect(t, "check --root . --format json p/job.sh", problemsFound, `"unjudged": []`)
+}

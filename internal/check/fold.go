@@ -30,7 +30,7 @@ func (r *Result) setAside(pass *analysis.Pass) []analysis.Diagnostic {
 		why := d.Unjudged(pass.Destination)
 		matters := d.Severity.IsProblem() || d.Doubts&(analysis.Absent|analysis.NoTrace) != 0
 		if why != "" && matters && !noted[d.Span] && d.Span.Path() == r.Path && !r.dropped(d) {
-			noted[d.Span], r.Unjudged = true, append(r.Unjudged, Unjudged{d.Span, why + ": " + d.Message})
+			noted[d.Span], r.Unjudged = true, append(r.Unjudged, Unjudged{d.Span, d.Message + ", but " + why})
 		}
 		return why != ""
 	})

@@ -3,11 +3,13 @@ package fix_test
 import (
 	"errors"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/tools/txtar"
 
 	"ldlens/analyzers"
 	"ldlens/internal/analysis"
@@ -26,7 +28,7 @@ func TestOnlyProvedFixesAreOffered(t *testing.T) {
 		if at := strings.Index(file.Text, "bad\n"); at >= 0 {
 			d := analysis.Diagnostic{Rule: "bad", Severity: analysis.Error, Span: file.Span(at, at+3)}
 			for _, text := range proposals {
-				d.Fixes = append(d.Fixes, analysis.Fix{Title: text, Preferred: true, Edits: d.Span.Replace(text)})
+				d.Fixes = append(d.Fixes, analysis.Fix{Title: text, Edits: d.Span.Replace(text)})
 			}
 			pass.Report(d)
 		}
@@ -57,7 +59,7 @@ func TestASuppressionChangesNothingElse(t *testing.T) {
 	} {
 		checker := analysistest.NewChecker(t, "-- "+row.file+" --\n"+row.text, analyzers.All...)
 		entry, _ := check.EntryFor(checker.Machine.View(), "/"+row.file)
-		finding := check.Merge([]*check.Result{fix.Check(checker, checker.Machine.View(), entry)})[0]
+		finding := check.Merge([]*check.Result{checker.Check(checker.Machine.View(), entry)})[0]
 		var above []string
 		for _, offered := range new(fix.Prover).Suppressions(finding, "#") {
 			above = append(above, finding.Span.File.Line(offered.Edits[0].Span.Line()-1).Text()+"\n")
@@ -115,5 +117,44 @@ func TestWriteLeavesAFileThatChanged(t *testing.T) {
 	text, _ := os.ReadFile(home + "/.bashrc")
 	if names, _ := os.ReadDir(home + "/dotfiles"); !errors.Is(err, patch.ErrChanged) || string(text) != "newer work\n" || len(names) != 1 {
 		t.Errorf("got %v, %q, files %v", err, text, names)
+	}
+}
+
+// TestClassOfEachFix checks the best fix of each script in testdata/classes.txt against its name.
+func TestClassOfEachFix(t *testing.T) {
+	archive, err := txtar.ParseFile("testdata/classes.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	checker := analysistest.NewChecker(t, string(txtar.Format(archive)), analyzers.All...)
+	var results []*check.Result
+	for _, file := range archive.Files {
+		if entry, ok := check.EntryFor(checker.Machine.View(), "/"+file.Name); ok {
+			entry.Named = true
+			results = append(results, checker.Check(checker.Machine.View(), entry))
+		}
+	}
+	got := map[string]string{}
+	for _, finding := range check.Merge(results) {
+		if !finding.Severity.IsProblem() {
+			continue
+		}
+		switch fixes := new(fix.Prover).Proved(finding); {
+		case len(fixes) == 0:
+			got[finding.Span.Path()] = "none"
+		case fixes[0].Safe:
+			got[finding.Span.Path()] = "safe"
+		default:
+			got[finding.Span.Path()] = "asked"
+		}
+	}
+	for _, result := range results {
+		want, _, _ := strings.Cut(path.Base(result.Path), "-")
+		if want == "sound" {
+			want = ""
+		}
+		if got[result.Path] != want {
+			t.Errorf("%s: the best fix is %q", result.Path, got[result.Path])
+		}
 	}
 }

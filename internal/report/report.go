@@ -37,9 +37,18 @@ type Finding struct {
 	Commands []string
 }
 
+// An Unjudged is a place of which ldlens cannot tell whether it works.
+type Unjudged struct {
+	Location
+	Why string `json:"why"`
+}
+
 // A Report is the findings of one run.
 type Report struct {
 	Findings []Finding
+	Unjudged []Unjudged
+	// ListsUnjudged adds those to the text. JSON always has them.
+	ListsUnjudged bool
 	Coloured bool
 	// Version and Rules describe the tool in SARIF.
 	Version string
@@ -51,7 +60,7 @@ func (r Report) Write(w io.Writer, format Format) error {
 	var err error
 	switch format {
 	case JSON:
-		err = WriteJSON(w, map[string]any{"diagnostics": Diagnostics(r.Findings)})
+		err = WriteJSON(w, map[string]any{"diagnostics": Diagnostics(r.Findings), "unjudged": append([]Unjudged{}, r.Unjudged...)})
 	case SARIF:
 		err = WriteJSON(w, r.sarif())
 	case GitHub:

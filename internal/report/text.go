@@ -21,6 +21,13 @@ func (r Report) text() []byte {
 		f.putDetails(out, "  ")
 		out.Line(terminal.Plain)
 	}
+	if r.ListsUnjudged {
+		for _, place := range r.Unjudged {
+			out.Put(terminal.Bold, place.String(), ": ")
+			out.Put(terminal.Cyan, "not judged: ")
+			out.Line(terminal.Plain, place.Why)
+		}
+	}
 	return out.Bytes
 }
 
