@@ -24,7 +24,7 @@ var fragments = []string{
 	"export PATH=$HOME/opt/geo-1.N/bin:$PATH\nsolver",
 	"V=$HOME/opt/geo-1.N\nexport LD_LIBRARY_PATH=$V/lib\ntidy() { rm -rf \"$V\"; }\ntrap tidy EXIT",
 	"TARGET=$V/tool\ncase $# in 0) site=/srv/apps ;; *) site=/opt/apps ;; esac\nV=$site\nrm -rf $V/tool",
-	"export PATH=$V/bin:$PATH\nV=$HOME/opt/geo-1.7\nmkdir $V/cache",
+	"export PATH=$V/tools:$PATH\nV=$HOME/opt/geo-1.7\nmkdir $V/cache",
 	"V = $HOME/runs/exp-N\nrm -rf \"$V/old\"",
 	"export V = $HOME/runs/exp-N\nsolver \"$V\"",
 	"V=\"~/runs/exp-N\"\nexport PATH=\"$V:$PATH\"\ncp a \"$V\"",

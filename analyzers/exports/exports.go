@@ -2,7 +2,10 @@ package exports
 
 import (
 	_ "embed"
+	"path"
 	"slices"
+	"strings"
+	"sync"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/env"
@@ -24,6 +27,8 @@ type checker struct {
 	settings map[string][]*script.Setting
 	// programs are the launches that may care about the environment; failing are those that go wrong.
 	programs, failing []*launch.Launch
+	// recorded is the trace with every command noted, reached or not. Few findings need it, so it is made on demand.
+	recorded func() *script.Trace
 }
 
 func run(pass *analysis.Pass) {
@@ -48,6 +53,10 @@ func run(pass *analysis.Pass) {
 
 func newChecker(pass *analysis.Pass) *checker {
 	c := &checker{Pass: pass, reads: map[string][]*script.Read{}, settings: map[string][]*script.Setting{}}
+	c.recorded = sync.OnceValue(func() *script.Trace {
+		trace, _ := launch.Recorded(pass.View, pass.Entry.Format, pass.Entry.Path, pass.Trace.Files[0], pass.Start)
+		return trace
+	})
 	for i := range pass.Trace.Reads {
 		read := &pass.Trace.Reads[i]
 		c.reads[read.Name] = append(c.reads[read.Name], read)
@@ -116,6 +125,19 @@ func (c *checker) next(name string, after int) *script.Setting {
 		return later[0]
 	}
 	return nil
+}
+
+// commandOf returns the file name of the program or built-in command that a call uses.
+func commandOf(call script.Call) string {
+	if len(call.Words) == 0 {
+		return ""
+	}
+	return path.Base(call.Words[0].Value.String())
+}
+
+// namesIn returns the whole words of a text that could name a variable.
+func namesIn(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return !env.IsName("_" + string(r)) })
 }
 
 func choice(title string, edits []source.Edit) []analysis.Fix {

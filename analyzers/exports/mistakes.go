@@ -53,7 +53,7 @@ func (c *checker) relayMistake(l *launch.Launch) {
 		}
 		line := mistake.Span.File.Line(mistake.Span.Line()).Text()
 		return mistake.Rule == script.OtherShellRule || mistake.Rule == "carriage-return" ||
-			slices.ContainsFunc(env.WellKnown(), func(facts env.Facts) bool { return facts.Closed && strings.Contains(line, facts.Name) })
+			slices.ContainsFunc(namesIn(line), func(name string) bool { return env.About(name).Closed })
 	})
 	if i < 0 {
 		return

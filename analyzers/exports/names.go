@@ -121,13 +121,16 @@ func rename(read *script.Read, name string) []source.Edit {
 }
 
 // renameExports mends the "export NAME" that goes with a plain assignment.
-func (c *checker) renameExports(setting *script.Setting, name string) []source.Edit {
-	after := setting.Span.File.Span(setting.Span.End, len(setting.Span.File.Text))
-	at := strings.Index(after.Text(), "export "+setting.Name)
-	if setting.Export || at < 0 || env.NamePrefix(after.Text()[at+len("export "):]) != setting.Name {
-		return nil
+func (c *checker) renameExports(setting *script.Setting, name string) (edits []source.Edit) {
+	for _, call := range c.recorded().Commands {
+		for _, word := range call.Words {
+			edit := source.Edit{Span: word.Span, Text: name}
+			if commandOf(call) == "export" && word.Span.Text() == setting.Name && !slices.Contains(edits, edit) {
+				edits = append(edits, edit)
+			}
+		}
 	}
-	return after.Slice(at+len("export "), at+len("export ")+len(setting.Name)).Replace(name)
+	return edits
 }
 
 // checkReads looks at variables that a path is built from before anything has set them.
@@ -164,33 +167,6 @@ func (c *checker) checkReads() {
 			}
 		}
 	}
-}
-
-// otherStartupFiles may run before the one that is being checked.
-var otherStartupFiles = []string{"~/.*profile", "~/.*rc", "~/.zshenv", "~/.*login", "~/.pam_environment", "~/.config/environment.d/*", "/etc/environment", "/etc/*profile", "/etc/*shrc", "/etc/profile.d/*"}
-
-// checkNeverSet reports a start-up file that builds a path from CUDA_HOME or the like, which no start-up file sets.
-func (c *checker) checkNeverSet(read *script.Read, user *script.Setting) {
-	if !script.IsStartup(c.Entry.Path) || path.Dir(c.Entry.Path) != c.Home() || user.Branched {
-		return
-	}
-	for _, pattern := range otherStartupFiles {
-		for _, name := range c.View.Glob(strings.Replace(pattern, "~", machine.EscapeGlob(c.Home()), 1)) {
-			if file, err := c.View.Text(name); err == nil && strings.Contains(file.Text, read.Name+"=") {
-				return
-			}
-		}
-	}
-	d := analysis.Diagnostic{
-		Rule: "late-setting", Span: read.Span, Contextual: true,
-		Message: fmt.Sprintf("no start-up file sets %s, so it is empty in %s", read.Name, user.Name),
-	}
-	for _, kin := range between(c.Trace.Settings, func(s *script.Setting) int { return s.Step }, 0, read.Step) {
-		if env.About(kin.Name).Marker == env.About(read.Name).Marker {
-			d.Fixes = choice("Change it to "+kin.Name, rename(read, kin.Name))
-		}
-	}
-	c.Report(d)
 }
 
 // checkOwnPrefix reports NAME=VALUE $NAME/program, whose words are expanded before the setting is made.

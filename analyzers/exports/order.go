@@ -141,37 +141,6 @@ func (c *checker) checkShortLived(setting *script.Setting) {
 	c.Report(cure.blame(d))
 }
 
-// checkReordered reports a folder that ~/.zshenv puts first, and that macOS then moves behind the system's.
-func (c *checker) checkReordered() {
-	mentions := func(name, text string) bool {
-		file, err := c.View.Text(name)
-		return err == nil && strings.Contains(file.Text, text)
-	}
-	if c.Entry.Path != c.Home()+"/.zshenv" || !mentions("/etc/zprofile", "path_helper") || mentions(c.Entry.Path, "_RCS") || mentions(c.Entry.Path, "_rcs") {
-		return
-	}
-	for _, later := range []string{"/.zprofile", "/.zshrc", "/.zlogin"} {
-		if slices.ContainsFunc([]string{"PATH", "path", "source ", ". ", "eval "}, func(text string) bool { return mentions(c.Home()+later, text) }) {
-			return
-		}
-	}
-	for _, entry := range c.Trace.Exit.Get("PATH").Value.Entries() {
-		folder, known := entry.Known()
-		if !known || entry.By() == nil || mentions("/etc/paths", folder+"\n") {
-			return
-		}
-		for _, name := range c.View.List(folder) {
-			if c.View.Stat("/usr/bin/" + name.Name).Executable() {
-				c.Report(analysis.Diagnostic{
-					Rule: "late-setting", Span: entry.Span(),
-					Message: fmt.Sprintf("a login shell runs /usr/bin/%s, not the one in %s: path_helper in /etc/zprofile reorders PATH after .zshenv; set it in .zprofile", name.Name, folder),
-				})
-				return
-			}
-		}
-	}
-}
-
 // checkRunNotSourced reports a script of settings that is started as a program.
 func (c *checker) checkRunNotSourced() {
 	for _, l := range c.Launches {
@@ -208,7 +177,10 @@ func (c *checker) reportRunNotSourced(l *launch.Launch, setting *script.Setting,
 		d.Fixes = choice("Source it", at.Replace(keyword))
 	}
 	cure, cured := c.findCure(setting.Name, value, l.Trace.LastStep, end)
-	idle := at.Start == l.Statement.Start && len(launchesBetween(c.Launches, l.Step, l.Trace.LastStep+1)) == 0 && !strings.Contains(l.Trace.Files[0].Text, ">")
+	idle := at.Start == l.Statement.Start && len(launchesBetween(c.Launches, l.Step, l.Trace.LastStep+1)) == 0 &&
+		!slices.ContainsFunc(c.recorded().Commands, func(call script.Call) bool {
+			return call.Kind == script.Redirection && l.Trace.Owns(call.Words[1].Span.Path())
+		})
 	switch {
 	case cured:
 		c.Report(cure.blame(d))

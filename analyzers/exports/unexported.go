@@ -30,8 +30,8 @@ func withheld(environment env.Env, setting *script.Setting) bool {
 	return variable.By == setting.Assignment && (variable.Exported == env.No || variable.Exported == env.Maybe && !environment.Open() && !setting.Conditional)
 }
 
-// readElsewhere reports whether the script uses a variable other than to extend it.
-func (c *checker) readElsewhere(setting *script.Setting) bool {
+// hasOwnUse reports whether the script uses a variable other than to extend it.
+func (c *checker) hasOwnUse(setting *script.Setting) bool {
 	return slices.ContainsFunc(c.readsBetween(setting.Name, setting.Step, end), func(read *script.Read) bool {
 		owner := c.SettingAt(read.Span)
 		return owner == nil || owner.Name != setting.Name || owner.Scope == script.OneCommand
@@ -69,28 +69,26 @@ func (c *checker) checkUnexported(setting *script.Setting, facts env.Facts) {
 	// A file that starts nothing and exports other variables is there for its settings too.
 	exportsOthers := len(c.programs) == 0 && facts.Closed && slices.ContainsFunc(c.Trace.Settings, func(s *script.Setting) bool { return s.Export })
 	atExit := (c.Trace.Lasting || exportsOthers) && withheld(c.Trace.Exit, setting)
-	if (deprived || atExit) && (facts.Closed && atExit || !c.readElsewhere(setting)) && !c.exportedAsText(setting) {
+	if (deprived || atExit) && (facts.Closed && atExit || !c.hasOwnUse(setting)) && !c.hasUnseenUse(setting) {
 		c.Report(unexported(setting))
 	}
 }
 
-// exportedAsText reports whether the file exports or uses the variable in code that did not run.
-func (c *checker) exportedAsText(setting *script.Setting) bool {
-	if !setting.Span.InText() {
-		return true
+// hasUnseenUse reports whether the file uses a variable in code that does not run, or passes its name to a command.
+func (c *checker) hasUnseenUse(setting *script.Setting) bool {
+	trace := c.recorded()
+	namesIt := func(word script.Word) bool {
+		return word.Span != setting.Span && !word.Span.Contains(setting.NameSpan) && slices.Contains(namesIn(word.Value.String()), setting.Name)
 	}
-	mentions := 0
-	for rest, found := setting.Span.File.Text, true; found; {
-		if _, rest, found = strings.Cut(rest, setting.Name); found && !strings.HasPrefix(rest, "=") && env.NamePrefix("_"+rest) == "_" {
-			mentions++
+	reads := 0
+	for _, read := range trace.Reads {
+		if read.Name == setting.Name {
+			reads++
 		}
 	}
-	for _, other := range c.settings[setting.Name] {
-		if at := other.NameSpan; at.File == setting.Span.File && !strings.HasPrefix(at.File.Text[at.End:], "=") {
-			mentions-- // a format that writes a space after the name
-		}
-	}
-	return mentions > len(c.reads[setting.Name])
+	return !setting.Span.InText() || reads > len(c.reads[setting.Name]) ||
+		slices.ContainsFunc(trace.Unreached, func(other *script.Setting) bool { return other.Name == setting.Name && other.Export }) ||
+		slices.ContainsFunc(trace.Commands, func(call script.Call) bool { return slices.ContainsFunc(call.Words, namesIt) })
 }
 
 // checkUnexportedSibling reports an unused variable that is named for the program which then starts.
@@ -99,7 +97,7 @@ func (c *checker) checkUnexportedSibling(setting *script.Setting) {
 	if !named || len(family) < 3 || setting.Export || setting.Scope != script.Global || len(c.reads[setting.Name]) > 0 || setting.Name != strings.ToUpper(setting.Name) {
 		return
 	}
-	if l, deprived := c.deprived(setting); deprived && l.Status == launch.Found && strings.EqualFold(l.Name(), family) && !c.exportedAsText(setting) {
+	if l, deprived := c.deprived(setting); deprived && l.Status == launch.Found && strings.EqualFold(l.Name(), family) && !c.hasUnseenUse(setting) {
 		c.Report(unexported(setting))
 	}
 }

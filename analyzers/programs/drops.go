@@ -69,22 +69,34 @@ func dropped(pass *analysis.Pass, l *launch.Launch, drop launch.Drop) analysis.D
 // securePath is where sudo looks for programs on the systems that give it a PATH of its own.
 const securePath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin"
 
+// securePathOf returns the PATH that sudo searches, or "" if it keeps the user's.
+func securePathOf(view *machine.View) string {
+	file, err := view.Text("/etc/sudoers")
+	if err != nil {
+		return securePath
+	}
+	for line := range strings.Lines(file.Text) {
+		option, value, _ := strings.Cut(line, "=")
+		if slices.Equal(strings.Fields(option), []string{"Defaults", "secure_path"}) {
+			return strings.Trim(value, " \t\r\n\"")
+		}
+	}
+	return ""
+}
+
 // checkSecurePath reports a program that the script puts on PATH and then runs through sudo, which searches another.
 func checkSecurePath(pass *analysis.Pass, l *launch.Launch, name string) {
 	sudo := l.Parent
 	if sudo == nil || sudo.Name() != "sudo" || l.Status != launch.Undecidable || l.Guarded || pass.View.OS != machine.Linux {
 		return
 	}
-	secure := securePath
-	if file, err := pass.View.Text("/etc/sudoers"); err == nil {
-		_, rest, _ := strings.Cut(file.Text, "secure_path")
-		if secure, _, _ = strings.Cut(rest, "\n"); secure == "" {
-			return
-		}
+	secure := securePathOf(pass.View)
+	if secure == "" {
+		return
 	}
 	own := launch.Find(pass.View, sudo.Scene, sudo.Env, name)
 	if own.Entry.By() == nil || own.Status != launch.Found ||
-		launch.Find(pass.View, sudo.Scene, env.FromList([]string{"PATH=" + strings.Trim(secure, `= "`)}), name).Status != launch.Missing {
+		launch.Find(pass.View, sudo.Scene, env.FromList([]string{"PATH=" + secure}), name).Status != launch.Missing {
 		return
 	}
 	pass.ReportLaunch(l, analysis.Diagnostic{

@@ -111,7 +111,7 @@ func (c *comparison) judgeCommand(p *pair[command]) verdict {
 	passedOn := p.any(c, func(s *side, cmd command) bool { return c.takesAffected(s, cmd, otherArguments) })
 	edited := !passedOn && p.any(c, func(s *side, cmd command) bool { return s.touches(cmd.extent()) })
 	otherFolder := p.differs(func(cmd command) string { return cmd.Dir })
-	otherwiseReached := p.differs(func(cmd command) string { return fmt.Sprint(cmd.Unreached) })
+	otherwiseReached := p.differs(func(cmd command) string { return fmt.Sprint(cmd.Unreached, cmd.launch != nil && cmd.launch.Branched) })
 	switch {
 	case !otherArguments && !passedOn && !otherFolder && !otherwiseReached:
 		return safe

@@ -49,7 +49,7 @@ type Report struct {
 	Unjudged []Unjudged
 	// ListsUnjudged adds those to the text. JSON always has them.
 	ListsUnjudged bool
-	Coloured bool
+	Coloured      bool
 	// Version and Rules describe the tool in SARIF.
 	Version string
 	Rules   func() []analysis.Rule
