@@ -41,28 +41,29 @@ linters:
       # A package imports only its own layer and those before it. Tests may reach further.
       rules:
         layer-1:
-          files: ["**/internal/{source,terminal,parallel}/**", "!$test"]
+          files: ["**/internal/{source,terminal,parallel,platform}/**", "!$test"]
           list-mode: lax
           deny: &ours [{ pkg: ldlens/, desc: it is in a later layer }]
         layer-2:
-          files: ["**/internal/{machine,env,object,config}/**", "!$test"]
+          files: ["**/internal/{machine,env,object,config,shown}/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - ldlens/internal/source
             - ldlens/internal/terminal
+            - ldlens/internal/platform
             - ldlens/internal/machine
             - ldlens/internal/env
             - ldlens/internal/object
         layer-3:
-          files: ["**/internal/{script,loader,toolkit,locate,conda,python,tree,patch}/**", "!$test"]
+          files: ["**/internal/{script,loader,toolkit,locate,conda,python,layout,checkout,patch}/**", "!$test"]
           list-mode: lax
           deny:
             - { pkg: ldlens/internal/launch, desc: script reaches launch by callback }
             - { pkg: ldlens/internal/startup, desc: it is in a later layer }
             - { pkg: ldlens/internal/analysis, desc: it is in a later layer }
         layer-4-and-5:
-          files: ["**/internal/{script,loader,toolkit,locate,conda,python,tree,patch,launch,startup}/**", "**/internal/analysis/*.go", "**/analyzers/**", "!$test"]
+          files: ["**/internal/{script,loader,toolkit,locate,conda,python,layout,checkout,patch,launch,startup}/**", "**/internal/analysis/*.go", "**/analyzers/**", "!$test"]
           list-mode: lax
           deny:
             - { pkg: ldlens/internal/check, desc: it is in a later layer }
@@ -76,7 +77,7 @@ linters:
           list-mode: lax
           deny: [{ pkg: ldlens/internal/analysis, desc: it is in a later layer }]
         layer-6:
-          files: ["**/internal/{check,fix,doctor,explain,report}/**", "!$test"]
+          files: ["**/internal/{diagnose,destination,tree,check,fix,doctor,explain,report}/**", "!$test"]
           list-mode: lax
           deny: [{ pkg: ldlens/internal/workspace, desc: it is in a later layer }]
         models:

@@ -88,7 +88,7 @@ func (q *query) loading(pass *analysis.Pass, a *argument) (*launch.Launch, []che
 
 // alone checks a binary for its own sake, as its tree shows it.
 func (q *query) alone() []*check.Result {
-	return []*check.Result{fix.Check(q.Checker, q.view, q.Entry)}
+	return []*check.Result{q.Checker.Check(q.view, q.Entry)}
 }
 
 // showTree serves a code lens in a client that has no view of its own.

@@ -65,7 +65,7 @@ func (c *checker) checkClobbered(setting *script.Setting) {
 		c.Report(cure.blame(d))
 	case setting.Scope != script.Global || setting.Subshell != nil || !c.forEnvironment():
 	case noCommands && !c.hasCommands(c.Trace.Exit.Get("PATH").Value.Likely()):
-		d.BreaksLaunch = true
+		d.BreaksLaunch = setting.Syntax.Source != "" // a shell needs the system's commands, and a service may not
 		c.Report(d)
 	case c.wastesEarlierLine(setting, lost):
 		c.Report(d)

@@ -27,8 +27,6 @@ type checker struct {
 	settings map[string][]*script.Setting
 	// programs are the launches that may care about the environment; failing are those that go wrong.
 	programs, failing []*launch.Launch
-	// recorded is the trace with every command noted, reached or not. Few findings need it, so it is made on demand.
-	recorded func() *script.Trace
 }
 
 func run(pass *analysis.Pass) {
@@ -53,10 +51,6 @@ func run(pass *analysis.Pass) {
 
 func newChecker(pass *analysis.Pass) *checker {
 	c := &checker{Pass: pass, reads: map[string][]*script.Read{}, settings: map[string][]*script.Setting{}}
-	c.recorded = sync.OnceValue(func() *script.Trace {
-		trace, _ := launch.Recorded(pass.View, pass.Entry.Format, pass.Entry.Path, pass.Trace.Files[0], pass.Start)
-		return trace
-	})
 	for i := range pass.Trace.Reads {
 		read := &pass.Trace.Reads[i]
 		c.reads[read.Name] = append(c.reads[read.Name], read)
@@ -125,14 +119,6 @@ func (c *checker) next(name string, after int) *script.Setting {
 		return later[0]
 	}
 	return nil
-}
-
-// commandOf returns the file name of the program or built-in command that a call uses.
-func commandOf(call script.Call) string {
-	if len(call.Words) == 0 {
-		return ""
-	}
-	return path.Base(call.Words[0].Value.String())
 }
 
 // namesIn returns the whole words of a text that could name a variable.

@@ -3,7 +3,6 @@ package exports
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/env"

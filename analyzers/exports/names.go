@@ -9,7 +9,6 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/env"
 	"ldlens/internal/locate"
-	"ldlens/internal/machine"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 )
@@ -122,12 +121,10 @@ func rename(read *script.Read, name string) []source.Edit {
 
 // renameExports mends the "export NAME" that goes with a plain assignment.
 func (c *checker) renameExports(setting *script.Setting, name string) (edits []source.Edit) {
-	for _, call := range c.recorded().Commands {
-		for _, word := range call.Words {
-			edit := source.Edit{Span: word.Span, Text: name}
-			if commandOf(call) == "export" && word.Span.Text() == setting.Name && !slices.Contains(edits, edit) {
-				edits = append(edits, edit)
-			}
+	for mention := range c.Trace.Mentions() {
+		standsAlone := !strings.HasPrefix(mention.Span.File.Text[mention.Span.End:], "=")
+		if mention.Kind == script.Exported && mention.Name == setting.Name && standsAlone {
+			edits = append(edits, mention.Span.Replace(name)...)
 		}
 	}
 	return edits

@@ -177,10 +177,7 @@ func (c *checker) reportRunNotSourced(l *launch.Launch, setting *script.Setting,
 		d.Fixes = choice("Source it", at.Replace(keyword))
 	}
 	cure, cured := c.findCure(setting.Name, value, l.Trace.LastStep, end)
-	idle := at.Start == l.Statement.Start && len(launchesBetween(c.Launches, l.Step, l.Trace.LastStep+1)) == 0 &&
-		!slices.ContainsFunc(c.recorded().Commands, func(call script.Call) bool {
-			return call.Kind == script.Redirection && l.Trace.Owns(call.Words[1].Span.Path())
-		})
+	idle := at.Start == l.Statement.Start && len(launchesBetween(c.Launches, l.Step, l.Trace.LastStep+1)) == 0 && !c.redirects(l.Trace)
 	switch {
 	case cured:
 		c.Report(cure.blame(d))
@@ -188,4 +185,12 @@ func (c *checker) reportRunNotSourced(l *launch.Launch, setting *script.Setting,
 		c.Report(d)
 	}
 	return cured || idle
+}
+
+// redirects reports whether a launched script reads or writes a file by itself, and so may be run for that.
+func (c *checker) redirects(launched *script.Trace) bool {
+	recorded, _ := launch.Recorded(c.View, c.Entry.Format, c.Entry.Path, c.Trace.Files[0], c.Start)
+	return slices.ContainsFunc(recorded.Commands, func(call script.Call) bool {
+		return call.Kind == script.Redirection && launched.Owns(call.Words[len(call.Words)-1].Span.Path())
+	})
 }

@@ -69,9 +69,7 @@ func (c *checker) checkReordered() {
 
 // pathHelperHasLastWord reports whether a login runs path_helper, and none of the user's later files may change PATH again.
 func (c *checker) pathHelperHasLastWord() bool {
-	runsHelper := func(call script.Call) bool { return commandOf(call) == "path_helper" }
-	setsOptions := func(call script.Call) bool { return commandOf(call) == "setopt" || commandOf(call) == "unsetopt" }
-	if !slices.ContainsFunc(c.traceOf("/etc/zprofile").Commands, runsHelper) || slices.ContainsFunc(c.recorded().Commands, setsOptions) {
+	if !c.traceOf("/etc/zprofile").Mentioned(script.Spelt, "path_helper") || c.Trace.Mentioned(script.Spelt, "setopt", "unsetopt") {
 		return false // an option may keep zsh from reading /etc/zprofile
 	}
 	return !slices.ContainsFunc([]string{"/.zprofile", "/.zshrc", "/.zlogin"}, func(later string) bool {
@@ -80,7 +78,7 @@ func (c *checker) pathHelperHasLastWord() bool {
 	})
 }
 
-// traceOf evaluates another start-up file, with every command noted. The trace of one that is absent is empty.
+// traceOf evaluates another start-up file. The trace of one that is absent is empty.
 func (c *checker) traceOf(name string) *script.Trace {
 	file, err := c.View.Text(name)
 	if err != nil {
@@ -90,11 +88,11 @@ func (c *checker) traceOf(name string) *script.Trace {
 	if format == nil {
 		format = sh.Format
 	}
-	trace, _ := launch.Recorded(c.View, format, name, file, c.Start)
+	trace, _ := launch.Script(c.View, format, name, file, c.Start)
 	return trace
 }
 
 // sets reports whether a trace sets a variable on any line, reached or not.
 func sets(trace *script.Trace, name string) bool {
-	return slices.ContainsFunc(slices.Concat(trace.Settings, trace.Unreached), func(setting *script.Setting) bool { return setting.Name == name })
+	return trace.Mentioned(script.Assigned, name) || slices.ContainsFunc(trace.Settings, func(setting *script.Setting) bool { return setting.Name == name })
 }

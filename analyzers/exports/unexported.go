@@ -76,19 +76,16 @@ func (c *checker) checkUnexported(setting *script.Setting, facts env.Facts) {
 
 // hasUnseenUse reports whether the file uses a variable in code that does not run, or passes its name to a command.
 func (c *checker) hasUnseenUse(setting *script.Setting) bool {
-	trace := c.recorded()
-	namesIt := func(word script.Word) bool {
-		return word.Span != setting.Span && !word.Span.Contains(setting.NameSpan) && slices.Contains(namesIn(word.Value.String()), setting.Name)
+	isSeen := func(mention script.Mention) bool {
+		return slices.ContainsFunc(c.reads[setting.Name], func(read *script.Read) bool { return read.Span.Contains(mention.Span) }) ||
+			slices.ContainsFunc(c.settings[setting.Name], func(other *script.Setting) bool { return other.NameSpan == mention.Span })
 	}
-	reads := 0
-	for _, read := range trace.Reads {
-		if read.Name == setting.Name {
-			reads++
+	for mention := range c.Trace.Mentions() {
+		if mention.Name == setting.Name && mention.Kind != script.Assigned && !isSeen(mention) {
+			return true
 		}
 	}
-	return !setting.Span.InText() || reads > len(c.reads[setting.Name]) ||
-		slices.ContainsFunc(trace.Unreached, func(other *script.Setting) bool { return other.Name == setting.Name && other.Export }) ||
-		slices.ContainsFunc(trace.Commands, func(call script.Call) bool { return slices.ContainsFunc(call.Words, namesIt) })
+	return !setting.Span.InText()
 }
 
 // checkUnexportedSibling reports an unused variable that is named for the program which then starts.

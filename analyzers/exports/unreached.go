@@ -8,12 +8,8 @@ import (
 	"ldlens/internal/script"
 )
 
-// asksForSystem reports whether the script asks which system it is on, and so may have a branch for Windows.
-func (c *checker) asksForSystem() bool {
-	trace := c.recorded()
-	return slices.ContainsFunc(trace.Commands, func(call script.Call) bool { return commandOf(call) == "uname" || commandOf(call) == "cygpath" }) ||
-		slices.ContainsFunc(trace.Reads, func(read script.Read) bool { return slices.Contains([]string{"OSTYPE", "OS", "MSYSTEM"}, read.Name) })
-}
+// windowsWords are how uname and OSTYPE call the shells of Windows.
+var windowsWords = strings.Fields("CYGWIN CYGWIN_NT cygwin cygpath MINGW MINGW32 MINGW64 MINGW32_NT MINGW64_NT mingw mingw32 MSYS MSYS_NT msys Windows Windows_NT windows win32")
 
 // checkUnreached judges the spelling of the search paths that are set in other branches and uncalled functions.
 func (c *checker) checkUnreached() {
@@ -24,7 +20,7 @@ func (c *checker) checkUnreached() {
 				continue
 			}
 			// Windows separates entries with semicolons.
-			if !strings.Contains(entry.String(), ";") || !c.asksForSystem() {
+			if !strings.Contains(entry.String(), ";") || !c.Trace.Mentioned(script.Spelt, windowsWords...) {
 				c.checkSeparator(setting, facts, entry)
 			}
 		}

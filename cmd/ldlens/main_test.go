@@ -35,6 +35,7 @@ type outcome struct {
 // enter lays out a machine, and makes its root the working folder.
 func enter(t *testing.T, archive string) {
 	t.Helper()
+	testenv.PrivateCache(t)
 	root, _ := fixture.Build(t, archive)
 	t.Chdir(root)
 }

@@ -57,10 +57,7 @@ func (p *Pass) Report(d Diagnostic) {
 	if i := slices.IndexFunc(d.Fixes, func(fix Fix) bool { return fix.Preferred }); i > 0 {
 		d.Fixes = slices.Concat(d.Fixes[i:i+1], d.Fixes[:i], d.Fixes[i+1:])
 	}
-	if d.Severity == 0 {
-		d.Severity = d.Weigh()
-	}
-	p.Diagnostics = append(p.Diagnostics, d)
+	p.Diagnostics = append(p.Diagnostics, d.Weighed())
 }
 
 // ReportLaunch records a finding about a launch. If its span is nowhere, or in a

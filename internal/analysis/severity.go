@@ -49,7 +49,8 @@ var ruleSeverities = map[Severity]string{
 		unexpanded-program unexpanded-text unquoted-space unread-file unsearched-path unset-in-image unsplit-command unusable-library
 		vanishing-word wrong-folder wrong-separator wrong-shell zsh-tied-path
 		cuda-architecture-list cuda-device-list cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler cuda-no-gpu-code cuda-stub-library
-		log-build-error log-cuda-error log-device-query log-missing-library log-missing-module log-missing-symbol log-unusable-library`,
+		log-build-error log-cuda-error log-device-query log-failed-start log-runtime-error
+		log-missing-library log-missing-module log-missing-symbol log-unusable-library`,
 	Warning: `build-folder clobbered-path dropped-variable empty-entry empty-rpath foreign-rpath-token foreign-variable joined-rpaths
 		late-rpath late-setting lost-setting missing-folder misspelt-variable newer-system relative-rpath unexported-variable
 		unread-line unreadable-file wrong-install-name
@@ -124,6 +125,12 @@ func (d Diagnostic) Weigh() Severity {
 		}
 	}
 	return severity
+}
+
+// Weighed returns the finding with its Severity set.
+func (d Diagnostic) Weighed() Diagnostic {
+	d.Severity = d.Weigh()
+	return d
 }
 
 // localRules rest on what is installed on this machine. The others find what is wrong on every machine.

@@ -129,20 +129,18 @@ func (r *Result) survive(what string, found *[]analysis.Diagnostic, run func()) 
 	defer func() {
 		if failure := recover(); failure != nil {
 			*found = append(*found, analysis.Diagnostic{
-				Rule: InternalRule, Severity: analysis.Info, Span: r.wholeFile(),
+				Rule: InternalRule, Span: r.wholeFile(),
 				Message: fmt.Sprintf("ldlens failed in %s, so this file is not fully checked: %v", what, failure),
-			})
+			}.Weighed())
 		}
 	}()
 	run()
 }
 
 func (r *Result) unreadable(err error) analysis.Diagnostic {
-	severity := analysis.Warning
-	if errors.Is(err, object.ErrIncomplete) {
-		severity = analysis.Info // it may be a link in progress
-	}
-	return analysis.Diagnostic{Rule: UnreadableRule, Severity: severity, Span: r.wholeFile(), Message: "not checked: " + err.Error()}
+	// A file that is cut short may be a link in progress.
+	doubts := analysis.AwaitsBuild.If(errors.Is(err, object.ErrIncomplete))
+	return analysis.Diagnostic{Rule: UnreadableRule, Doubts: doubts, Span: r.wholeFile(), Message: "not checked: " + err.Error()}.Weighed()
 }
 
 func (r *Result) wholeFile() source.Span {

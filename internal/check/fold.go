@@ -40,7 +40,7 @@ func (r *Result) setAside(pass *analysis.Pass) []analysis.Diagnostic {
 func (r *Result) dropped(d analysis.Diagnostic) bool {
 	// Remarks on a sourced file belong to that file's own check.
 	remarkOnOtherFile := !d.Severity.IsProblem() && d.Span.Path() != r.Path
-	turnedOff := d.Severity == analysis.Off || r.Checker.Severities[d.Rule] == analysis.Off
+	turnedOff := r.Checker.Severities[d.Rule] == analysis.Off
 	return d.Span.Path() == "" || remarkOnOtherFile || turnedOff || suppressed(d)
 }
 

@@ -23,11 +23,6 @@ const (
 	safe
 )
 
-// Check is Checker.Check.
-func Check(checker *check.Checker, view *machine.View, entry analysis.Entry) *check.Result {
-	return checker.Check(view, entry)
-}
-
 // maxReaders bounds the entry points that a Prover compares for one fix, unless it is Thorough.
 const maxReaders = 32
 

@@ -198,11 +198,11 @@ func (s *Subject) Results() (results []*check.Result) {
 	s.live.mu.Unlock()
 	for i, result := range results {
 		if result.View.Stale() {
-			results[i] = fix.Check(result.Checker, at.Machine.View(), result.Entry)
+			results[i] = result.Checker.Check(at.Machine.View(), result.Entry)
 		}
 	}
 	if !checked && s.Entry.Path != "" {
-		results = append(results, fix.Check(s.Checker, at.Machine.View(), s.Entry))
+		results = append(results, s.Checker.Check(at.Machine.View(), s.Entry))
 	}
 	return results
 }

@@ -36,7 +36,7 @@ func withSettings(analyzers []*analysis.Analyzer, problems []config.Mistake) []*
 			}
 		}
 		for _, mistake := range mistakes {
-			pass.Report(analysis.Diagnostic{Rule: "bad-setting", Severity: analysis.Error, Span: mistake.Span, Message: mistake.Message})
+			pass.Report(analysis.Diagnostic{Rule: "bad-setting", Span: mistake.Span, Message: mistake.Message})
 		}
 	}
 	return append(slices.Clip(analyzers), &analysis.Analyzer{Name: "settings", Doc: doc, Run: run})

@@ -25,7 +25,7 @@ lib /opt/geo/lib/libgeo.so.1 defines=geo_init
 
 func checkText(checker *check.Checker, name, text string) *check.Result {
 	view := checker.Machine.View().AssumeText(source.NewFile(name, text))
-	return fix.Check(checker, view, analysis.Entry{Path: name, Format: sh.Format})
+	return checker.Check(view, analysis.Entry{Path: name, Format: sh.Format})
 }
 
 func TestHostileScriptsEndAndSayWhy(t *testing.T) {
