@@ -2,10 +2,8 @@ package exports
 
 import (
 	_ "embed"
-	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/env"

@@ -1,7 +1,6 @@
 package exports
 
 import (
-	"slices"
 	"strings"
 
 	"ldlens/internal/env"

@@ -3,7 +3,6 @@ package live
 import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
-	"ldlens/internal/fix"
 	"ldlens/internal/workspace"
 )
 

@@ -11,7 +11,6 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
 	"ldlens/internal/config"
-	"ldlens/internal/fix"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
 	"ldlens/internal/script/formats"
@@ -56,7 +55,7 @@ func (c *Candidate) Same(other *Candidate) bool {
 
 // Check checks the entry point.
 func (c *Candidate) Check() *check.Result {
-	return fix.Check(c.Checker(), c.Checker().Machine.View(), c.Entry)
+	return c.Checker().Check(c.Checker().Machine.View(), c.Entry)
 }
 
 // NameOf returns how the user knows a candidate's file.

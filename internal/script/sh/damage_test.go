@@ -9,7 +9,6 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/analysis/analysistest"
 	"ldlens/internal/check"
-	"ldlens/internal/fix"
 	"ldlens/internal/script/sh"
 	"ldlens/internal/source"
 )
