@@ -122,7 +122,7 @@ func (q *query) repair(ctx context.Context, a *argument) (any, error) {
 	}
 	remedy := q.chooseRepair(a)
 	if len(remedy.Patches) == 0 {
-		return repairResult{false, "There is no repair that is clearly right."}, nil
+		return repairResult{false, "ldlens has no repair for this binary."}, nil
 	}
 	var names []string
 	before := map[string]machine.Info{}

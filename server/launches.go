@@ -108,7 +108,11 @@ func describeLibraries(libraries []*tree.Library) string {
 		row := "- " + code(l.Name)
 		switch l.Status {
 		case tree.Found:
-			row += " from " + code(path.Dir(*l.Path)) + strings.Replace(", by "+prose(l.Via), "by "+string(loader.AlreadyLoaded), string(loader.AlreadyLoaded), 1)
+			via := "by " + prose(l.Via)
+			if l.Via == string(loader.AlreadyLoaded) {
+				via = l.Via
+			}
+			row += " from " + code(path.Dir(*l.Path)) + ", " + via
 		case tree.Missing:
 			row += " is **not found**, and " + code(path.Base(l.NeededBy)) + " needs it"
 		case tree.Absent:

@@ -88,7 +88,8 @@ func (q *query) describeVariable(m mention) string {
 	}
 	lines := []string{strings.TrimSpace(code(m.name) + " " + prose(facts.Help)), ""}
 	_, known := m.value.Known()
-	switch _, guessed := likely.Known(); {
+	_, guessed := likely.Known()
+	switch {
 	case m.unset:
 		lines = append(lines, "It is not set here.")
 	case len(entries) == 0 && known:
@@ -131,7 +132,8 @@ func (q *query) describeEntry(entry env.Entry, dir string) string {
 		return code(text) + " — relative, " + q.origin(entry.Value)
 	}
 	folder, state := machine.Join(dir, text), "**does not exist**"
-	switch info := q.view.Stat(folder); {
+	info := q.view.Stat(folder)
+	switch {
 	case info.Exists():
 		state = "exists"
 	case info.Denied():

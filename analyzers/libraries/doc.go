@@ -1,6 +1,6 @@
-// Package libraries turns each reason why a launch does not load into one
-// finding, on the search-path entry responsible if there is one, or else on the
-// launch, or else on the binary.
+// Package libraries reports each cause that package diagnose finds as one
+// finding, on the search-path entry or preload responsible if there is one, or
+// else on the launch, or else on the binary.
 //
 // A library that is checked on its own is judged by what its host would supply:
 // the programs that load it or lie near it, and the libraries that are known to
@@ -13,8 +13,12 @@
 // a search-path entry that just misses it, a broken rpath, a DT_RUNPATH that is
 // not inherited, an install name left at a build path.
 //
-// The fixes change or add a search-path entry, or patch the binary. One is
-// preferred only when a single copy is clearly the one that was meant.
+// Libraries that are missing for one reason are one finding. Respelling a mangled
+// rpath is a safe fix. Changing or adding a folder is a suggestion, and none leads
+// to another project's build, or from a fresh build to a copy that it installed earlier.
+//
+// Cargo's tests and the programs behind libtool's wrappers get their search path
+// from those tools, so they are reported only where a script of yours starts them.
 //
 // # Rule unusable-library
 //
@@ -38,6 +42,11 @@
 // A binary imports a symbol, or asks for a version, that no loaded library has.
 // Usually a library was rebuilt or replaced, and its users were not. It is a
 // warning if only a library calls the function, and binds it at the first call.
+//
+// C++ and Rust names are demangled. The message names a copy that has the symbol,
+// or a file that defines it without exporting it, or else the nearest match: the
+// other string ABI or C++ library, or another signature, linkage, version or
+// inline namespace.
 //
 // # Rule stale-cache
 //

@@ -2,6 +2,8 @@
 //
 // An entry that stops a library from loading is reported as a missing-library,
 // with the entry as its cause. These rules report the ones that do no harm yet.
+// Those that are only remarks are made on a binary that you name or open, and not
+// in a scan or on a package manager's files. CMake's and Meson's padding is left alone.
 //
 // # Rule mangled-origin
 //
@@ -29,6 +31,7 @@
 //
 // A run path has an empty entry, which glibc takes for the working folder. Any
 // library of the right name there is loaded. It is a warning in a setuid program.
+// Colons at the end of a run path are taken for CMake's padding.
 //
 // # Rule relative-rpath
 //

@@ -185,6 +185,9 @@ func (l *load) causes() (causes []Cause) {
 		causes = append(causes, l.inContext(fault, l.explain(fault)))
 	}
 	causes = l.joinMisses(causes)
+	if more := len(l.process.Faults) - maxFaults; more > 0 && len(causes) > 0 {
+		causes[len(causes)-1].note("the launch has %d further faults, which are explained once these are mended", more)
+	}
 	if l.process.Exhausted {
 		limit := because(TooManyPlaces, "loading %s tries more than %d places, so its later libraries are not checked", l.subject, loader.MaxPlaces)
 		limit.Launch = l.Launch

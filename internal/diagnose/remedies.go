@@ -17,8 +17,12 @@ import (
 	"ldlens/internal/object"
 )
 
-// maxRounds bounds how deep a remedy follows the libraries that it brings in, and that then miss their own.
-const maxRounds = 8
+const (
+	// maxRounds bounds how deep a remedy follows the libraries that it brings in, and that then miss their own.
+	maxRounds = 8
+	// maxAddedFolders bounds the folders that one remedy sets out to add. Each is searched for every library.
+	maxAddedFolders = 16
+)
 
 // A goal is a request for a library, and the folder whose copy it should get.
 type goal struct {
@@ -30,8 +34,12 @@ type goal struct {
 func (l *load) remediesFor(group []Cause) []analysis.Fix {
 	first := group[0]
 	var goals []goal
+	folders := map[string]bool{}
 	for _, c := range group {
-		goals = append(goals, goal{c.Fault.Need, c.Copies[0]})
+		goals, folders[c.Copies[0]] = append(goals, goal{c.Fault.Need, c.Copies[0]}), true
+	}
+	if len(folders) > maxAddedFolders {
+		return first.Remedies
 	}
 	var all Cause
 	for _, fix := range first.Remedies {
