@@ -79,13 +79,15 @@ func (b *binary) checkEntry(entry string) {
 	const setuidOrSetgid = 0o6000
 	isPrivileged := b.pass.View.Stat(b.File.Path).Mode&setuidOrSetgid != 0
 	remove := analysis.Fix{Title: "Remove the rpath " + rpath.Quote(entry), Patches: []object.Patch{rpath.Replace(b.File, entry)}}
-	if b.File.IsPadding(entry) && layout.BuildTree(b.pass.View, b.File.Path) != "" {
+	inBuild := layout.BuildTree(b.pass.View, b.File.Path) != ""
+	isPadding := b.File.IsPadding(entry) && (inBuild || entry == b.File.Rpaths[len(b.File.Rpaths)-1])
+	if isPadding && inBuild {
 		remove = analysis.Fix{} // the install step needs the room
 	}
 	switch {
 	case isPrivileged && !strings.HasPrefix(entry, "/"):
 		b.report(flaw.Rule, analysis.Unmet, entry, flaw.Problem+", so whoever starts this setuid program can choose its libraries", remove)
-	case b.File.IsPadding(entry) || !b.wantsRemarks():
+	case isPadding || !b.wantsRemarks():
 	case flaw.Repair != nil:
 		b.report(flaw.Rule, analysis.Untidy, entry, flaw.Problem, flaw.Fix(b.File, entry), remove)
 	default:

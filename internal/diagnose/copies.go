@@ -163,7 +163,7 @@ func (l *load) splitStale(folders []string, leaf string) (fresh, stale []string)
 		return folders, nil
 	}
 	inBuild := func(folder string) bool { return machine.Within(l.view.RealPath(folder), build) }
-	builtHere := slices.ContainsFunc(folders, inBuild) || l.hasLostOwnLibrary(build)
+	builtHere := slices.ContainsFunc(folders, inBuild)
 	for _, folder := range folders {
 		mayBeInstalled := !inBuild(folder) && !layout.Build.In(folder) && !layout.Vendored.In(folder)
 		if mayBeInstalled && (builtHere || l.wasInstalled(build, machine.Join(folder, leaf))) {
@@ -185,14 +185,16 @@ func (l *load) hasLostOwnLibrary(build string) bool {
 // installLists are the files in which build tools list what they have installed, one path to a line.
 var installLists = []string{"install_manifest.txt", "meson-logs/install-log.txt"}
 
-// wasInstalled reports whether a build has installed a library, by its own list or because the program is installed with it.
+// wasInstalled reports whether a build has installed a library. Without the build's own list, the library must be in
+// a prefix that has the program too, or be all that is left of one that the build has lost.
 func (l *load) wasInstalled(build, library string) bool {
 	for _, name := range installLists {
 		if list, err := l.view.Text(machine.Join(build, name)); err == nil {
 			return slices.Contains(strings.Split(list.Text, "\n"), library)
 		}
 	}
-	return l.view.Stat(path.Join(library, "../../bin", nameOf(l.program()))).IsFile()
+	hasProgram := l.view.Stat(path.Join(library, "../../bin", nameOf(l.program()))).IsFile()
+	return layout.Libraries.Has(path.Base(path.Dir(library))) && (hasProgram || l.hasLostOwnLibrary(build))
 }
 
 func (d *diagnoser) holdsLibraries(folder string) bool {

@@ -152,7 +152,7 @@ func (m *miss) evidence(c Cause) []analysis.Note {
 		found.note("also in %s", strings.Join(c.Copies[1:min(len(c.Copies), maxNotes)], ", "))
 	}
 	if m.stale != nil {
-		found.note("the copy in %s was installed earlier, and may not match this build", m.stale[0])
+		found.note("the copy in %s is not this build's, and may be out of date", m.stale[0])
 	}
 	return slices.Concat(found.Evidence, m.unreadSettings(c), m.launcherNotes(c))
 }

@@ -14,6 +14,6 @@ func (f *File) IsPadding(entry string) bool {
 	if entry != "" {
 		return true
 	}
-	firstEmpty := slices.Index(f.Rpaths, "")
-	return firstEmpty >= 0 && !slices.ContainsFunc(f.Rpaths[firstEmpty:], func(later string) bool { return later != "" })
+	// A repair adds entries after the padding, so only a lone empty entry at the start is certainly none.
+	return len(f.Rpaths) > 1 && slices.Contains(f.Rpaths[1:], "")
 }

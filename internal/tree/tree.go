@@ -152,6 +152,7 @@ func (t *Tree) library(v *machine.View, need *loader.Need) *Library {
 	for _, step := range t.process.Search(v, need) {
 		library.Tried = append(library.Tried, Place{diagnose.Place(step), diagnose.Via(step, need.By), diagnose.Why(step)})
 	}
+	library.Tried = slices.Compact(library.Tried) // each colon of CMake's padding is the same place
 	return library
 }
 
