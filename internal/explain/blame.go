@@ -8,6 +8,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
+	"ldlens/internal/diagnose"
 	"ldlens/internal/env"
 	"ldlens/internal/fix"
 	"ldlens/internal/launch"
@@ -15,6 +16,7 @@ import (
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
 	"ldlens/internal/patch"
+	"ldlens/internal/script"
 	"ldlens/internal/startup"
 )
 
@@ -89,7 +91,7 @@ func (e *explainer) blameKey(key analysis.Key) string {
 	return e.blame(scripts, func(finding check.Finding) bool { return slices.Contains(finding.Keys, key) })
 }
 
-// blameLoad looks in the scripts, then for a mistake that hid the launch from them, and then in the binaries.
+// blameLoad looks in the scripts, then for a mistake that hid the launch from them, then in the start-up files, and last in the binaries.
 func (e *explainer) blameLoad(f failure) string {
 	scripts, _ := e.entries()
 	isTheFault := func(finding check.Finding) bool { return e.isTheFault(finding, f) }
@@ -98,9 +100,37 @@ func (e *explainer) blameLoad(f failure) string {
 		message = e.blame(scripts, func(finding check.Finding) bool { return e.cures(finding, f) })
 	}
 	if message == "" {
+		message = e.blameStartup(f)
+	}
+	if message == "" {
 		message = e.blame(e.suspects(f), isTheFault)
 	}
 	return message
+}
+
+// blameStartup diagnoses the log's program as if each start-up file had launched it. check cannot, as it sees no such launch.
+func (e *explainer) blameStartup(f failure) string {
+	program := e.file(cmp.Or(f.program, f.requester))
+	if e.binary(program) == nil {
+		return ""
+	}
+	scripts, _ := e.entries()
+	for _, entry := range scripts {
+		if !script.IsStartup(entry.Path) {
+			continue
+		}
+		pass, err := e.checker.Evaluate(e.view, entry)
+		if err != nil {
+			continue
+		}
+		for _, cause := range diagnose.Launch(pass, launch.Binary(e.view, program, "", pass.Trace.Exit)).Causes {
+			if cause.Fault != nil && f.is(cause.Fault) && cause.Span.InText() {
+				e.noteAt(cause.Span, "the cause is here ["+cause.Kind.Rule()+"]")
+				return e.word(cause)
+			}
+		}
+	}
+	return ""
 }
 
 // suspects returns the binaries that the log names, or else the project's that need the library.

@@ -34,6 +34,9 @@ func TestTheLogLeadsToTheGuiltyLine(t *testing.T) {
 		"Windows line endings": {
 			"-- home/u/p/a0.sh --\ncd /opt\r\n-- home/u/p/go.sh --\n#!/bin/sh\r\n", "bash: ./go.sh: /bin/sh^M: bad interpreter: No such file or directory", "^/home/u/p/go.sh:1: ",
 		},
+		"a start-up file that only this program minds": {
+			"-- home/u/.bashrc --\n\nexport LD_LIBRARY_PATH=/opt/stale/lib:/opt/moon/lib\n", noPhase, `^/home/u/.bashrc:2: .*\[shadowed-library\]`,
+		},
 		"no script, so the binary": {"-- home/u/.bashrc --\nexport EDITOR = vi\n", "/opt/tide/bin/" + noMoon, "/opt/moon/lib.*^/opt/tide/bin/chart:0: the cause is here"},
 		"a bad preload": {
 			"-- home/u/p/go.sh --\nexport LD_LIBRARY_PATH=/opt/moon/lib\nexport LD_PRELOAD=/opt/libmoon.so.3\n/opt/tide/bin/chart\n",
