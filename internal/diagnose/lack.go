@@ -236,7 +236,7 @@ func (k *lack) notExported() (Cause, bool) {
 	for _, need := range k.likeliestSuspects() {
 		if file := need.Image.File; file != nil {
 			if _, kept := file.Unexported(k.view, k.symbol()); kept {
-				return k.inLibrary(need, NotExported, "; it is defined there but not exported, so make it visible and link again"), true
+				return k.inLibrary(need, NotExported, "; the code is there but not exported, so make it visible and link again"), true
 			}
 		}
 	}

@@ -100,16 +100,12 @@ func (l *load) stillMissing(view *machine.View, request loader.Request, goals []
 
 const frameworkPath = "DYLD_FRAMEWORK_PATH"
 
-// SearchVariable returns the variable whose folders a system searches first for a library.
-func SearchVariable(system machine.OS, library string) string {
-	if system == machine.MacOS && strings.Contains(loader.Tail(library), ".framework/") {
+// searchVariable returns the variable whose folders are searched first for a library.
+func (l *load) searchVariable(library string) string {
+	if l.process.Model == loader.Dyld && strings.Contains(loader.Tail(library), ".framework/") {
 		return frameworkPath
 	}
-	return system.System().LibraryPath
-}
-
-func (l *load) searchVariable(library string) string {
-	return SearchVariable(l.program().File.Format.System().OS, library)
+	return l.program().File.Format.System().LibraryPath
 }
 
 // fallbackOf returns the variable that is searched last in place of one that is searched first, if there is one.

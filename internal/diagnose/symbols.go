@@ -25,7 +25,7 @@ func Demangle(symbol string) string {
 	return shorten(plainStrings().ReplaceAllString(demangled(symbol), "string$1"))
 }
 
-func demangled(symbol string, options ...demangle.Option) (name string) {
+func demangled(symbol string, options ...demangle.Option) string {
 	mangled := symbol
 	if strings.HasPrefix(symbol, "__") {
 		mangled = symbol[1:] // Mach-O puts an underscore before every name

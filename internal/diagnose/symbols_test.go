@@ -88,7 +88,7 @@ func TestUnexportedSymbols(t *testing.T) {
 	app := p.build("cc", "app", "int area(void); int main(void) { return area(); }", "-L. -lgeo -Wl,-rpath,$ORIGIN")
 	const hiddenBesideNearMatch = `__attribute__((visibility("hidden"))) int area(void) { return 0; } int _Z4areav(void) { return area(); }`
 	p.build("cc", "libgeo.so", hiddenBesideNearMatch, "-shared")
-	p.wantCause(app, diagnose.NotExported, "defined there but not exported")
+	p.wantCause(app, diagnose.NotExported, "there but not exported")
 	p.build("cc", "new/libgeo.so", "int area(void) { return 0; }", "-shared")
 	p.wantCause(app, diagnose.BetterCopy, "/new would do")
 }
