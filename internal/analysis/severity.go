@@ -45,7 +45,7 @@ var ruleSeverities = map[Severity]string{
 	Error: `assignment-as-program bad-linker-flag bad-setting byte-order-mark carriage-return colon-as-modifier curly-quote dollar-on-name
 		export-in-own-shell foreign-syntax ignored-setting literal-quotes mangled-origin missing-dollar missing-file missing-library
 		missing-module missing-program missing-rpath missing-symbol no-break-space one-letter-variable recursive-variable refused-binary
-		set-for-setenv set-in-same-instruction shadowed-library space-around-equals stale-cache unclosed-quote undefined-variable
+		relative-in-unit swallowed-setting set-for-setenv set-in-same-instruction shadowed-library space-around-equals stale-cache unclosed-quote undefined-variable
 		unexpanded-program unexpanded-text unquoted-space unread-file unsearched-path unset-in-image unsplit-command unusable-library
 		vanishing-word wrong-folder wrong-separator wrong-shell zsh-tied-path
 		cuda-architecture-list cuda-device-list cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler cuda-no-gpu-code cuda-stub-library
@@ -137,7 +137,7 @@ func (d Diagnostic) Weighed() Diagnostic {
 var localRules = sync.OnceValue(func() []string {
 	return strings.Fields(`missing-file missing-folder missing-library missing-module missing-program missing-symbol wrong-folder
 		shadowed-library stale-cache unusable-library refused-binary newer-system dropped-variable foreign-variable empty-entry
-		clobbered-path build-folder dead-rpath unsearched-path cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler
+		build-folder dead-rpath unsearched-path cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler
 		cuda-missing-kext cuda-mixed-toolkits cuda-no-driver cuda-no-gpu-code cuda-off-path cuda-unsupported-system cuda-wrong-home`)
 })
 

@@ -5,10 +5,15 @@
 package destination
 
 import (
+	"cmp"
+	"path"
 	"slices"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/checkout"
+	"ldlens/internal/launch"
+	"ldlens/internal/layout"
+	"ldlens/internal/machine"
 	"ldlens/internal/script"
 )
 
@@ -16,7 +21,7 @@ import (
 type clue func(*analysis.Pass) (analysis.Destination, bool)
 
 // clues are the kinds of evidence about a text file, the strongest first.
-var clues = []clue{ownFormat, deployed, batchJob, otherSystem, named, stored, localPaths}
+var clues = []clue{ownFormat, deployed, batchJob, image, otherSystem, named, stored, localPaths, builtHere}
 
 var here = analysis.Destination{Machine: analysis.ThisMachine}
 
@@ -45,6 +50,21 @@ func ofBinary(pass *analysis.Pass) analysis.Destination {
 }
 
 func named(pass *analysis.Pass) (analysis.Destination, bool) { return here, pass.Entry.Named }
+
+// builtHere finds that the file starts a binary that was built on this machine.
+func builtHere(pass *analysis.Pass) (analysis.Destination, bool) {
+	return here, slices.ContainsFunc(pass.Launches, func(l *launch.Launch) bool {
+		program := pass.View.RealPath(l.Path)
+		return l.Process != nil && isInProject(pass, program) && layout.Installed(pass.View, program) == "" && !checkout.IsCheckedIn(pass.View, program)
+	})
+}
+
+// isInProject reports whether a path is in the entry point's repository or, if it has none, in its folder.
+func isInProject(pass *analysis.Pass, name string) bool {
+	file := pass.View.RealPath(pass.Entry.Path)
+	project := cmp.Or(layout.OuterRepository(pass.View, file), path.Dir(file))
+	return machine.Within(name, project) && !machine.BelongsToSystem(name)
+}
 
 // ownFormat finds that the file's format says so itself, as a Dockerfile does, or a unit on a Mac.
 func ownFormat(pass *analysis.Pass) (analysis.Destination, bool) {

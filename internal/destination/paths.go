@@ -7,7 +7,6 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/env"
-	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 	"ldlens/internal/script"
@@ -73,13 +72,8 @@ var commonFolders = strings.Fields(`/tmp /var /etc /dev /proc /sys /run /snap /u
 
 // namesLocalSoftware reports whether the file names a path that exists here, outside its own checkout, and that not every machine has.
 func namesLocalSoftware(pass *analysis.Pass) bool {
-	file := pass.View.RealPath(pass.Entry.Path)
-	own := layout.OuterRepository(pass.View, file)
-	if own == "" {
-		own = path.Dir(file)
-	}
 	for name := range writtenPaths(pass) {
-		isOwn := machine.Within(name, own) && machine.IsInstallation(own) || machine.Within(own, name)
+		isOwn := isInProject(pass, name) || machine.Within(pass.View.RealPath(pass.Entry.Path), name)
 		if !isOwn && !isCommon(name, pass.Home()) && pass.View.Stat(name).Exists() {
 			return true
 		}

@@ -1,0 +1,69 @@
+package destination
+
+import (
+	"path"
+	"slices"
+
+	"ldlens/internal/analysis"
+	"ldlens/internal/layout"
+	"ldlens/internal/machine"
+	"ldlens/internal/script/docker"
+	"ldlens/internal/script/formats"
+)
+
+// imageFolders hold Dockerfiles whose context is a folder above.
+var imageFolders = []string{"", "docker", "Docker", "dockerfiles", "container", "containers", ".devcontainer", ".docker", "deploy", "ci", ".ci"}
+
+// maxClimb bounds the folders above a script in which its Dockerfile is sought.
+const maxClimb = 6
+
+// image finds a Dockerfile that copies the file by name, or runs a file of its name.
+func image(pass *analysis.Pass) (analysis.Destination, bool) {
+	view, file := pass.View, pass.View.RealPath(pass.Entry.Path)
+	top := layout.Repository(view, file)
+	folder := path.Dir(file)
+	for range maxClimb {
+		for _, below := range imageFolders {
+			for _, dockerfile := range dockerfiles.Get(view, path.Join(folder, below)) {
+				if uses(view, dockerfile, folder, file) {
+					return other("it runs in the image that " + dockerfile + " describes"), true
+				}
+			}
+		}
+		if folder == top || !machine.IsInstallation(path.Dir(folder)) {
+			break
+		}
+		folder = path.Dir(folder)
+	}
+	return here, false
+}
+
+var dockerfiles = machine.NewMemo(func(view *machine.View, folder string) (found []string) {
+	for _, name := range view.List(folder) {
+		if file := machine.Join(folder, name.Name); name.Kind != machine.Folder && formats.ByName(file) == docker.Format {
+			found = append(found, file)
+		}
+	}
+	return found
+})
+
+func uses(view *machine.View, dockerfile, context, file string) bool {
+	text, err := view.Text(dockerfile)
+	if err != nil {
+		return false
+	}
+	sources, words := docker.Uses(text)
+	var inCopiedFolder bool
+	for _, source := range sources {
+		// The context may be further up than the Dockerfile, so a source is matched at the end of the path.
+		for folder := context; machine.IsInstallation(folder); folder = path.Dir(folder) {
+			copied := path.Join(folder, source)
+			if matches, _ := path.Match(copied, file); matches && path.Base(source) != "*" {
+				return true
+			}
+			inCopiedFolder = inCopiedFolder || machine.Within(file, copied) || path.Base(source) == "*"
+		}
+	}
+	// COPY . also takes the scripts that only the host runs.
+	return inCopiedFolder && slices.ContainsFunc(words, func(word string) bool { return path.Base(word) == path.Base(file) })
+}
