@@ -139,8 +139,16 @@
 //
 // # Rule unread-line
 //
-// ldlens cannot parse a line, so it skips it and takes what the line might set as
-// unknown. The line may be half typed, or use a part of zsh that the parser lacks.
+// The shell stops at a line with a syntax error, such as an if with no fi or a quote
+// that is never closed. A template, a <placeholder>, and a form that only ldlens
+// cannot parse are not reported. What such a line might set counts as unknown.
+//
+// # Rule early-expansion
+//
+// A script writes a launcher with a here-document, echo or printf, and expands a
+// variable that was meant for the launcher. The file then keeps the writer's PATH
+// or arguments for good, or gets nothing for a variable that it sets itself.
+// The fix puts a backslash before the $.
 //
 // # Rule analysis-limit
 //

@@ -1,6 +1,7 @@
 package exports_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -155,7 +156,7 @@ func TestZsh(t *testing.T) {
 		"misspelt entry": "path=(/opt/tolos/bin $path) # want \"missing-folder\"\n=>\npath=(/opt/tools/bin $path)",
 		"loop variable":  "for path in /opt/*; do ls $path; done # want \"zsh-tied-path\"",
 		"plain variable": "path=/opt/geo # want \"zsh-tied-path\"\nls $path",
-		"unread syntax":  "for d (/opt/geo/bin) path+=($d) # want info \"unread-line\"\nsurvey",
+		"unread syntax":  "for d (/opt/geo/bin) path+=($d)\nsurvey",
 	})
 }
 
@@ -176,6 +177,10 @@ func TestHalfTypedLineLeavesTheRest(t *testing.T) {
 	rows := map[string]string{}
 	for _, typed := range []string{`export A="`, `export A='x`, "export A=${B", "A=$(ls", "if [ -d", "[[ -d", "case $x in", "fi", "for x in", "echo `", "f() {", "ls |", "a=(b"} {
 		rows[typed] = "echo \"start\"\n" + typed + "\necho 'it'\nexport LD_LIBRARY_PATH=\"/opt/mesh-2.1/lib\" # want \"lib64 does\"\necho \"end\""
+		// The others join the next line, or are not surely an error for bash.
+		if !slices.Contains([]string{"export A=${B", "case $x in", "ls |", "a=(b"}, typed) {
+			rows[typed] += "\n-- want --\n/home/u/run.sh:3 \"unread-line\""
+		}
 	}
 	runRows(t, linux, "home/u/run.sh", "#!/bin/bash\n", rows)
 }

@@ -23,7 +23,7 @@ func TestTypos(t *testing.T) {
 		"continued in quote": "export PATH=\"/opt/geo/bin:\\\n$PATH\"",
 		"never set":          "export CUDA_PATH=/opt/geo\nPATH=$CUDA_HOME/bin:$PATH # want \"no start-up file sets\"",
 		"set elsewhere":      "PATH=$JAVA_HOME/bin:$PATH\n-- home/u/.profile --\nexport JAVA_HOME=/opt/jdk",
-		"passphrase":         "export PATH=/opt/geo/bin:$PATH\nPASSWORD=correct horse",
+		"passphrase":         "export PATH=/opt/geo/bin:$PATH\nPASSWORD=correct horse # want \"the word after this setting\"",
 		"jars":               `export CLASSPATH="/opt/geo/lib/*"`,
 	})
 }

@@ -51,7 +51,7 @@ var ruleSeverities = map[Severity]string{
 		cuda-architecture-list cuda-device-list cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler cuda-no-gpu-code cuda-stub-library
 		log-build-error log-cuda-error log-device-query log-failed-start log-runtime-error
 		log-missing-library log-missing-module log-missing-symbol log-unusable-library`,
-	Warning: `build-folder clobbered-path dropped-variable empty-entry empty-rpath foreign-rpath-token foreign-variable joined-rpaths
+	Warning: `build-folder clobbered-path dropped-variable early-expansion empty-entry empty-rpath foreign-rpath-token foreign-variable joined-rpaths
 		late-rpath late-setting lost-setting missing-folder misspelt-variable newer-system relative-rpath unexported-variable
 		unread-line unreadable-file wrong-install-name
 		cuda-missing-kext cuda-mixed-toolkits cuda-no-driver cuda-off-path cuda-unsupported-system cuda-wrong-home doctor-driver doctor-toolkit`,

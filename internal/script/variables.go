@@ -14,6 +14,7 @@ import (
 func (e *Evaluator) Assign(setting Setting) {
 	a := setting.Assignment
 	a.Old = e.Env.Get(a.Name)
+	e.checkClosed(a)
 	a.Value = slices.Clone(e.Bounded(a.Value, a.ValueSpan))
 	for i := range a.Value {
 		if piece := &a.Value[i]; piece.By == nil && piece.Site.Valid() {
@@ -30,6 +31,34 @@ func (e *Evaluator) Assign(setting Setting) {
 	e.Env = e.Env.With(a.Name, variable)
 	setting.Scene, setting.Subshell = e.Scene(), e.subshell
 	e.Trace.Settings = append(e.Trace.Settings, &setting)
+}
+
+// checkClosed reports a well-known variable whose quote is only closed on a later line. The lines
+// that it swallows may hold secrets, so the value becomes unknown.
+func (e *Evaluator) checkClosed(a *env.Assignment) {
+	spansLines := func(piece env.Piece) bool { return strings.Contains(piece.Text, "\n") }
+	if !slices.ContainsFunc(a.Value, spansLines) || env.About(a.Name).Name == "" {
+		return
+	}
+	first, later, _ := strings.Cut(a.ValueSpan.Text(), "\n")
+	// A list that is merely laid out on several lines has no other setting in it.
+	swallows := strings.ContainsAny(later, "=#") || strings.Contains(strings.TrimSpace(later), " ")
+	if !swallows && !strings.Contains(a.Value.String(), "=") {
+		return
+	}
+	a.Value = env.Opaque(a.ValueSpan)
+	first = strings.TrimRight(first, " \t\r")
+	for _, quote := range []string{`"`, "'"} {
+		if !swallows || env.About(a.Name).Role == env.Other || strings.Count(first, quote)%2 == 0 || strings.HasSuffix(first, `\`) || strings.Count(first, "(") > strings.Count(first, ")") {
+			continue
+		}
+		at := a.ValueSpan.Slice(0, len(first))
+		e.Mistake(Mistake{
+			Rule: "unclosed-quote", Span: at, Message: "the quote is not closed on this line, so " + a.Name + " swallows the lines after it",
+			Title: "Close it", Edits: at.After().Replace(quote), Choice: true,
+		})
+		return
+	}
 }
 
 // Bounded returns the value, or an unknown one if it is past the limit on size.

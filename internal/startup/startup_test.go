@@ -116,3 +116,30 @@ func TestOrderOfRealShells(t *testing.T) {
 		})
 	}
 }
+
+func TestHomebrewIsOnPath(t *testing.T) {
+	for _, prefix := range []string{"/opt/homebrew", "/usr/local"} {
+		for _, row := range []struct{ shell, file, text string }{
+			{"zsh", ".zprofile", `eval "$(BREW shellenv)"`},
+			{"zsh", ".zshrc", `[[ -x BREW ]] && eval $(BREW shellenv zsh)`},
+			{"zsh", ".zshrc", `source <(BREW shellenv)`},
+			{"bash", ".bash_profile", "for b in /absent/bin/brew BREW; do\n if [ -x $b ]; then eval \"`$b shellenv`\"; break; fi\ndone"},
+			{"fish", ".config/fish/config.fish", `eval "$(BREW shellenv)"`},
+			{"fish", ".config/fish/config.fish", `eval (BREW shellenv fish)`},
+			{"fish", ".config/fish/config.fish", `BREW shellenv | source`},
+			{"tcsh", ".tcshrc", "eval `BREW shellenv`"},
+		} {
+			text := strings.ReplaceAll(row.text, "BREW", prefix+"/bin/brew")
+			_, options := fixture.Build(t, "-- machine --\nmacos 15.5 arm64\n-- "+prefix[1:]+"/bin/brew --\n#!/bin/bash\n-- Users/u/"+row.file+" --\n"+text+"\n")
+			m, err := machine.New(options)
+			if err != nil {
+				t.Fatal(err)
+			}
+			base := env.FromList([]string{"HOME=/Users/u", "SHELL=/bin/" + row.shell, "PATH=/usr/bin:/bin"})
+			got, known := Evaluate(m.View(), base).Exit.Get("PATH").Value.Known()
+			if want := prefix + "/bin:/usr/bin:/bin"; !known || got != want {
+				t.Errorf("%s: %s gives PATH=%s, want %s", row.shell, text, got, want)
+			}
+		}
+	}
+}

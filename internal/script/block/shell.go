@@ -64,9 +64,7 @@ func (r *Runner) Include(word script.Word, format string, parse func(*source.Fil
 			return
 		}
 		if other := r.Host.Format(file.Path); other != nil && other.Name != format {
-			has := func(text string) bool { return strings.Contains("\n"+file.Text, text) }
-			// fish has an export of its own, so the simplest files for sh do work there.
-			if other.Name == "sh" && !guarded && !has("setenv") && (has("${") || has("\nfi\n") || format == "csh" && has("\nexport ")) {
+			if other.Name == "sh" && !guarded && isBourne(parse(file), format) {
 				r.Mistake(script.Mistake{Rule: "foreign-syntax", Span: word.Span, Message: format + " cannot source " + file.Path + ": it is written in sh's syntax"})
 			}
 			r.Opaque(word.Span)
@@ -74,6 +72,19 @@ func (r *Runner) Include(word script.Word, format string, parse func(*source.Fil
 		}
 		r.Until(Return, word.Span, func() { r.Block(parse(file)) })
 	})
+}
+
+// isBourne reports whether statements, as csh or fish has parsed them, can only be meant for sh.
+func isBourne(statements []*Statement, format string) (bourne bool) {
+	for s := range Walk(statements) {
+		if s.Keyword == "setenv" {
+			return false
+		}
+		// fish has an export of its own, so the simplest files for sh do work there.
+		braces := format == "fish" && strings.Contains(s.Span.Text(), "${")
+		bourne = bourne || braces || s.Keyword == "fi" || format == "csh" && s.Keyword == "export"
+	}
+	return bourne
 }
 
 // ChangeFolder carries out cd.

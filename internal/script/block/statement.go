@@ -3,6 +3,7 @@
 package block
 
 import (
+	"iter"
 	"slices"
 
 	"ldlens/internal/script/scan"
@@ -124,3 +125,18 @@ func Parenthesized(words []source.Span) (inner, rest []source.Span, ok bool) {
 
 // All returns the keyword and the words.
 func (s *Statement) All() []source.Span { return append([]source.Span{s.Head()}, s.Words...) }
+
+// Walk yields some statements and all that they hold, in no fixed order.
+func Walk(statements []*Statement) iter.Seq[*Statement] {
+	return func(yield func(*Statement) bool) {
+		for pending := slices.Clone(statements); len(pending) > 0; {
+			s := pending[len(pending)-1]
+			if pending = append(pending[:len(pending)-1], s.Body...); s.Next != nil {
+				pending = append(pending, s.Next)
+			}
+			if !yield(s) {
+				return
+			}
+		}
+	}
+}

@@ -88,6 +88,7 @@ func (sh *shell) command(s *block.Statement) env.Truth {
 	switch {
 	case s.Keyword == "module" || s.Keyword == "ml":
 		return modulefile.Command(sh.Evaluator, sh.words(s.Words, ""))
+	case s.Keyword == "eval" && sh.followsHomebrew(s):
 	case s.Keyword == "goto":
 		sh.Opaque(s.Span)
 		sh.Exit()
@@ -112,6 +113,19 @@ func (sh *shell) command(s *block.Statement) env.Truth {
 		return sh.Launch(s, sh.words(s.All(), ""), setenvSyntax)
 	}
 	return env.Maybe
+}
+
+// followsHomebrew carries out eval `brew shellenv`, and reports whether the statement is that.
+func (sh *shell) followsHomebrew(s *block.Statement) bool {
+	var words []script.Word
+	for word := range strings.FieldsSeq(strings.Trim(scan.Cover(s.Words).Text(), "\"`")) {
+		words = append(words, script.Word{Value: env.Text(word)})
+	}
+	prefix := scan.HomebrewPrefix(sh.Evaluator, words)
+	if prefix != "" {
+		scan.EnterHomebrew(sh.Evaluator, prefix, s.Span)
+	}
+	return prefix != ""
 }
 
 func (sh *shell) source(s *block.Statement) env.Truth {

@@ -108,6 +108,7 @@ func (sh *shell) reportUndefined(name string, at source.Span) {
 			after, found = strings.CutPrefix(after, ":")
 		}
 		if line := at.File.Line(s.Span.After().Line()); found && !strings.Contains(at.File.Span(s.Span.End, line.End).Text(), ";") {
+			mistake.Choice = true
 			mistake.Title, mistake.Edits = "Test whether "+name+" is set", s.Span.Replace(ifSet(s.Span, name, text, before+after))
 		}
 	}
@@ -192,7 +193,7 @@ func (sh *shell) assign(a *env.Assignment, value []source.Span, scope script.Sco
 	}
 	if sh.Env.Get(a.Name).Exported == env.Yes && env.About(a.Name).IsList() && !setsLater(a) {
 		sh.Mistake(script.Mistake{
-			Rule: "set-for-setenv", Weight: script.Likely, Span: a.NameSpan, Title: "Use setenv", Edits: toSetenv(a),
+			Rule: "set-for-setenv", Weight: script.Likely, Span: a.NameSpan, Title: "Use setenv", Edits: toSetenv(a), Choice: true,
 			Message: "programs do not see this " + a.Name + ": set makes a variable of the shell, and leaves the environment's alone",
 		})
 		sh.Forget(a.Name, a.Span)
@@ -206,7 +207,18 @@ type setenvKey struct{ name string }
 // setsLater reports whether a setenv of the same name follows an assignment, which is then only a step towards it.
 func setsLater(a *env.Assignment) bool {
 	file := a.Span.File
-	return source.Derive(file, setenvKey{a.Name}, func() int { return strings.LastIndex(file.Text, "setenv "+a.Name) }) >= a.Span.End
+	return source.Derive(file, setenvKey{a.Name}, func() (last int) {
+		for s := range block.Walk(parse(file)) {
+			// It may follow a test on the same line.
+			words := s.All()
+			for i := 1; i < len(words); i++ {
+				if words[i-1].Text() == "setenv" && words[i].Text() == a.Name {
+					last = max(last, words[i].Start)
+				}
+			}
+		}
+		return last
+	}) >= a.Span.End
 }
 
 func (sh *shell) store(a *env.Assignment, words []script.Word, scope script.Scope) {

@@ -24,7 +24,8 @@ type shell struct {
 	inFunction *[]local // of the running function as a whole; nil outside one
 	marks      [block.Return + 1]int
 	// library means that the file is loaded among others, whose functions it may call.
-	library bool
+	library  bool
+	homebrew string // the prefix that the last statement, a brew shellenv, printed into a pipe
 }
 
 func run(e *script.Evaluator, file *source.File) {
@@ -92,6 +93,7 @@ func (sh *shell) command(s *block.Statement) env.Truth {
 		return sh.withVariable(s, name, value)
 	case s.Keyword == "module" || s.Keyword == "ml":
 		return modulefile.Command(sh.Evaluator, sh.words(s.Words, ""))
+	case sh.followsHomebrew(s):
 	case definition != nil:
 		sh.call(definition, s)
 	case slices.Contains(inert, s.Keyword):
@@ -116,6 +118,31 @@ func (sh *shell) command(s *block.Statement) env.Truth {
 		return sh.Launch(s, sh.words(s.All(), ""), listSyntax)
 	}
 	return env.Maybe
+}
+
+// followsHomebrew carries out eval (brew shellenv), or either half of brew shellenv | source. It reports whether the statement is one.
+func (sh *shell) followsHomebrew(s *block.Statement) bool {
+	prefix := sh.homebrew
+	sh.homebrew = ""
+	switch argument := scan.Cover(s.Words); {
+	case s.Apart && len(s.Words) > 0 && s.Words[0].Text() == "shellenv":
+		sh.homebrew = scan.HomebrewPrefix(sh.Evaluator, sh.words(s.All(), ""))
+		return sh.homebrew != ""
+	case s.Keyword == "eval" || s.Keyword == "source" && !s.Apart && argument.Valid():
+		c := scan.Over(argument)
+		c.While(`"$`)
+		if prefix = ""; c.At("(") {
+			if inner := statements(substitution(c)); len(inner) > 0 {
+				prefix = scan.HomebrewPrefix(sh.Evaluator, sh.words(inner[0].All(), ""))
+			}
+		}
+	case s.Keyword != "source" && s.Keyword != "." || !s.Apart:
+		return false
+	}
+	if prefix != "" {
+		scan.EnterHomebrew(sh.Evaluator, prefix, s.Span)
+	}
+	return prefix != ""
 }
 
 // mayBeFunction reports whether fish could load a function of that name when it is first called.

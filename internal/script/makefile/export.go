@@ -6,6 +6,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/block"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -63,7 +64,7 @@ func (m *maker) exportOne(name string) {
 		variable.Exported = env.Yes
 	}
 	// A loader's variable that is neither exported nor used is left for the rule about that.
-	forgotten := env.About(name).System != "" && variable.By != nil && !strings.Contains(variable.By.Span.File.Text, "("+name+")")
+	forgotten := env.About(name).System != "" && variable.By != nil && !refersTo(variable.By.Span.File, name)
 	if !env.IsName(name) || variable.Exported == env.No && !forgotten || variable.Exported == env.Maybe && !scan.WellKnown(name) {
 		return
 	}
@@ -81,6 +82,18 @@ func (m *maker) exportOne(name string) {
 	a := *variable.By
 	a.Value = value
 	m.Assign(script.Setting{Assignment: &a, Export: variable.Exported == env.Yes})
+}
+
+// refersTo reports whether a makefile expands a variable anywhere outside its comments.
+func refersTo(file *source.File, name string) bool {
+	for s := range block.Walk(parse(file)) {
+		for c := scan.Over(s.Span.Union(scan.Cover(s.Words))); !c.Done(); {
+			if c.Through("$"); !c.Accept("$") && c.While("({").Len() > 0 && c.Name().Text() == name {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (m *maker) reportQuotes(a *env.Assignment, value env.Value) bool {

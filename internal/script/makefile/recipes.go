@@ -131,6 +131,7 @@ func escapeRecipe(_ source.Span, text string) (string, bool) {
 func (b *builder) reportLostExport(export *sh.Export, line source.Span, later []source.Span) {
 	mistake := script.Mistake{Rule: "export-in-own-shell", Span: export.Setting, Message: export.Name + " is lost at the end of this line: make runs each line of a recipe in a shell of its own"}
 	if len(later) == 1 && later[0].Line() == line.After().Line()+1 && !scan.Over(scan.Trim(later[0])).At("@-+#") && !strings.Contains(line.Text(), "#") {
+		mistake.Choice = true
 		mistake.Title, mistake.Edits = "Join it to the next line", scan.Trim(line).After().Replace(`; \`)
 	}
 	b.Mistake(mistake)

@@ -1,6 +1,7 @@
 package sh
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/scan"
 )
 
 func (s *shell) call(c *syntax.CallExpr) env.Truth {
@@ -112,6 +114,7 @@ func (s *shell) mayBeFunction(word script.Word) bool {
 func (s *shell) program(words []script.Word) env.Truth {
 	status := s.start(words)
 	if s.capturing {
+		s.homebrew = cmp.Or(scan.HomebrewPrefix(s.Evaluator, words), s.homebrew)
 		output, known := s.outputOf(words)
 		if !known {
 			output = env.Opaque(words[0].Span)

@@ -307,7 +307,11 @@ func (c *code) escapeIn(command source.Span) script.Escape {
 		if !command.Contains(at) {
 			return text, !strings.ContainsFunc(text, func(r rune) bool { return r != '=' && needsQuotes(r) })
 		}
-		escaped, ok := quote(text, quoteAt(c.text[c.local(command).Start:c.local(at).Start]))
+		before := c.text[c.local(command).Start:c.local(at).Start]
+		escaped, ok := quote(text, quoteAt(before))
+		if len(text) == 1 && quoteAt(before+"'") == 0 && quoteAt(before) == 0 { // the place is just after a backslash
+			escaped = `\` + text
+		}
 		if !ok {
 			return "", false
 		}

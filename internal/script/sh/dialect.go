@@ -36,6 +36,7 @@ func (s *shell) otherShellMistake(at source.Span, what string) {
 	}
 	mistake := script.Mistake{Rule: script.OtherShellRule, Span: at, Message: fmt.Sprintf("%s has no %s, which is bash's, so this line fails", s.dialect, what)}
 	shebang := s.Trace.Files[0].Line(1)
+	mistake.Choice = true
 	switch {
 	case s.dialect == zsh:
 		mistake.Weight, mistake.Message = script.Likely, "zsh does not set "+what+", so the file does not find its own folder"
@@ -68,7 +69,7 @@ func (s *shell) parameterMistake(p *syntax.ParamExp, variable env.Variable) bool
 		return true
 	case name == s.assigning && env.About(name).Closed && s.option("u") == env.Yes:
 		mistake := script.Mistake{
-			Rule: "undefined-variable", Weight: script.Likely, Span: at, Title: "Add the colon only if " + name + " is set",
+			Rule: "undefined-variable", Weight: script.Likely, Span: at, Title: "Add the colon only if " + name + " is set", Choice: true,
 			Message: fmt.Sprintf("set -u stops the script here: %s is unset, and without set -u it would leave an empty entry", name),
 		}
 		if before := at.File.Span(at.Start-1, at.End); before.Text()[0] == ':' {
@@ -127,7 +128,7 @@ func (s *shell) readShebang(file *source.File) {
 			from := strings.Index(file.Text, shebang.Interpreter)
 			mistake := scan.Rename(script.OtherShellRule, file.Span(from, from+len(shebang.Interpreter)), program,
 				fmt.Sprintf("the script will not start: its interpreter %s does not exist; %s does", shebang.Interpreter, program))
-			mistake.Weight = script.Likely
+			mistake.Weight, mistake.Choice = script.Likely, true
 			s.Mistake(mistake)
 		}
 	}
@@ -138,7 +139,7 @@ func (s *shell) readShebang(file *source.File) {
 		at := file.Span(strings.Index(file.Text, "/env")+len("/env"), file.Line(1).End)
 		s.Mistake(script.Mistake{
 			Rule: script.OtherShellRule, Span: at, Title: "Add -S", Edits: at.Before().Replace(" -S"),
-			Message: fmt.Sprintf("the script will not start: Linux gives env the rest of a #! line as one word, and no program is named %q", strings.Join(shebang.Args, " ")),
+			Message: "the script will not start: Linux gives env the rest of a #! line as one word, and no program has that name",
 		})
 	}
 }

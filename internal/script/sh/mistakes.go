@@ -56,7 +56,10 @@ func (s *shell) missingEqualsMistake(c *syntax.DeclClause) bool {
 	if strings.Contains(set.value.Text(), "$"+set.name) {
 		edits = set.nameSpan.Union(set.value.Slice(0, 1)).Replace(set.name + "=")
 	}
-	return s.report(set.name, script.Mistake{Rule: "foreign-syntax", Span: set.nameSpan, Message: set.name + " is not set: the = is missing", Title: "Add the =", Edits: edits})
+	return s.report(set.name, script.Mistake{
+		Rule: "foreign-syntax", Span: set.nameSpan, Message: set.name + " is not set: the = is missing",
+		Title: "Add the =", Edits: edits, Choice: !set.dollar && !strings.Contains(set.value.Text(), "$"+set.name), // it adds the old entries
+	})
 }
 
 // strayWordMistake judges a word of an export that follows a value, and is no setting itself.
@@ -71,7 +74,7 @@ func (s *shell) strayWordMistake(name string, value *syntax.Word, gap source.Spa
 		return s.reportSpace(name, gap)
 	case facts.Role != env.Other && strings.Contains(text, "/") && !strings.Contains(text, ".so") && !strings.ContainsAny(text, "(`") && s.TestFile('f', s.value(stray.Value)) == env.Yes:
 		return s.report(name, script.Mistake{
-			Rule: "foreign-syntax", Span: s.own(stray), Title: "End the export before the command", Edits: gap.Replace("; "),
+			Rule: "foreign-syntax", Span: s.own(stray), Title: "End the export before the command", Choice: true, Edits: gap.Replace("; "),
 			Message: fmt.Sprintf("%s is not run: export takes it for the name of another variable", text),
 		})
 	case (facts.IsList() || facts.Role == env.Preloads) && (strings.IndexAny(text, "/~") == 0 || isReference(text, name)):
@@ -172,7 +175,7 @@ func (s *shell) callMistake(c *syntax.CallExpr) bool {
 			why = "export belongs to the shell, and sudo runs only programs"
 		}
 		return s.report(set.name, script.Mistake{
-			Rule: "foreign-syntax", Span: at, Title: "Remove " + command, Edits: prompt.Replace(""), Message: set.name + " is not set: " + why,
+			Rule: "foreign-syntax", Span: at, Title: "Remove " + command, Edits: prompt.Replace(""), Choice: command == "sudo", Message: set.name + " is not set: " + why,
 		})
 	}
 	return false
@@ -217,18 +220,10 @@ func (s *shell) prefixMistake(c *syntax.CallExpr, words []script.Word) bool {
 		return s.reportSpace(name, gap)
 	case isEntry && facts.IsList() && strings.IndexAny(first, `/~$"`) == 0:
 		return s.reportSeparator(name, "a space", s.gap(assign, c.Args[0]))
-	case facts.Role == env.Other && len(c.Assigns) == 1 && isSecret(name) && env.IsName(first):
-		// The words may be the rest of a passphrase, and so must not be named as a missing program.
-		_, found := s.Host.Which(s.Evaluator, first)
-		return found == env.No && s.isFunction(first) == env.No && !builtinNames()[first]
 	case strings.Contains(s.text(assign.Value), "/") && s.namesFolder(assign.Value, s.code.text[int(assign.End().Offset()):int(c.End().Offset())]):
 		return s.reportUnquoted(name, "space", s.own(assign.Value).Union(s.own(c).After()))
 	}
 	return false
-}
-
-func isSecret(name string) bool {
-	return slices.ContainsFunc([]string{"PASS", "SECRET", "TOKEN", "KEY", "PHRASE"}, func(word string) bool { return strings.Contains(strings.ToUpper(name), word) })
 }
 
 // isEntry reports whether a word in the place of a command can only be meant as part of a variable's value.

@@ -26,7 +26,10 @@ type program struct {
 	statements []*syntax.Stmt
 	unread     []unreadLine // in order
 	end        int          // where parsing stopped
-	abandoned  string       // why it stopped early, unless the rest is never run
+	// rejected is why a real shell rejects the text at rejectedAt, or "".
+	rejected   string
+	rejectedAt int
+	abandoned  string // why it stopped early, unless the rest is never run
 }
 
 // An unreadLine is one that had to be blanked for the rest to parse.
@@ -48,6 +51,9 @@ func parse(text string, isZsh bool) *program {
 		p.abandoned = fmt.Sprintf("commands nest more than %d deep, so what follows is not checked", maxNesting)
 	}
 	result := tryParse(input, isZsh)
+	if p.abandoned == "" {
+		p.rejected, p.rejectedAt = whyRejected(result.err, input, isZsh), min(result.errorAt, len(input))
+	}
 	for result.err != nil && len(p.unread) < maxUnreadLines && p.abandoned == "" {
 		line, next := blankCulprit(input, isZsh, result)
 		if line.start == line.end {
@@ -55,6 +61,7 @@ func parse(text string, isZsh bool) *program {
 		}
 		p.unread, result = append(p.unread, line), next
 	}
+	p.blameOpenQuote()
 	slices.SortFunc(p.unread, func(a, b unreadLine) int { return a.start - b.start })
 	p.statements, p.end = result.statements, result.end
 	if result.err != nil && p.abandoned == "" {

@@ -24,7 +24,7 @@ func (s *shell) pipedExportMistake(c *syntax.BinaryCmd) bool {
 		Message: "this loop is part of a pipeline, which runs in a subshell, so what it exports is lost at its end",
 	}
 	if cat, ok := c.X.Cmd.(*syntax.CallExpr); ok && len(cat.Args) == 2 && plain(cat.Args[0]) == "cat" && !strings.ContainsAny(s.text(cat.Args[1]), "*?") {
-		mistake.Title = "Read the file without a pipe"
+		mistake.Title, mistake.Choice = "Read the file without a pipe", true
 		mistake.Edits = append(s.own(cat).Union(s.own(loop).Before()).Replace(""), s.own(loop).After().Replace(" < "+s.text(cat.Args[1]))...)
 	}
 	s.Mistake(mistake)

@@ -24,7 +24,7 @@ var Format = &script.Format{
 		".zshenv", ".zprofile", ".zshrc", ".zlogin", "etc/profile",
 		"bashrc", "bash_profile", "bash.bashrc", "zshenv", "zprofile", "zshrc", "zlogin",
 	},
-	Interpreters: []string{"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"},
+	Interpreters: interpreters,
 	Comment:      "#",
 	Run: func(e *script.Evaluator, file *source.File) {
 		s := newShell(e, dialectOf(e, file), e.Args)
@@ -34,6 +34,8 @@ var Format = &script.Format{
 		s.runMain(s.code)
 	},
 }
+
+var interpreters = []string{"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"}
 
 // A dialect is a shell's name. Any but bash and zsh is taken as plain POSIX.
 type dialect string
@@ -93,6 +95,12 @@ type shell struct {
 	exits        int       // how many ways out have been taken
 	input        env.Value // what a pipe feeds to a filter that is understood
 
+	explained *code  // the last code in which a known mistake accounted for a line that does not parse
+	homebrew  string // the prefix that the last brew shellenv printed
+	// launchers says, for each file that was written with a #! line, whether that names a shell.
+	launchers map[string]bool
+	drafting  bool // the code is only being written into a file
+
 	// reached and traps are kept only while calls are recorded.
 	reached map[*syntax.Stmt]bool
 	traps   []*code
@@ -135,8 +143,12 @@ func (s *shell) runCode(c *code) env.Truth {
 	s.code, s.passedUnread = c, 0
 	s.NoteMentions(c.mentions)
 	s.checkEncoding()
+	s.checkBashisms()
 	status := s.list(c.statements)
 	s.skipUnread(len(c.text) + 1)
+	if c.rejected != "" && s.explained != c && (!s.Dead || s.passedUnread > 0) {
+		s.reportRejected()
+	}
 	if c.abandoned != "" && !s.Dead {
 		s.Limit(s.between(c.end, c.end), c.abandoned)
 		s.Opaque(s.between(c.end, c.end))

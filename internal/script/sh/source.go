@@ -15,20 +15,33 @@ import (
 // A hook is well-known code that start-up files eval or source, and the variables
 // that matter here which it changes. Knowing it keeps the others known.
 type hook struct {
-	mark    string // in the text of the eval, or in the path that is sourced
+	// names are programs, files without their extension, or folders. One is a whole word of the eval, or of the path that is sourced.
+	names   string
 	changes []string
 }
 
 var hooks = []hook{
-	{"dircolors", nil}, {"lesspipe", nil}, {"ssh-agent", nil}, {"keychain", nil}, {"starship init", nil}, {"zoxide init", nil},
-	{"direnv hook", nil}, {"thefuck", nil}, {"completion", nil}, {"argcomplete", nil}, {"zsh-syntax-highlighting", nil},
-	{"zsh-autosuggestions", nil}, {"p10k", nil}, {"oh-my-zsh.sh", nil},
-	{"brew shellenv", []string{"PATH", "MANPATH", "INFOPATH", "HOMEBREW_PREFIX", "HOMEBREW_CELLAR"}},
-	{"env init", []string{"PATH"}}, {"nvm.sh", []string{"PATH", "NVM_BIN"}}, {"fzf", []string{"PATH"}},
+	{"dircolors lesspipe ssh-agent keychain starship zoxide direnv thefuck zsh-syntax-highlighting zsh-autosuggestions p10k p10k-instant-prompt- oh-my-zsh", nil},
+	{"shellenv", []string{"PATH", "MANPATH", "INFOPATH", "HOMEBREW_PREFIX", "HOMEBREW_CELLAR"}},
+	{"nvm", []string{"PATH", "NVM_BIN"}},
+	{"pyenv rbenv nodenv jenv goenv plenv fzf", []string{"PATH"}},
+	{"completion completions bash_completion bash-completion git-completion register-python-argcomplete", nil},
 }
 
-func (s *shell) runHook(text string, at source.Span) bool {
-	i := slices.IndexFunc(hooks, func(h hook) bool { return strings.Contains(text, h.mark) })
+// wordsOf splits a command or a path into whole names.
+func wordsOf(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r != '-' && !env.IsName("_"+string(r)) })
+}
+
+func (s *shell) runHook(words []string, at source.Span) bool {
+	if s.homebrew != "" && slices.Contains(words, "shellenv") {
+		scan.EnterHomebrew(s.Evaluator, s.homebrew, at)
+		s.homebrew = ""
+		return true
+	}
+	i := slices.IndexFunc(hooks, func(h hook) bool {
+		return slices.ContainsFunc(strings.Fields(h.names), func(name string) bool { return slices.Contains(words, name) })
+	})
 	if i < 0 {
 		return false
 	}
@@ -46,7 +59,7 @@ func (s *shell) source(args []script.Word) env.Truth {
 		return env.Maybe
 	}
 	word := s.searchSourced(args[0])
-	if s.interactive && s.runHook(word.Value.String()+word.Span.Text(), word.Span) {
+	if (s.interactive || s.homebrew != "") && s.runHook(wordsOf(word.Value.String()+" "+word.Span.Text()), word.Span) {
 		return env.Maybe
 	}
 	arguments, status := s.Env.Get(argumentsKey), env.Maybe
@@ -104,14 +117,16 @@ func (s *shell) eval(args []script.Word, at source.Span) env.Truth {
 		}
 	}
 	s.print(env.Opaque(at))
-	switch text := at.Text(); {
-	case strings.Contains(text, "path_helper"):
+	words := wordsOf(at.Text())
+	has := func(word string) bool { return slices.Contains(words, word) }
+	switch {
+	case has("path_helper"):
 		s.pathHelper(at)
-	case strings.Contains(text, "conda shell.") || strings.Contains(text, "mamba shell hook") || strings.Contains(text, "__conda_setup"):
+	case (has("conda") || has("mamba") || has("micromamba")) && has("shell") || has("__conda_setup"):
 		s.Forget("PATH", at)
 	case args[0].Value.String() == "set" || strings.HasPrefix(args[0].Value.String(), "set --"):
 		s.setArguments([]script.Word{{Value: env.Opaque(at), Many: true}})
-	case !s.runHook(text, at):
+	case !s.runHook(words, at):
 		if s.Opaque(at); s.frame != nil {
 			// The code may also return.
 			s.frame.statuses = append(s.frame.statuses, env.Maybe)

@@ -46,7 +46,10 @@ func (s *shell) statement(statement *syntax.Stmt) env.Truth {
 	}
 	guarded, capturing := s.guarded, s.capturing
 	s.guarded = s.guarded || statement.Negated
-	s.redirect(statement.Redirs)
+	if len(statement.Redirs) > 0 {
+		s.redirect(statement.Redirs)
+		s.checkWritten(statement, statement)
+	}
 	status := env.Yes
 	if statement.Background || statement.Coprocess || statement.Disown {
 		s.subshell("a background job", statement, func() env.Truth { return s.command(statement.Cmd) })
@@ -185,6 +188,9 @@ func (s *shell) givesUp(statement *syntax.Stmt) bool {
 }
 
 func (s *shell) pipe(c *syntax.BinaryCmd) env.Truth {
+	if name, _ := commandOf(c.Y); name == "tee" {
+		s.checkWritten(c.X, c.Y)
+	}
 	input := s.capture("a pipeline", s.span(c), func() env.Truth { return s.statement(c.X) })
 	last := func() env.Truth {
 		if call, ok := c.Y.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 && plain(call.Args[0]) == "tr" {

@@ -65,6 +65,7 @@ func (s *shell) checkCondaHook(name string, at source.Span) {
 			Rule: script.OtherShellRule, Weight: script.Likely, Span: at,
 			Message: "conda activate will fail: it is a function of interactive shells, and a script has to source conda.sh first",
 		}
+		mistake.Choice = true
 		hook := path.Dir(path.Dir(s.View.RealPath(program))) + "/etc/profile.d/conda.sh"
 		if s.View.Stat(hook).IsFile() && scan.Plain(hook) && scan.StartsLine(at) {
 			mistake.Title, mistake.Edits = "Source "+hook, scan.InsertLine(at, ". "+hook)

@@ -5,10 +5,9 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
-	"ldlens/internal/script"
 )
 
-// maxUnreadShown is how many unread lines are reported. The rest usually follow from those.
+// maxUnreadShown is how many lines may be unread before the quotes on them are no longer trusted.
 const maxUnreadShown = 2
 
 func (p *program) unreadBefore(offset int) int {
@@ -37,11 +36,8 @@ func (s *shell) skipUnread(offset int) {
 		text := strings.TrimRight(s.code.text[line.start:line.end], " \t\r")
 		at := s.code.file.Span(line.start+len(text)-len(strings.TrimLeft(text, " \t")), line.start+len(text))
 		if s.spellingMistake(at) || s.bracketMistake(at) || s.unclosedMistake(at) {
+			s.explained = s.code
 			continue
-		}
-		// The parser's own words are left out: they may quote a secret, and in zsh the fault may be the parser's.
-		if s.code.unreadBefore(line.start) < maxUnreadShown {
-			s.Mistake(script.Mistake{Rule: script.UnreadRule, Weight: script.Remark, Span: at, Message: "ldlens cannot read this line, so it is skipped"})
 		}
 		at = s.code.inHost(at)
 		words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t;&|()\"'", r) })

@@ -14,11 +14,17 @@ import (
 type quoting uint8
 
 const (
-	quoted   quoting = iota
-	bare             // written without quotes: it may be a pattern
-	expanded         // the result of an unquoted expansion: it is split, and may be a pattern
-	boundary         // no text, but the break between two elements of an array
+	quoted     quoting = iota
+	bare               // written without quotes: it may be a pattern
+	expanded           // the result of an unquoted expansion: it is split, and may be a pattern
+	inDocument         // in a here-document, where a backslash does not escape a double quote
+	boundary           // no text, but the break between two elements of an array
 )
+
+// escapes reports whether a backslash hides a byte.
+func (q quoting) escapes(c byte) bool {
+	return q != quoted && q != inDocument || c == '$' || c == '`' || c == '\\' || c == '"' && q == quoted
+}
 
 // A segment is part of a word after expansion and before splitting.
 type segment struct {
@@ -160,7 +166,7 @@ func (s *shell) appendLiteral(out []segment, start, end int, text quoting, tilde
 			flush(i)
 			i += strings.IndexByte(source[i:end]+"\n", '\n')
 			from = i + 1
-		case c == '\\' && i+1 < end && (text != quoted || strings.IndexByte("$`\"\\", source[i+1]) >= 0):
+		case c == '\\' && i+1 < end && text.escapes(source[i+1]):
 			flush(i)
 			size := 1
 			if source[i+1] == '$' {

@@ -38,7 +38,8 @@ func (s *shell) tiedScalarMistake(a *env.Assignment, scope script.Scope) {
 	case strings.Contains(text, "$path"):
 		if strings.Contains(text, ":$path") || strings.Contains(text, "$path:/") {
 			s.Evaluator.Mistake(script.Mistake{
-				Rule: "zsh-tied-path", Span: a.NameSpan, Title: "Use PATH", Edits: append(a.NameSpan.Replace("PATH"), a.ValueSpan.Replace(strings.Replace(a.ValueSpan.Text(), "$path", "$PATH", 1))...),
+				Rule: "zsh-tied-path", Span: a.NameSpan, Title: "Use PATH", Choice: true,
+				Edits:   append(a.NameSpan.Replace("PATH"), a.ValueSpan.Replace(strings.Replace(a.ValueSpan.Text(), "$path", "$PATH", 1))...),
 				Message: "in zsh, path is an array, so its entries are joined by spaces here and commands are no longer found: use PATH",
 			})
 		}

@@ -41,7 +41,7 @@ func run(e *script.Evaluator, file *source.File) {
 	each := func(key string, evaluate func(*reader)) {
 		for _, item := range top.get(key).elements() {
 			outside := e.State
-			syntax := &env.Syntax{Reader: "VS Code", Separator: ":", Quote: quote, Expand: expand, KeepOld: scan.KeepOld("${env:", "}")}
+			syntax := &env.Syntax{Reader: "VS Code", Separator: ":", Quote: quote, Expand: expander(e.Trace), KeepOld: scan.KeepOld("${env:", "}")}
 			if !e.Spend(item.span()) {
 				return
 			}
@@ -58,12 +58,14 @@ func quote(_ *env.Assignment, _ source.Span, text string) (string, bool) {
 	return escaped, ok && !strings.Contains(text, "${")
 }
 
-// expand declines for a variable that the file sets, which ${env:NAME} would not see.
-func expand(a *env.Assignment, at source.Span, name string) []source.Edit {
-	if name != a.Name && strings.Contains(at.File.Text, `"`+name+`"`) {
-		return nil
+// expander declines for a variable that the file sets, which ${env:NAME} would not see.
+func expander(trace *script.Trace) func(*env.Assignment, source.Span, string) []source.Edit {
+	return func(a *env.Assignment, at source.Span, name string) []source.Edit {
+		if name != a.Name && slices.ContainsFunc(trace.Settings, func(s *script.Setting) bool { return s.Name == name }) {
+			return nil
+		}
+		return at.Replace("${env:" + name + "}")
 	}
-	return at.Replace("${env:" + name + "}")
 }
 
 // layers returns an object, then its part for the target's system, which overrides it.
