@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script/linkage"
 	"ldlens/internal/source"
 )
@@ -103,10 +104,16 @@ func replace(entry *linkage.Entry, with ...string) []source.Edit {
 func (c *checker) systemOf(entry *linkage.Entry) machine.OS { return cmp.Or(entry.System, c.View.OS) }
 
 // mayBeForAnother reports whether an entry with another system's token does no harm:
-// it stands beside one with the right token, or behind a test that may be for that system.
+// it stands beside one with the right token, behind a test that may be for that system, or in a file that makes its libraries.
 func (c *checker) mayBeForAnother(entry *linkage.Entry) bool {
 	system := c.systemOf(entry)
-	return entry.Conditional && entry.System == "" || slices.ContainsFunc(c.entries, func(other *linkage.Entry) bool {
+	isForeignLibrary := func(output *linkage.Output) bool {
+		return platform.IsLibraryName(path.Base(output.Path)) && !strings.Contains(path.Base(output.Path), system.System().LibrarySuffix)
+	}
+	if entry.System == "" && (entry.Conditional || slices.ContainsFunc(c.outputs, isForeignLibrary)) {
+		return true
+	}
+	return slices.ContainsFunc(c.entries, func(other *linkage.Entry) bool {
 		first, _, _ := strings.Cut(other.Value.String(), "/")
 		return slices.Contains(system.System().OriginTokens, first) && (other.System == "" || other.System == system)
 	})
@@ -142,7 +149,7 @@ func (c *checker) flawedRpath(entry *linkage.Entry) *analysis.Diagnostic {
 	}
 	d := &analysis.Diagnostic{Rule: flaw.Rule, Doubts: analysis.Unmet, Span: entry.Span, Message: "the rpath " + rpath.Quote(text) + " " + flaw.Problem}
 	if system != c.View.OS {
-		d.Message = "on " + system.System().Name + ", " + d.Message
+		d.Message = "on " + system.System().Name + ", " + strings.Replace(d.Message, "this system's", "the", 1)
 	}
 	if len(flaw.Repair) > 0 {
 		d.Message += "; write " + strings.Join(flaw.Repair, " and ")
@@ -156,9 +163,12 @@ func (c *checker) flawedRpath(entry *linkage.Entry) *analysis.Diagnostic {
 			fix.Edits = spell(entry, head[0].Origin, token)
 		}
 	}
-	if flaw.Rule == rpath.RelativeRule {
+	// Another system's token may be right where the file is used, and XORIGIN may keep room for a later tool.
+	switch {
+	case flaw.Rule == rpath.RelativeRule:
 		d.Doubts |= analysis.Guarded.If(entry.Conditional)
-	} else {
+	case flaw.Rule == rpath.ForeignRule && entry.System == "", strings.EqualFold(first, "XORIGIN"):
+	default:
 		fix.Class = analysis.Spelling
 	}
 	d.Fixes = []analysis.Fix{fix}

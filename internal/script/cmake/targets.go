@@ -212,18 +212,32 @@ func (p *project) flagEntries(flags linkage.Flags) (entries []*linkage.Entry) {
 }
 
 func (p *project) rpaths(property string, list env.Value) (entries []*linkage.Entry) {
-	// The install script takes off one more level of backslashes, unless the policy has CMake escape them.
-	keepsBackslash := property == "INSTALL_RPATH" && scan.Is(p.variable(escapePolicy).Value, "NEW")
 	for _, item := range scan.Fields(list, ";") {
 		for _, value := range linkage.Split(item, p.system.OS) {
 			entry := p.entry(value)
-			if strings.Contains(value.String(), `\`) && !keepsBackslash {
-				entry.Value = env.Opaque(entry.Span)
+			if property == "INSTALL_RPATH" {
+				entry.Value = p.installed(entry)
 			}
 			entries = append(entries, entry)
 		}
 	}
 	return entries
+}
+
+// installed returns what is left of an entry once the install script has read it.
+// Under the old policy the entry goes into that script as it is, so CMake reads it a second time.
+func (p *project) installed(entry *linkage.Entry) env.Value {
+	policy, text := p.variable(escapePolicy).Value, entry.Value.String()
+	const braced = "${ORIGIN}"
+	switch {
+	case scan.Is(policy, "NEW"), strings.HasPrefix(text, `\\`):
+	case scan.Is(policy, "OLD") && strings.HasPrefix(text, braced):
+		token, rest := entry.Value.Cut(len(braced))
+		return env.Concat(linkage.Lose("the install script", "", token.Span()), rest)
+	case strings.Contains(text, `\`):
+		return env.Opaque(entry.Span)
+	}
+	return entry.Value
 }
 
 func (p *project) nameFolder(value env.Value) *linkage.Entry {

@@ -106,16 +106,15 @@ func misspelt(word script.Word) (script.Mistake, bool) {
 			return script.Mistake{
 				Rule: "empty-rpath", Weight: script.Likely, Span: at,
 				Message: option + " is given no folder, so the binary gets an empty run path",
-			}, !endsInResult(word.Value)
+			}, !precedesMakeExpansion(at)
 		}
 	}
 	return script.Mistake{}, false
 }
 
-// endsInResult reports whether a value ends in something computed, such as a wildcard, which may be empty only on this machine.
-func endsInResult(value env.Value) bool {
-	last := value[len(value)-1]
-	return last.Text == "" && last.Origin.Len() > 0
+// precedesMakeExpansion reports whether $( follows an option. What that gives, such as a wildcard, may be empty only on this machine.
+func precedesMakeExpansion(option source.Span) bool {
+	return option.InText() && strings.HasPrefix(strings.TrimLeft(option.File.Text[option.End:], `,"'`), "$(")
 }
 
 var (
