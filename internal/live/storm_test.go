@@ -147,7 +147,7 @@ func (s *storm) freshScreen() []string {
 	}
 	eventually(fresh.atRest)
 	fresh.Stop()     // it waits for the last update
-	fresh.Live = nil // so that its memory is freed
+	defer func() { fresh.Live, fresh.files, fresh.history = nil, nil, nil }() // the test keeps the screen, which must not count as growth
 	return fresh.list(inFull)
 }
 
