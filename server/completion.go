@@ -104,7 +104,8 @@ func (q *query) folderNames(folder string, typed source.Span, setting *script.Se
 	list := &protocol.CompletionList{}
 	files := setting != nil && (env.About(setting.Name).Role == env.Preloads || env.About(setting.Name).Role == env.Plugin)
 	for _, name := range q.view.StartingWith(folder, typed.Text()) {
-		if list.IsIncomplete = len(list.Items) == maxCompletions; list.IsIncomplete {
+		list.IsIncomplete = len(list.Items) == maxCompletions
+		if list.IsIncomplete {
 			break
 		}
 		kind := protocol.CompletionItemKindFile

@@ -33,7 +33,8 @@ func (s *server) beginProgress() *progress {
 		s.scan.finish()
 		p.number = s.scan.number + 1
 	}
-	if s.scan = p; s.client.progress {
+	s.scan = p
+	if s.client.progress {
 		go s.showProgress(ctx, p)
 	}
 	return p

@@ -147,7 +147,8 @@ func (f finder) listed() (prefixes []string) {
 // envsDirs reads the envs_dirs list of a .condarc, in block or flow style.
 func envsDirs(text string) (folders []string) {
 	add := func(item string) {
-		if item = strings.Trim(item, " \t[]'\""); item != "" {
+		item = strings.Trim(item, " \t[]'\"")
+		if item != "" {
 			folders = append(folders, item)
 		}
 	}

@@ -29,7 +29,7 @@ type screen struct {
 	root    string
 	target  machine.Options
 	options workspace.Options
-	runs    atomic.Int64 // checks of any entry point
+	runs    atomic.Int64 // checks of any script
 
 	mu      sync.Mutex
 	files   map[string]File
@@ -46,7 +46,11 @@ func show(t testing.TB, archive string, budget *watch.Budget) *screen {
 func newScreen(t testing.TB, target machine.Options, options workspace.Options, budget watch.Budget) *screen {
 	t.Helper()
 	s := &screen{t: t, root: target.Root, target: target, options: options, files: map[string]File{}}
-	counter := &analysis.Analyzer{Run: func(*analysis.Pass) { s.runs.Add(1) }}
+	counter := &analysis.Analyzer{Run: func(pass *analysis.Pass) {
+		if pass.Entry.Format != nil {
+			s.runs.Add(1)
+		}
+	}}
 	s.options.Root, s.options.Analyzers = s.root, append(slices.Clone(analyzers.All), counter)
 	var err error
 	s.Live, err = start(s.options, []string{s.root + "/p"}, s.update, budget)
@@ -235,7 +239,7 @@ func TestEditsReachCallersAndNothingElse(t *testing.T) {
 	eventually(func() bool { return s.runs.Load() >= 2 })
 	s.await("/p/other.sh:1 space-around-equals")
 	if expect(t, s.takeHistory(), "cleared /p/env.sh"); s.runs.Load() != 2 {
-		t.Errorf("%d checks for an edit to a file with one caller", s.runs.Load())
+		t.Errorf("%d scripts checked for an edit to a file with one caller", s.runs.Load())
 	}
 	s.SetDocument(Document{Name: s.root + "/p/env.sh", Text: "\n", Version: 2})
 	s.await("/p/other.sh:1 space-around-equals", "/p/run.sh:2 missing-library")

@@ -146,7 +146,7 @@ func (s *storm) freshScreen() []string {
 		fresh.SetDocument(Document{Name: s.root + path, Text: text})
 	}
 	eventually(fresh.atRest)
-	fresh.Stop()     // it waits for the last update
+	fresh.Stop()                                                              // it waits for the last update
 	defer func() { fresh.Live, fresh.files, fresh.history = nil, nil, nil }() // the test keeps the screen, which must not count as growth
 	return fresh.list(inFull)
 }

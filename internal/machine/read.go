@@ -101,7 +101,8 @@ func (v *View) ReadAll(info *Info) (string, error) {
 	text := make([]byte, 0, info.Size+1) // the size is only a hint, since files in /proc have none
 	for len(text) <= MaxTextSize {
 		n, err := reader.ReadAt(text[len(text):cap(text)], int64(len(text)))
-		if text = text[:len(text)+n]; errors.Is(err, io.EOF) {
+		text = text[:len(text)+n]
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return "", err

@@ -98,13 +98,15 @@ func (v *View) walk(at *Info, rest string, followLast bool) *Info {
 		next := v.child(at, name)
 		switch {
 		case next.Kind == Link && (more || followLast):
-			if hops++; hops > maxLinkHops {
+			hops++
+			if hops > maxLinkHops {
 				return &Info{Path: next.Path, Err: unix.ELOOP}
 			}
 			if strings.HasPrefix(next.Link, "/") {
 				at = rootInfo
 			}
-			if rest = next.Link; more {
+			rest = next.Link
+			if more {
 				rest += "/" + after
 			}
 		case !next.Exists():

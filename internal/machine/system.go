@@ -11,10 +11,12 @@ import (
 	"ldlens/internal/platform"
 )
 
-// These describe a target. Package platform defines them.
 type (
-	OS      = platform.OS
-	Arch    = platform.Arch
+	// OS is a target's operating system.
+	OS = platform.OS
+	// Arch is its processor.
+	Arch = platform.Arch
+	// Version is its release.
 	Version = platform.Version
 )
 

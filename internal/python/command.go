@@ -32,7 +32,8 @@ func ParseCommand(args []string) (c Command, ok bool) {
 		if valued < 0 {
 			valued = len(arg)
 		}
-		if c.Flags += arg[1:valued]; strings.ContainsAny(c.Flags, "Vh?") {
+		c.Flags += arg[1:valued]
+		if strings.ContainsAny(c.Flags, "Vh?") {
 			return c, false
 		}
 		if valued == len(arg) {

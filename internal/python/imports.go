@@ -93,7 +93,8 @@ func (p *parser) block(header, depth int) (b block) {
 		if s.keyword == "def" {
 			p.define(decorated)
 		}
-		if decorated = strings.HasPrefix(s.text, "@"); s.keyword == "def" {
+		decorated = strings.HasPrefix(s.text, "@")
+		if s.keyword == "def" {
 			continue
 		}
 		if s.keyword == "" || depth > maxNesting {
@@ -165,13 +166,15 @@ func (p *parser) choice(arms []arm) (b block) {
 		if a.keyword != "else" {
 			truth, known = p.test(a.text[len(a.keyword):])
 		}
-		if undecided = undecided || !known; truth && !undecided {
+		undecided = undecided || !known
+		if truth && !undecided {
 			return a.block // the one that runs, even if it ends the program
 		}
 		if (truth || !known) && !a.fails {
 			open = append(open, a.block)
 		}
-		if exhaustive = truth && known; exhaustive {
+		exhaustive = truth && known
+		if exhaustive {
 			break
 		}
 	}

@@ -32,7 +32,8 @@ func statements(text string, main bool) (all []statement) {
 				s.keyword = word
 			}
 			end, stop := statementEnd(text, at, s.keyword != "")
-			if s.text = strings.TrimSpace(text[at:end]); s.text != "" && !skipped {
+			s.text = strings.TrimSpace(text[at:end])
+			if s.text != "" && !skipped {
 				all, skipDeeperThan = append(all, s), -1
 				if s.keyword == "def" && (!main || indent > 0) || s.keyword == "class" || s.keyword == "async" {
 					skipDeeperThan = indent
@@ -41,7 +42,8 @@ func statements(text string, main bool) (all []statement) {
 			if stop == ':' {
 				indent++ // a body on its header's line
 			}
-			if more = stop == ':' || stop == ';'; more {
+			more = stop == ':' || stop == ';'
+			if more {
 				_, at = indentation(text, end+1)
 			} else {
 				at = lineEnd(text, end) + 1
@@ -96,7 +98,8 @@ func statementEnd(text string, at int, header bool) (int, byte) {
 		case '"', '\'':
 			at = stringEnd(text, at)
 		case '\\':
-			if at++; strings.HasPrefix(text[at:], "\r\n") {
+			at++
+			if strings.HasPrefix(text[at:], "\r\n") {
 				at++
 			}
 		case '#':
@@ -158,7 +161,8 @@ func stringEnd(text string, at int) int {
 	for at += size; at < len(text); at++ {
 		switch c := text[at]; {
 		case c == '\\':
-			if at++; strings.HasPrefix(text[at:], "\r\n") {
+			at++
+			if strings.HasPrefix(text[at:], "\r\n") {
 				at++
 			}
 		case c == '\n' && size == 1:

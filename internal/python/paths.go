@@ -79,7 +79,8 @@ var (
 
 func (l *searchPath) add(view *machine.View, folders ...string) {
 	for _, folder := range folders {
-		if folder = path.Clean(folder); view.Stat(folder).IsFolder() && !slices.Contains(l.folders, folder) {
+		folder = path.Clean(folder)
+		if view.Stat(folder).IsFolder() && !slices.Contains(l.folders, folder) {
 			l.folders = append(l.folders, folder)
 		}
 	}
@@ -95,7 +96,8 @@ func (l *searchPath) addSites(view *machine.View, top string, sites []string) {
 		l.add(view, site)
 		for _, name := range view.Glob(machine.EscapeGlob(site) + "/*.pth") {
 			for line := range strings.Lines(readSource(view, name)) {
-				if line = strings.TrimSpace(line); line != "" && line[0] != '#' && firstWord(line) != "import" {
+				line = strings.TrimSpace(line)
+				if line != "" && line[0] != '#' && firstWord(line) != "import" {
 					l.add(view, machine.Join(site, line))
 				}
 			}

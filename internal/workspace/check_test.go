@@ -12,6 +12,8 @@ import (
 	"ldlens/analyzers"
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
+	"ldlens/internal/doctor"
+	"ldlens/internal/explain"
 	"ldlens/internal/fixture"
 	"ldlens/internal/machine"
 	"ldlens/internal/testenv"
@@ -245,4 +247,13 @@ func TestLoginStartsFromTheStartUpFiles(t *testing.T) {
 			t.Errorf("%s starts with %q, want %q", entry, got, want)
 		}
 	}
+}
+
+func TestTheRulesOfDoctorAndExplainTakeASeverity(t *testing.T) {
+	settings := "[severity]\n"
+	for _, rule := range analysis.Rules([]*analysis.Analyzer{doctor.Doc, explain.Doc}) {
+		settings += rule.Name + " = 'off'\n"
+	}
+	root, _ := fixture.Build(t, "-- p/ldlens.toml --\n"+strings.Replace(settings, "\n", "\nno-such-rule = 'off'\n", 1))
+	expect(t, problemsOf(checkPaths(t, Options{Root: root}, root+"/p")), root+"/p/ldlens.toml:2 error bad-setting")
 }
