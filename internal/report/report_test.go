@@ -75,7 +75,7 @@ func TestStructuredFormats(t *testing.T) {
 		got  string
 		want []string
 	}{
-		{write(t, JSON), []string{`{"diagnostics":[]}`}},
+		{write(t, JSON), []string{`{"diagnostics":[],"unjudged":[]}`}},
 		{write(t, JSON, inScript, inBinary), []string{
 			`{` + at + `,"severity":"error","rule":"shadowed-library"`,
 			`"related":[{"file":"/bin/plot","message":"it needs geo"},{` + at + `,"message":"nowhere"}]`,
