@@ -6,6 +6,7 @@ type Machine uint8
 // The machines.
 const (
 	ThisMachine    Machine = iota // the one that is being read
+	NamedMachine                  // one that the file itself describes, as a Dockerfile does; it is evaluated with nothing of this one
 	OtherMachine                  // evidently another: a cluster, an image, another system
 	UnknownMachine                // nothing tells, as for most scripts of a fresh clone
 )

@@ -137,7 +137,7 @@ func (d Diagnostic) Weighed() Diagnostic {
 var localRules = sync.OnceValue(func() []string {
 	return strings.Fields(`missing-file missing-folder missing-library missing-module missing-program missing-symbol wrong-folder
 		shadowed-library stale-cache unusable-library refused-binary newer-system dropped-variable foreign-variable empty-entry
-		build-folder dead-rpath unsearched-path cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler
+		unexported-variable wrong-shell build-folder dead-rpath unsearched-path cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler
 		cuda-missing-kext cuda-mixed-toolkits cuda-no-driver cuda-no-gpu-code cuda-off-path cuda-unsupported-system cuda-wrong-home`)
 })
 
@@ -154,6 +154,10 @@ func (d Diagnostic) Unjudged(destination func() Destination) string {
 		return ""
 	}
 	switch to := destination(); to.Machine {
+	case NamedMachine:
+		if d.Doubts&NoTrace != 0 || isRemark && d.Doubts&Absent != 0 {
+			return to.Why
+		}
 	case OtherMachine:
 		return to.Why
 	case UnknownMachine:

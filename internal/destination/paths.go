@@ -7,6 +7,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/env"
+	"ldlens/internal/launch"
 	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 	"ldlens/internal/script"
@@ -44,8 +45,14 @@ func writtenPaths(pass *analysis.Pass) iter.Seq[string] {
 	}
 }
 
-// otherSystem finds paths that only another system has, and none of software that is here.
+// otherSystem finds programs or paths that only another system has, and no software that is here.
 func otherSystem(pass *analysis.Pass) (analysis.Destination, bool) {
+	for _, l := range pass.Launches {
+		system := platform.OfProgram(l.Name())
+		if system != nil && system != pass.View.System() && l.Status != launch.Found && !l.Guarded && !l.Branched {
+			return other("it starts " + l.Name() + ", a program of " + system.Name), !namesLocalSoftware(pass)
+		}
+	}
 	for name := range writtenPaths(pass) {
 		system := platform.OfPath(name)
 		// Another's home folder says little: people carry such lines from one computer to the next.

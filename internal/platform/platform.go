@@ -66,6 +66,8 @@ type System struct {
 	ServicePath string
 	// Folders are the top-level folders that only this system has.
 	Folders []string
+	// Programs are those that scripts use, and that only this system has.
+	Programs []string
 	// userPaths are the PATH of a new user, newest release first.
 	userPaths []pathSince
 }
@@ -87,6 +89,7 @@ var Systems = []*System{
 		RpathSeparator: ":", OriginTokens: []string{"$ORIGIN", "${ORIGIN}"}, RpathTool: "patchelf", LibrarySuffix: ".so",
 		Homes: "/home", RootHome: "/root", ServicePath: linuxPath,
 		Folders:   []string{"/home", "/root", "/lib", "/lib32", "/lib64", "/proc", "/sys", "/snap", "/run", "/media"},
+		Programs:  []string{"apt", "apt-get", "dnf", "yum", "pacman", "zypper", "apk", "systemctl", "ldconfig", "modprobe"},
 		userPaths: []pathSince{{path: linuxPath}},
 	},
 	{
@@ -97,6 +100,10 @@ var Systems = []*System{
 		OriginTokens: []string{"@loader_path", "@executable_path"}, RpathTool: "install_name_tool", LibrarySuffix: ".dylib",
 		Homes: "/Users", RootHome: "/var/root", ServicePath: "/usr/bin:/bin:/usr/sbin:/sbin",
 		Folders: []string{"/Users", "/Applications", "/Library", "/System", "/Developer", "/Volumes", "/private"},
+		Programs: []string{
+			"brew", "defaults", "osascript", "launchctl", "softwareupdate", "sw_vers", "xcodebuild", "xcode-select", "xcrun",
+			"codesign", "hdiutil", "diskutil", "otool", "install_name_tool", "lipo", "pbcopy",
+		},
 		userPaths: []pathSince{
 			{Version{10, 10}, "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"},
 			{path: "/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin"},
@@ -126,6 +133,11 @@ func OfToken(name string) *System {
 // OfVariable returns the system whose loader's variables are named like this one, or nil.
 func OfVariable(name string) *System {
 	return find(func(s *System) bool { return strings.HasPrefix(name, s.VariablePrefix) })
+}
+
+// OfProgram returns the only system that has a program of a name, or nil.
+func OfProgram(name string) *System {
+	return find(func(s *System) bool { return slices.Contains(s.Programs, name) })
 }
 
 // OfPath returns the only system that has the first folder of an absolute path, or nil.
