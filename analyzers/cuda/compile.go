@@ -146,7 +146,7 @@ func (s scene) checkBuild(selects bool) {
 func (s scene) checkNamedPrograms(options ...string) {
 	for _, word := range s.options(options...) {
 		if name, known := word.Text(); known && path.IsAbs(name) && !s.launch.Conditional && !s.launch.Effects.MayCreate(name) && !s.View.Stat(name).Exists() {
-			s.report(name, analysis.Diagnostic{Rule: homeRule, Span: word.Span, Keys: []analysis.Key{analysis.PathKey(name)}, Message: s.subject() + " will stop: " + name + " does not exist"})
+			s.report(name, analysis.Diagnostic{Rule: homeRule, Doubts: analysis.Absent, Span: word.Span, Keys: []analysis.Key{analysis.PathKey(name)}, Message: s.subject() + " will stop: " + name + " does not exist"})
 		}
 	}
 }

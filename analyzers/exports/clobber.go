@@ -31,11 +31,7 @@ func (c *checker) hasCommands(value env.Value) bool {
 // checkClobbered reports a search path that is replaced where it should have been extended.
 func (c *checker) checkClobbered(setting *script.Setting) {
 	_, known := setting.Value.Known()
-	extends := slices.ContainsFunc(setting.Value, func(piece env.Piece) bool {
-		return piece.By != setting.Assignment && piece.Site.Valid() || piece.Var == setting.Name
-	}) ||
-		slices.ContainsFunc(c.readsBetween(setting.Name, setting.Step-maxReadsInValue, setting.Step), func(read *script.Read) bool { return setting.Span.Contains(read.Span) })
-	if !known || extends || setting.Value.Empty() == env.Yes || setting.Scope == script.Loop {
+	if !known || c.extends(setting) || setting.Value.Empty() == env.Yes || setting.Scope == script.Loop {
 		return
 	}
 	kept := folders(setting.Value)
@@ -70,6 +66,13 @@ func (c *checker) checkClobbered(setting *script.Setting) {
 	case c.wastesEarlierLine(setting, lost):
 		c.Report(d)
 	}
+}
+
+// extends reports whether a setting builds on the variable's old value.
+func (c *checker) extends(setting *script.Setting) bool {
+	isOld := func(piece env.Piece) bool { return piece.By != setting.Assignment && piece.Site.Valid() || piece.Var == setting.Name }
+	isInside := func(read *script.Read) bool { return setting.Span.Contains(read.Span) }
+	return slices.ContainsFunc(setting.Value, isOld) || slices.ContainsFunc(c.readsBetween(setting.Name, setting.Step-maxReadsInValue, setting.Step), isInside)
 }
 
 // maxReadsInValue is how many steps back the expansions in a setting's own value are sought.

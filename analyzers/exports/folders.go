@@ -102,7 +102,7 @@ func (c *checker) reportAbsent(setting *script.Setting, value env.Value, folder 
 		d.Doubts, d.Message = analysis.Absent, d.Message+": it is a manual's placeholder for the real folder"
 	}
 	if miss.Dangling != "" {
-		d.Doubts = 0
+		d.Doubts = analysis.Absent.If(checkout.IsCheckedIn(c.View, folder[:miss.To]))
 		d.Message += fmt.Sprintf(": %s is a link to %s, which is gone", folder[:miss.To], miss.Dangling)
 	}
 	meant := slices.DeleteFunc(miss.Meant, func(name string) bool {

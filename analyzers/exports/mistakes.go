@@ -33,6 +33,7 @@ func (c *checker) reportMistakes() {
 			mistake.Weight = script.Remark // a file that starts nothing is there to be sourced, whatever its #! line says
 		}
 		d := fromMistake(mistake)
+		d.Doubts |= analysis.Absent.If(mistake.Rule == script.OtherShellRule && mistake.Span.Line() == 1) // the interpreter of its #! line
 		// Whatever sources the file brings its own shell.
 		d.Contextual = mistake.Rule == script.OtherShellRule && mistake.Span.Line() > 1
 		c.Report(d)

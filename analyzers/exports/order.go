@@ -177,7 +177,7 @@ func (c *checker) reportRunNotSourced(l *launch.Launch, setting *script.Setting,
 		d.Fixes = choice("Source it", at.Replace(keyword))
 	}
 	cure, cured := c.findCure(setting.Name, value, l.Trace.LastStep, end)
-	idle := at.Start == l.Statement.Start && len(launchesBetween(c.Launches, l.Step, l.Trace.LastStep+1)) == 0 && !c.redirects(l.Trace)
+	idle := at.Start == l.Statement.Start && setting.Span.File == l.Trace.Files[0] && len(launchesBetween(c.Launches, l.Step, l.Trace.LastStep+1)) == 0 && !c.redirects(l.Trace)
 	switch {
 	case cured:
 		c.Report(cure.blame(d))

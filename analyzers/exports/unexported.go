@@ -70,7 +70,10 @@ func (c *checker) checkUnexported(setting *script.Setting, facts env.Facts) {
 	exportsOthers := len(c.programs) == 0 && facts.Closed && slices.ContainsFunc(c.Trace.Settings, func(s *script.Setting) bool { return s.Export })
 	atExit := (c.Trace.Lasting || exportsOthers) && withheld(c.Trace.Exit, setting)
 	if (deprived || atExit) && (facts.Closed && atExit || !c.hasOwnUse(setting)) && !c.hasUnseenUse(setting) {
-		c.Report(unexported(setting))
+		d := unexported(setting)
+		// Where the variable that it extends is set, that is exported too.
+		d.Doubts = analysis.Absent.If(c.extends(setting))
+		c.Report(d)
 	}
 }
 

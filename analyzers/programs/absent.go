@@ -60,7 +60,7 @@ func absent(pass *analysis.Pass, scene script.Scene, word script.Word, name stri
 	d.Keys, d.Doubts = []analysis.Key{analysis.PathKey(gone)}, doubtsWithoutTrace(scene, text, gone)
 	if miss.Dangling != "" {
 		d.Message += fmt.Sprintf(": %s is a link to %s, which is gone", gone, miss.Dangling)
-		d.Doubts &^= analysis.Absent
+		d.Doubts &^= analysis.Absent.If(!checkout.IsCheckedIn(pass.View, gone))
 	}
 	if checkout.WillMake(pass.View, pass.View.Stat(name).Path) || checkout.WillMake(pass.View, path.Clean(name)) {
 		d.Doubts |= analysis.NotMadeYet
@@ -71,6 +71,8 @@ func absent(pass *analysis.Pass, scene script.Scene, word script.Word, name stri
 	}
 	right := path.Clean(miss.With(name, miss.Meant[0]))
 	d.Message, d.Doubts = d.Message+"; "+right+" does", doubtsWithTrace(scene, text)
+	// Among the system's thousands of files, a like name is chance.
+	d.Doubts |= analysis.Absent.If(machine.BelongsToSystem(right))
 	// The word is the end of the path, unless cd has tidied it.
 	if shift := len(name) - len(text); strings.HasSuffix(name, strings.TrimPrefix(text, "./")) && miss.From >= shift {
 		if at, written := pass.Written(word.Value, miss.From-shift, miss.To-shift); written {

@@ -128,12 +128,7 @@ func missingFromPath(pass *analysis.Pass, l *launch.Launch, name string) (analys
 		return missingEverywhere(pass, l, name)
 	}
 	d.Message += "; it is in " + path.Dir(found[0])
-	d.Doubts, d.Fixes = doubtsOffPath(pass, l, found[0]), pathFixes(l, name, found)
-	for _, entry := range entries {
-		if path.IsAbs(entry.String()) && !pass.View.Stat(entry.String()).Exists() {
-			d.Related = append(d.Related, analysis.Note{Span: entry.Span(), Message: entry.String() + " in PATH does not exist"})
-		}
-	}
+	d.Doubts, d.Related, d.Fixes = doubtsOffPath(pass, l, found[0]), deadEntries(pass, l), pathFixes(l, name, found)
 	return d, true
 }
 
@@ -162,13 +157,20 @@ func doubtsOffPath(pass *analysis.Pass, l *launch.Launch, copied string) analysi
 	if l.Branched {
 		doubts |= analysis.InBranch | analysis.Guarded.If(!needed && !setsUp)
 	}
-	// Neither a toolchain nor a script of the same checkout shows that the file is for this machine.
-	ofCheckout := isScript && layout.Repository(pass.View, copied) != ""
-	return doubts | analysis.Absent.If(!setsPath(l) && (ofCheckout || slices.Contains(toolchains, name)))
+	// A toolchain or a tool of the checkout is no evidence, unless the script tried to put it on PATH.
+	isCommon := checkout.IsCheckedIn(pass.View, copied) || slices.Contains(toolchains, name)
+	return doubts | analysis.Absent.If(isCommon && deadEntries(pass, l) == nil)
 }
 
-// setsPath reports whether the script has added to the PATH of a launch.
-func setsPath(l *launch.Launch) bool { return l.Env.Get("PATH").By != nil }
+// deadEntries returns a note for each folder that the script has put on a launch's PATH, and that does not exist.
+func deadEntries(pass *analysis.Pass, l *launch.Launch) (notes []analysis.Note) {
+	for _, entry := range l.Env.Get("PATH").Value.Entries() {
+		if entry.By() != nil && path.IsAbs(entry.String()) && !pass.View.Stat(entry.String()).Exists() {
+			notes = append(notes, analysis.Note{Span: entry.Span(), Message: entry.String() + " in PATH does not exist"})
+		}
+	}
+	return notes
+}
 
 // setsEnvironment reports whether the script sets up an environment, and so is about this machine's software.
 func setsEnvironment(pass *analysis.Pass, l *launch.Launch) bool {
@@ -236,7 +238,7 @@ func missingAtPath(pass *analysis.Pass, l *launch.Launch) (analysis.Diagnostic, 
 	}
 	d.Message += "; " + name + " is in " + path.Dir(found[0])
 	// Many folders hold a run.sh, and every machine has its own place for the usual programs.
-	isCommon := isScript && layout.Repository(pass.View, found[0]) != "" || slices.Contains(toolchains, name) || machine.BelongsToSystem(found[0])
+	isCommon := checkout.IsCheckedIn(pass.View, found[0]) || slices.Contains(toolchains, name) || machine.BelongsToSystem(found[0])
 	d.Doubts = doubtsWithTrace(l.Scene, asWritten(l.Word(), l.Dir)) | analysis.Absent.If(isCommon) | analysis.MayRunElsewhere.If(d.Doubts&analysis.RunsElsewhere != 0)
 	if at, written := pass.Written(l.Word().Value, 0, l.Word().Value.Len()); written {
 		d.Fixes = []analysis.Fix{{Title: "Change it to " + found[0], Edits: pass.Respell(at, found[0])}}

@@ -78,10 +78,15 @@ func (b *builder) run(rest source.Span) {
 	if line.Shell != "" && !slices.Contains(sh.Format.Interpreters, path.Base(line.Shell)) {
 		return
 	}
-	if export := sh.Evaluate(b.Evaluator, line); export != nil {
+	if export := sh.Evaluate(b.Evaluator, line); export != nil && !b.repeatsImage(export) {
 		b.reportLostExport(export, rest)
 	}
 	b.reportLoneActivation(c.Span)
+}
+
+// repeatsImage reports whether an export only names a variable that the image has exported already.
+func (b *builder) repeatsImage(export *sh.Export) bool {
+	return export.Setting.Text() == export.Name && b.Env.Get(export.Name).Exported == env.Yes
 }
 
 // reportLostExport reports a RUN instruction that ends by exporting a variable, which nothing can then use.
