@@ -35,7 +35,8 @@ func (p *project) variable(name string) env.Variable {
 	} else if seen {
 		return variable
 	}
-	text, mac := "", p.system.OS == machine.MacOS
+	var text string
+	mac := p.system.OS == machine.MacOS
 	p.asksSystem = p.asksSystem || slices.Contains(systemVariables, name)
 	switch {
 	case name == "LINUX" && mac:

@@ -144,7 +144,8 @@ func (b *builder) reportSwallowed(name, value source.Span) bool {
 	lost, _, isPair := strings.Cut(next.Text(), "=")
 	isSetting := env.IsName(lost) && lost == strings.ToUpper(lost) && (isPair || len(words) > 2 && scan.StartsLine(next))
 	holdsPaths := env.About(name.Text()).Role != env.Other && env.About(name.Text()).Role != env.Option
-	if !isSetting || !holdsPaths && !(env.About(lost).IsList() && scan.StartsLine(next)) {
+	losesPaths := env.About(lost).IsList() && scan.StartsLine(next)
+	if !isSetting || !holdsPaths && !losesPaths {
 		return false
 	}
 	mistake := script.Mistake{

@@ -75,11 +75,13 @@ func hereDocuments(keyword, rest source.Span) (documents []source.Span) {
 	c.Through("\n")
 	for _, word := range asWritten().Words(rest) {
 		marker, opens := strings.CutPrefix(strings.TrimLeft(word.Span.Text(), "0123456789"), "<<")
-		if marker = strings.Trim(strings.TrimPrefix(marker, "-"), `"'`); !opens || marker == "" || marker[0] == '<' {
+		marker = strings.Trim(strings.TrimPrefix(marker, "-"), `"'`)
+		if !opens || marker == "" || marker[0] == '<' {
 			continue
 		}
 		start := c.Start
-		for !c.Done() && strings.Trim(c.Through("\n").Text(), "\t\r") != marker {
+		for ended := false; !ended && !c.Done(); {
+			ended = strings.Trim(c.Through("\n").Text(), "\t\r") == marker
 		}
 		documents = append(documents, c.Since(start))
 	}

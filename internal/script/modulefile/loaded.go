@@ -132,10 +132,18 @@ func unload(e *script.Evaluator, word script.Word, forced bool) env.Truth {
 	case !found, present.Users > 0 && toolIn(e) != lmod: // Environment Modules may unload its users too
 		return giveUp(e, word.Span)
 	case present.Sticky && !forced:
+		keep(e, present, word.Span)
 		return env.Maybe
 	}
 	drop(e, present, word.Span)
 	return env.Yes
+}
+
+// keep does what happens to a sticky module in place of being unloaded: Lmod loads it again.
+func keep(e *script.Evaluator, module record, at source.Span) {
+	if toolIn(e) == lmod {
+		load(e, script.Word{Value: env.Text(module.Name), Span: at})
+	}
 }
 
 // drop undoes a loaded module.
@@ -159,10 +167,15 @@ func purge(e *script.Evaluator, at source.Span, forced bool) env.Truth {
 	for _, module := range slices.Backward(records) {
 		_, stillLoaded := findLoaded(e, named(module.Name))
 		switch {
-		case module.Sticky && !forced && len(records) > 1 && slices.ContainsFunc(records, func(r record) bool { return r.Users > 0 }):
+		case module.Sticky && !forced && toolIn(e) != lmod && slices.ContainsFunc(records, func(r record) bool { return r.Users > 0 }):
 			return giveUp(e, at) // what it needs may stay with it
 		case stillLoaded && (forced || !module.Sticky):
 			drop(e, module, at)
+		}
+	}
+	for _, module := range records {
+		if module.Sticky && !forced {
+			keep(e, module, at)
 		}
 	}
 	remember(e, func(records []record) []record {

@@ -31,7 +31,9 @@ func (m *module) alter(verb string, variable script.Word, words []script.Word, a
 		return
 	}
 	how, value := changes[verb], env.Join(scan.Values(words), ":")
-	if rest, found := scan.CutPrefix(value, "~/"); found && how != replace {
+	// Environment Modules leaves the ~ for the shell to expand, and so does not find the folder again to unload it.
+	expandsHome := how != replace && (!m.unloading || m.isLmod())
+	if rest, found := scan.CutPrefix(value, "~/"); found && expandsHome {
 		value = joinPath([]env.Value{m.Env.Get("HOME").Value.Expanded("HOME", value.Slice(0, 1).Span()), rest}, at)
 	}
 	pushed := "module pushed " + m.name + " " + name
