@@ -3,6 +3,7 @@ package script
 import (
 	"fmt"
 
+	"ldlens/internal/env"
 	"ldlens/internal/source"
 )
 
@@ -30,7 +31,8 @@ type run struct {
 	spent, allowed, kept  int
 	effects               Effects
 	mistaken              map[mistakeKey]bool
-	recorded              *Trace // the trace that gathers every call, or nil
+	recorded              *Trace  // the trace that gathers every call, or nil
+	parentEnv, childEnv   env.Env // the last environment that a shell was started from, and what it inherited
 	entered               map[*source.File]bool
 }
 

@@ -9,7 +9,9 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/linkage"
 	"ldlens/internal/script/scan"
+	"ldlens/internal/source"
 )
 
 func (s *shell) call(c *syntax.CallExpr) env.Truth {
@@ -139,7 +141,24 @@ func (s *shell) start(words []script.Word) env.Truth {
 	if s.line != nil && s.line.Start != nil {
 		return s.line.Start(command)
 	}
+	if s.lostOrigin {
+		s.noteLostOrigins(words)
+	}
 	return s.Run(command)
+}
+
+// noteLostOrigins hands the rules on build files each rpath of a command whose $ORIGIN the shell has expanded.
+func (s *shell) noteLostOrigins(words []script.Word) {
+	c := s.code
+	spell := func(at source.Span, entries ...string) []source.Edit {
+		return c.hostEdits(c.local(at).Replace(strings.ReplaceAll(entries[0], "$", `\$`)))
+	}
+	for _, rpath := range linkage.Parse(words[1:], s.View.OS).Rpaths {
+		entry := &linkage.Entry{Value: rpath.Value, Spell: spell}
+		if _, entry.Span = entry.Lost(); entry.Span.Valid() {
+			s.Trace.Facts = append(s.Trace.Facts, entry)
+		}
+	}
 }
 
 // mayFail reports whether the code, or its host, provides for the failure of what is running.

@@ -307,7 +307,7 @@ func (c *code) escapeIn(command source.Span) script.Escape {
 		if !command.Contains(at) {
 			return text, !strings.ContainsFunc(text, func(r rune) bool { return r != '=' && needsQuotes(r) })
 		}
-		before := c.text[c.local(command).Start:c.local(at).Start]
+		before := c.file.Span(c.local(command).Start, c.local(at).Start).Text()
 		escaped, ok := quote(text, quoteAt(before))
 		if len(text) == 1 && quoteAt(before+"'") == 0 && quoteAt(before) == 0 { // the place is just after a backslash
 			escaped = `\` + text

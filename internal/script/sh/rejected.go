@@ -2,6 +2,7 @@ package sh
 
 import (
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -74,7 +75,10 @@ func (p *program) blameOpenQuote() {
 func (s *shell) reportRejected() {
 	c := s.code
 	line := c.file.Line(c.file.LineOf(c.rejectedAt))
-	if c.rejected == "" || s.line != nil && s.line.Shell == "" || c.isIncomplete() || c.isTemplate() || c.asksWhichShell() || hasPlaceholder(line.Text()) {
+	shellUnknown := s.line != nil && s.line.Shell == "" || c.asksWhichShell()
+	// The parser misreads some of zsh's patterns, and then sees an open quote where there is none.
+	misread := s.dialect == zsh && (len(c.unread) != 1 || !leavesOpen(line.Text()))
+	if shellUnknown || misread || c.isIncomplete() || c.isTemplate() || hasPlaceholder(line.Text()) {
 		return
 	}
 	// A file that does not name its shell may be for zsh.
@@ -93,9 +97,10 @@ func (c *code) isIncomplete() bool {
 // templateMarks open the directives of Jinja, Go, ERB and EmPy.
 var templateMarks = []string{"{%", "{{", "{#", "<%", "@[", "@{"}
 
-// isTemplate reports whether a line starts with a template's directive, or one that does not parse holds one.
+// isTemplate reports whether the file is named as a template, a line starts with a directive, or one that does not parse holds one.
 func (c *code) isTemplate() bool {
-	return slices.ContainsFunc(templateMarks, func(mark string) bool {
+	named := slices.Contains([]string{".in", ".tpl", ".tmpl", ".template", ".j2", ".jinja", ".erb", ".em"}, path.Ext(c.file.Path))
+	return named || slices.ContainsFunc(templateMarks, func(mark string) bool {
 		for line := range strings.Lines(c.text) {
 			if strings.HasPrefix(strings.TrimSpace(line), mark) {
 				return true

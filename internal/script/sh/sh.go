@@ -28,6 +28,10 @@ var Format = &script.Format{
 	Comment:      "#",
 	Run: func(e *script.Evaluator, file *source.File) {
 		s := newShell(e, dialectOf(e, file), e.Args)
+		// An option that is off on both sides of a branch then stays known.
+		for _, name := range options {
+			s.setOption(name, env.No)
+		}
 		s.code = s.parsed(file)
 		s.enterContext(file)
 		s.readShebang(file)
@@ -98,8 +102,9 @@ type shell struct {
 	explained *code  // the last code in which a known mistake accounted for a line that does not parse
 	homebrew  string // the prefix that the last brew shellenv printed
 	// launchers says, for each file that was written with a #! line, whether that names a shell.
-	launchers map[string]bool
-	drafting  bool // the code is only being written into a file
+	launchers  map[string]bool
+	lostOrigin bool // the shell has taken an $ORIGIN for a variable of its own
+	drafting   bool // the code is only being written into a file
 
 	// reached and traps are kept only while calls are recorded.
 	reached map[*syntax.Stmt]bool
@@ -113,9 +118,6 @@ func newShell(e *script.Evaluator, d dialect, args []script.Word) *shell {
 	s := &shell{Evaluator: e, dialect: d, definitions: map[string][]*function{}, sourced: e.Name, zeroth: e.Name}
 	s.scalar, s.array = syntaxes(string(d), speller{e.Trace, e.Env.Get("HOME").Value.String()})
 	s.setArguments(args)
-	for _, name := range options {
-		s.setOption(name, env.No)
-	}
 	return s
 }
 

@@ -17,6 +17,9 @@ func (s *shell) checkUnreached(made []*script.Setting) {
 		return
 	}
 	commands := s.commandsNearPaths()
+	if commands == nil {
+		return
+	}
 	reached := map[source.Span]bool{}
 	lineOf := func(at source.Span) source.Span { return at.File.Line(at.Line()) }
 	for _, setting := range made {
