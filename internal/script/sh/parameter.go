@@ -84,7 +84,7 @@ func (s *shell) operand(p *syntax.ParamExp, inQuotes bool) operand {
 	if s.parameterMistake(p, variable) {
 		return unknownOperand(at)
 	}
-	if name == "ORIGIN" && variable.Set != env.Yes && p.Exp == nil && !s.Trace.Mentioned(script.Assigned, name) {
+	if name == "ORIGIN" && variable.Set != env.Yes && p.Exp == nil && !s.code.has(script.Assigned, name) {
 		s.lostOrigin = true
 		variable.Value = linkage.Lose("the shell", "", s.code.inHost(s.own(p)))
 	}
