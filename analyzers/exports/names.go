@@ -57,6 +57,9 @@ func wellKnownMeant(name string) (string, bool) {
 	if meant, ok := usualMistakes[name]; ok || env.About(name).Role != env.Other {
 		return meant, ok
 	}
+	if _, rest, _ := strings.Cut(name, "_"); env.About(rest).System != "" {
+		return "", false // DB_LD_LIBRARY_PATH is a relative of LD_LIBRARY_PATH
+	}
 	known := env.WellKnown()
 	for i := range known {
 		if misspells(name, known[i].Name) {

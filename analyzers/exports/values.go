@@ -162,12 +162,24 @@ func (c *checker) checkMissingDollar(setting *script.Setting, entry env.Entry) b
 	return true
 }
 
+// windowsWords are how a script tells that it runs on Windows, or beside it.
+var windowsWords = strings.Fields("CYGWIN CYGWIN_NT cygwin cygpath MINGW MINGW32 MINGW64 MINGW32_NT MINGW64_NT mingw mingw32 MSYS MSYS_NT msys " +
+	"MSYSTEM Windows Windows_NT windows win32 WSL_DISTRO_NAME wslpath")
+
+// mayBeForWindows reports whether the script may build a list for Windows, which separates entries with semicolons.
+func (c *checker) mayBeForWindows() bool {
+	return c.Trace.Mentioned(script.Spelt, windowsWords...) || c.Trace.Mentioned(script.Expanded, windowsWords...)
+}
+
 var separatorNames = map[byte]string{';': "a semicolon (;)", ',': "a comma", ' ': "a space"}
 
 func (c *checker) checkSeparator(setting *script.Setting, facts env.Facts, entry env.Entry) bool {
 	text := entry.String()
 	if !facts.IsList() || c.View.Stat(text).Exists() {
 		return false
+	}
+	if strings.Contains(text, ";") && c.mayBeForWindows() {
+		return true
 	}
 	d := analysis.Diagnostic{Rule: "wrong-separator", Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(text)}}
 	var edits []source.Edit
@@ -197,6 +209,7 @@ func (c *checker) checkSeparator(setting *script.Setting, facts env.Facts, entry
 			return false
 		}
 		d.Message = fmt.Sprintf("no colon separates this from the old value of %s, so two folders run together", setting.Name)
+		d.Keys = append(d.Keys, analysis.Key{Kind: analysis.KeySetting, File: setting.Span.Path(), Name: setting.Span.Text()})
 	}
 	d.Fixes = spelling("Separate the entries with a colon", edits)
 	c.Report(d)

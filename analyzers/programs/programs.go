@@ -238,7 +238,7 @@ func missingAtPath(pass *analysis.Pass, l *launch.Launch) (analysis.Diagnostic, 
 	}
 	d.Message += "; " + name + " is in " + path.Dir(found[0])
 	// Many folders hold a run.sh, and every machine has its own place for the usual programs.
-	isCommon := checkout.IsCheckedIn(pass.View, found[0]) || slices.Contains(toolchains, name) || machine.BelongsToSystem(found[0])
+	isCommon := checkout.IsCheckedIn(pass.View, found[0]) || slices.Contains(toolchains, name) || machine.BelongsToSystem(found[0]) || machine.BelongsToSystem(l.Path)
 	d.Doubts = doubtsWithTrace(l.Scene, asWritten(l.Word(), l.Dir)) | analysis.Absent.If(isCommon) | analysis.MayRunElsewhere.If(d.Doubts&analysis.RunsElsewhere != 0)
 	if at, written := pass.Written(l.Word().Value, 0, l.Word().Value.Len()); written {
 		d.Fixes = []analysis.Fix{{Title: "Change it to " + found[0], Edits: pass.Respell(at, found[0])}}

@@ -137,7 +137,7 @@ func (d Diagnostic) Weighed() Diagnostic {
 var localRules = sync.OnceValue(func() []string {
 	return strings.Fields(`missing-file missing-folder missing-library missing-module missing-program missing-symbol wrong-folder
 		shadowed-library stale-cache unusable-library refused-binary newer-system dropped-variable foreign-variable empty-entry
-		unexported-variable wrong-shell build-folder dead-rpath unsearched-path cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler
+		late-setting unexported-variable wrong-shell build-folder dead-rpath unsearched-path cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler
 		cuda-missing-kext cuda-mixed-toolkits cuda-no-driver cuda-no-gpu-code cuda-off-path cuda-unsupported-system cuda-wrong-home`)
 })
 

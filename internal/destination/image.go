@@ -3,6 +3,7 @@ package destination
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/layout"
@@ -17,7 +18,7 @@ var imageFolders = []string{"", "docker", "Docker", "dockerfiles", "container", 
 // maxClimb bounds the folders above a script in which its Dockerfile is sought.
 const maxClimb = 6
 
-// image finds a Dockerfile that copies the file by name, or runs a file of its name.
+// image finds a Dockerfile that copies the file or its folder by name, or runs a file of its name.
 func image(pass *analysis.Pass) (analysis.Destination, bool) {
 	view, file := pass.View, pass.View.RealPath(pass.Entry.Path)
 	top := layout.Repository(view, file)
@@ -61,7 +62,11 @@ func uses(view *machine.View, dockerfile, context, file string) bool {
 			if matches, _ := path.Match(copied, file); matches && path.Base(source) != "*" {
 				return true
 			}
-			inCopiedFolder = inCopiedFolder || machine.Within(file, copied) || path.Base(source) == "*"
+			copied = strings.TrimSuffix(copied, "/*")
+			if copied != folder && machine.Within(copied, folder) && path.Dir(file) == copied && path.Dir(dockerfile) != copied {
+				return true // a folder of scripts that is there to be copied
+			}
+			inCopiedFolder = inCopiedFolder || machine.Within(file, copied)
 		}
 	}
 	// COPY . also takes the scripts that only the host runs.
