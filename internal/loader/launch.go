@@ -69,7 +69,7 @@ type launch struct {
 	program, dir           string
 	interpreter            string
 	arch                   machine.Arch
-	plugins                string // for each, a byte of flags, the name and a NUL
+	plugins                string // for each, a byte of flags, then the name and the caller, each with a NUL
 	settings               string // for each variable that is set, a byte for it, four for its length, and its text
 	bind, standIn, noCache bool
 }
@@ -104,7 +104,7 @@ func newLaunch(request Request, format object.Format, bind bool) launch {
 			flags |= lazyPlugin
 		}
 		name, _, _ := strings.Cut(plugin.Name, "\x00")
-		plugins = append(append(append(plugins, flags), name...), 0)
+		plugins = append(append(plugins, flags), name+"\x00"+plugin.Caller+"\x00"...)
 	}
 	key.settings, key.plugins = string(settings), string(plugins)
 	return key
@@ -136,6 +136,7 @@ func (l *launch) pluginList() []Plugin {
 		flags := rest[0]
 		plugin := Plugin{Global: flags&globalPlugin != 0, Lazy: flags&lazyPlugin != 0}
 		plugin.Name, rest, _ = strings.Cut(rest[1:], "\x00")
+		plugin.Caller, rest, _ = strings.Cut(rest, "\x00")
 		plugins = append(plugins, plugin)
 	}
 	return plugins

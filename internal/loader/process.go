@@ -35,6 +35,8 @@ type Plugin struct {
 	Name   string
 	Global bool // RTLD_GLOBAL
 	Lazy   bool // RTLD_LAZY
+	// Caller is the real path of the loaded file that makes the call, whose run path counts; "" for the program.
+	Caller string
 }
 
 // A Model is one loader.
