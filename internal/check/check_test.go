@@ -28,28 +28,6 @@ func TestFilesAreJudgedInTheContextOfTheirCallers(t *testing.T) {
 	}
 }
 
-func TestOneCauseIsOneDiagnostic(t *testing.T) {
-	const wrong, right = "LD_LIBRARY_PATH=/opt/old:/opt/geo/lib ", "LD_LIBRARY_PATH=/opt/geo/lib:/opt/old "
-	const survey = "/opt/geo/bin/survey"
-	analysistest.Table{Machine: geo, File: "home/u/run.sh", Analyzers: analyzers.All}.Run(t, map[string]string{
-		"two launches":  "export " + wrong + "# want \"geo_area\"\n" + survey + "\n" + survey,
-		"in a loop":     "for i in 1 2 3; do " + survey + "; done # want \"libgeo\"",
-		"written twice": wrong + survey + " # want \"geo_area\"\n" + wrong + survey + " # want \"geo_area\"\n=>\n" + right + survey + "\n" + right + survey,
-	})
-}
-
-func TestSuppressions(t *testing.T) {
-	const mistake = "export PATH=/opt/geo/bin:PATH"
-	analysistest.Table{Machine: geo, File: "home/u/run.sh", Head: "#!/bin/sh\n", Analyzers: analyzers.All}.Run(t, map[string]string{
-		"same line":    mistake + " # ldlens: ignore missing-folder, missing-dollar",
-		"line before":  "# ldlens: ignore missing-dollar\nexport A=1 \\\n  PATH=/opt/geo/bin:PATH",
-		"whole file":   mistake + "\n# ldlens: ignore-file missing-dollar",
-		"another rule": "# ldlens: ignore missing-folder\n" + mistake + " # want \"missing-dollar\"",
-		"too far":      "# ldlens: ignore missing-dollar\nls\n" + mistake + " # want \"missing-dollar\"",
-		"no comment":   "echo ldlens: ignore missing-dollar\n" + mistake + " # want \"missing-dollar\"",
-	})
-}
-
 func TestOfferedSuppressionsSilenceTheFinding(t *testing.T) {
 	outcome := analysistest.Run(t, geo+"-- home/u/run.sh --\n#!/bin/sh\n  export A=1 \\\n  PATH=/opt/geo/bin:PATH # want \"missing-dollar\"\n", analyzers.All...)
 	finding := outcome.Findings[0]
@@ -71,3 +49,4 @@ func TestAPanicCostsOnlyItsOwnRules(t *testing.T) {
 	analysistest.Run(t, geo+"-- home/u/run.sh --\n#!/bin/sh # want info \"broken rules.*oops\"\n/opt/geo/bin/survey # want \"libgeo\"\n",
 		append([]*analysis.Analyzer{broken}, analyzers.All...)...)
 }
+func TestFiles(t *testing.T) { analysistest.Files(t, analyzers.All...) }

@@ -19,8 +19,6 @@ package analysistest
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -73,24 +71,6 @@ func Run(t *testing.T, archive string, analyzers ...*analysis.Analyzer) Outcome 
 		}
 	}
 	return outcome
-}
-
-// Files runs each archive in the package's testdata folder as a test of its own.
-func Files(t *testing.T, analyzers ...*analysis.Analyzer) {
-	t.Helper()
-	names, err := filepath.Glob("testdata/*.txtar")
-	if len(names) == 0 {
-		t.Fatalf("no archives in testdata: %v", err)
-	}
-	for _, name := range names {
-		t.Run(strings.TrimSuffix(filepath.Base(name), ".txtar"), func(t *testing.T) {
-			archive, err := os.ReadFile(name)
-			if err != nil {
-				t.Fatal(err)
-			}
-			Run(t, string(archive), analyzers...)
-		})
-	}
 }
 
 // NewChecker lays out the archive's machine, and returns a checker for it.
