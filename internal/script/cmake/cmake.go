@@ -37,8 +37,10 @@ type project struct {
 	calls  int
 	first  source.Span // the statement of the top file that led to the first target
 	cxx    bool        // the project is in C++
-	// asksSystem means that it has read a variable that tells systems apart.
-	asksSystem bool
+	// askedSystem means that the present condition has read a variable that tells systems apart.
+	askedSystem bool
+	// dependsOnSystem means that such a condition chooses among rpaths.
+	dependsOnSystem bool
 	// testsEnvironment means that a condition has read the loader's search path.
 	testsEnvironment bool
 	entries          []*linkage.Entry // as they are set, whether or not they reach a target
@@ -53,7 +55,7 @@ func run(e *script.Evaluator, file *source.File) {
 		if !e.Dead {
 			p.finish()
 		}
-		if i == 0 && !e.Dead {
+		if i == 0 && !e.Dead && p.dependsOnSystem {
 			p.compareSystems(file)
 		}
 	}
@@ -129,7 +131,7 @@ func (p *project) do(s *block.Statement) env.Truth {
 	case leaves:
 		p.Leave(exit, s.Span)
 	case s.Keyword == "if":
-		p.Choose(s, p.holds, func(arm *block.Statement) { p.List(arm.Body) })
+		p.choose(s)
 	case s.Keyword == "while":
 		p.Rounds(s.Span, func() { p.List(s.Body) })
 	case s.Keyword == "block":
@@ -143,6 +145,8 @@ func (p *project) do(s *block.Statement) env.Truth {
 		p.call(definition, p.words(s.Words))
 	case defined:
 		p.unread = true
+	case slices.Contains(runPrograms, s.Keyword):
+		p.runCommands(s)
 	case command(s.Keyword) != nil:
 		if words := p.words(s.Words); len(words) > 0 {
 			command(s.Keyword)(p, s, words)

@@ -44,8 +44,6 @@ func command(name string) func(*project, *block.Statement, []script.Word) {
 		return (*project).setPolicy
 	case "set_tests_properties":
 		return (*project).testProperties
-	case "add_test", "add_custom_command", "add_custom_target", "execute_process":
-		return (*project).runCommands
 	case "install":
 		return (*project).install
 	}

@@ -8,6 +8,7 @@ import (
 	"ldlens/internal/script"
 	"ldlens/internal/script/block"
 	"ldlens/internal/script/scan"
+	"ldlens/internal/source"
 )
 
 // testProperties judges the environment that set_tests_properties or set_property gives a test.
@@ -23,11 +24,17 @@ func (p *project) testProperties(s *block.Statement, words []script.Word) {
 	}
 }
 
+var runPrograms = []string{"add_test", "add_custom_command", "add_custom_target", "execute_process"}
+
 // runCommands judges the environment that cmake -E env, or env, gives a command.
-func (p *project) runCommands(s *block.Statement, words []script.Word) {
+func (p *project) runCommands(s *block.Statement) {
 	p.forgetNamed(s)
+	first := slices.IndexFunc(s.Words, func(word source.Span) bool { return strings.Trim(word.Text(), `"`) == "env" })
+	if first < 0 {
+		return
+	}
 	inEnv := false
-	for _, word := range words {
+	for _, word := range p.words(s.Words[first:]) {
 		text := word.Value.String()
 		if inEnv {
 			p.reportReplaced(s, word.Value, "the command")

@@ -37,7 +37,7 @@ func (p *project) variable(name string) env.Variable {
 	}
 	var text string
 	mac := p.system.OS == machine.MacOS
-	p.asksSystem = p.asksSystem || slices.Contains(systemVariables, name)
+	p.askedSystem = p.askedSystem || slices.Contains(systemVariables, name)
 	switch {
 	case name == "LINUX" && mac:
 		return env.Variable{Set: env.No}

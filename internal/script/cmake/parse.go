@@ -83,14 +83,16 @@ func word(c *scan.Cursor) {
 // uses reports whether a file's commands have any of some names among their words, before an offset. Comments do not count.
 func uses(file *source.File, before int, names ...string) bool {
 	// Most files have none of them, which is quicker to see.
-	if !slices.ContainsFunc(names, func(name string) bool { return strings.Contains(file.Text[:before], name) }) {
-		return false
-	}
+	mayHave := slices.ContainsFunc(names, func(name string) bool { return strings.Contains(file.Text[:before], name) })
+	return mayHave && statementsUse(parse(file), before, names)
+}
+
+func statementsUse(statements []*block.Statement, before int, names []string) bool {
 	hasName := func(text string) bool {
 		words := strings.FieldsFunc(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(names, word) })
 	}
-	for pending := slices.Clone(parse(file)); len(pending) > 0; pending = pending[1:] {
+	for pending := slices.Clone(statements); len(pending) > 0; pending = pending[1:] {
 		s := pending[0]
 		if s == nil || s.Span.Start >= before {
 			continue

@@ -126,6 +126,13 @@ func (p *project) addFlags(s *block.Statement, words []script.Word) {
 
 // flagWords splits flags that go into the link command as they are. What becomes of a $ in them depends on the generator.
 func flagWords(e *script.Evaluator, flags env.Value) []script.Word {
+	// Most flags are one plain word, which needs no shell.
+	if flags.Empty() == env.Yes {
+		return nil
+	}
+	if text, known := flags.Known(); known && !strings.ContainsAny(text, scan.Space+"\"'`\\$;&|<>()*?[#~{") {
+		return []script.Word{{Value: flags, Span: flags.Span()}}
+	}
 	words := sh.Words(e, flags)
 	for i := range words {
 		words[i].Value = slices.Clone(words[i].Value)
