@@ -115,8 +115,9 @@
 // # Rule empty-entry
 //
 // An empty entry in PATH, or on Linux in LD_LIBRARY_PATH, means the working
-// folder, so whatever file has the right name there is run or loaded. It usually
-// comes from appending a variable that is not set.
+// folder, and a file there hides the program or library that was meant. It usually
+// comes from appending a variable that is not set. Where it changes nothing that
+// loads, it is not reported.
 //
 //	export LD_LIBRARY_PATH=/opt/geo/lib:$LD_LIBRARY_PATH
 //

@@ -3,12 +3,13 @@
 // # Rule missing-program
 //
 // A program is not on PATH, or not at the path given, or cannot be executed. If
-// it is installed elsewhere the message says where, and the fix uses that copy.
+// it is installed elsewhere the message says where, and a suggestion uses that copy.
 //
 // Nothing is reported when the script tests for the program, throws its errors
 // away, or may have built or installed it by then. One that is nowhere to be
 // found is only information if a test that cannot be decided leads to it. So is
 // any in a script below libexec, node_modules or the like, whose driver sets PATH.
+// One that is merely absent is judged only in a file that is for this machine.
 //
 // # Rule missing-file
 //
