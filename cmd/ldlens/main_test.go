@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"ldlens/internal/analysis"
 	"ldlens/internal/fixture"
 	"ldlens/internal/report"
 	"ldlens/internal/testenv"
@@ -253,4 +254,14 @@ func TestWhatIsNotJudgedIsCountedAndListed(t *testing.T) {
 	expect(t, "check --root . --unjudged p", clean, "p/job.sh:2:1: not judged: /opt/solver/bin/solve does not exist")
 	expect(t, "check --root . --format json p", clean, `"unjudged": [`, `"line": 2`, `"why": "`)
 	expect(t, "check --root . --format json p/job.sh", problemsFound, `"unjudged": []`)
+}
+
+func TestEveryRuleHasItsRowOfSeverity(t *testing.T) {
+	var documented []string
+	for _, rule := range allRules() {
+		documented = append(documented, rule.Name)
+	}
+	if listed := analysis.WeighedRules(); !slices.Equal(listed, documented) {
+		t.Errorf("the table of severities lists\n%s\nbut the rules are\n%s", listed, documented)
+	}
 }

@@ -54,9 +54,6 @@ type Pass struct {
 // may pass on the nil that a Syntax function returns.
 func (p *Pass) Report(d Diagnostic) {
 	d.Fixes = slices.DeleteFunc(d.Fixes, func(fix Fix) bool { return len(fix.Edits) == 0 && len(fix.Patches) == 0 })
-	if i := slices.IndexFunc(d.Fixes, func(fix Fix) bool { return fix.Preferred }); i > 0 {
-		d.Fixes = slices.Concat(d.Fixes[i:i+1], d.Fixes[:i], d.Fixes[i+1:])
-	}
 	p.Diagnostics = append(p.Diagnostics, d.Weighed())
 }
 

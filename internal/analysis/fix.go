@@ -26,8 +26,6 @@ type Fix struct {
 	Patches []object.Patch
 	// Safe means that it may be applied without asking. Only package fix sets it, once that is proved.
 	Safe bool
-
-	Preferred bool // to be deleted: list the best fix first instead
 }
 
 // MayReveal reports whether new findings after the fix were there already, hidden by the mistake.

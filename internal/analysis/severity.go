@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -112,6 +113,9 @@ var severityOfRule = sync.OnceValue(func() map[string]Severity {
 	}
 	return byRule
 })
+
+// WeighedRules returns, in order, the rules that have a row.
+func WeighedRules() []string { return slices.Sorted(maps.Keys(severityOfRule())) }
 
 // Weigh returns the severity that a finding's rule and circumstances give it.
 func (d Diagnostic) Weigh() Severity {
