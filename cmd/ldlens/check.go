@@ -19,11 +19,15 @@ func (a *app) checkCommand() *cobra.Command {
 	var watch bool
 	command := &cobra.Command{
 		Use:   "check [flags] [PATH...]",
-		Short: "Check scripts, build files, binaries, or folders of them",
+		Short: "Check scripts, build files, binaries, archives, images, or folders of them",
 		Example: "  ldlens check\n" +
 			"  ldlens check run.sh build/\n" +
+			"  ldlens check dist/geo-1.0-cp312-cp312-manylinux_2_28_x86_64.whl image.tar\n" +
 			"  ldlens check --root /mnt/mac --os macos@14.5 --format json /mnt/mac/Users/me/app",
 		RunE: func(command *cobra.Command, paths []string) error {
+			if len(paths) == 0 && workspace.IsArchive(a.root) {
+				paths, a.root = []string{a.root}, "" // with no path, an image is checked from its entry point
+			}
 			if watch {
 				return a.watch(command.Context(), orHere(paths))
 			}
@@ -47,14 +51,18 @@ func (a *app) check(ctx context.Context, paths []string) error {
 	if scanned == nil {
 		return err
 	}
+	if err != nil && scanned.Checked == 0 && a.format == report.Text {
+		return err // that nothing was checked goes without saying
+	}
 	return errors.Join(err, a.show(scanned))
 }
 
 func (a *app) scanOptions() (workspace.Options, error) {
 	options, err := a.options()
+	options.Reading = func(_ string, _, total int64) { saveMemory(total) }
 	if a.isTerminal(a.stderr) {
 		meter := &progress{w: a.stderr, next: time.Now().Add(progressDelay)}
-		options.Progress = meter.update
+		options.Progress, options.Reading = meter.update, meter.read
 	}
 	return options, err
 }
@@ -83,7 +91,7 @@ func (a *app) show(scanned *workspace.Report) error {
 	r.Unjudged, r.ListsUnjudged = unjudgedIn(scanned), a.unjudged
 	err := r.Write(a.stdout, a.format)
 	if scanned.Checked == 0 {
-		a.say("Nothing was checked: no script, build file or binary was found.")
+		a.say(whyNothing(r.Unjudged))
 	} else if a.format == report.Text && err == nil {
 		out := a.buffer(a.stderr)
 		out.Put(terminal.Bold, r.Tally(), " in ", report.Count(scanned.Checked, "file"), " checked.")
@@ -97,6 +105,13 @@ func (a *app) show(scanned *workspace.Report) error {
 		a.remark(out)
 	}
 	return err
+}
+
+func whyNothing(unjudged []report.Unjudged) string {
+	if len(unjudged) > 0 {
+		return "Nothing was checked: " + unjudged[0].Why + "."
+	}
+	return "Nothing was checked: no script, build file or binary was found."
 }
 
 func unjudgedIn(scanned *workspace.Report) (places []report.Unjudged) {

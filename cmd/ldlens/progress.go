@@ -3,6 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
+	"path"
+	"runtime/debug"
+	"sync"
 	"time"
 )
 
@@ -17,14 +21,42 @@ type progress struct {
 	w     io.Writer
 	next  time.Time
 	shown bool
+	mu    sync.Mutex
 }
 
 func (p *progress) update(done, total int) {
+	p.show(done == total, func() string { return fmt.Sprintf("checking %d of %d files", done, total) })
+}
+
+// read shows how much of an archive has been read.
+func (p *progress) read(name string, done, total int64) {
+	saveMemory(total)
+	p.show(done == total, func() string { return fmt.Sprintf("reading %q: %d%%", path.Base(name), 100*done/total) })
+}
+
+func (p *progress) show(finished bool, text func() string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	switch now := time.Now(); {
-	case done == total && p.shown:
+	case finished && p.shown:
 		fmt.Fprint(p.w, eraseLine)
-	case done < total && now.After(p.next):
-		fmt.Fprintf(p.w, "%schecking %d of %d files", eraseLine, done, total)
+		p.shown = false
+	case !finished && now.After(p.next):
+		fmt.Fprint(p.w, eraseLine, text())
 		p.next, p.shown = now.Add(progressInterval), true
 	}
 }
+
+// saveMemory makes the collector work harder once a large archive is met, so that the process stays small.
+func saveMemory(archiveSize int64) {
+	const large = 32 << 20
+	if archiveSize > large {
+		limitMemory()
+	}
+}
+
+var limitMemory = sync.OnceFunc(func() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(160 << 20)
+	}
+})

@@ -49,16 +49,16 @@ func buildTrees(w *workspace.Workspace, names []string, symbols bool) ([]*tree.T
 	if err != nil {
 		return nil, err
 	}
-	trees, problems := make([]*tree.Tree, len(names)), make([]error, len(names))
-	parallel.For(len(names), func(i int) { trees[i], problems[i] = buildTree(w, names[i], cwd, symbols) })
-	return slices.DeleteFunc(trees, func(t *tree.Tree) bool { return t == nil }), errors.Join(problems...)
+	found, unread := make([][]workspace.Place, len(names)), make([]error, len(names))
+	parallel.For(len(names), func(i int) { found[i], unread[i] = w.Binaries(names[i]) })
+	places := slices.Concat(found...)
+	trees, problems := make([]*tree.Tree, len(places)), make([]error, len(places))
+	parallel.For(len(places), func(i int) { trees[i], problems[i] = buildTree(places[i], cwd, symbols) })
+	return slices.DeleteFunc(trees, func(t *tree.Tree) bool { return t == nil }), errors.Join(slices.Concat(unread, problems)...)
 }
 
-func buildTree(w *workspace.Workspace, name, cwd string, symbols bool) (*tree.Tree, error) {
-	checker, path, err := w.Locate(name)
-	if err != nil {
-		return nil, err
-	}
+func buildTree(place workspace.Place, cwd string, symbols bool) (*tree.Tree, error) {
+	checker, path, name := place.Checker, place.Path, place.Name
 	view := checker.Machine.View()
 	request := loader.Request{Program: path, Env: checker.Start(view, analysis.Entry{Path: path})}
 	if dir, inside := view.TargetPath(cwd); inside {

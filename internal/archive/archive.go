@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/object"
 )
 
 // Mark follows an archive's name in the path of a member, as in "pkg.whl!/pkg/_core.so".
@@ -68,7 +69,7 @@ func Is(view *machine.View, name string) bool {
 		return true
 	case isZip(view.Head(name)):
 		return true
-	case !strings.Contains(view.Head(name), "\x00"):
+	case !strings.Contains(view.Head(name), "\x00") || object.Sniff(view.Head(name)) != 0:
 		return false
 	}
 	file, err := view.Open(info)

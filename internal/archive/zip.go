@@ -42,6 +42,17 @@ func (f *Files) readZip(file *io.SectionReader, name string) error {
 	return nil
 }
 
+// IsCutOff reports whether a zip file lacks its end, as it does while it is written.
+func IsCutOff(view *machine.View, info *machine.Info) bool {
+	file, err := view.Open(info)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, err = zip.NewReader(file, info.Size)
+	return errors.Is(err, zip.ErrFormat)
+}
+
 // whyNoZip words the lack of the list of members, which ends a zip file.
 func whyNoZip(file *io.SectionReader) error {
 	head := make([]byte, 4)

@@ -234,7 +234,7 @@ func Watch(ctx context.Context, options workspace.Options, paths []string, show 
 	}
 	defer l.Stop()
 	for _, path := range paths {
-		if _, _, err := l.current().Locate(path); err != nil {
+		if _, err := l.current().Saved(path); err != nil {
 			return err
 		}
 	}

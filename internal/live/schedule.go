@@ -178,7 +178,8 @@ func (l *Live) run(s *state, p *point, done *change) {
 		return
 	}
 	l.mu.Unlock()
-	result := l.holdBack(s, c.Check(), old, typed)
+	result, _ := c.Check(s.ctx) // a failure is a finding too
+	result = l.holdBack(s, result, old, typed)
 	l.mu.Lock()
 	switch {
 	case l.state != s || s.points[c.Location()] != p || p.queued || p.urgent:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/archive"
 	"ldlens/internal/check"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
@@ -85,6 +86,8 @@ func patienceFor(view *machine.View, info *machine.Info, seenChanging bool) time
 		return linkingTime
 	case info.Size == 0 && seenChanging:
 		return closingTime // an editor empties a file as it saves
+	case archive.IsWheel(name) && archive.IsCutOff(view, info):
+		return linkingTime
 	case object.Sniff(head) == 0:
 		return 0
 	}

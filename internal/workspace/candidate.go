@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -37,6 +38,7 @@ type Candidate struct {
 	name    string         // how it was named, if it was
 	project *project
 	id      machine.FileID
+	opener  *Workspace // set if it is an archive
 }
 
 // Checker returns the checker that governs the candidate.
@@ -50,12 +52,19 @@ func (c *Candidate) Same(other *Candidate) bool {
 	if c == nil || other == nil {
 		return c == other
 	}
-	return c.project == other.project && c.Entry == other.Entry && c.Real == other.Real
+	return c.project == other.project && c.Entry == other.Entry && c.Real == other.Real && c.opener == other.opener
 }
 
-// Check checks the entry point.
-func (c *Candidate) Check() *check.Result {
-	return c.Checker().Check(c.Checker().Machine.View(), c.Entry)
+// Check checks the entry point. An archive that cannot be read has a finding that says why, and that is the error too.
+func (c *Candidate) Check(ctx context.Context) (*check.Result, error) {
+	if c.opener == nil {
+		return c.Checker().Check(c.Checker().Machine.View(), c.Entry), nil
+	}
+	result, err := c.opener.checkArchive(ctx, c)
+	if err != nil {
+		result.Diagnostics = []analysis.Diagnostic{refused(result.Path, err)}
+	}
+	return result, err
 }
 
 // NameOf returns how the user knows a candidate's file.
@@ -63,6 +72,7 @@ func (w *Workspace) NameOf(c *Candidate) string { return cmp.Or(c.name, w.spell(
 
 // Saved returns the candidate for a file or folder as it is on disk.
 func (w *Workspace) Saved(name string) (*Candidate, error) {
+	name, _ = w.splitMember(w.inRoot(name))
 	c := &Candidate{Path: w.resolve(name), name: name}
 	p, target, info, err := w.locate(region{name: name, path: c.Path})
 	if err != nil {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"ldlens/internal/analysis"
+	"ldlens/internal/archive"
 	"ldlens/internal/config"
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
@@ -85,10 +87,14 @@ func (s *scan) region(r region) error {
 	if p.folder != "" && r.builder == nil {
 		s.visit(&r, p, filepath.Join(p.folder, config.FileName), machine.Link)
 	}
+	view := p.checker.Machine.View()
+	if r.builder == nil && archive.Is(view, target) {
+		s.add(&Candidate{Path: r.path, name: r.name, project: p, Entry: analysis.Entry{Path: target, Named: true}, Real: info.Path, id: info.ID, opener: s.Workspace})
+		return nil
+	}
 	if info.IsFolder() {
 		return s.folder(&r, p, r.path)
 	}
-	view := p.checker.Machine.View()
 	entry, known := entryFor(view, target)
 	switch {
 	case !info.IsFile():
@@ -195,6 +201,8 @@ func (s *scan) visit(r *region, p *project, path string, kind machine.Kind) {
 	case kind == machine.Absent:
 	case name == config.FileName:
 		s.file(r, p, path, kind)
+	case kind == machine.File && isBuiltWheel(path) && !s.excludes(r, p, path):
+		s.wheel(p, path)
 	case (kind == machine.File || kind == machine.Link) && !skipsFile(path) && !s.excludes(r, p, path):
 		s.file(r, p, path, kind)
 	}
@@ -222,6 +230,12 @@ func (s *scan) file(r *region, p *project, path string, kind machine.Kind) {
 	}
 }
 
+func (s *scan) wheel(p *project, path string) {
+	if target, inside := p.checker.Machine.TargetPath(path); inside {
+		s.add(&Candidate{Path: path, project: p, Entry: analysis.Entry{Path: target}, Real: target, opener: s.Workspace})
+	}
+}
+
 // promising rules out most files without the machine having to remember them.
 func (s *scan) promising(m *machine.Machine, target string) bool {
 	if filepath.Base(target) == config.FileName {
@@ -236,7 +250,11 @@ func (s *scan) promising(m *machine.Machine, target string) bool {
 		defer s.mu.Unlock()
 		s.blank = append(s.blank, Location{m, target})
 	}
-	return object.Sniff(head) != 0 || formats.Detect(target, head) != nil
+	return isPromising(target, head)
+}
+
+func isPromising(file, head string) bool {
+	return object.Sniff(head) != 0 || formats.Detect(file, head) != nil
 }
 
 // IsBlank reports whether a file's first bytes have yet to be written.

@@ -74,7 +74,7 @@ func (v *Inventory) Outdated(changed map[string]bool) bool {
 		}
 	}
 	w := v.workspace
-	if slices.ContainsFunc(v.regions(), w.hasMoved) {
+	if slices.ContainsFunc(v.regions(), w.hasMoved) || machine.WithinAny(w.root.file, changed) {
 		return true
 	}
 	w.mu.Lock()

@@ -13,6 +13,9 @@ import (
 // itself, or lie below a named folder and be neither excluded nor part of a package. Since
 // the path is the real one, a link that leads out of the folder gives no right.
 func (w *Workspace) Ownership(m *machine.Machine, file string) fix.Ownership {
+	if !m.OnDisk(file) {
+		return fix.NotOwn
+	}
 	view, best := m.View(), fix.NotOwn
 	for _, r := range w.regions {
 		named, inside := m.TargetPath(r.path)

@@ -3,6 +3,8 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -40,13 +42,17 @@ func (w *Workspace) Check(ctx context.Context) (*Report, error) {
 	problem := s.run(w.regions)
 	candidates := Choose(s.found)
 	results := make([]*check.Result, len(candidates))
+	problems := make([]error, len(candidates))
 	var progress sync.Mutex
 	done := 0
 	parallel.For(len(candidates), func(i int) {
 		if ctx.Err() != nil {
 			return
 		}
-		results[i] = candidates[i].Check()
+		result, err := candidates[i].Check(ctx)
+		if results[i] = result; err != nil && candidates[i].name != "" {
+			result.Diagnostics, problems[i] = nil, fmt.Errorf("%s: %w", candidates[i].name, err)
+		}
 		if w.options.Progress != nil {
 			progress.Lock()
 			defer progress.Unlock()
@@ -59,13 +65,19 @@ func (w *Workspace) Check(ctx context.Context) (*Report, error) {
 	}
 	r := w.Report(candidates, results)
 	r.Barred = slices.Sorted(slices.Values(s.barred))
-	return r, problem
+	if w.root.files != nil && w.root.files.Err() != nil {
+		problems = append(problems, fmt.Errorf("root: %w", w.root.files.Err()))
+	}
+	return r, errors.Join(problem, errors.Join(problems...))
 }
 
 // Report puts together the results of some candidates.
 func (w *Workspace) Report(candidates []*Candidate, results []*check.Result) *Report {
 	r := &Report{workspace: w, Checked: len(results), Targets: byMachine(results), names: map[Location]string{}}
-	for _, c := range candidates {
+	for i, c := range candidates {
+		if c.opener != nil {
+			r.Checked += len(results[i].Covers) - 1 // its members count, and not the archive
+		}
 		if c.name != "" || c.Entry.Path != c.Real {
 			r.names[c.Location()] = w.NameOf(c)
 		}

@@ -19,7 +19,7 @@ var loginNames = []string{"HOME", "USER", "LOGNAME", "SHELL", "ZDOTDIR", "XDG_CO
 // starter returns the function that gives each entry point of a project its starting environment.
 func (w *Workspace) starter(m *machine.Machine, settings *config.Config) func(*machine.View, analysis.Entry) env.Env {
 	defaults := []string{"PATH=" + m.DefaultPath()}
-	var process []string
+	process := w.root.env
 	if m.Root == "" {
 		process = w.options.Environ
 	}

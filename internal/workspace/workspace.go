@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/archive"
 	"ldlens/internal/check"
 	"ldlens/internal/config"
 	"ldlens/internal/machine"
@@ -38,6 +39,8 @@ type Options struct {
 	Exclude []string
 	// Progress, if not nil, is told how many entry points a scan has checked. Calls never overlap.
 	Progress func(done, total int)
+	// Reading, if not nil, is told how many bytes of an archive have been read, and 0 of 0 at the end. Calls may overlap.
+	Reading func(name string, done, total int64)
 }
 
 // Check reports the patterns and the rules' names that are wrong.
@@ -62,6 +65,9 @@ type Workspace struct {
 	// spellings are the regions' names by their paths, and relative is whether any is relative.
 	spellings map[string]string
 	relative  bool
+	// asGiven are the options before a root that is an archive was opened.
+	asGiven Options
+	root    rootArchive
 
 	mu       sync.Mutex
 	projects map[string]*project // by the real path of any folder that they govern
@@ -90,18 +96,23 @@ func New(options Options, paths ...string) (*Workspace, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the working folder: %w", err)
 	}
-	w := &Workspace{options: options, cwd: cwd, projects: map[string]*project{}, machines: map[string]*machine.Machine{}}
+	w := &Workspace{options: options, asGiven: options, cwd: cwd, projects: map[string]*project{}, machines: map[string]*machine.Machine{}}
 	if w.host, err = w.machineFor(machine.Options{}); err != nil {
 		return nil, err
 	}
+	w.spellings = make(map[string]string, len(paths))
+	if err := w.enterRoot(); err != nil {
+		return nil, err
+	}
+	options = w.options
 	target := machine.Options{Root: options.Root, Source: options.Source, OS: options.OS, Version: options.Version, Arch: options.Arch}
 	if w.base, err = w.machineFor(target); err != nil {
 		return nil, err
 	}
-	w.spellings = make(map[string]string, len(paths))
 	w.regions = make([]region, len(paths))
 	parallel.For(len(paths), func(i int) {
-		w.regions[i] = region{name: filepath.Clean(paths[i]), path: w.resolve(paths[i]), link: under(cwd, paths[i])}
+		name, _ := w.splitMember(w.inRoot(paths[i]))
+		w.regions[i] = region{name: filepath.Clean(name), path: w.resolve(name), link: under(cwd, name)}
 	})
 	for _, r := range w.regions {
 		w.spellings[r.path] = r.name
@@ -123,7 +134,7 @@ func (w *Workspace) Renew() (*Workspace, error) {
 	for i, r := range w.regions {
 		paths[i] = r.name
 	}
-	return New(w.options, paths...)
+	return New(w.asGiven, paths...)
 }
 
 // see returns the machine through which a path is read before its project is known, and the path there.
@@ -184,13 +195,10 @@ func (w *Workspace) Machines() []*machine.Machine {
 }
 
 // Locate returns the checker that governs a file or folder, and its path on that
-// checker's target. It is an error if nothing is there.
+// checker's target. It is an error if nothing is there. For an archive, see find.
 func (w *Workspace) Locate(name string) (*check.Checker, string, error) {
-	p, target, _, err := w.locate(region{name: name, path: w.resolve(name)})
-	if err != nil {
-		return nil, "", err
-	}
-	return p.checker, target, nil
+	place, _, err := w.find(name)
+	return place.Checker, place.Path, err
 }
 
 // Checker returns the checker that governs the working folder, or the root if that is elsewhere, for work that has no file.
@@ -225,6 +233,9 @@ func (w *Workspace) spell(path string) string {
 	for folder := path; len(folder) > 1; folder = filepath.Dir(folder) {
 		if name, given := w.spellings[folder]; given {
 			return filepath.Join(name, path[len(folder):])
+		}
+		if name, given := w.spellings[strings.TrimSuffix(folder, archive.Mark)]; given {
+			return name + archive.Mark + path[len(folder):]
 		}
 	}
 	if rest, below := strings.CutPrefix(path, w.cwd+"/"); below && w.relative {
