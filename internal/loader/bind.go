@@ -91,7 +91,7 @@ func (b *builder) link(image *Image) *linkage {
 	}
 	for i, required := range own.Versions {
 		if required.Need >= 0 && !required.Weak && l.dependencies[required.Need] != nil {
-			if _, met := slices.BinarySearch(l.dependencies[required.Need].DefinedVersions(), required.Version); !met {
+			if !l.dependencies[required.Need].DefinesVersion(required.Version) {
 				l.unmet = append(l.unmet, int32(i))
 			}
 		}

@@ -21,7 +21,7 @@ func (g *glibc) checkVersions(b *builder, image *Image) map[object.Requirement]b
 		need := image.Needs[required.Need]
 		fault := Fault{Kind: MissingVersion, Image: image, Need: need, Version: required.Version, Symbols: users[required]}
 		switch library := b.symbolsOf(need.Image); {
-		case len(library.DefinedVersions()) > 0:
+		case library.DefinesVersions():
 		case !library.HasVersionTable() && !g.version.IsZero() && !g.version.AtLeast(2, 41) && len(fault.Symbols) > 0:
 			fault.Detail = "has no symbol versions at all, and glibc " + g.version.String() + " aborts on that"
 		case warned[required.Need]:

@@ -28,8 +28,22 @@ func portOf(arch machine.Arch) elfPort {
 		return elfPort{"/lib/ld-linux.so.2", "/lib/ld-musl-i386.so.1", "i386-linux-gnu", "i686", 0x3}
 	case "arm":
 		return elfPort{"/lib/ld-linux-armhf.so.3", "/lib/ld-musl-armhf.so.1", "arm-linux-gnueabihf", "v7l", 0x903}
+	case "ppc64":
+		return elfPort{"/lib64/ld64.so.2", "/lib/ld-musl-powerpc64le.so.1", "powerpc64le-linux-gnu", "", 0}
+	case "s390x":
+		return elfPort{"/lib/ld64.so.1", "/lib/ld-musl-s390x.so.1", "s390x-linux-gnu", "", 0}
+	case "riscv64":
+		return elfPort{"/lib/ld-linux-riscv64-lp64d.so.1", "/lib/ld-musl-riscv64.so.1", "riscv64-linux-gnu", "", 0}
 	}
 	return elfPort{}
+}
+
+// Interpreter returns where a Linux system keeps its loader, or "" for a processor that is not known.
+func Interpreter(model Model, arch machine.Arch) string {
+	if model == Musl {
+		return portOf(arch).musl
+	}
+	return portOf(arch).glibc
 }
 
 // setUpELF chooses the loader. It returns why the file cannot run on the target, given what its header alone said.

@@ -24,8 +24,10 @@ func runnable(m *machine.Machine) []machine.Arch {
 		return []machine.Arch{machine.X86_64}
 	case m.Arch == machine.ARM64:
 		return []machine.Arch{machine.ARM64, "arm"}
+	case m.Arch == machine.X86_64:
+		return []machine.Arch{machine.X86_64, machine.I386}
 	}
-	return []machine.Arch{machine.X86_64, machine.I386}
+	return []machine.Arch{m.Arch}
 }
 
 // chooseSlice returns the slice that would run, or any slice and why none does.

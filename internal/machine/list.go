@@ -12,7 +12,12 @@ type Name struct {
 	Kind Kind // links are not followed
 }
 
-var listings = NewMemo(func(v *View, folder string) []Name { return v.readFolder(folder) })
+var listings = NewMemo(func(v *View, folder string) []Name {
+	if source, records := v.Source.(recordingSource); records {
+		return source.list(v, folder)
+	}
+	return v.readFolder(folder)
+})
 
 var foldedNames = NewMemo(func(v *View, folder string) map[string]string {
 	names := listings.Get(v, folder)

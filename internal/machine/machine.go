@@ -42,13 +42,14 @@ type Machine struct {
 	rootAsGiven string
 	foldCase    bool
 	tables      [maxMemos]atomic.Value
-	epoch       atomic.Uint64 // counts invalidations
-	overlays    sync.Map      // real path to the text of an open document
+	epoch       *atomic.Uint64 // counts invalidations, for its overlays too
+	overlaid    *overlaid      // the source, if the machine is an Overlay's
+	overlays    sync.Map       // real path to the text of an open document
 }
 
 // New returns the machine that the options describe.
 func New(options Options) (*Machine, error) {
-	m := &Machine{Options: options, rootAsGiven: options.Root}
+	m := &Machine{Options: options, rootAsGiven: options.Root, epoch: new(atomic.Uint64)}
 	if m.Source == nil {
 		if err := m.resolveRoot(); err != nil {
 			return nil, err

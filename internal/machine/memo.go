@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 )
 
-const maxMemos = 64
+const maxMemos = 96
 
 var memoCount int // written only while packages initialise
 
@@ -96,7 +96,7 @@ func (t *table[K, V]) replace(key K, old *slot[V]) *slot[V] {
 // Get returns the answer for a key, and records that the view read it.
 func (m *Memo[K, V]) Get(v *View, key K) V {
 	if v.assumed != nil {
-		if value, ok := v.assumed.values[assumedKey{m.id, key}]; ok {
+		if value, ok := v.assumed.values[assumedKey{v.Machine, m.id, key}]; ok {
 			return value.(V)
 		}
 	}
@@ -104,7 +104,7 @@ func (m *Memo[K, V]) Get(v *View, key K) V {
 	v.record(&s.cell)
 	if v.assumed != nil && v.assumed.affects(&s.cell) {
 		value := m.compute(v, key)
-		v.assumed.values[assumedKey{m.id, key}] = value
+		v.assumed.values[assumedKey{v.Machine, m.id, key}] = value
 		return value
 	}
 	return s.value
@@ -139,6 +139,6 @@ func (m *Memo[K, V]) shared(machine *Machine, key K) *slot[V] {
 // Assume returns a view like v in which the answer for key is value, and every
 // answer built on it is worked out again. What the new view reads counts as read by v.
 func (m *Memo[K, V]) Assume(v *View, key K, value V) *View {
-	assumed := v.assumed.extend(assumedKey{m.id, key}, value, &m.shared(v.Machine, key).cell)
+	assumed := v.assumed.extend(assumedKey{v.Machine, m.id, key}, value, &m.shared(v.Machine, key).cell)
 	return &View{Machine: v.Machine, parent: v, assumed: assumed}
 }

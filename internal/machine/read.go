@@ -122,8 +122,13 @@ func (v *View) RealPath(name string) string {
 }
 
 // Text returns a file's bytes, or the editor's if it is open there.
+// A file that was copied to an Overlay keeps the path that it came from.
 func (v *View) Text(name string) (*source.File, error) {
-	result := texts.Get(v, v.RealPath(name))
+	name = v.RealPath(name)
+	if origin, copied := v.Origin(name); copied {
+		return v.Home().Text(origin)
+	}
+	result := texts.Get(v, name)
 	return result.file, result.err
 }
 

@@ -59,7 +59,12 @@ func (i *Info) Denied() bool { return i.Err == unix.EACCES || i.Err == unix.EPER
 var rootInfo = &Info{Path: "/", Kind: Folder, Mode: 0o755}
 
 // entries holds the lstat of each name asked for in a real folder.
-var entries = NewMemo(func(v *View, name string) *Info { return v.PeekInfo(name) })
+var entries = NewMemo(func(v *View, name string) *Info {
+	if source, records := v.Source.(recordingSource); records {
+		return source.lstat(v, name)
+	}
+	return v.PeekInfo(name)
+})
 
 // folders resolves the folder part of a path, which most questions share with others.
 var folders = NewMemo(func(v *View, folder string) *Info { return v.walk(rootInfo, folder, true) })

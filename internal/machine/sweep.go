@@ -36,6 +36,9 @@ func (m *Machine) Size() (size uint64) {
 			size += uint64(t.size())
 		}
 	}
+	for _, overlay := range m.overlayMachines() {
+		size += overlay.Size()
+	}
 	return size
 }
 
@@ -46,11 +49,27 @@ func (m *Machine) Sweep(live []*View) {
 	for _, view := range live {
 		visit(view.reads, marked, func(*cell) {})
 	}
+	m.keep(marked)
+	for _, overlay := range m.overlayMachines() {
+		overlay.keep(marked)
+	}
+}
+
+func (m *Machine) keep(marked map[*cell]bool) {
 	for i := range m.tables {
 		if t, ok := m.tables[i].Load().(store); ok {
 			t.keep(marked)
 		}
 	}
+}
+
+func (m *Machine) overlayMachines() (machines []*Machine) {
+	for _, s := range overlaidMachines.current(m, func(*Overlay) bool { return true }) {
+		if s.ready.Load() {
+			machines = append(machines, s.value)
+		}
+	}
+	return machines
 }
 
 func (t *table[K, V]) keep(marked map[*cell]bool) {

@@ -53,7 +53,7 @@ var archMarkers = []struct {
 
 func (m *Machine) detectSystem() {
 	// A separate machine: these answers come before letter case is settled.
-	view := (&Machine{Options: Options{Source: m.Source}}).View()
+	view := (&Machine{Options: Options{Source: m.Source}, epoch: m.epoch}).View()
 	if m.OS != Linux && m.Version.IsZero() {
 		if version, isMac := macVersion(view); isMac {
 			m.OS, m.Version = MacOS, version

@@ -53,8 +53,9 @@ func (v *View) Typed() bool {
 }
 
 type assumedKey struct {
-	memo int
-	key  any
+	machine *Machine
+	memo    int
+	key     any
 }
 
 // assumptions are the answers of a what-if view that differ from the machine's.

@@ -154,5 +154,17 @@ func (s *Symbols) DefinedVersions() []string {
 	return s.elf.defined
 }
 
+// DefinesVersion reports whether an ELF file defines a symbol version.
+func (s *Symbols) DefinesVersion(version string) bool {
+	if s.outline != nil {
+		return s.outline.Defines("", version)
+	}
+	_, defined := slices.BinarySearch(s.DefinedVersions(), version)
+	return defined
+}
+
+// DefinesVersions reports whether an ELF file defines any.
+func (s *Symbols) DefinesVersions() bool { return s.outline != nil || len(s.DefinedVersions()) > 0 }
+
 // HasVersionTable reports whether an ELF file gives its symbols version numbers at all.
 func (s *Symbols) HasVersionTable() bool { return s.elf != nil && s.elf.versioned }

@@ -100,8 +100,9 @@ type layout struct {
 	info       *machine.Info
 	base, size uint64 // the slice's place in the file
 	encoding
-	elf   *elfLayout
-	macho *machoLayout
+	elf     *elfLayout
+	macho   *machoLayout
+	outline *Outline
 }
 
 // An extent is a range of bytes.

@@ -41,7 +41,8 @@ var binaries = machine.NewMemo(func(v *machine.View, path string) result[*Binary
 
 // Open reads a binary's headers, once for all views.
 func Open(v *machine.View, path string) (*Binary, error) {
-	opened := binaries.Get(v, v.RealPath(path))
+	path = v.RealPath(path)
+	opened := binaries.Get(v.Holder(path), path)
 	return opened.value, opened.err
 }
 
@@ -66,6 +67,9 @@ func read[T any](v *machine.View, slice *layout, parser func(*reader) T) result[
 
 func parse(r *reader, info *machine.Info) *Binary {
 	const usualHeaders = 1024
+	if outline, isOutline := r.from.(*Outline); isOutline {
+		return outline.binary(info)
+	}
 	head := r.upTo(0, usualHeaders)
 	binary := &Binary{Info: info, Format: Sniff(string(head[:min(len(head), 8)]))}
 	switch binary.Format {

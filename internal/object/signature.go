@@ -79,7 +79,7 @@ func (f *File) Verify(v *machine.View) error {
 	if !f.Signed() || f.patched {
 		return nil
 	}
-	return verdicts.Get(v, f.layout)
+	return verdicts.Get(v.Holder(f.Path), f.layout)
 }
 
 // blobs returns the places of the code directory that the kernel prefers, and of the entitlements.

@@ -15,6 +15,7 @@ type Symbols struct {
 	imports []packedImport
 	names   string // the imports' names, end to end
 	elf     *elfExports
+	outline *Outline
 	trie    []byte
 	nlist   map[string]struct{} // the exports of a Mach-O that has no trie
 }
@@ -81,6 +82,9 @@ var symbolTables = machine.NewMemo(func(v *machine.View, slice *layout) result[*
 })
 
 func (l *layout) parseSymbols(r *reader) *Symbols {
+	if l.outline != nil {
+		return &Symbols{outline: l.outline}
+	}
 	if l.elf != nil {
 		return parseELFSymbols(r, l.elf)
 	}
@@ -89,7 +93,7 @@ func (l *layout) parseSymbols(r *reader) *Symbols {
 
 // Symbols reads the file's symbol tables, once for all views.
 func (f *File) Symbols(v *machine.View) (*Symbols, error) {
-	table := symbolTables.Get(v, f.layout)
+	table := symbolTables.Get(v.Holder(f.Path), f.layout)
 	return table.value, table.err
 }
 
@@ -153,6 +157,8 @@ type Export struct {
 // Find looks for an import among the file's own exports.
 func (s *Symbols) Find(symbol *Import) Export {
 	switch {
+	case s.outline != nil:
+		return Export{Found: s.outline.Defines(symbol.Name, symbol.Version)}
 	case s.elf != nil:
 		return Export{Found: s.elf.defines(symbol)}
 	case s.nlist != nil:

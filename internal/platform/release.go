@@ -53,6 +53,9 @@ func (v Version) String() string {
 func ParseOS(text string) (OS, Version, error) {
 	name, number, versioned := strings.Cut(text, "@")
 	version, ok := ParseVersion(number)
+	if OS(name) == Linux && versioned {
+		return "", Version{}, fmt.Errorf("%q names no system, since Linux has no one version: name a target instead, as in --target glibc@2.17 or --target ubuntu@20.04", text)
+	}
 	if system := OS(name); system.System() != nil && ok == versioned {
 		return system, version, nil
 	}

@@ -1,0 +1,85 @@
+package target
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+)
+
+// movingImages are official images whose plain tags follow Debian's releases. They come with many packages.
+var movingImages = strings.Fields("python golang rust node gcc ruby perl php buildpack-deps")
+
+// OfImage returns the systems that a container image may be, the oldest first, or nil if it is not known.
+// A tag that moves from one release to the next gives several.
+func OfImage(reference string) []*Target {
+	reference, _, _ = strings.Cut(strings.ToLower(reference), "@")
+	folder, last := path.Split(reference)
+	name, tag, _ := strings.Cut(last, ":")
+	official := slices.Contains([]string{"", "library/", "docker.io/", "docker.io/library/"}, folder)
+	words := strings.Split(tag, "-")
+	if t := ofSystem(name + "@" + words[0]); official && t != nil {
+		return []*Target{t}
+	}
+	if t := ofTag(name); folder == "quay.io/pypa/" && t != nil {
+		return []*Target{ofBuildImage(t).WithPackages()}
+	}
+	for _, word := range words {
+		if t := ofTagWord(word); t != nil {
+			return []*Target{t.WithPackages()}
+		}
+	}
+	var names []string
+	switch {
+	case official && name == "alpine":
+		return []*Target{ofSystem("alpine@3.24")}
+	case slices.Contains(words, "alpine"):
+		names = []string{"alpine@3.24"}
+	case official && (name == "debian" || slices.Contains(movingImages, name)):
+		names = []string{"debian@11", "debian@12", "debian@13"}
+	case official && name == "ubuntu":
+		names = []string{"ubuntu@24.04", "ubuntu@26.04"}
+	}
+	var targets []*Target
+	for _, name := range names {
+		targets = append(targets, ofSystem(name).WithPackages())
+	}
+	return targets
+}
+
+// ofTagWord returns the system that one word of an image's tag names, as "bookworm" and "ubuntu22.04" do, or nil.
+func ofTagWord(word string) *Target {
+	name := strings.TrimRight(word, "0123456789.")
+	if name != word {
+		return ofSystem(name + "@" + word[len(name):])
+	}
+	return cmp.Or(ofSystem("debian@"+word), ofSystem("ubuntu@"+word))
+}
+
+// ofBuildImage returns the system in the image that is named for a wheel tag. It has more than the tag allows.
+func ofBuildImage(tag *Target) *Target {
+	_, glibc := Split(tag.Newest(GLIBC))
+	return cmp.Or(ofSystem("glibc@"+glibc), ofSystem("alpine@3.22"))
+}
+
+// OfRunner returns the system of a GitHub-hosted runner's label, or nil.
+func OfRunner(label string) *Target {
+	words := strings.Split(strings.ToLower(label), "-")
+	if len(words) < 2 || words[0] != "ubuntu" && words[0] != "macos" {
+		return nil
+	}
+	system, number, size := words[0], words[1], strings.Join(words[2:], "-")
+	if number == "latest" {
+		number = map[string]string{"ubuntu": "24.04", "macos": "26"}[system]
+	}
+	arch := "x86_64"
+	isAppleSilicon := system == "macos" && (size == "xlarge" || size == "" && number >= "14")
+	if isAppleSilicon || size == "arm" {
+		arch = "arm64"
+	}
+	t, err := Parse(system + "@" + number + "/" + arch)
+	if err != nil {
+		return nil
+	}
+	return t.WithPackages()
+}
