@@ -8,6 +8,7 @@ import (
 	"ldlens/analyzers/libraries"
 	"ldlens/analyzers/programs"
 	"ldlens/analyzers/rpaths"
+	"ldlens/analyzers/targets"
 	"ldlens/internal/analysis"
 )
 
@@ -22,6 +23,8 @@ var All = []*analysis.Analyzer{
 	programs.Analyzer,
 
 	libraries.Analyzer,
+
+	targets.Analyzer,
 
 	rpaths.Analyzer,
 }

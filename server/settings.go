@@ -15,6 +15,7 @@ import (
 	"ldlens/internal/config"
 	"ldlens/internal/live"
 	"ldlens/internal/platform"
+	"ldlens/internal/target"
 	"ldlens/internal/workspace"
 )
 
@@ -32,6 +33,7 @@ type targetSettings struct {
 	OS       string            `json:"os"`
 	Arch     string            `json:"arch"`
 	Root     string            `json:"root"`
+	Targets  []string          `json:"targets"`
 	Env      map[string]string `json:"env"`
 	Severity map[string]string `json:"severity"`
 	Exclude  []string          `json:"exclude"`
@@ -105,6 +107,8 @@ func (t targetSettings) apply(options *workspace.Options, folders []string) erro
 			mistakes = append(mistakes, err)
 		}
 	}
+	targets, unknown := target.ParseAll(t.Targets)
+	options.Targets, options.TargetsOnly, mistakes = targets, false, append(mistakes, unknown)
 	for name, value := range t.Env {
 		options.Env = append(slices.Clip(options.Env), name+"="+value)
 	}

@@ -70,7 +70,9 @@ func (c *checker) checkClobbered(setting *script.Setting) {
 
 // extends reports whether a setting builds on the variable's old value.
 func (c *checker) extends(setting *script.Setting) bool {
-	isOld := func(piece env.Piece) bool { return piece.By != setting.Assignment && piece.Site.Valid() || piece.Var == setting.Name }
+	isOld := func(piece env.Piece) bool {
+		return piece.By != setting.Assignment && piece.Site.Valid() || piece.Var == setting.Name
+	}
 	isInside := func(read *script.Read) bool { return setting.Span.Contains(read.Span) }
 	return slices.ContainsFunc(setting.Value, isOld) || slices.ContainsFunc(c.readsBetween(setting.Name, setting.Step-maxReadsInValue, setting.Step), isInside)
 }

@@ -14,6 +14,9 @@ var doc string
 var Analyzer = &analysis.Analyzer{Name: "libraries", Doc: doc, Run: run}
 
 func run(pass *analysis.Pass) {
+	if pass.Shipment.IsOnly() {
+		return // all of these rules are about this machine
+	}
 	for _, cause := range diagnose.Entry(pass) {
 		if cause.Launch != nil {
 			pass.ReportLaunch(cause.Launch, cause.Diagnostic())

@@ -16,6 +16,7 @@ import (
 	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 	"ldlens/internal/report"
+	"ldlens/internal/target"
 	"ldlens/internal/terminal"
 	"ldlens/internal/workspace"
 )
@@ -24,6 +25,7 @@ import (
 type flags struct {
 	root, system, arch string
 	env, exclude       []string
+	targets            []string
 	format             report.Format
 	colour             string
 	exitZero, unjudged bool
@@ -90,12 +92,17 @@ func (a *app) addBatchFlags(command *cobra.Command, formats ...report.Format) {
 func (a *app) addScanFlags(command *cobra.Command) {
 	a.addBatchFlags(command, report.Formats...)
 	command.Flags().StringArrayVar(&a.exclude, "exclude", nil, "skip what matches `PATTERN` below each folder (repeatable)")
+	command.Flags().StringArrayVar(&a.targets, "target", nil, "judge the paths as if only they were copied to a clean `NAME`, such as ubuntu@20.04 (repeatable)")
+	// It fails only for a flag that is not defined. The names are listed only when they are asked for.
+	_ = command.RegisterFlagCompletionFunc("target", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return target.Names(), cobra.ShellCompDirectiveNoFileComp
+	})
 	command.Flags().BoolVar(&a.unjudged, "unjudged", false, "also list the places that could not be judged")
 }
 
 func (a *app) options() (workspace.Options, error) {
 	options := workspace.Options{Analyzers: analyzers.All, Root: a.root, Environ: a.environ, Env: a.env, Exclude: a.exclude}
-	var badSystem, badArch, badEnv error
+	var badSystem, badArch, badEnv, badTargets error
 	if a.system != "" {
 		options.OS, options.Version, badSystem = platform.ParseOS(a.system)
 	}
@@ -107,7 +114,9 @@ func (a *app) options() (workspace.Options, error) {
 			badEnv = fmt.Errorf("--env number %d is not NAME=VALUE", i+1) // its text may be a secret
 		}
 	}
-	return options, errors.Join(badSystem, badArch, badEnv)
+	options.Targets, badTargets = target.ParseAll(a.targets)
+	options.TargetsOnly = true
+	return options, errors.Join(badSystem, badArch, badEnv, badTargets)
 }
 
 func (a *app) workspace(paths ...string) (*workspace.Workspace, error) {

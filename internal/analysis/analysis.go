@@ -12,6 +12,7 @@ import (
 	"ldlens/internal/locate"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
+	"ldlens/internal/target"
 )
 
 // An Analyzer is a family of rules.
@@ -42,6 +43,8 @@ type Pass struct {
 	Launches []*launch.Launch
 	// GPUs are the compute capabilities that the settings name, as in 86 for sm_86.
 	GPUs []int
+	// Shipment says which files go to which named targets. It is nil if none is named.
+	Shipment *target.Shipment
 	// Destination says which machine the entry point is for. It is worked out at the first call.
 	Destination func() Destination
 

@@ -50,10 +50,11 @@ var ruleSeverities = map[Severity]string{
 		unexpanded-program unexpanded-text unquoted-space unread-file unsearched-path unset-in-image unsplit-command unusable-library
 		vanishing-word wrong-folder wrong-separator wrong-shell zsh-tied-path
 		cuda-architecture-list cuda-device-list cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler cuda-no-gpu-code cuda-stub-library
+		missing-on-target refused-on-target too-new-for-target
 		log-build-error log-cuda-error log-device-query log-failed-start log-runtime-error
 		log-missing-library log-missing-module log-missing-symbol log-unusable-library`,
 	Warning: `build-folder clobbered-path dropped-variable early-expansion empty-entry empty-rpath foreign-rpath-token foreign-variable joined-rpaths
-		late-rpath late-setting lost-setting missing-folder misspelt-variable newer-system relative-rpath unexported-variable
+		late-rpath late-setting lost-setting missing-folder misspelt-variable newer-system not-relocatable relative-rpath unexported-variable
 		unread-line unreadable-file wrong-install-name
 		cuda-missing-kext cuda-mixed-toolkits cuda-no-driver cuda-off-path cuda-unsupported-system cuda-wrong-home doctor-driver doctor-toolkit`,
 	Info: `analysis-limit bare-install-name duplicate-rpath internal-error`,
@@ -145,12 +146,15 @@ var localRules = sync.OnceValue(func() []string {
 		cuda-missing-kext cuda-mixed-toolkits cuda-no-driver cuda-no-gpu-code cuda-off-path cuda-unsupported-system cuda-wrong-home`)
 })
 
+// IsLocal reports whether a finding rests on what is installed on this machine.
+func (d Diagnostic) IsLocal() bool { return slices.Contains(localRules(), d.Rule) }
+
 // limitRules say that ldlens itself fell short, which holds for any file.
 var limitRules = []string{"analysis-limit", "internal-error", "unreadable-file"}
 
 // Unjudged says why a finding is only listed as not judged, or returns "". It asks for the destination only if that matters.
 func (d Diagnostic) Unjudged(destination func() Destination) string {
-	isLocal, isRemark := slices.Contains(localRules(), d.Rule), !d.Weigh().IsProblem()
+	isLocal, isRemark := d.IsLocal(), !d.Weigh().IsProblem()
 	switch {
 	case d.Doubts&NotMadeYet != 0:
 		return "a build, a submodule or a set-up step may make it"

@@ -14,6 +14,7 @@ import (
 	"ldlens/internal/object"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
+	"ldlens/internal/target"
 )
 
 // The rules that the driver itself reports under.
@@ -32,6 +33,8 @@ type Checker struct {
 	Host       func(plugin string) string
 	Severities map[string]analysis.Severity
 	GPUs       []int
+	// Shipment says which files go to which named targets. It is nil if none is named.
+	Shipment *target.Shipment
 }
 
 // A Result is what was found for one entry point.
@@ -75,7 +78,7 @@ func (c *Checker) Record(view *machine.View, entry analysis.Entry) (*analysis.Pa
 type evaluator func(*machine.View, *script.Format, string, *source.File, env.Env) (*script.Trace, []*launch.Launch)
 
 func (c *Checker) evaluate(view *machine.View, entry analysis.Entry, run evaluator) (*analysis.Pass, error) {
-	pass := &analysis.Pass{View: view, Entry: entry, Start: c.Start(view, entry), GPUs: c.GPUs}
+	pass := &analysis.Pass{View: view, Entry: entry, Start: c.Start(view, entry), GPUs: c.GPUs, Shipment: c.Shipment}
 	pass.Destination = sync.OnceValue(func() analysis.Destination { return destination.Of(pass) })
 	if entry.Format == nil {
 		if _, err := object.Open(view, entry.Path); err != nil {

@@ -27,6 +27,9 @@ type Unjudged struct {
 func (r *Result) setAside(pass *analysis.Pass) []analysis.Diagnostic {
 	noted := map[source.Span]bool{}
 	return slices.DeleteFunc(pass.Diagnostics, func(d analysis.Diagnostic) bool {
+		if pass.Shipment.IsOnly() && d.IsLocal() {
+			return true // the targets are judged in its place
+		}
 		why := d.Unjudged(pass.Destination)
 		matters := d.Severity.IsProblem() || d.Doubts&(analysis.Absent|analysis.NoTrace) != 0
 		if why != "" && matters && !noted[d.Span] && d.Span.Path() == r.Path && !r.dropped(d) {

@@ -25,6 +25,7 @@ type Config struct {
 	Version    machine.Version
 	Arch       machine.Arch
 	Root       Text   // a folder of this computer, from the file's own
+	Targets    []Text // names of systems, not yet validated
 	Build      []Text // more folders of binaries
 	Exclude    []Pattern
 	GPUs       []int // compute capabilities, as in 86
@@ -78,7 +79,7 @@ func (c *Config) mistake(at source.Span, format string, args ...any) {
 }
 
 var (
-	plainKeys = []string{"os", "arch", "root", "build", "exclude", "gpus"}
+	plainKeys = []string{"os", "arch", "root", "targets", "build", "exclude", "gpus"}
 	tables    = []string{"env", "severity", "hosts"}
 )
 
@@ -117,6 +118,8 @@ func (c *Config) single(s setting) bool {
 func (c *Config) applyPlain(s setting) {
 	var err error
 	switch name := s.name().Text; {
+	case name == "targets":
+		c.Targets = s.values
 	case name == "build":
 		c.Build = s.values
 	case name == "exclude":

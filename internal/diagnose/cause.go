@@ -62,6 +62,11 @@ const (
 	RefusedFile   // the system refuses a file as it is
 	NewerSystem   // a file was built for a later system
 	TooManyPlaces // the search is too long to follow
+
+	// Why a launch fails on a named target.
+	NewerThanTarget // a file was built for a later system
+	NotOnTarget     // something is neither shipped within reach, nor part of the system
+	RefusedOnTarget // a file is for another kind of system
 )
 
 // Rule returns the rule that reports a kind of cause.
@@ -83,6 +88,12 @@ func (k Kind) Rule() string {
 		return "refused-binary"
 	case NewerSystem:
 		return "newer-system"
+	case NewerThanTarget:
+		return "too-new-for-target"
+	case NotOnTarget:
+		return "missing-on-target"
+	case RefusedOnTarget:
+		return "refused-on-target"
 	case TooManyPlaces:
 		return script.LimitRule
 	}

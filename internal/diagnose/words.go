@@ -60,11 +60,16 @@ func firstFew(things []string, word func(string) string) string {
 	if more := len(things) - shown; more > 0 {
 		words = append(words, fmt.Sprintf("%d more", more))
 	}
-	last := len(words) - 1
+	return List(words)
+}
+
+// List joins some names as a sentence does.
+func List(names []string) string {
+	last := len(names) - 1
 	if last < 1 {
-		return strings.Join(words, "")
+		return strings.Join(names, "")
 	}
-	return strings.Join(words[:last], ", ") + " and " + words[last]
+	return strings.Join(names[:last], ", ") + " and " + names[last]
 }
 
 func asIs(text string) string { return text }

@@ -59,7 +59,11 @@ func (t *Target) system(arch machine.Arch, searched ...string) machine.Options {
 	if t.OS() == machine.Linux {
 		b.addLinux(append(searched, libraryFolder))
 	}
-	return machine.Options{Root: "/" + t.Name + "!", Source: b, OS: t.OS(), Version: t.Version, Arch: arch}
+	options := machine.Options{Root: "/" + t.Name + "!", Source: b, OS: t.OS(), Version: t.Version, Arch: arch}
+	if t.OS() == machine.MacOS && arch == machine.ARM64 && !t.Version.AtLeast(11, 0) {
+		options.Version = machine.Version{11} // the first for Apple silicon
+	}
+	return options
 }
 
 func (b *baseline) addLinux(searched []string) {

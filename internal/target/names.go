@@ -2,6 +2,7 @@ package target
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -28,6 +29,18 @@ func Parse(name string) (*Target, error) {
 		t.Name, t.Title, t.Arches = t.Name+"/"+string(arch), t.Title+" "+string(arch), []machine.Arch{arch}
 	}
 	return t, nil
+}
+
+// ParseAll returns the targets of the names that are known, and what is wrong with the others.
+func ParseAll(names []string) (targets []*Target, err error) {
+	for _, name := range names {
+		t, unknown := Parse(name)
+		if unknown == nil {
+			targets = append(targets, t)
+		}
+		err = errors.Join(err, unknown)
+	}
+	return targets, err
 }
 
 // ofSystem returns the target that NAME@VERSION stands for, or nil.

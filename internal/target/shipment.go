@@ -52,8 +52,8 @@ func (s *Shipment) On(view *machine.View, t *Target, arch machine.Arch) *machine
 	return view.On(overlay.(*machine.Overlay))
 }
 
-// Start returns the environment that a program starts with on a target's machine.
-func (s *Shipment) Start(there *machine.View) env.Env {
+// StartOn returns the environment that a program starts with on a target's machine.
+func (s *Shipment) StartOn(there *machine.View) env.Env {
 	clean := env.FromList([]string{"PATH=" + there.DefaultPath()})
 	if s.Env == nil {
 		return clean

@@ -103,6 +103,7 @@ func (w *Workspace) newProject(folder string, settings *config.Config) *project 
 			problems = append(problems, config.Mistake{Span: build.Span, Message: build.Text + " is outside the root"})
 		}
 	}
+	p.checker.Shipment = w.shipmentOf(p)
 	p.checker.Analyzers = withSettings(w.options.Analyzers, problems)
 	return p
 }

@@ -29,7 +29,8 @@ func withSettings(analyzers []*analysis.Analyzer, problems []config.Mistake) []*
 		}
 		file := pass.Trace.Files[0]
 		settings := config.Parse(file)
-		mistakes := slices.Concat(settings.Mistakes, severityMistakes(settings, Rules(analyzers)))
+		_, unknownTargets := namedTargets(settings)
+		mistakes := slices.Concat(settings.Mistakes, unknownTargets, severityMistakes(settings, Rules(analyzers)))
 		for _, problem := range problems {
 			if problem.Span.File.Text == file.Text {
 				mistakes = append(mistakes, config.Mistake{Span: file.Span(problem.Span.Start, problem.Span.End), Message: problem.Message})

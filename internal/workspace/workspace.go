@@ -17,6 +17,7 @@ import (
 	"ldlens/internal/config"
 	"ldlens/internal/machine"
 	"ldlens/internal/parallel"
+	"ldlens/internal/target"
 )
 
 // Options are what the command line or the editor says. They override ldlens.toml.
@@ -28,6 +29,10 @@ type Options struct {
 	OS      machine.OS
 	Version machine.Version
 	Arch    machine.Arch
+	// Targets are the systems that the files are shipped to, in place of those that ldlens.toml names.
+	Targets []*target.Target
+	// TargetsOnly means that just the paths given are shipped to Targets, and that they are judged nowhere else.
+	TargetsOnly bool
 	// Environ is this process's environment. A target with a root never sees it.
 	Environ []string
 	// Env, a list of NAME=VALUE, is added to the starting environment.
@@ -152,13 +157,18 @@ func (w *Workspace) peek(path string) *machine.Info {
 }
 
 // mountFor returns what the target must see of this computer for a path outside its root to be checked.
-// A file brings its folder, unless that would stand in for one of the target's own.
+// A file brings its installation or its folder, unless that would stand in for one of the target's own.
 func (w *Workspace) mountFor(path string) string {
-	folder := filepath.Dir(path)
-	if w.host.View().Stat(path).IsFolder() || w.base.View().Stat(folder).Exists() || machine.BelongsToSystem(folder) {
+	host := w.host.View()
+	if host.Stat(path).IsFolder() {
 		return path
 	}
-	return folder
+	for _, folder := range []string{folderWithLibraries(host, path), filepath.Dir(path)} {
+		if !w.base.View().Stat(folder).Exists() && !machine.BelongsToSystem(folder) {
+			return folder
+		}
+	}
+	return path
 }
 
 // resolve makes a path absolute and follows its links, inside the root if it is
