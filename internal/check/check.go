@@ -30,7 +30,9 @@ type Checker struct {
 	// Start returns the environment that an entry point starts with.
 	Start func(*machine.View, analysis.Entry) env.Env
 	// Host returns the program that opens a plugin, or "". It may be nil.
-	Host       func(plugin string) string
+	Host func(plugin string) string
+	// Plugins returns the libraries that a program is declared to open. It may be nil.
+	Plugins    func(view *machine.View, program string) []string
 	Severities map[string]analysis.Severity
 	GPUs       []int
 	// Shipment says which files go to which named targets. It is nil if none is named.
@@ -97,6 +99,11 @@ func (c *Checker) evaluate(view *machine.View, entry analysis.Entry, run evaluat
 		return nil, err
 	}
 	pass.Trace, pass.Launches = run(view, entry.Format, entry.Path, file, pass.Start)
+	for _, started := range pass.Launches {
+		if c.Plugins != nil && started.Process != nil {
+			started.OpenDeclared(view, c.Plugins(view, started.Path))
+		}
+	}
 	return pass, nil
 }
 
@@ -173,9 +180,10 @@ func (r *Result) noteCoverage(pass *analysis.Pass) {
 		if l.Process == nil {
 			continue
 		}
-		if r.Undecided += l.Process.Undecided; !seen[l.Process] {
-			seen[l.Process] = true
-			for _, image := range l.Process.Images {
+		r.Undecided += l.Process.Undecided
+		if process := l.Whole().Process; !seen[process] {
+			seen[process] = true
+			for _, image := range process.Images {
 				if image.File != nil {
 					r.Covers = append(r.Covers, image.File.Path)
 				}

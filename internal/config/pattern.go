@@ -35,3 +35,9 @@ func NewPattern(text string) Pattern {
 func (p Pattern) Match(relative string) bool {
 	return doublestar.MatchUnvalidated(p.glob, relative) || doublestar.MatchUnvalidated(p.glob+"/**", relative)
 }
+
+// Base returns the deepest folder that holds all that the pattern matches, as a relative path.
+func (p Pattern) Base() string {
+	base, _ := doublestar.SplitPattern(p.glob)
+	return base
+}

@@ -40,7 +40,9 @@ type Outcome struct {
 func Entry(pass *analysis.Pass) (causes []Cause) {
 	d := newDiagnoser(pass)
 	for _, started := range pass.Launches {
+		causes = append(causes, d.addonCauses(started)...)
 		causes = append(causes, d.reportable(started)...)
+		causes = append(causes, d.openedCauses(started)...)
 	}
 	if d.onItsOwn() {
 		causes = append(causes, d.foreignExtension(pass.Launches[0])...)
@@ -57,7 +59,7 @@ func Launch(pass *analysis.Pass, started *launch.Launch) Outcome {
 		return Outcome{Causes: d.damaged(started)}
 	}
 	if isSound(started.Process) {
-		return Outcome{Process: started.Process}
+		return Outcome{started.Process, slices.Concat(d.addonCauses(started), d.openedCauses(started))}
 	}
 	l := d.load(started)
 	causes := l.causes()
@@ -249,10 +251,11 @@ func (l *load) inContext(fault *loader.Fault, c Cause) Cause {
 // isListed reports whether a library is a preload or a plugin, which a variable or a call names and no binary does.
 func isListed(need *loader.Need) bool { return need != nil && need.Role != loader.Linked }
 
-// firstRequest returns the program's own request that leads to a fault, or nil.
+// firstRequest returns the call of dlopen, or else the program's own request, that leads to a fault, or nil.
 func firstRequest(fault *loader.Fault) *loader.Need {
 	need := fault.Need
-	for image := fault.Image; image.LoadedBy != nil; image = need.By {
+	isOpened := func() bool { return need != nil && need.Role == loader.Opened }
+	for image := fault.Image; image.LoadedBy != nil && !isOpened(); image = need.By {
 		need = image.LoadedBy
 	}
 	return need

@@ -17,16 +17,19 @@ import (
 	"ldlens/internal/toolkit"
 )
 
+// javaLibraries are those of the Java runtime, which it loads by itself.
+var javaLibraries = layout.Names{"libjvm.*", "libjava.*", "libjli.*", "libjawt.*", "libawt*"}
+
 // hostLibraries are loaded before the plugins that name them.
 var hostLibraries = layout.Names{
-	"libjvm.*", "libjava.*", "libjli.*", "libjawt.*", "libawt*", "libpython2*", "libpython3*", "Python", "Python3",
+	"libpython2*", "libpython3*", "Python", "Python3",
 	"libruby*", "libperl*", "libR.*", "libnode.*", "libjulia*", "libtcl8*", "libtcl9*", "libtk8*", "libtk9*",
 	"libmex.*", "libmx.*", "libmat.*", "libmw*", "libMatlab*", "liboctave.*", "liboctinterp.*",
 	"libtorch*", "libc10*", "libtensorflow_framework.*", "libpaddle.*",
 }
 
 func suppliedByHosts(name string) bool {
-	return toolkit.IsDriverLibrary(name) || hostLibraries.Has(path.Base(name))
+	return toolkit.IsDriverLibrary(name) || hostLibraries.Has(path.Base(name)) || javaLibraries.Has(path.Base(name))
 }
 
 // nearbyHostMends reports whether a program of the same installation could open the library without meeting a fault.

@@ -22,6 +22,7 @@ var missExplanations = []func(*miss) (Cause, bool){
 	(*miss).foreignVariable,  // the right folder was named, in the wrong variable
 	(*miss).wrongListedFile,  // a variable names the file itself
 	(*miss).unusableFile,     // the loader met a file of that name, and will say so
+	(*miss).wrongOpenedPath,  // code names the file itself
 	(*miss).replacedVariable, // the search path was right, until a later line
 	(*miss).replacedDefaults, // the default folders were right, until a setting
 	(*miss).wrongEntry,       // the search path is nearly right
@@ -48,12 +49,16 @@ type miss struct {
 func (l *load) newMiss(fault *loader.Fault) *miss {
 	need := fault.Need
 	m := &miss{load: l, fault: fault, need: need, steps: l.process.Search(l.view, need), leaf: loader.Tail(need.Name), name: need.Name + l.neededBy(need.By)}
+	if need.Role == loader.Opened {
+		m.name = strings.Replace(m.name, " needs,", " opens,", 1)
+	}
 	m.copies, m.stale = l.splitStale(m.findCopies(), m.leaf)
 	return m
 }
 
 func (l *load) explainMiss(fault *loader.Fault) Cause {
-	if l.process.Standalone && suppliedByHosts(fault.Need.Name) {
+	isJNI := path.Base(l.Path) == "java" && l.plugin(fault).Name != ""
+	if l.process.Standalone && suppliedByHosts(fault.Need.Name) || isJNI && javaLibraries.Has(path.Base(fault.Need.Name)) {
 		return Cause{Kind: Absent, Reason: fault.Need.Name + " is not found", Excuse: "the program that opens it brings that library"}
 	}
 	m := l.newMiss(fault)

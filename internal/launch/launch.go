@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/opened"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 )
@@ -43,6 +44,12 @@ type Launch struct {
 	Process *loader.Process
 	// Plugins says why each of Process.Plugins is opened.
 	Plugins []Plugin
+	// Openings are what the loaded binaries may open beyond Plugins, and Tried is this launch with all of those.
+	Openings []*Opening
+	Tried    *Launch
+	whole    *Launch
+	// Unfound are the searches that a product such as Java or Qt makes by itself, in vain.
+	Unfound []opened.Search
 	// Dropped are the variables that were set for this launch, or on the way to it, but do not count in it.
 	Dropped []Drop
 	// Trace is what the program did, if it is a script that was followed.

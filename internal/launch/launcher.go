@@ -92,7 +92,7 @@ func Binary(view *machine.View, name, host string, start env.Env) *Launch {
 	if host != "" {
 		launch.Path, launch.Plugins = host, []Plugin{{Plugin: loader.Plugin{Name: name}, Span: span}}
 	}
-	launch.Process = loader.Load(view, launch.Request())
+	launch.reload(view)
 	return launch
 }
 
@@ -132,7 +132,7 @@ func (l *launcher) start(e *script.Evaluator, launch *Launch) env.Truth {
 	if binary {
 		launch.Arch = preferredArch(l.view, launch)
 		launch.Plugins = append(namedPlugins(launch), pythonPlugins(l.view, launch)...)
-		launch.Process = loader.Load(l.view, launch.Request())
+		launch.load(l.view)
 	}
 	passed := l.dropVariables(launch)
 	name := launch.Name()

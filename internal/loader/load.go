@@ -94,7 +94,7 @@ type group struct {
 }
 
 func (b *builder) openPlugin(plugin Plugin, global *group) {
-	need, before := &Need{Name: plugin.Name, By: b.caller(plugin), Role: Opened}, len(b.Images)
+	need, before := &Need{Name: plugin.Name, By: b.ImageOf(plugin.Caller), Role: Opened}, len(b.Images)
 	b.Plugins = append(b.Plugins, need)
 	if b.resolve(need); need.Image == nil {
 		global.doubtful = global.doubtful || plugin.Global

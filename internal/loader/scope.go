@@ -2,11 +2,11 @@ package loader
 
 import "slices"
 
-// caller returns the image that makes a call of dlopen.
-func (p *Process) caller(plugin Plugin) *Image {
-	if plugin.Caller != "" {
+// ImageOf returns the image of a file, given by its real path, or else the program's.
+func (p *Process) ImageOf(file string) *Image {
+	if file != "" {
 		for _, image := range p.Images {
-			if image.File != nil && image.File.Path == plugin.Caller {
+			if image.File != nil && image.File.Path == file {
 				return image
 			}
 		}

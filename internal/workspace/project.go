@@ -93,7 +93,7 @@ func (w *Workspace) newProject(folder string, settings *config.Config) *project 
 	}
 	maps.Copy(p.checker.Severities, w.options.Severities)
 	if len(settings.Hosts) > 0 {
-		p.checker.Host = p.hostOf
+		p.checker.Host, p.checker.Plugins = p.hostOf, p.pluginsOf
 	}
 	for _, build := range settings.Build {
 		if target, inside := p.targetPath(build.Text); inside {
@@ -166,14 +166,4 @@ func matches(patterns []config.Pattern, folder, path string) bool {
 		relative, _ = filepath.Rel(folder, path) // both are absolute
 	}
 	return slices.ContainsFunc(patterns, func(pattern config.Pattern) bool { return pattern.Match(relative) })
-}
-
-func (p *project) hostOf(plugin string) string {
-	for _, host := range p.settings.Hosts {
-		program, inside := p.targetPath(host.Program.Text)
-		if inside && program != plugin && matches(host.Plugins, p.folder, p.checker.Machine.HostPath(plugin)) {
-			return program
-		}
-	}
-	return ""
 }

@@ -1,0 +1,230 @@
+package opened
+
+// This file finds the platform plugin, without which a Qt application aborts.
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/env"
+	"ldlens/internal/loader"
+	"ldlens/internal/machine"
+	"ldlens/internal/object"
+)
+
+// qtGui and qtCore are the names of Qt's libraries, up to their first dot.
+var (
+	qtGui  = []string{"libQt5Gui", "libQt6Gui", "QtGui"}
+	qtCore = []string{"libQt5Core", "libQt6Core", "QtCore"}
+)
+
+// qtConstructors make an application, which opens the plugin.
+var qtConstructors = []string{
+	"_ZN15QGuiApplicationC1ERiPPci", "_ZN15QGuiApplicationC2ERiPPci", "_ZN12QApplicationC1ERiPPci", "_ZN12QApplicationC2ERiPPci",
+	"__ZN15QGuiApplicationC1ERiPPci", "__ZN15QGuiApplicationC2ERiPPci", "__ZN12QApplicationC1ERiPPci", "__ZN12QApplicationC2ERiPPci",
+}
+
+// qtRedirections are the calls by which a program may choose the plugin's folder itself.
+var qtRedirections = []string{
+	"_ZN16QCoreApplication14addLibraryPathERK7QString", "_ZN16QCoreApplication15setLibraryPathsERK11QStringList",
+	"_ZN16QCoreApplication15setLibraryPathsERK5QListI7QStringE", "_Z7qputenvPKcRK10QByteArray", "_Z7qputenvPKc14QByteArrayView", "setenv", "putenv",
+}
+
+// qtPluginFiles are the platforms whose file is not simply libqNAME.
+var qtPluginFiles = [][]string{{"wayland", "wayland", "wayland-generic"}}
+
+// qtPluginFolders are where builds of Qt keep their plugins, from their prefix.
+var qtPluginFolders = []string{"plugins", "lib*/qt%/plugins", "lib/*/qt%/plugins", "lib*/qt/plugins", "share/qt/plugins", "PlugIns"}
+
+func imageNamed(process *loader.Process, names []string) *loader.Image {
+	for _, image := range process.Images {
+		name, _, _ := strings.Cut(image.Path[strings.LastIndexByte(image.Path, '/')+1:], ".")
+		// A Python binding has the name of a framework, but is no library.
+		if slices.Contains(names, name) && image.File != nil && (strings.HasPrefix(name, "lib") || strings.HasSuffix(image.Path, name)) {
+			return image
+		}
+	}
+	return nil
+}
+
+// A qtApplication is a process that needs a platform plugin.
+type qtApplication struct {
+	Program
+	program   *object.File
+	gui, core *loader.Image // core is gui where Qt's core is not loaded
+}
+
+func (p Program) qt(process *loader.Process, gui *loader.Image) ([]Library, []Search) {
+	if gui == nil {
+		return nil, nil
+	}
+	q := qtApplication{p, process.Images[0].File, gui, cmp.Or(imageNamed(process, qtCore), gui)}
+	// An interpreter that has loaded Qt may never make an application. It is taken to where it has somewhere to show one.
+	hasDisplay := p.View.OS == machine.MacOS || p.Env.Likely("DISPLAY")+p.Env.Likely("WAYLAND_DISPLAY")+p.Env.Likely("QT_QPA_PLATFORM") != ""
+	if !q.program.Uses(p.View, qtConstructors...) && (process.Opener(gui) == nil || !hasDisplay) {
+		return nil, nil
+	}
+	files := q.pluginFiles()
+	folders, allKnown := q.platformFolders()
+	var libraries []Library
+	for _, name := range files {
+		if file := q.firstPlugin(folders, name); file != "" {
+			libraries = append(libraries, Library{Plugin: loader.Plugin{Name: file, Lazy: true, Caller: q.core.File.Path}, Need: Likely, Group: "Qt"})
+		}
+	}
+	// A binding tells Qt where its plugins are, and so may a program.
+	choosesFolder := process.Opener(gui) != nil || q.program.Uses(p.View, qtRedirections...)
+	if libraries != nil || files == nil || !allKnown || choosesFolder {
+		return libraries, nil
+	}
+	name := files[len(files)-1]
+	search := Search{Name: "platforms/" + name, What: "Qt's platform plugin " + name, Setting: "QT_PLUGIN_PATH", IsVariable: true, Folders: folders}
+	search.Entries = p.entries(search.Setting)
+	return nil, []Search{search}
+}
+
+// pluginFiles returns the names of the plugins that Qt tries, or nil if they are not known.
+func (q qtApplication) pluginFiles() (files []string) {
+	value, _ := q.Env.Passed("QT_QPA_PLATFORM")
+	_, isSet := q.Env.Lookup("QT_QPA_PLATFORM")
+	list, known := value.Known()
+	if isSet && !known {
+		return nil
+	}
+	for i, word := range q.Words[:max(len(q.Words)-1, 0)] {
+		if strings.TrimPrefix(word.Value.String(), "--") == "platform" || word.Value.String() == "-platform" {
+			list, known = q.Words[i+1].Text()
+			if !known {
+				return nil
+			}
+		}
+	}
+	switch {
+	case list != "":
+	case q.View.OS == machine.MacOS:
+		list = "cocoa"
+	case q.Env.Likely("WAYLAND_DISPLAY") != "" || q.Env.Likely("XDG_SESSION_TYPE") == "wayland":
+		list = "wayland;xcb"
+	default:
+		list = "xcb"
+	}
+	for platform := range strings.SplitSeq(strings.ToLower(list), ";") {
+		platform, _, _ = strings.Cut(platform, ":")
+		names := []string{platform}
+		if row := slices.IndexFunc(qtPluginFiles, func(row []string) bool { return row[0] == platform }); row >= 0 {
+			names = qtPluginFiles[row][1:]
+		}
+		for _, name := range names {
+			files = append(files, "libq"+name+q.View.System().LibrarySuffix)
+		}
+	}
+	return files
+}
+
+// platformFolders returns the folders in which Qt looks for the plugin, in order, and whether there may be no others.
+func (q qtApplication) platformFolders() (folders []string, allKnown bool) {
+	listed := func(variable string) ([]string, bool) {
+		if _, isSet := q.Env.Lookup(variable); !isSet {
+			return nil, !q.Env.Open()
+		}
+		return q.folders(slices.DeleteFunc(q.entries(variable), func(entry env.Entry) bool { return entry.Len() == 0 }))
+	}
+	folders, directKnown := listed("QT_QPA_PLATFORM_PLUGIN_PATH")
+	roots, rootsKnown := listed("QT_PLUGIN_PATH")
+	if !directKnown || !rootsKnown {
+		return nil, false
+	}
+	programFolder := path.Dir(q.program.Path)
+	for _, root := range slices.Concat(folders, roots, q.ownRoots(programFolder), []string{programFolder}) {
+		folders = append(folders, root+"/platforms")
+	}
+	return folders, true
+}
+
+// ownRoots returns the plugin folder that a qt.conf names, or else those that Qt may have been built with.
+func (q qtApplication) ownRoots(programFolder string) (roots []string) {
+	base, plugins := programFolder, "plugins"
+	if path.Base(programFolder) == "MacOS" {
+		base, plugins = path.Dir(programFolder), "PlugIns"
+		roots = []string{base + "/PlugIns"}
+	}
+	for _, name := range []string{base + "/Resources/qt.conf", programFolder + "/qt6.conf", programFolder + "/qt.conf"} {
+		paths := readSection(q.View, name, "[Paths]")
+		if paths != nil {
+			prefix := machine.Join(base, cmp.Or(paths["Prefix"], "."))
+			roots = append(roots, path.Clean(machine.Join(prefix, cmp.Or(paths["Plugins"], plugins))))
+		}
+	}
+	if roots != nil && q.program.Uses(q.View, qtConstructors...) {
+		return roots
+	}
+	for _, prefix := range q.prefixes() {
+		for _, pattern := range qtPluginFolders {
+			roots = append(roots, q.View.Glob(machine.EscapeGlob(prefix)+"/"+strings.Replace(pattern, "%", q.major(), 1))...)
+		}
+	}
+	return roots
+}
+
+// prefixes returns where Qt may take itself to be installed.
+func (q qtApplication) prefixes() []string {
+	core := q.core.File
+	if machine.BelongsToSystem(core.Path) {
+		return []string{"/usr", "/usr/local"}
+	}
+	// A relocatable Qt asks dladdr where it is. Any other has its prefix built in.
+	if core.Format == object.ELF && q.core != q.gui && !core.Uses(q.View, "dladdr") {
+		return []string{cmp.Or(core.Marker(q.View, "qt_prfxpath="), "/usr")}
+	}
+	libraries, _, inFramework := strings.Cut(core.Path, ".framework/")
+	if !inFramework {
+		libraries = core.Path
+	}
+	return []string{path.Join(libraries, "../.."), path.Join(libraries, "../../.."), path.Dir(libraries)}
+}
+
+// major returns the major version of Qt as its libraries' names give it, or a pattern for any.
+func (q qtApplication) major() string {
+	if rest, named := strings.CutPrefix(path.Base(q.gui.Path), "libQt"); named {
+		return rest[:1]
+	}
+	return "*"
+}
+
+// firstPlugin returns the first file of a name that is not for another major version of Qt, which Qt passes over.
+func (q qtApplication) firstPlugin(folders []string, name string) string {
+	isOthers := func(need object.Dependency) bool {
+		return strings.HasPrefix(need.Name, "libQt") && !strings.HasPrefix(need.Name, "libQt"+q.major())
+	}
+	for _, folder := range folders {
+		binary, err := object.Open(q.View, folder+"/"+name)
+		if err == nil && !slices.ContainsFunc(binary.Slices[0].Needs, isOthers) {
+			return folder + "/" + name
+		}
+	}
+	return ""
+}
+
+// readSection returns the settings under one heading of an INI file, or nil if there is no such heading.
+func readSection(view *machine.View, name, heading string) (settings map[string]string) {
+	file, err := view.Text(name)
+	if err != nil {
+		return nil
+	}
+	inside := false
+	for line := range strings.Lines(strings.TrimPrefix(file.Text, "\ufeff")) {
+		key, value, assigns := strings.Cut(line, "=")
+		key = strings.TrimSpace(key)
+		switch {
+		case key == heading:
+			inside, settings = true, map[string]string{}
+		case strings.HasPrefix(key, "["):
+			inside = false
+		case inside && assigns:
+			settings[key] = strings.Trim(strings.TrimSpace(value), `"`)
+		}
+	}
+	return settings
+}
