@@ -40,6 +40,7 @@ func (s *server) commands() map[string]command {
 		"ldlens.tree":    (*query).tree,
 		showTreeCommand:  (*query).showTree,
 		repairCommand:    (*query).repair,
+		"ldlens.needs":   (*query).needs,
 		"ldlens.doctor":  (*query).doctor,
 		"ldlens.explain": (*query).explain,
 		"ldlens.fixAll":  (*query).fixAll,

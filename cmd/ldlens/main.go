@@ -53,7 +53,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(a.checkCommand(), a.fixCommand(), a.treeCommand(), a.explainCommand(), a.doctorCommand(), a.rulesCommand(), a.serveCommand())
+	root.AddCommand(a.checkCommand(), a.fixCommand(), a.treeCommand(), a.needsCommand(), a.explainCommand(), a.doctorCommand(), a.rulesCommand(), a.serveCommand())
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return errors.Join(err, errors.New(`"`+command.CommandPath()+` --help" lists the flags`))
 	})

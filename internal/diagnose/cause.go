@@ -30,6 +30,8 @@ type Cause struct {
 
 	// inBinary means that a binary is at fault, so that a search path would only cover it up.
 	inBinary bool
+	// limit says how far a target's libraries go, if that is the trouble.
+	limit string
 }
 
 // A Kind is a sort of cause.

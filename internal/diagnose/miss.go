@@ -211,7 +211,7 @@ func withSiblings(c Cause, siblings []Cause) Cause {
 		}
 	}
 	if names != nil {
-		c.Reason += "; the same goes for " + firstFew(names, asIs)
+		c.Reason += "; the same goes for " + FirstFew(names, asIs)
 	}
 	return c
 }

@@ -144,7 +144,7 @@ func (l *load) addFolders(goals []goal) analysis.Fix {
 		}
 		goals = l.stillMissing(l.view, withFolders(l.request, variable, folders...), nil)
 	}
-	fix := analysis.Fix{Title: fmt.Sprintf("Add %s to %s", firstFew(folders, asIs), variable)}
+	fix := analysis.Fix{Title: fmt.Sprintf("Add %s to %s", FirstFew(folders, asIs), variable)}
 	if entries := l.ownEntries(variable); entries != nil {
 		slices.Reverse(entries)
 		closest := slices.MaxFunc(entries, func(a, b env.Entry) int {

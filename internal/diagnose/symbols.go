@@ -111,7 +111,7 @@ var nearMatches = []struct {
 func nearMatch(view *machine.View, library *object.File, symbol, version string) string {
 	versions := slices.DeleteFunc(slices.Clone(versionsOf(view, library)), func(other string) bool { return !library.Defines(view, symbol, other) })
 	if len(versions) > 0 && version != "" && !slices.Contains(versions, version) {
-		return fmt.Sprintf("it has %s only in version %s", Demangle(symbol), firstFew(versions, asIs))
+		return fmt.Sprintf("it has %s only in version %s", Demangle(symbol), FirstFew(versions, asIs))
 	}
 	wanted := spellingOf(symbol, library.Format)
 	// A mangled name holds each identifier as it is, but not the name of an operator.

@@ -36,13 +36,41 @@ func OnTargets(here *analysis.Pass, visits ...Visit) (causes []Cause) {
 			case !slices.Contains(titles[place], visit.Target.Title):
 				titles[place] = append(titles[place], visit.Target.Title)
 				causes[place].Doubts &= c.Doubts
+				if c.limit != "" {
+					causes[place].Evidence = slices.Insert(causes[place].Evidence, len(titles[place])-2, analysis.Note{Message: c.limit})
+				}
 			}
 		}
 	}
 	for i := range causes {
 		causes[i].Effect += " on " + List(titles[i])
 	}
-	return causes
+	return joinAbsences(causes)
+}
+
+// joinAbsences makes one cause of the libraries that one file lacks on the same targets.
+func joinAbsences(causes []Cause) (joined []Cause) {
+	type absence struct {
+		requester, effect string
+		doubts            analysis.Doubts
+	}
+	places, others := map[absence]int{}, map[int][]string{}
+	for _, c := range causes {
+		shared := absence{realPath(c.Fault.Image), c.Effect, c.Doubts}
+		place, met := places[shared]
+		switch {
+		case c.Kind != NotOnTarget || c.Fault.Kind != loader.MissingLibrary || c.Copies != nil:
+			joined = append(joined, c)
+		case !met:
+			places[shared], joined = len(joined), append(joined, c)
+		default:
+			joined[place].Keys, others[place] = append(joined[place].Keys, c.Keys...), append(others[place], c.Fault.Need.Name)
+		}
+	}
+	for place, names := range others {
+		joined[place].Reason += "; the same goes for " + List(names)
+	}
+	return joined
 }
 
 func (v Visit) causes(here *analysis.Pass) (causes []Cause) {

@@ -48,11 +48,11 @@ func (a *arrival) tooNew(first *loader.Fault) Cause {
 			present = append(present, last)
 		}
 	}
-	limit := "does not allow that"
+	c.limit = a.target.Title + " does not allow that"
 	if present != nil {
-		limit = "stops at " + List(present)
+		c.limit = a.target.Title + " stops at " + List(present)
 	}
-	c.Reason = fmt.Sprintf("%s needs %s, and %s %s", a.who(first.Image), List(wanted), a.target.Title, limit)
+	c.Reason = fmt.Sprintf("%s needs %s, but %s", a.who(first.Image), List(wanted), c.limit)
 	for _, fault := range faults {
 		if !slices.Contains(newest, fault) && len(c.Evidence) < maxNotes {
 			c.note("it also needs %s", wantedBy(fault))
@@ -83,13 +83,22 @@ func wantedBy(fault *loader.Fault) string {
 	case fault.Kind == loader.MissingSymbol:
 		return symbolsOf(fault) + " of " + fault.Need.Name
 	case fault.Symbols != nil:
-		return fmt.Sprintf("%s (for %s)", fault.Version, firstFew(fault.Symbols, Demangle))
+		return fmt.Sprintf("%s (for %s)", fault.Version, SomeSymbols(fault.Symbols))
 	case fault.Version == "GLIBC_ABI_DT_RELR":
 		return fault.Version + " (of glibc 2.36, for the linker's -z pack-relative-relocs)"
 	case target.Numbered(fault.Version) != fault.Version:
 		return fmt.Sprintf("%s (which came with %s)", fault.Version, target.Numbered(fault.Version))
 	}
 	return fault.Version
+}
+
+// SomeSymbols names the first few symbols of a list. Of C++ ones, which are long, it names only the shortest.
+func SomeSymbols(symbols []string) string {
+	shortest := Demangle(slices.MinFunc(symbols, func(a, b string) int { return len(a) - len(b) }))
+	if len(symbols) == 1 || slices.Contains(symbols, shortest) {
+		return FirstFew(symbols, Demangle)
+	}
+	return fmt.Sprintf("%s and %d more", shortest, len(symbols)-1)
 }
 
 // noteChain says how the program comes to load an image, unless it asks for it itself.

@@ -50,8 +50,8 @@ func realPath(image *loader.Image) string {
 	return image.File.Path
 }
 
-// firstFew lists up to three things, and counts the rest.
-func firstFew(things []string, word func(string) string) string {
+// FirstFew lists up to three things, and counts the rest.
+func FirstFew(things []string, word func(string) string) string {
 	const shown = 3
 	var words []string
 	for _, thing := range things[:min(len(things), shown)] {
@@ -78,7 +78,7 @@ func symbolsOf(fault *loader.Fault) string {
 	if len(fault.Symbols) == 1 {
 		return "the symbol " + Demangle(fault.Symbols[0])
 	}
-	return "the symbols " + firstFew(fault.Symbols, Demangle)
+	return "the symbols " + FirstFew(fault.Symbols, Demangle)
 }
 
 // shortfall says what the library of a fault does not have, in words that follow its name.

@@ -3,6 +3,7 @@ package live
 import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
+	"ldlens/internal/needs"
 	"ldlens/internal/workspace"
 )
 
@@ -177,6 +178,11 @@ func (s *Subject) Name(path string) string {
 	s.live.mu.Lock()
 	defer s.live.mu.Unlock()
 	return s.state.name(workspace.Location{Machine: s.Checker.Machine, Path: path})
+}
+
+// Needs returns what the subject needs of the system that it is copied to.
+func (s *Subject) Needs() (*needs.Report, error) {
+	return s.state.Needs(s.Checker.Machine.HostPath(s.Path))
 }
 
 // Results returns up-to-date results for all the entry points that have a say in the subject's findings.

@@ -28,6 +28,12 @@ var muslFolders = machine.NewMemo(func(v *machine.View, interpreter string) []st
 // muslParts are the libraries that musl serves itself, under any version.
 var muslParts = []string{"libc", "libpthread", "librt", "libm", "libdl", "libutil", "libxnet"}
 
+// IsPartOfMusl reports whether musl serves a library's name itself.
+func IsPartOfMusl(name string) bool {
+	stem, _, dotted := strings.Cut(name, ".")
+	return dotted && slices.Contains(muslParts, stem)
+}
+
 func (m *musl) start(b *builder) {
 	b.preloadAll(b.setting(ldPreload).text, Preloaded)
 	for _, image := range b.Images {
@@ -37,7 +43,7 @@ func (m *musl) start(b *builder) {
 }
 
 func (m *musl) loaded(b *builder, need *Need) *Image {
-	if stem, _, dotted := strings.Cut(need.Name, "."); dotted && slices.Contains(muslParts, stem) || need.Name == m.path {
+	if IsPartOfMusl(need.Name) || need.Name == m.path {
 		return m.image(b, need)
 	}
 	return b.names[need.Name]

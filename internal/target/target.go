@@ -11,6 +11,7 @@ import (
 
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/object"
 )
 
 // A Target is a clean system, or what a wheel tag promises of every system. It must not be modified.
@@ -74,6 +75,33 @@ func (t *Target) Libraries(arch machine.Arch) []string {
 		}
 	}
 	return names
+}
+
+// HasLibrary reports whether a Linux target has a library for a processor.
+func (t *Target) HasLibrary(name string, arch machine.Arch) bool {
+	return t.Loader == loader.Musl && loader.IsPartOfMusl(name) || slices.Contains(t.libraries, name) || slices.Contains(t.Libraries(arch), name)
+}
+
+// LoaderOf returns the loader that a binary was built for, or "" for an ELF file that would take any.
+func LoaderOf(file *object.File) loader.Model {
+	if file.Format == object.MachO {
+		return loader.Dyld
+	}
+	names := []string{path.Base(file.Interpreter)}
+	for _, need := range file.Needs {
+		names = append(names, need.Name)
+	}
+	isMusl := func(name string) bool {
+		return name == "libc.so" || strings.HasPrefix(name, "libc.musl-") || strings.HasPrefix(name, "ld-musl-")
+	}
+	isGlibc := func(name string) bool { return slices.Contains(strings.Fields(glibcParts[0].names), name) }
+	switch {
+	case slices.ContainsFunc(names, isMusl):
+		return loader.Musl
+	case file.Interpreter != "" || slices.ContainsFunc(names, isGlibc):
+		return loader.Glibc
+	}
+	return ""
 }
 
 // MayHave reports whether a library that the row does not list is one that such a system often has.

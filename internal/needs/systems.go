@@ -1,0 +1,149 @@
+package needs
+
+// This file holds the parts against the rows of systems and of wheel tags.
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+
+	"ldlens/internal/loader"
+	"ldlens/internal/machine"
+	"ldlens/internal/object"
+	"ldlens/internal/target"
+	"ldlens/internal/toolkit"
+)
+
+// commonestPlatform returns the parts for the system that most are for. A package may also hold helpers for others.
+func commonestPlatform(parts []*part) []*part {
+	type platform struct {
+		model loader.Model
+		arch  machine.Arch
+	}
+	platformOf := func(p *part) platform {
+		if p.Format == object.MachO {
+			return platform{model: p.model}
+		}
+		return platform{p.model, p.Arch}
+	}
+	counts, best := map[platform]int{}, platform{}
+	for _, p := range parts {
+		// A file that needs no C library decides nothing, unless all are like that.
+		own := platformOf(p)
+		counts[own]++
+		leads := best.model == "" || counts[own] > counts[best]
+		if best == (platform{}) || p.model != "" && leads {
+			best = own
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return platformOf(p) != best && platformOf(p) != platform{arch: best.arch} })
+}
+
+func modelOf(parts []*part) (model loader.Model) {
+	for _, p := range parts {
+		model = cmp.Or(model, p.model)
+	}
+	return model
+}
+
+// lackingOn returns the libraries that must be added to a target for some parts. A driver's are left to the host.
+func lackingOn(t *target.Target, parts []*part) []string {
+	var names []string
+	for _, p := range parts {
+		names = append(names, p.lacksOn(t)...)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), toolkit.IsDriverLibrary)
+}
+
+func (r *Report) addSystems(parts []*part) {
+	model, demands, mac := modelOf(parts), demandsOf(parts), newestOf(oldestMac(parts))
+	for _, t := range target.Systems() {
+		if (t.Loader == loader.Dyld) != (model == loader.Dyld) {
+			continue
+		}
+		isUnmet := func(d demand) bool { return !d.Weak && !t.Has(d.Version) }
+		system := System{Name: t.Name, title: t.Title}
+		system.Runs = cmp.Or(model, t.Loader) == t.Loader && !slices.ContainsFunc(demands, isUnmet) && t.Version.Compare(mac) >= 0
+		if system.Runs {
+			system.Install = slices.DeleteFunc(lackingOn(t, parts), t.MayHave)
+		}
+		r.Systems = append(r.Systems, system)
+	}
+}
+
+func (r *Report) addTag(parts []*part) {
+	model := cmp.Or(modelOf(parts), loader.Glibc)
+	if model == loader.Dyld {
+		r.Tag, r.Bundle = macTag(parts), append(r.Bundle, lackingOn(target.Unlimited(model), parts)...)
+		return
+	}
+	tags := target.LinuxTags(model, parts[0].Arch)
+	if tags == nil {
+		return
+	}
+	bundle, demands := lackingOn(tags[len(tags)-1], parts), demandsOf(parts)
+	for _, t := range tags {
+		if allowsVersions(t, demands) && len(lackingOn(t, parts)) == len(bundle) && allowsSymbols(t, parts) {
+			r.Tag, r.Bundle = &t.Name, append(r.Bundle, bundle...)
+			return
+		}
+	}
+}
+
+// allowsVersions counts weak demands too, as auditwheel does, and like it leaves out those made of the loader.
+func allowsVersions(t *target.Target, demands []demand) bool {
+	return !slices.ContainsFunc(demands, func(d demand) bool {
+		return !t.Has(d.Version) && d.Needs[d.Need].Name != path.Base(loader.Interpreter(t.Loader, d.Arch))
+	})
+}
+
+// allowsSymbols reports whether no part takes from the system's libz what a tag bans.
+func allowsSymbols(t *target.Target, parts []*part) bool {
+	for _, p := range parts {
+		if !slices.ContainsFunc(p.external, func(i int) bool { return p.Needs[i].Name == "libz.so.1" }) {
+			continue
+		}
+		for _, symbol := range p.symbols.Imports() {
+			if !symbol.Weak && !t.Defines(symbol.Name, "") {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// macTag returns the tag for the processors that every file has a slice for, or nil if there is none.
+func macTag(parts []*part) *string {
+	files, slicesOf := map[string]bool{}, map[machine.Arch]map[string]bool{machine.X86_64: {}, machine.ARM64: {}}
+	for _, p := range parts {
+		files[p.name] = true
+		if slicesOf[p.Arch] != nil {
+			slicesOf[p.Arch][p.name] = true
+		}
+	}
+	hasIntel, hasARM := len(slicesOf[machine.X86_64]) == len(files), len(slicesOf[machine.ARM64]) == len(files)
+	processor, least := "universal2", machine.Version{10, 9}
+	switch {
+	case !hasIntel && !hasARM:
+		return nil
+	case !hasARM:
+		processor = string(machine.X86_64)
+	case !hasIntel:
+		processor, least = string(machine.ARM64), firstAppleSilicon
+	}
+	used := slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return len(slicesOf[p.Arch]) != len(files) })
+	release := slices.MaxFunc([]machine.Version{least, newestOf(oldestMac(used))}, machine.Version.Compare)
+	if release.AtLeast(11, 0) && release[1] > 0 {
+		release = nextMac(release) // from macOS 11 on, installers know only tags that end in 0
+	}
+	return new(fmt.Sprintf("macosx_%d_%d_%s", release[0], release[1], processor))
+}
+
+func nextMac(release machine.Version) machine.Version {
+	if release[0] == 15 {
+		return machine.Version{26}
+	}
+	return machine.Version{release[0] + 1}
+}
