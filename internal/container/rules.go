@@ -13,6 +13,7 @@ import (
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
 	"ldlens/internal/shown"
+	"ldlens/internal/source"
 	"ldlens/internal/toolkit"
 )
 
@@ -59,17 +60,31 @@ func dropFindings(pass *analysis.Pass, l *launch.Launch) {
 
 // report makes an error of another rule's finding on the same program, which knows more, or else adds one.
 func report(pass *analysis.Pass, l *launch.Launch, why string) {
-	if i := slices.IndexFunc(pass.Diagnostics, isAbout(l)); i >= 0 && pass.Diagnostics[i].Doubts&analysis.Absent == 0 {
+	file := pass.View.Stat(l.Path)
+	i := slices.IndexFunc(pass.Diagnostics, isAbout(l))
+	foundElsewhere := i >= 0 && pass.Diagnostics[i].Doubts&analysis.Absent == 0 && file.Err == syscall.ENOENT
+	if foundElsewhere {
 		pass.Diagnostics[i].Doubts = 0
 		pass.Diagnostics[i] = pass.Diagnostics[i].Weighed()
 		return
 	}
 	dropFindings(pass, l)
 	d := analysis.Diagnostic{Rule: "missing-program", Span: l.Word().Span, Keys: []analysis.Key{analysis.ProgramKey(l.Word().Value.String())}}
-	if d.Message = why; l.Interprets {
-		d.Message = fmt.Sprintf("%s will not start: its interpreter %s", l.Parent.Name(), why)
+	d.Message = why
+	interpreted := l
+	for interpreted.Interprets {
+		interpreted = interpreted.Parent
 	}
-	pass.ReportLaunch(l, d)
+	switch text, err := pass.View.Text(interpreted.Path); {
+	case l.Interprets && err == nil:
+		d.Span, d.Message = text.Line(1), fmt.Sprintf("%s will not start: its interpreter %s", interpreted.Name(), why)
+		pass.Report(d)
+	case file.IsFile() && d.Span.Path() == StartFile:
+		d.Span = source.Binary(file.Path)
+		pass.Report(d)
+	default:
+		pass.ReportLaunch(l, d)
+	}
 }
 
 // whyNoStart says why a launch is sure to fail before any loader runs, or returns "".
@@ -82,6 +97,8 @@ func whyNoStart(view *machine.View, l *launch.Launch) string {
 		return name + " cannot be run: it is no program, and has no #! line, without which only a shell can start a script"
 	case l.Status == launch.Found || l.Status == launch.Undecidable || l.Path != "" && l.Effects.MayCreate(l.Path):
 		return ""
+	case l.Status == launch.NotExecutable && view.Stat(l.Path).IsFolder():
+		return l.Path + " cannot be run: it is a folder"
 	case l.Status == launch.NotExecutable:
 		return l.Path + " cannot be run: it has no execute permission (chmod +x)"
 	case l.Path == "" && mayBeApplet(view, l):

@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/archive"
 	"ldlens/internal/check"
+	"ldlens/internal/container"
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
@@ -132,7 +133,7 @@ func (in *contents) entries() []analysis.Entry {
 // outside returns the path by which a file of the contents' machine is known on the machine that holds the archive.
 func (in *contents) outside(name string) string {
 	switch {
-	case name == startFile && in.image != nil:
+	case name == container.StartFile && in.image != nil:
 		return in.file
 	case in.image != nil || machine.Within(name, in.top) && name != in.top:
 		return in.file + archive.Mark + in.files.Member(name[len(in.top):])
@@ -155,7 +156,7 @@ func (in *contents) relay(results []*check.Result, whole *check.Result) {
 		return renamed[span.File].Span(span.Start, span.End)
 	}
 	for _, finding := range check.Merge(results) {
-		d := placed(finding.Diagnostic)
+		d := container.Placed(finding.Diagnostic)
 		// It has been weighed against the other members already, and has nothing to do with files outside.
 		d.Span, d.Related = rename(d.Span), slices.Clone(d.Related)
 		d.Fixes, d.Keys, d.Subject, d.Contextual, d.Relayed = nil, nil, "", false, false
@@ -223,7 +224,7 @@ func (w *Workspace) find(name string) (Place, *contents, error) {
 		return Place{}, nil, fmt.Errorf("%s: %w", file, err)
 	}
 	if member == "" && in.image != nil {
-		member, err = in.program()
+		member, err = container.Program(in.checker, in.image.Config)
 		name += archive.Mark + member
 	}
 	place := Place{in.checker, path.Join(in.top, in.files.PathOf(member)), name}

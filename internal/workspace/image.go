@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -16,13 +15,9 @@ import (
 	"ldlens/internal/config"
 	"ldlens/internal/container"
 	"ldlens/internal/env"
-	"ldlens/internal/launch"
 	"ldlens/internal/machine"
 	"ldlens/internal/source"
 )
-
-// startFile holds the words that a container starts with, on the image's machine.
-const startFile = container.StartFile
 
 // unpacked returns an image's files as a machine, on which everything starts with the image's environment.
 func (w *Workspace) unpacked(p *project, file string, image *archive.Image) (*contents, error) {
@@ -62,7 +57,7 @@ func (w *Workspace) checkImages(p *project, images []*archive.Image, whole *chec
 			return err
 		}
 		earlier := len(whole.Diagnostics)
-		if in.relay(in.checkStart(), whole); in.files.Err() != nil {
+		if in.relay(container.Check(in.checker, image.Config), whole); in.files.Err() != nil {
 			return in.files.Err()
 		}
 		for i := earlier; i < len(whole.Diagnostics); i++ {
@@ -95,53 +90,6 @@ func labelOf(image *archive.Image, all []*archive.Image) string {
 		return ""
 	}
 	return " (in the image " + strings.Join(traits, " ") + ")"
-}
-
-// checkStart checks what a container starts with, and then the text of the image's own scripts that this runs.
-func (in *contents) checkStart() []*check.Result {
-	m := in.checker.Machine
-	results := []*check.Result{in.checker.Check(m.View(), container.Entry(m, in.image.Config))}
-	for _, name := range results[0].Covers {
-		entry, known := check.EntryFor(m.View(), name)
-		if !known || entry.Format == nil || machine.BelongsToSystem(name) || machine.Within(name, "/etc") {
-			continue
-		}
-		// On its own a script has other arguments and another working folder, so only its slips count.
-		result := in.checker.Check(m.View(), entry)
-		result.Unjudged = nil
-		result.Diagnostics = slices.DeleteFunc(result.Diagnostics, func(d analysis.Diagnostic) bool { return d.Contextual || d.Severity != analysis.Error })
-		results = append(results, result)
-	}
-	return results
-}
-
-// placed moves a finding from the words that a container starts with, which are in no file, to the member at fault.
-func placed(d analysis.Diagnostic) analysis.Diagnostic {
-	inStart := func(note analysis.Note) bool { return note.Span.Path() == startFile }
-	d.Related = slices.DeleteFunc(slices.Clone(d.Related), func(note analysis.Note) bool { return inStart(note) && strings.HasSuffix(note.Message, " here") })
-	switch {
-	case d.Span.Path() != startFile:
-	case d.Relayed && len(d.Related) > 0 && d.Related[0].Span.InText():
-		d.Span, d.Related = d.Related[0].Span, d.Related[1:]
-	case len(d.Keys) > 0 && d.Keys[0].File != "":
-		d.Span = source.Binary(d.Keys[0].File)
-	}
-	return d
-}
-
-// program returns the last binary that a container of the image starts.
-func (in *contents) program() (string, error) {
-	m := in.checker.Machine
-	pass, err := in.checker.Evaluate(m.View(), container.Entry(m, in.image.Config))
-	if err != nil {
-		return "", err
-	}
-	for _, l := range slices.Backward(pass.Launches) {
-		if l.Status == launch.Found && l.Process != nil {
-			return path.Clean(l.Path), nil
-		}
-	}
-	return "", errors.New("the image starts no binary that it holds; name one after a !, as in image.tar!/bin/sh")
 }
 
 // IsArchive reports whether a path of this computer is an archive or an image.
