@@ -17,6 +17,7 @@ import (
 	"ldlens/internal/object"
 	"ldlens/internal/parallel"
 	"ldlens/internal/source"
+	"ldlens/internal/target"
 )
 
 // isBuiltWheel reports whether a scan opens a file as an archive. It opens no others.
@@ -49,15 +50,28 @@ func (w *Workspace) openArchive(ctx context.Context, view *machine.View, file st
 	return opened, done, err
 }
 
-// mounted returns an archive's members as a folder beside it. A wheel is for the systems that its name promises.
+// mounted returns an archive's members as a folder beside it.
 func (w *Workspace) mounted(p *project, file string, files *archive.Files) (*contents, error) {
 	if err := files.CheckLinks(); err != nil {
 		return nil, err
 	}
 	checker, top := *p.checker, file+archive.Mark
 	m, err := files.On(p.checker.Machine, top)
-	checker.Machine, checker.Host = m, nil
+	checker.Machine, checker.Host, checker.Plugins, checker.Shipment = m, nil, nil, shipmentOfArchive(p.checker.Shipment, file)
 	return &contents{checker: &checker, files: files, file: file, top: top}, err
+}
+
+// shipmentOfArchive says where an archive's members go, given where its project's files do.
+// A wheel goes to the systems that its name promises, unless the user asks about others.
+func shipmentOfArchive(project *target.Shipment, file string) *target.Shipment {
+	paths := []string{file + archive.Mark}
+	if archive.IsWheel(file) && !project.IsOnly() && target.OfWheel(file) != nil {
+		return &target.Shipment{Targets: target.OfWheel(file), Paths: paths, Only: true}
+	}
+	if project == nil {
+		return nil
+	}
+	return &target.Shipment{Targets: project.Targets, Paths: paths, Arch: project.Arch, Env: project.Env, Only: project.Only}
 }
 
 // checkArchive checks all that an archive holds. The result is that of one entry point, the archive.
@@ -212,14 +226,14 @@ type Place struct {
 // members, and that of an image is the program that it ends up running.
 func (w *Workspace) find(name string) (Place, *contents, error) {
 	file, member := w.splitMember(w.inRoot(name))
-	p, target, _, err := w.locate(region{name: file, path: w.resolve(file)})
+	p, at, _, err := w.locate(region{name: file, path: w.resolve(file)})
 	if err != nil {
 		return Place{}, nil, err
 	}
-	if !archive.Is(p.checker.Machine.View(), target) {
-		return Place{p.checker, target, name}, nil, nil
+	if !archive.Is(p.checker.Machine.View(), at) {
+		return Place{p.checker, at, name}, nil, nil
 	}
-	in, err := w.enter(p, target)
+	in, err := w.enter(p, at)
 	if err != nil {
 		return Place{}, nil, fmt.Errorf("%s: %w", file, err)
 	}

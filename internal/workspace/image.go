@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -41,10 +42,13 @@ func (w *Workspace) unpacked(p *project, file string, image *archive.Image) (*co
 
 // checkImages checks each image from its entry point: those for one processor, if the user has named one.
 func (w *Workspace) checkImages(p *project, images []*archive.Image, whole *check.Result) error {
-	if arch := cmp.Or(w.options.Arch, p.settings.Arch); arch != "" {
-		if images = slices.DeleteFunc(images, func(image *archive.Image) bool { return image.Arch != arch }); len(images) == 0 {
-			return fmt.Errorf("it holds no image for %s", arch)
-		}
+	if p.checker.Shipment.IsOnly() {
+		return errors.New("an image runs on its own files, and not on a --target; to judge a program of it there, give the image as --root")
+	}
+	arch := w.options.Arch
+	images = slices.DeleteFunc(images, func(image *archive.Image) bool { return arch != "" && image.Arch != arch })
+	if len(images) == 0 {
+		return fmt.Errorf("it holds no image for %s", arch)
 	}
 	for _, image := range images {
 		label := labelOf(image, images)
@@ -57,7 +61,8 @@ func (w *Workspace) checkImages(p *project, images []*archive.Image, whole *chec
 			return err
 		}
 		earlier := len(whole.Diagnostics)
-		if in.relay(container.Check(in.checker, image.Config), whole); in.files.Err() != nil {
+		in.relay(container.Check(in.checker, image.Config), whole)
+		if in.files.Err() != nil {
 			return in.files.Err()
 		}
 		for i := earlier; i < len(whole.Diagnostics); i++ {
