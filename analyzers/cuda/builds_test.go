@@ -15,8 +15,10 @@ exe /home/u/venv/bin/python
 -- home/u/venv/lib/python3.11/site-packages/torch/version.py --
 __version__ = '2.4.0'
 cuda: Optional[str] = '11.8'
+-- home/u/venv/lib/python3.11/site-packages/torch/__init__.py --
 -- home/u/setup.py --
 from torch.utils.cpp_extension import CUDAExtension
+setup(ext_modules=[CUDAExtension("warp", ["warp.cu"])])
 `
 	const build = "\nexport PATH=$CUDA_HOME/bin:$PATH\nvenv/bin/python setup.py install"
 	analysistest.Table{Machine: machine, File: "home/u/build.sh", Analyzers: []*analysis.Analyzer{cuda.Analyzer}}.Run(t, map[string]string{

@@ -8,7 +8,6 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
 	"ldlens/internal/python"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
@@ -131,7 +130,6 @@ func (s scene) checkBuild(selects bool) {
 		return
 	}
 	s.checkSupport(choices, analysis.Unsure)
-	s.checkTorch(choices)
 	if compiler, found := s.compiler(); found && setsHost {
 		s.checkHostCompiler(compiler, analysis.MayGoUnused)
 	}
@@ -149,42 +147,6 @@ func (s scene) checkNamedPrograms(options ...string) {
 			s.report(name, analysis.Diagnostic{Rule: homeRule, Doubts: analysis.Absent, Span: word.Span, Keys: []analysis.Key{analysis.PathKey(name)}, Message: s.subject() + " will stop: " + name + " does not exist"})
 		}
 	}
-}
-
-// checkTorch reports the build of a PyTorch extension with another major version of CUDA than PyTorch's own.
-func (s scene) checkTorch(choices []choice) {
-	setup, err := s.View.Text(machine.Join(s.launch.Dir, "setup.py"))
-	builds := slices.ContainsFunc(s.launch.Words, func(word script.Word) bool { return word.Value.String() == "setup.py" || word.Value.String() == "." })
-	if err != nil || !builds || !usesName(setup.Text, "CUDAExtension") || choices[0].Version.IsZero() {
-		return
-	}
-	for _, name := range s.View.Glob(machine.EscapeGlob(path.Dir(path.Dir(s.launch.Path))) + "/lib/python*/site-packages/torch/version.py") {
-		file, err := s.View.Text(name)
-		if err != nil {
-			continue
-		}
-		_, rest, _ := strings.Cut(file.Text, "\ncuda")
-		line, _, _ := strings.Cut(rest, "\n")
-		if own := toolkit.VersionAfter(line, "'"); !own.IsZero() && own[0] != choices[0].Version[0] {
-			d := analysis.Diagnostic{
-				Rule: mixedRule, Span: s.blame(choices),
-				Message: fmt.Sprintf("the extension will not build: PyTorch was built with CUDA %s, but %s", own, describe(choices[:1])),
-			}
-			s.offer(&d, choices, func(t *toolkit.Toolkit) bool { return t.Version[0] == own[0] })
-			s.report("torch", d)
-		}
-	}
-}
-
-// usesName reports whether Python code has a name outside its comments.
-func usesName(code, name string) bool {
-	for line := range strings.Lines(code) {
-		line, _, _ = strings.Cut(line, "#")
-		if slices.Contains(strings.FieldsFunc(line, func(r rune) bool { return !env.IsName("_" + string(r)) }), name) {
-			return true
-		}
-	}
-	return false
 }
 
 func (s scene) checkArchitecture(c choice, sm int, at source.Span) {

@@ -63,6 +63,7 @@ func run(pass *analysis.Pass) {
 			// PyTorch and Triton compile as they run, so what the script itself chooses has to agree.
 			s.checkMixture(slices.DeleteFunc(s.choices(), func(c choice) bool { return !s.wrote(c.Span()) }))
 		}
+		s.checkExtension()
 		if l.Process != nil {
 			s.checkProcess()
 		}

@@ -241,15 +241,25 @@ func (s scene) checkParts(cudnn *loader.Image) {
 	}
 }
 
-// checkKernels checks that an image's GPU code can run on each configured GPU.
+// checkKernels checks that an image's GPU code can run on each GPU that the settings name, or else on one of the machine's own.
 func (s scene) checkKernels(image *loader.Image, release toolkit.Release) {
 	// NVIDIA splits its own libraries by architecture, and picks among them.
-	name := path.Base(image.Path)
-	if len(s.GPUs) == 0 || image.LoadedBy != nil && slices.ContainsFunc([]string{"libcu", "libnv", "libnpp"}, func(p string) bool { return strings.HasPrefix(name, p) }) {
+	name, gpus := path.Base(image.Path), s.GPUs
+	if len(gpus) == 0 {
+		gpus = toolkit.FindDriver(s.View).Capabilities()
+	}
+	if len(gpus) == 0 || image.LoadedBy != nil && slices.ContainsFunc([]string{"libcu", "libnv", "libnpp"}, func(p string) bool { return strings.HasPrefix(name, p) }) {
 		return
 	}
 	codes := toolkit.Kernels(s.View, image.File)
-	for _, gpu := range s.GPUs {
+	fits := func(gpu int) bool {
+		_, code := toolkit.Unfit(codes, gpu, release)
+		return code == 0
+	}
+	if len(s.GPUs) == 0 && slices.ContainsFunc(gpus, fits) {
+		return
+	}
+	for _, gpu := range gpus {
 		why, code := toolkit.Unfit(codes, gpu, release)
 		if code == 0 {
 			continue
@@ -259,6 +269,10 @@ func (s scene) checkKernels(image *loader.Image, release toolkit.Release) {
 			Message: fmt.Sprintf("the kernels in %s will fail with CUDA error %d: %s", name, code, why),
 		}
 		d.Doubts = analysis.MayGoUnused.If(code != 209 || image.LoadedBy != nil)
+		if len(s.GPUs) == 0 {
+			d.Doubts |= s.doubts()&^analysis.MayGoUnused | analysis.MayRunElsewhere.If(s.Entry.Format == nil)
+			d.Related = []analysis.Note{{Message: "this machine has " + strings.Join(slices.Compact(slices.Clone(toolkit.FindDriver(s.View).GPUs)), ", ")}}
+		}
 		s.report(fmt.Sprint(image.File.Path, gpu), d)
 	}
 }

@@ -17,14 +17,19 @@ import (
 
 func (a *app) checkCommand() *cobra.Command {
 	var watch bool
+	var line string
 	command := &cobra.Command{
 		Use:   "check [flags] [PATH...]",
 		Short: "Check scripts, build files, binaries, archives, images, or folders of them",
 		Example: "  ldlens check\n" +
-			"  ldlens check run.sh build/\n" +
+			"  ldlens check run.sh train.py build/\n" +
+			"  ldlens check -c 'mpirun -np 4 ./solver'\n" +
 			"  ldlens check dist/geo-1.0-cp312-cp312-manylinux_2_28_x86_64.whl image.tar\n" +
 			"  ldlens check --root /mnt/mac --os macos@14.5 --format json /mnt/mac/Users/me/app",
 		RunE: func(command *cobra.Command, paths []string) error {
+			if command.Flags().Changed("command") {
+				return a.checkLine(command.Context(), line, paths, watch)
+			}
 			if len(paths) == 0 && workspace.IsArchive(a.root) {
 				paths, a.root = []string{a.root}, "" // with no path, an image is checked from its entry point
 			}
@@ -35,6 +40,7 @@ func (a *app) checkCommand() *cobra.Command {
 		},
 	}
 	a.addScanFlags(command)
+	command.Flags().StringVarP(&line, "command", "c", "", "check a shell `LINE` as if it were typed in the working folder")
 	command.Flags().BoolVar(&watch, "watch", false, "report again whenever the findings change")
 	return command
 }

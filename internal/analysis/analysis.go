@@ -72,7 +72,7 @@ func (p *Pass) ReportLaunch(l *launch.Launch, d Diagnostic) {
 			d.Related = slices.Insert(d.Related, 0, Note{d.Span, "the cause is here"})
 		}
 		d.Span, d.Relayed = at, start != l && !l.Interprets
-	case d.Span.InText() && (d.Span.File != at.File || d.Span.Line() != at.Line()):
+	case d.Span.InText() && at.Len() > 0 && (d.Span.File != at.File || d.Span.Line() != at.Line()):
 		d.Related = append(d.Related, Note{at, start.Name() + " starts here"})
 	}
 	p.Report(d)

@@ -177,6 +177,9 @@ func (r *Result) noteCoverage(pass *analysis.Pass) {
 		if l.Trace != nil {
 			cover(l.Trace.Files)
 		}
+		if l.Python != nil {
+			r.Covers = append(r.Covers, l.Python.Sources...)
+		}
 		if l.Process == nil {
 			continue
 		}

@@ -43,9 +43,11 @@ func Entry(pass *analysis.Pass) (causes []Cause) {
 		causes = append(causes, d.addonCauses(started)...)
 		causes = append(causes, d.reportable(started)...)
 		causes = append(causes, d.openedCauses(started)...)
+		causes = append(causes, d.pythonCauses(started)...)
 	}
 	if d.onItsOwn() {
 		causes = append(causes, d.foreignExtension(pass.Launches[0])...)
+		causes = append(causes, d.olderLibrary(pass.Launches[0])...)
 	} else {
 		causes = append(causes, d.settingCauses()...)
 	}
@@ -59,14 +61,14 @@ func Launch(pass *analysis.Pass, started *launch.Launch) Outcome {
 		return Outcome{Causes: d.damaged(started)}
 	}
 	if isSound(started.Process) {
-		return Outcome{started.Process, slices.Concat(d.addonCauses(started), d.openedCauses(started))}
+		return Outcome{started.Process, slices.Concat(d.addonCauses(started), d.openedCauses(started), d.pythonCauses(started))}
 	}
 	l := d.load(started)
 	causes := l.causes()
 	for i := range causes {
 		causes[i].Excuse = cmp.Or(causes[i].Excuse, l.excuse())
 	}
-	return Outcome{l.process, causes}
+	return Outcome{l.process, append(causes, d.pythonCauses(started)...)}
 }
 
 // Binary diagnoses a binary as if a request had launched it.
@@ -223,6 +225,7 @@ func (l *load) inContext(fault *loader.Fault, c Cause) Cause {
 	if request := firstRequest(fault); !c.Span.InText() && request != nil && request.Image != nil {
 		l.blamePreload(request, &c)
 	}
+	l.inPython(fault, &c)
 	if plugin := l.plugin(fault); plugin.Span.InText() && plugin.Span != c.Span {
 		c.Evidence = append(c.Evidence, analysis.Note{Span: plugin.Span, Message: path.Base(plugin.Name) + " is opened because of this"})
 	}

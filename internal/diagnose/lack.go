@@ -110,6 +110,9 @@ func (k *lack) inLibrary(need *loader.Need, kind Kind, ending string) Cause {
 	if !k.blamePreload(chosen, &c) {
 		c.note("%s is loaded for %s, by way of %s", library.Path, nameOf(chosen.By), Via(chosen.Winner, chosen.By))
 	}
+	if path.Dir(realPath(library)) != k.tidy(path.Dir(library.Path)) {
+		c.note("that file is really %s", realPath(library))
+	}
 	if k.Effects.Touches(library.Path) {
 		c.Excuse = replacedFirst
 	}

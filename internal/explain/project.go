@@ -16,6 +16,7 @@ import (
 	"ldlens/internal/object"
 	"ldlens/internal/script"
 	"ldlens/internal/script/formats"
+	"ldlens/internal/script/pyfile"
 	"ldlens/internal/startup"
 )
 
@@ -71,6 +72,7 @@ func (p *project) walk() (files []string) {
 // findEntries returns the project's entry points, and then the start-up files, as if the user had named each.
 func (p *project) findEntries() (scripts, binaries []analysis.Entry) {
 	sniffed := 0
+	var programs []analysis.Entry // in Python, which come last as a script may be what starts them
 	for _, file := range p.files() {
 		if formats.ByName(file) == nil {
 			if sniffed++; sniffed > maxSniffed {
@@ -81,6 +83,10 @@ func (p *project) findEntries() (scripts, binaries []analysis.Entry) {
 		entry.Named = true
 		if known && entry.Format == nil {
 			binaries = append(binaries, entry)
+		} else if pyfile.Is(entry.Format) {
+			if len(programs) < maxScripts && pyfile.IsProgram(p.view, file) {
+				programs = append(programs, entry)
+			}
 		} else if known && len(scripts) < maxScripts {
 			scripts = append(scripts, entry)
 		}
@@ -88,7 +94,7 @@ func (p *project) findEntries() (scripts, binaries []analysis.Entry) {
 	for _, step := range startup.Evaluate(p.view, p.start).Steps {
 		scripts = append(scripts, analysis.Entry{Path: step.Path, Format: step.Format, Named: true})
 	}
-	return scripts, binaries
+	return append(scripts, programs...), binaries
 }
 
 func (p *project) check(entry analysis.Entry) *check.Result {

@@ -40,7 +40,7 @@ func (l *launcher) loadsLikeExec(launch *Launch, word script.Word) bool {
 	if !known || !strings.Contains(program, "/") {
 		return false
 	}
-	if _, wraps := wrappers[path.Base(program)]; wraps || formats.ByInterpreter(path.Base(program)) != nil {
+	if _, wraps := wrappers()[path.Base(program)]; wraps || formats.ByInterpreter(path.Base(program)) != nil {
 		return false
 	}
 	info := l.view.Stat(machine.Join(launch.Dir, program))
@@ -51,7 +51,7 @@ func inhibitsCache(word script.Word) bool { return word.Value.String() == "--inh
 
 // loaderByHand returns the path of the ld.so that this launch is the argument of, or "", and whether that ignores its cache.
 func (l *Launch) loaderByHand() (interpreter string, noCache bool) {
-	if l.Parent == nil || !wrappers[l.Parent.Name()].loads {
+	if l.Parent == nil || !wrappers()[l.Parent.Name()].loads {
 		return "", false
 	}
 	return l.Parent.Path, slices.ContainsFunc(l.Parent.Words, inhibitsCache)

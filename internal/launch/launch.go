@@ -12,6 +12,7 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/opened"
+	"ldlens/internal/python"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 )
@@ -50,6 +51,8 @@ type Launch struct {
 	whole    *Launch
 	// Unfound are the searches that a product such as Java or Qt makes by itself, in vain.
 	Unfound []opened.Search
+	// Python is what the program does as it starts, if it is a Python interpreter; or nil.
+	Python *python.Run
 	// Dropped are the variables that were set for this launch, or on the way to it, but do not count in it.
 	Dropped []Drop
 	// Trace is what the program did, if it is a script that was followed.
@@ -64,6 +67,8 @@ type Plugin struct {
 	Span     source.Span // the value, or the import
 	// Preload means that a package opens it for the sake of later ones, and carries on if that fails.
 	Preload bool
+	// Load is the import or the call of a Python program that opens it, or nil.
+	Load *python.Load
 }
 
 // A Drop is a loader variable that was lost on the way to a program, or that the program ignores.

@@ -136,7 +136,7 @@ func (l *launcher) start(e *script.Evaluator, launch *Launch) env.Truth {
 	}
 	passed := l.dropVariables(launch)
 	name := launch.Name()
-	if wrapper, ok := wrappers[name]; ok && l.depth < maxDepth {
+	if wrapper, ok := wrappers()[name]; ok && l.depth < maxDepth {
 		return l.unwrap(e, launch, wrapper, passed)
 	}
 	if l.depth < maxDepth && l.manage(e, launch, passed) {

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -8,6 +9,10 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/python"
+	"ldlens/internal/script"
+	"ldlens/internal/script/pyfile"
+	"ldlens/internal/script/typed"
+	"ldlens/internal/source"
 )
 
 // pythonPlugins returns the native modules that a launch of a Python interpreter imports.
@@ -48,23 +53,30 @@ func (p *pythonLaunch) collect(optional bool) {
 		args = append(args, text)
 	}
 	command, ok := python.ParseCommand(args)
-	p.loads = nil
+	p.loads, p.Python = nil, nil
 	if !ok {
 		return
 	}
 	// The inner program has a process of its own, so it comes before the runner can load anything for it.
 	if inner, ok := command.Inner(args); ok {
-		p.add(inner, optional)
+		p.add(inner, args, optional)
 	}
-	p.add(command, optional)
+	p.add(command, args, optional)
 }
 
-func (p *pythonLaunch) add(command python.Command, optional bool) {
-	program := python.Program{Interpreter: p.interpreter(command.Flags), Module: command.Module, Code: command.Code, Folder: p.Dir, Optional: optional}
+// program returns what a command runs, and false if that is not known.
+func (p *pythonLaunch) program(command python.Command, args []string) (python.Program, bool) {
+	written := p.Word().Span
+	program := python.Program{Interpreter: p.interpreter(command.Flags), Module: command.Module, Code: command.Code, Folder: p.Dir, Dir: p.Dir}
+	// A file is taken to start in its own folder, but only a typed line and a notebook are sure to.
+	program.DirAssumed = p.Dir == path.Dir(written.Path()) && !typed.Holds(written) && path.Ext(written.Path()) != ".ipynb"
+	if p.Syntax == pyfile.Syntax && path.Ext(written.Path()) != ".ipynb" {
+		program.Entry, program.DirAssumed = written.Path(), true
+	}
 	if command.File != "" {
 		program.File = machine.Join(p.Dir, command.File)
 		if !path.IsAbs(command.File) && p.Dir == "" || p.Effects.Touches(program.File) {
-			return
+			return program, false
 		}
 		program.Folder = p.view.RealPath(program.File)
 		if !p.view.Stat(program.File).IsFolder() {
@@ -74,12 +86,30 @@ func (p *pythonLaunch) add(command python.Command, optional bool) {
 	if strings.ContainsAny(command.Flags, "IP") {
 		program.Folder = ""
 	}
-	for _, load := range python.Loads(p.view, program) {
-		if !load.Span.Valid() || command.Module != "" {
-			load.Span = p.Words[1+command.At].Span
-		}
-		p.loads = append(p.loads, load)
+	if command.RunsPytest() && p.Dir != "" {
+		files, folders := python.Collect(p.view, p.Dir, args[command.At+1:])
+		program.Tests, program.Path = strings.Join(files, "\n"), strings.Join(append(folders, program.Path), ":")
 	}
+	return program, true
+}
+
+func (p *pythonLaunch) add(command python.Command, args []string, optional bool) {
+	program, known := p.program(command, args)
+	if !known {
+		return
+	}
+	program.Optional = optional
+	word := p.Words[1+command.At]
+	run := python.Follow(p.view, program, p.Env).Placed(func(span source.Span) source.Span {
+		switch {
+		case span.Path() != "":
+			return span
+		case span.Valid() && word.Value.Len() == len(command.Code):
+			return cmp.Or(word.Value.Slice(span.Start, span.End).Span(), word.Span)
+		}
+		return word.Span
+	})
+	p.loads, p.Python = append(p.loads, run.Loads...), cmp.Or(p.Python, run)
 }
 
 func (p *pythonLaunch) interpreter(flags string) python.Interpreter {
@@ -109,10 +139,10 @@ func (p *pythonLaunch) interpreter(flags string) python.Interpreter {
 }
 
 func (p *pythonLaunch) plugins() (plugins []Plugin) {
-	for _, load := range p.loads {
+	for i, load := range p.loads {
 		plugins = append(plugins, Plugin{
-			Plugin: loader.Plugin{Name: load.Path, Global: load.Global},
-			Module: load.Module, Span: load.Span, Preload: load.Optional,
+			Plugin: loader.Plugin{Name: load.Path, Global: load.Global, Lazy: load.Lazy},
+			Module: load.Module, Span: load.Span, Preload: load.Optional, Load: &p.loads[i],
 		})
 	}
 	return plugins
@@ -159,7 +189,7 @@ func (p *pythonLaunch) supply(faults []pluginFault) (changed bool) {
 			load.Optional = load.Optional || load.Loader.Names(fault.Need.Name)
 		case !slices.Contains(p.supplied, file):
 			p.supplied, changed = append(p.supplied, file), true
-			extra[fault.load] = append(extra[fault.load], python.Load{Path: file, Optional: true, Global: true, Loader: load.Loader})
+			extra[fault.load] = append(extra[fault.load], python.Load{Origin: load.Origin, Path: file, Optional: true, Global: true, Loader: load.Loader})
 		}
 	}
 	var loads []python.Load
@@ -181,4 +211,22 @@ func (p *pythonLaunch) dropFailures(faults []pluginFault) bool {
 	}
 	p.loads = slices.DeleteFunc(p.loads, func(load python.Load) bool { return load.Path == "" })
 	return len(p.loads) < before
+}
+
+// SetupPy returns what the setup.py of the working folder does, if a launch of pip runs it in pip's own environment; or nil.
+func SetupPy(view *machine.View, pip *Launch) *python.Run {
+	has := func(text string) bool {
+		return slices.ContainsFunc(pip.Words, func(word script.Word) bool { return word.Value.String() == text })
+	}
+	isIsolated := view.Stat(pip.Dir+"/pyproject.toml").Exists() && !has("--no-build-isolation")
+	if pip.Status != Found || pip.Dir == "" || !has("install") || !has(".") || isIsolated {
+		return nil
+	}
+	interpreter := *pip
+	if shebang, isScript := script.ParseShebang(view.Head(pip.Path)); isScript {
+		interpreter.Path = shebang.Interpreter
+	}
+	p := pythonLaunch{view: view, Launch: &interpreter}
+	program, _ := p.program(python.Command{File: "setup.py"}, nil)
+	return python.Follow(view, program, pip.Env)
 }

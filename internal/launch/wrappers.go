@@ -11,62 +11,6 @@ import (
 	"ldlens/internal/script"
 )
 
-// A wrapper is a program that runs its argument. An option that its row does not
-// name stops the analysis there, unless it is written --name=value.
-type wrapper struct {
-	flags    string // options without a value, separated by spaces
-	valued   string // options whose value is the next word, or attached
-	paired   string // options that take two words
-	operands int    // words between the options and the command
-	assigns  bool   // NAME=VALUE words may come before the command
-	loads    bool   // it is the dynamic loader, and the command runs in its own process
-	// resets says why the environment does not get through, or is "" if it does.
-	resets string
-}
-
-var mpiLauncher = wrapper{
-	flags:  "--oversubscribe -oversubscribe --allow-run-as-root --tag-output --use-hwthread-cpus --report-bindings --display-map -l -v -q",
-	paired: "--mca -mca",
-	valued: "-n -np --np -N -c -ppn -npernode --npernode -H -host --host -hosts -hostfile --hostfile -machinefile --machinefile -f --map-by -map-by --bind-to -bind-to --rank-by -x",
-}
-
-// elfLoader is ld.so, started by hand.
-var elfLoader = wrapper{flags: "--inhibit-cache", valued: "--library-path --preload --argv0", loads: true}
-
-var wrappers = map[string]wrapper{
-	"ld.so":                 elfLoader,
-	"ld-linux.so.2":         elfLoader,
-	"ld-linux-x86-64.so.2":  elfLoader,
-	"ld-linux-aarch64.so.1": elfLoader,
-	"ld-musl-x86_64.so.1":   elfLoader,
-	"ld-musl-aarch64.so.1":  elfLoader,
-
-	"env":        {flags: "- -i --ignore-environment -S", valued: "-u --unset", assigns: true},
-	"nohup":      {},
-	"setsid":     {flags: "-f -w -c --fork --wait"},
-	"nice":       {valued: "-n"},
-	"ionice":     {flags: "-t", valued: "-c -n"},
-	"time":       {flags: "-p -v -l -a", valued: "-f -o"},
-	"timeout":    {flags: "--foreground --preserve-status -v", valued: "-s -k", operands: 1},
-	"stdbuf":     {valued: "-i -o -e"},
-	"taskset":    {flags: "-c -a --cpu-list", operands: 1},
-	"numactl":    {flags: "-l --localalloc", valued: "-C -N -m -i -p"},
-	"caffeinate": {flags: "-d -i -m -s -u -dims -is", valued: "-t"},
-	"arch":       {flags: "-x86_64 -arm64 -arm64e -i386"},
-	"gdb":        {flags: "-q -batch --batch --args", valued: "-ex -x"},
-	"valgrind":   {flags: "-q -v"},
-	"strace":     {flags: "-f -c -t -tt -T", valued: "-e -o -s"},
-	"xvfb-run":   {flags: "-a", valued: "-s -n"},
-	"srun": {
-		flags: "--pty -l -u -v --label --unbuffered --exclusive --overlap --exact -K --kill-on-bad-exit --export=ALL --export=NONE",
-		valued: "-n -N -c -p -t -J -o -e -w -G -A --ntasks --nodes --gres --gpus --cpus-per-task --mem --partition --time --mpi " +
-			"--ntasks-per-node --gpus-per-node --gpus-per-task --cpu-bind --cpu_bind --gpu-bind --output --error --job-name --jobid --account --wait",
-	},
-	"mpirun":  mpiLauncher,
-	"mpiexec": mpiLauncher,
-	"sudo":    {flags: "-E -H -n -S -b --preserve-env", valued: "-u -g", assigns: true, resets: "run through sudo, which resets the environment"},
-}
-
 // unwrap launches the command that a wrapper is given.
 func (l *launcher) unwrap(e *script.Evaluator, launch *Launch, w wrapper, passed env.Env) env.Truth {
 	if why := cmp.Or(w.resets, clears(launch)); why != "" {
@@ -112,34 +56,99 @@ func clears(launch *Launch) string {
 	return ""
 }
 
+func isAmong(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
+
+// skipOptions returns the command after a wrapper's options, and the environment that they leave. It reports whether it could tell.
 func (w wrapper) skipOptions(words []script.Word, passed env.Env) ([]script.Word, env.Env, bool) {
-	for len(words) > 0 && strings.HasPrefix(words[0].Value.String(), "-") {
-		option := words[0].Value.String()
-		words = words[1:]
-		valued := strings.Fields(w.valued)
-		switch {
-		case option == "--":
-		case w.assigns && (option == "-" || option == "-i" || option == "--ignore-environment"):
-			passed = env.Env{}
-		case option == "-x" && len(words) > 0 && strings.Contains(words[0].Value.String(), "PATH="):
-			return nil, passed, false // mpirun sets it for the program
-		case slices.Contains(strings.Fields(w.paired), option):
-			words = words[min(2, len(words)):]
-		case slices.Contains(valued, option) && len(words) > 0:
-			if w.resets == "" && w.assigns {
-				passed = unset(passed, words[0])
-			}
-			words = words[1:]
-		case slices.Contains(strings.Fields(w.flags), option):
-		case w.assigns || strings.HasPrefix(option, "--export") || strings.HasPrefix(option, "--chdir") || strings.HasPrefix(option, "--container"):
-			return nil, passed, false
-		case strings.HasPrefix(option, "--") && strings.Contains(option, "="):
-		case len(option) > 2 && slices.Contains(valued, option[:2]):
-		default:
+	if w.verbs != "" {
+		if len(words) == 0 || !isAmong(w.verbs, words[0].Value.String()) {
 			return nil, passed, false
 		}
+		words = words[1:]
+	}
+	for len(words) > 0 && strings.HasPrefix(words[0].Value.String(), "-") {
+		option, attached := words[0].Value.String(), words[0]
+		words = words[1:]
+		if option == "--" {
+			break
+		}
+		count, known := w.valuesOf(option)
+		if !known || count > len(words) {
+			return nil, passed, false
+		}
+		values := words[:count]
+		if name, _, hasValue := strings.Cut(option, "="); hasValue && count == 0 {
+			_, attached.Value = attached.Value.Cut(len(name) + 1)
+			option, values = name, []script.Word{attached}
+		}
+		switch {
+		case w.assigns && isAmong("- -i --ignore-environment", option):
+			passed = env.Env{}
+		case w.assigns && w.resets == "" && count == 1:
+			passed = unset(passed, values[0])
+		case isAmong(w.sets, option):
+			passed = set(passed, values)
+		case count == 1 && strings.HasPrefix(values[0].Value.String(), "set env"):
+			return nil, passed, false // a debugger is told to change the environment
+		}
+		words = words[count:]
 	}
 	return words[min(w.operands, len(words)):], passed, true
+}
+
+// valuesOf returns how many words follow an option, if that is known and the option leaves the program here.
+func (w wrapper) valuesOf(option string) (count int, known bool) {
+	isLong := strings.HasPrefix(option, "--")
+	movesProgram := func(start string) bool { return strings.HasPrefix(option, start) }
+	switch {
+	case isAmong(w.paired, option):
+		return 2, true
+	case isAmong(w.valued, option):
+		return 1, true
+	case isAmong(w.flags, option):
+		return 0, true
+	case w.assigns || isAmong("-h --help --version", option):
+		return 0, false
+	case slices.ContainsFunc([]string{"--export=", "--chdir", "--container", "--wdir", "--cd=", "--prefix", "--multi-prog"}, movesProgram):
+		return 0, false
+	case isLong && strings.Contains(option, "="), w.others == noValue:
+		return 0, true
+	case w.others == oneValue && (isLong || len(option) == len("-o")):
+		return 1, true
+	}
+	// Several letters may share one dash, and the last may have its value attached.
+	for i := 1; i < len(option) && !isLong; i++ {
+		switch letter := "-" + option[i:i+1]; {
+		case isAmong(w.valued, letter) && i+1 == len(option):
+			return 1, true
+		case isAmong(w.valued, letter):
+			return 0, w.sets == "" || letter == "-n" && strings.Trim(option[2:], "0123456789") == "" // MPI has long options with one dash
+		case !isAmong(w.flags, letter):
+			return 0, false
+		}
+	}
+	return 0, !isLong
+}
+
+// set gives the program the variables that an option's values name: NAME=VALUE, several joined by commas, or NAME VALUE.
+func set(passed env.Env, values []script.Word) env.Env {
+	with := func(name string, value env.Value) {
+		passed = passed.With(name, env.Variable{Value: value, Set: env.Yes, Exported: env.Yes})
+	}
+	if len(values) == 2 {
+		with(values[0].Value.String(), values[1].Value)
+		return passed
+	}
+	for _, word := range values {
+		for _, pair := range word.Value.Split(",") {
+			if a := script.ParseAssignment(script.Word{Value: pair.Value}, nil); a != nil {
+				with(a.Name, a.Value)
+			} else if _, known := pair.Known(); !known {
+				passed = passed.Doubted(word.Span)
+			}
+		}
+	}
+	return passed
 }
 
 func unset(passed env.Env, word script.Word) env.Env {

@@ -22,6 +22,7 @@ type builder struct {
 	next       int // the first image whose needs have not been looked at, in a breadth-first load
 	unresolved int
 	tried      int // places, in all searches
+	staticTLS  int // the bytes that opened libraries have taken
 	// certainBefore is the first image that comes after an undecided library, which may have loaded what it needs.
 	certainBefore int
 	// refused means that the program never starts, so whatever else is wrong is beside the point.

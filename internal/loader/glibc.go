@@ -223,6 +223,7 @@ func (s *glibcSearch) expand(text string, owner *Image) string {
 
 func (g *glibc) check(b *builder, group *group) {
 	g.checkStacks(b, group)
+	b.checkStaticTLS(group)
 	for _, image := range group.fresh {
 		if group.opened && image.File.NoDlopen {
 			b.fault(Fault{Kind: RefusedImage, Image: image, Need: image.LoadedBy, Detail: "was linked with -z nodlopen, so dlopen refuses it"})

@@ -141,6 +141,8 @@ func (p *elfParser) readSegments(header []byte) {
 			p.stripped = p.stripped || hollow
 		case ptInterp:
 			p.interp = extent{place.offset, min(place.size, maxName)}
+		case ptTLS:
+			p.file.layout.elf.tlsSize = p.word(table, 20, 40)
 		case ptGNUStack:
 			p.file.ExecutableStack = executable
 		}

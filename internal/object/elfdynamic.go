@@ -33,6 +33,8 @@ type elfLayout struct {
 	copyRelocation          uint64
 	needs                   []Dependency // as in the file, whatever a patch calls them
 	program                 bool
+	tlsSize                 uint64
+	hasStaticTLS            bool // DF_STATIC_TLS
 }
 
 // dynamicValues are the entries of which only the last counts.
@@ -121,6 +123,7 @@ func (p *elfParser) readFlags(values *dynamicValues) {
 	file.BindNow = values.present[dtBindNow] || values.standard[dtFlags]&dfBindNow != 0 || flags&df1Now != 0
 	file.NoDefaultPaths, file.NoDlopen = flags&df1NoDefLib != 0, flags&df1NoOpen != 0
 	file.Executable = file.Executable || flags&df1PIEFlag != 0
+	file.layout.elf.hasStaticTLS = values.standard[dtFlags]&dfStaticTLS != 0
 	file.layout.elf.program = file.Executable || file.Interpreter != ""
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // openers are the calls with which Python code opens a library.
-var openers = []string{"CDLL(", "LoadLibrary(", "load_library(", "dlopen(", "load_nvidia_dynamic_lib("}
+var openers = []string{"CDLL(", "LoadLibrary(", "load_library(", "load_op_library(", "PyDLL(", "dlopen(", "load_nvidia_dynamic_lib("}
 
 // libraryName matches a string that ends in a library's name, or in its stem where a suffix is added later.
 var libraryName = sync.OnceValue(func() *regexp.Regexp {
@@ -75,13 +75,14 @@ func isNamed(file, name string) bool {
 	return path.Base(file) == name || strings.HasPrefix(path.Base(file), name+".")
 }
 
-// openLibraries adds the libraries that a file opens: those that it names, or if it names none, all of its package's own.
-func (w *walker) openLibraries(c *code, name string, found module) {
-	if !c.callsDlopen {
+// openLibraries allows for a file that opens libraries by paths that are not known. If it may do so at once,
+// they are taken to be those that it names, or if it names none, all of its package's own.
+func (w *walker) openLibraries(c *code, u unit, atOnce bool) {
+	h := w.openerOf(topOf(u.name), u.module)
+	h.names = append(h.names, c.libraries...)
+	if !atOnce {
 		return
 	}
-	h := w.openerOf(topOf(name), found)
-	h.names = append(h.names, c.libraries...)
 	own := ownLibraries.Get(w.view, h.folder)
 	files := own[:min(len(own), maxOpened)]
 	// Where one file of a package has named its libraries, another that opens any is a utility.
@@ -97,8 +98,19 @@ func (w *walker) openLibraries(c *code, name string, found module) {
 			files = append(files, file)
 		}
 	}
+	w.openGuesses(h, files)
+}
+
+// openLike opens the library of another wheel whose name matches a pattern.
+func (w *walker) openLike(pattern string, u unit) {
+	h := w.openerOf(topOf(u.name), u.module)
+	found := w.view.Glob(machine.EscapeGlob(h.site) + wheelFolders[0] + pattern)
+	w.openGuesses(h, found[:min(len(found), 1)])
+}
+
+func (w *walker) openGuesses(h *Opener, files []string) {
 	for _, file := range files {
-		if !slices.ContainsFunc(w.loads, func(load Load) bool { return load.Path == file }) {
+		if !slices.ContainsFunc(w.result.Loads, func(load Load) bool { return load.Path == file }) {
 			w.open(Load{Path: file, Optional: true, Global: true, Loader: h})
 		}
 	}

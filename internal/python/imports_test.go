@@ -4,16 +4,31 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"ldlens/internal/machine"
+	"ldlens/internal/source"
 )
 
-func describe(imports []importing) string {
+// stepsOf evaluates a text as the program /home/u/app/main.py, on a Linux machine that has no files.
+func stepsOf(t testing.TB, text string) []step {
+	t.Helper()
+	m, err := machine.New(machine.Options{Root: t.TempDir(), OS: machine.Linux, Arch: machine.X86_64})
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := &world{view: m.View(), dir: "/work", variables: map[string]value{"HOME": textOf("/home/u")}}
+	return w.evaluate(source.NewFile("/home/u/app/main.py", text), "/home/u/app/main.py", true).steps
+}
+
+// describe lists steps, with a question mark after each whose failure does not stop the program.
+func describe(steps []step) string {
 	var words []string
-	for _, i := range imports {
-		word := i.module
-		if i.names != nil {
-			word += fmt.Sprint(i.names)
+	for _, i := range steps {
+		word := i.name
+		if i.members != nil {
+			word += fmt.Sprint(i.members)
 		}
-		if i.optional {
+		if i.caught&map[stepKind]failures{importStep: badImport, openStep: badLibrary, symbolStep: noSymbol, guessStep: anyFailure}[i.kind] != 0 {
 			word += "?"
 		}
 		words = append(words, word)
@@ -53,12 +68,14 @@ func TestImportsOf(t *testing.T) {
 		"import a\nraise SystemExit\nimport b":                         "a",
 	} {
 		for _, saved := range []string{text, "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") + "\r\n"} {
-			if got := describe(importsOf(saved, true)); got != want {
+			if got := describe(stepsOf(t, saved)); got != want {
 				t.Errorf("%q: got %q, want %q", saved, got, want)
 			}
 		}
 	}
-	if got := importsOf("if __name__ == '__main__': import a", false); got != nil {
+	imported := evaluator{}
+	imported.block(statements("if __name__ == '__main__': import a", false))
+	if got := imported.steps; got != nil {
 		t.Errorf("an imported file ran its main block: %v", got)
 	}
 }
@@ -82,11 +99,14 @@ func TestParseCommand(t *testing.T) {
 
 func FuzzScan(f *testing.F) {
 	f.Add("try:\n from .a import (b,\n c)\nexcept: raise\nif x: import d\nelse:\n\tCDLL('''/x/liby.so''')\\")
+	for text := range openings {
+		f.Add(preamble + text)
+	}
 	f.Add(strings.Repeat("if x:", 300) + "import a")
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, i := range scan(text, true).imports {
-			if word := firstWord(text[i.start:i.end]); word != "import" && word != "from" {
-				t.Errorf("%q is no import", text[i.start:i.end])
+		for _, s := range stepsOf(t, text) {
+			if s.start > s.end || s.end > len(text) {
+				t.Errorf("%+v lies outside the text", s)
 			}
 		}
 	})

@@ -17,9 +17,8 @@ type statement struct {
 
 var compoundKeywords = []string{"if", "elif", "else", "try", "except", "finally", "with", "for", "while", "def", "class", "async"}
 
-// statements returns what runs when a file is imported: the bodies of functions and classes are left out,
-// but for the functions of a program, which it may call.
-func statements(text string, main bool) (all []statement) {
+// statements returns a file's statements in order, with or without the bodies of its functions and classes.
+func statements(text string, withBodies bool) (all []statement) {
 	at := len(text) - len(strings.TrimPrefix(text, source.BOM))
 	skipDeeperThan := -1
 	for at < len(text) {
@@ -35,7 +34,7 @@ func statements(text string, main bool) (all []statement) {
 			s.text = strings.TrimSpace(text[at:end])
 			if s.text != "" && !skipped {
 				all, skipDeeperThan = append(all, s), -1
-				if s.keyword == "def" && (!main || indent > 0) || s.keyword == "class" || s.keyword == "async" {
+				if !withBodies && (s.keyword == "def" || s.keyword == "class") || s.keyword == "async" {
 					skipDeeperThan = indent
 				}
 			}
@@ -114,6 +113,15 @@ func statementEnd(text string, at int, header bool) (int, byte) {
 		}
 	}
 	return len(text), 0
+}
+
+// bodyOf splits off the statements that are indented below the first.
+func bodyOf(list []statement) (body, rest []statement) {
+	end := 1
+	for end < len(list) && list[end].indent > list[0].indent {
+		end++
+	}
+	return list[1:end], list[end:]
 }
 
 // without returns a text with no comments, and with none of the strings that dropString accepts.

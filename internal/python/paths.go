@@ -177,6 +177,28 @@ func (l searchPath) fileFor(view *machine.View, folder, name string) (best strin
 	return best
 }
 
+// stray returns the extension of a name that some folders have for another Python, or "".
+func (l searchPath) stray(view *machine.View, folders []string, name string) string {
+	for _, folder := range folders {
+		for _, found := range view.StartingWith(folder, name+".cpython-") {
+			if l.version != "" && strings.HasSuffix(found.Name, ".so") {
+				return machine.Join(folder, found.Name)
+			}
+		}
+	}
+	return ""
+}
+
+// TagOf returns what an extension's name says that it is for, as "3.9" and "x86_64-linux-gnu".
+func TagOf(file string) (version, platform string) {
+	_, tag, _ := strings.Cut(strings.TrimSuffix(path.Base(file), ".so"), ".cpython-")
+	version, platform, _ = strings.Cut(tag, "-")
+	if len(version) > 1 {
+		version = version[:1] + "." + strings.TrimSuffix(version[1:], "m")
+	}
+	return version, platform
+}
+
 // takes reports whether the rest of a file name, such as 312-x86_64-linux-gnu.so, is for this interpreter.
 func (l searchPath) takes(view *machine.View, tag string) bool {
 	tag, isLibrary := strings.CutSuffix(tag, ".so")

@@ -3,6 +3,7 @@ package python
 import (
 	"testing"
 
+	"ldlens/internal/env"
 	"ldlens/internal/machine"
 	"ldlens/internal/testenv"
 )
@@ -12,7 +13,7 @@ func BenchmarkFirstImportOfSciPy(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		m, err := machine.New(machine.Options{})
-		if err != nil || len(Loads(m.View(), program)) == 0 {
+		if err != nil || len(Follow(m.View(), program, env.Env{}).Loads) == 0 {
 			b.Fatal("nothing was loaded: ", err)
 		}
 	}

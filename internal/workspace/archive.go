@@ -16,6 +16,7 @@ import (
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
 	"ldlens/internal/parallel"
+	"ldlens/internal/script/pyfile"
 	"ldlens/internal/source"
 	"ldlens/internal/target"
 )
@@ -137,7 +138,7 @@ func (in *contents) entries() []analysis.Entry {
 			return
 		}
 		entry, known := check.EntryFor(in.checker.Machine.View(), name)
-		if known && (entry.Format == nil || !archive.IsWheel(in.file)) {
+		if known && !pyfile.Is(entry.Format) && (entry.Format == nil || !archive.IsWheel(in.file)) {
 			entries[i] = entry
 		}
 	})

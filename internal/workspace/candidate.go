@@ -16,6 +16,7 @@ import (
 	"ldlens/internal/script"
 	"ldlens/internal/script/formats"
 	"ldlens/internal/script/sh"
+	"ldlens/internal/source"
 )
 
 // A Location is a real path of a machine.
@@ -38,7 +39,8 @@ type Candidate struct {
 	name    string         // how it was named, if it was
 	project *project
 	id      machine.FileID
-	opener  *Workspace // set if it is an archive
+	opener  *Workspace   // set if it is an archive
+	typed   *source.File // set if it is a typed line, which is in no file
 }
 
 // Checker returns the checker that governs the candidate.
@@ -57,6 +59,9 @@ func (c *Candidate) Same(other *Candidate) bool {
 
 // Check checks the entry point. An archive that cannot be read has a finding that says why, and that is the error too.
 func (c *Candidate) Check(ctx context.Context) (*check.Result, error) {
+	if c.typed != nil {
+		return c.Checker().Check(c.Checker().Machine.View().AssumeText(c.typed), c.Entry), nil
+	}
 	if c.opener == nil {
 		return c.Checker().Check(c.Checker().Machine.View(), c.Entry), nil
 	}

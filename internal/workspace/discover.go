@@ -19,6 +19,7 @@ import (
 	"ldlens/internal/object"
 	"ldlens/internal/parallel"
 	"ldlens/internal/script/formats"
+	"ldlens/internal/script/pyfile"
 	"ldlens/internal/script/sh"
 )
 
@@ -225,7 +226,11 @@ func (s *scan) file(r *region, p *project, path string, kind machine.Kind) {
 			s.include(region{name: s.spell(path), path: linked, link: path, builder: p})
 		}
 	}
-	if entry, known := entryFor(view, target); known && info.IsFile() && (r.builder == nil || entry.Format == nil) {
+	entry, known := entryFor(view, target)
+	if pyfile.Is(entry.Format) && !pyfile.IsProgram(view, info.Path) {
+		return
+	}
+	if known && info.IsFile() && (r.builder == nil || entry.Format == nil) {
 		s.add(&Candidate{Path: path, project: p, Entry: entry, Real: info.Path, id: info.ID})
 	}
 }
@@ -240,6 +245,9 @@ func (s *scan) wheel(p *project, path string) {
 func (s *scan) promising(m *machine.Machine, target string) bool {
 	if filepath.Base(target) == config.FileName {
 		return true
+	}
+	if pyfile.Is(formats.ByName(target)) && !pyfile.MayBeProgram(m, target) {
+		return false
 	}
 	head := m.Peek(target)
 	if head == "" && s.observer != nil {

@@ -41,6 +41,13 @@ func (w *Workspace) Check(ctx context.Context) (*Report, error) {
 	s := w.newScan(ctx, nil)
 	problem := s.run(w.regions)
 	candidates := Choose(s.found)
+	if w.options.Command != "" {
+		typed, err := w.command(w.options.Command, w.cwd)
+		if err != nil {
+			return nil, err
+		}
+		candidates = append(candidates, typed)
+	}
 	results := make([]*check.Result, len(candidates))
 	problems := make([]error, len(candidates))
 	var progress sync.Mutex

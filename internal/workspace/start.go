@@ -10,6 +10,8 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
+	"ldlens/internal/script/pyfile"
+	"ldlens/internal/script/typed"
 	"ldlens/internal/startup"
 )
 
@@ -24,9 +26,6 @@ func (w *Workspace) starter(m *machine.Machine, settings *config.Config) func(*m
 		process = w.options.Environ
 	}
 	own := w.configured(env.FromList(slices.Concat(defaults, process)), settings)
-	if !w.options.Login {
-		return func(*machine.View, analysis.Entry) env.Env { return own }
-	}
 	login := env.FromList(defaults)
 	for _, name := range loginNames {
 		if variable, seen := own.Lookup(name); seen {
@@ -34,7 +33,11 @@ func (w *Workspace) starter(m *machine.Machine, settings *config.Config) func(*m
 		}
 	}
 	return func(view *machine.View, entry analysis.Entry) env.Env {
+		// A person starts these from a terminal. Under a root, only the start-up files can say what that has.
+		isTyped := entry.Format == typed.Format || pyfile.Is(entry.Format)
 		switch {
+		case !w.options.Login && (m.Root == "" || !isTyped):
+			return own
 		case entry.Format == settingsFormat:
 			return login
 		case script.IsStartup(entry.Path):

@@ -37,6 +37,8 @@ type Options struct {
 	Environ []string
 	// Env, a list of NAME=VALUE, is added to the starting environment.
 	Env []string
+	// Command, if not "", is a shell line that Check checks too, as if it were typed in the working folder.
+	Command string
 	// Login makes entry points start from the user's start-up files, evaluated.
 	Login      bool
 	Severities map[string]analysis.Severity

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"ldlens/internal/python"
 	"ldlens/internal/script"
 	"ldlens/internal/script/cmake"
 	"ldlens/internal/script/csh"
@@ -17,6 +18,7 @@ import (
 	"ldlens/internal/script/makefile"
 	"ldlens/internal/script/modulefile"
 	"ldlens/internal/script/plist"
+	"ldlens/internal/script/pyfile"
 	"ldlens/internal/script/sh"
 	"ldlens/internal/script/systemd"
 	"ldlens/internal/script/vscode"
@@ -28,6 +30,7 @@ var All = []*script.Format{
 	modulefile.Tcl, modulefile.Lua,
 	plist.Format, plist.Paths, plist.Conf, systemd.Format, desktop.Format, vscode.Format,
 	makefile.Format, cmake.Format, docker.Format,
+	pyfile.Format, pyfile.Notebook,
 	dotenv.Login, dotenv.Session, dotenv.Format,
 }
 
@@ -71,6 +74,9 @@ func ByName(file string) *script.Format {
 // Detect returns the format of a file from its path and first bytes, or nil.
 func Detect(file, head string) *script.Format {
 	if shebang, ok := script.ParseShebang(head); ok {
+		if python.IsInterpreter(shebang.Program()) {
+			return pyfile.Format
+		}
 		return ByInterpreter(shebang.Program())
 	}
 	if modulefile.IsTcl(head) {

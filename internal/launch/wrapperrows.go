@@ -1,0 +1,108 @@
+package launch
+
+import "sync"
+
+// A wrapper is a program that runs its argument. An option that its row does not
+// name stops the analysis there, unless it is written --name=value.
+type wrapper struct {
+	verbs    string // the first words after which it runs a command, if it needs one; separated by spaces, as all lists here
+	flags    string // options without a value
+	valued   string // options whose value is the next word, or attached
+	paired   string // options that take two words
+	sets     string // those of the above that give the program a variable, as NAME=VALUE or as two words
+	others   arity  // what an option takes that is not listed
+	operands int    // words between the options and the command
+	assigns  bool   // NAME=VALUE words may come before the command
+	loads    bool   // it is the dynamic loader, and the command runs in its own process
+	// resets says why the environment does not get through, or is "" if it does.
+	resets string
+}
+
+// An arity is how many words follow an option.
+type arity uint8
+
+const (
+	notKnown arity = iota
+	noValue
+	oneValue
+)
+
+// wrappers holds the rows by the names of their programs.
+var wrappers = sync.OnceValue(func() map[string]wrapper {
+	// ld.so, started by hand.
+	elfLoader := wrapper{flags: "--inhibit-cache", valued: "--library-path --preload --argv0", loads: true}
+	mpi := wrapper{
+		flags: "--oversubscribe -oversubscribe --nooversubscribe --allow-run-as-root --tag-output -tag-output --timestamp-output " +
+			"--merge-stderr-to-stdout --use-hwthread-cpus --report-bindings -report-bindings --display-map -display-map --display-allocation " +
+			"--bynode -bynode --pernode -pernode --nolocal -nolocal --quiet --verbose -verbose -l -v -q -prepend-rank -genvall -envall " +
+			"-print-rank-map -print-all-exitcodes -disable-auto-cleanup",
+		paired: "--mca -mca --gmca -gmca --prtemca --pmixmca -genv -env --genv --env",
+		valued: "-n --n -np --np -N -c -ppn --ppn -perhost -npernode --npernode -npersocket --npersocket -H -host --host -hosts --hosts " +
+			"-hostfile --hostfile -machinefile --machinefile -f -rf --rankfile --map-by -map-by --bind-to -bind-to --rank-by -rank-by -x " +
+			"--cpu-set --cpu-list --cpus-per-proc --cpus-per-rank --timeout --output-filename --output --display --stdin -iface -launcher " +
+			"-bootstrap -outfile-pattern -errfile-pattern -d --depth --cpu-bind",
+		sets: "-x -genv -env --genv --env",
+	}
+	debugger := wrapper{
+		flags: "-q -quiet --quiet -silent --silent -batch --batch -batch-silent --batch-silent -args --args -n -nx --nx -nh --nh -tui --tui " +
+			"-return-child-result --return-child-result",
+		valued: "-ex --ex -iex --iex -x --command --eval-command -d --directory -i --interpreter",
+	}
+	return map[string]wrapper{
+		"ld.so":                 elfLoader,
+		"ld-linux.so.2":         elfLoader,
+		"ld-linux-x86-64.so.2":  elfLoader,
+		"ld-linux-aarch64.so.1": elfLoader,
+		"ld-musl-x86_64.so.1":   elfLoader,
+		"ld-musl-aarch64.so.1":  elfLoader,
+
+		"env":        {flags: "- -i --ignore-environment -S", valued: "-u --unset", assigns: true},
+		"sudo":       {flags: "-E -H -n -S -b --preserve-env", valued: "-u -g", assigns: true, resets: "run through sudo, which resets the environment"},
+		"nohup":      {},
+		"setsid":     {flags: "-f -w -c --fork --wait"},
+		"nice":       {valued: "-n"},
+		"ionice":     {flags: "-t", valued: "-c -n"},
+		"time":       {flags: "-p -v -l -a", valued: "-f -o"},
+		"timeout":    {flags: "--foreground --preserve-status -v", valued: "-s -k", operands: 1},
+		"stdbuf":     {valued: "-i -o -e"},
+		"taskset":    {flags: "-c -a --cpu-list", operands: 1},
+		"numactl":    {flags: "-l --localalloc", valued: "-C -N -m -i -p --physcpubind --cpunodebind --membind --interleave --preferred"},
+		"caffeinate": {flags: "-d -i -m -s -u", valued: "-t"},
+		"arch":       {flags: "-x86_64 -arm64 -arm64e -i386"},
+		"xvfb-run":   {flags: "-a --auto-servernum", valued: "-s -n"},
+
+		"gdb":      debugger,
+		"cuda-gdb": debugger,
+		"lldb":     {flags: "-b --batch -Q", valued: "-o -O -k -s --one-line"},
+		"valgrind": {others: noValue},
+		"strace":   {flags: "-f -c -t -T -r -y -v -q -k", valued: "-e -o -s -P"},
+		"ltrace":   {flags: "-f -c -t -T -r -C -S", valued: "-e -o -s -l -x"},
+		"perf": {
+			verbs: "stat record trace",
+			flags: "-a -g -d -v -q -s -b -B -i -A -T -W -S --all-cpus --detailed --verbose --quiet --no-inherit --append --topdown --per-core " +
+				"--per-thread --per-socket --all-user --all-kernel --sample-cpu --no-buildid --no-buildid-cache",
+			valued: "-e -o -F -c -C -r -x -M -m -I -D -G -j -k --event --output --freq --count --cpu --repeat --call-graph --metrics " +
+				"--mmap-pages --delay --field-separator",
+		},
+		"nsys": {verbs: "profile launch", others: oneValue, sets: "-e --env-var"},
+		"ncu": {
+			flags: "-f --force-overwrite --nvtx --csv --quiet",
+			valued: "-o -k -s -c --export --kernel-name --kernel-name-base --launch-skip --launch-count --set --section --metrics --page " +
+				"--target-processes --replay-mode --clock-control --cache-control --import-source --profile-from-start --nvtx-include --log-file",
+		},
+		"nvprof":            {flags: "-f -s --print-gpu-trace --print-api-trace --csv --analysis-metrics", valued: "-o -m -e --metrics --events --log-file"},
+		"compute-sanitizer": {flags: "-q --quiet", others: oneValue},
+
+		"srun": {
+			flags: "--pty -l -u -v -O -s -k -K -Q -E -X --label --unbuffered --verbose --quiet --exclusive --overlap --exact --overcommit " +
+				"--oversubscribe --no-kill --kill-on-bad-exit --contiguous --spread-job --x11 --preserve-env --export=ALL --export=NONE",
+			valued: "-n -N -c -p -t -J -o -e -i -w -x -G -A -C -q -m -W -d -B -L -M -r --ntasks --nodes --gres --gres-flags --gpus --cpus-per-task " +
+				"--cpus-per-gpu --mem --mem-per-cpu --mem-per-gpu --mem-bind --partition --time --mpi --ntasks-per-node --ntasks-per-core " +
+				"--ntasks-per-socket --ntasks-per-gpu --tasks-per-node --threads-per-core --gpus-per-node --gpus-per-task --cpu-bind --cpu_bind " +
+				"--gpu-bind --hint --output --error --input --job-name --jobid --account --wait --constraint --qos --distribution --nodelist " +
+				"--exclude --reservation --dependency --mail-type --mail-user",
+		},
+		"mpirun": mpi, "mpiexec": mpi, "orterun": mpi, "prterun": mpi, "mpiexec.hydra": mpi,
+		"mpirun.openmpi": mpi, "mpiexec.openmpi": mpi, "mpirun.mpich": mpi, "mpiexec.mpich": mpi,
+	}
+})

@@ -1,0 +1,65 @@
+package python
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+const preamble = "import ctypes, os, platform, sys, os.path as osp\nfrom ctypes import *\nfrom pathlib import Path\n"
+
+// openings are programs, and their steps apart from imports.
+var openings = map[string]string{
+	`CDLL("liba.so"); ctypes.cdll.LoadLibrary(name="/x/libb.so"); CDLL(None)`:            "liba.so /x/libb.so",
+	`CDLL(osp.join(osp.dirname(osp.abspath(__file__)), os.pardir, "lib" "a.so"))`:        "/home/u/app/../liba.so",
+	`CDLL(Path(__file__).resolve().parents[1] / "lib" / "liba.so")`:                      "/home/u/lib/liba.so",
+	`CDLL(str(Path(__file__).with_name("liba.so")))`:                                     "/home/u/app/liba.so",
+	`CDLL(str(Path("./liba.so")))`:                                                       "liba.so",
+	`CDLL(os.getcwd() + "/liba.so"); CDLL(Path.home() / "libb.so")`:                      "/work/liba.so /home/u/libb.so",
+	`d, n = "/x", 3; CDLL(f"{d}/liba.so.{n}"); CDLL("%s/b" % d); CDLL("{}/c".format(d))`: "/x/liba.so.3 /x/b /x/c",
+	`CDLL(os.environ.get("GEO_LIB", "/x/liba.so")); CDLL(os.environ["GEO_LIB"])`:         "/x/liba.so",
+	`CDLL({"Darwin": "a.dylib", "Linux": "a.so"}[platform.system()])`:                    "a.so",
+	`CDLL("a.dll" if os.name == "nt" else "a.so")`:                                       "a.so",
+	`CDLL(sys.argv[1]); CDLL(f"{sys.argv[1]}/a.so"); CDLL(find("a"))`:                    "",
+
+	"n = 'a.so'\nif x:\n n = 'b.so'\nCDLL(n)":                                           "",
+	"n = 'a.so'\nif x:\n n = 'b.so'\n raise E\nCDLL(n)":                                 "a.so",
+	"n = 'a.so'\nn *= 2\nCDLL(n)":                                                       "",
+	"n = 'a.so'\ntry:\n n = f()\nexcept KeyError:\n pass\nCDLL(n)":                      "",
+	"for n in ['a', 'b']:\n CDLL(n + '.so')":                                            "a.so b.so",
+	"for n in ['a', 'b']:\n try:\n  CDLL(n)\n  break\n except OSError:\n  pass":         "a? b?",
+	"if os.path.exists('/x/a.so'):\n CDLL('/x/a.so')":                                   "",
+	"x and CDLL('a.so')\nf = lambda: CDLL('b.so')":                                      "a.so?",
+	"try:\n CDLL('a.so')\nexcept ImportError:\n pass":                                   "a.so",
+	"try:\n CDLL('a.so')\nexcept OSError:\n sys.exit(0)":                                "a.so?",
+	"def die():\n sys.exit(1)\ntry:\n CDLL('a.so')\nexcept OSError:\n die()":            "a.so",
+	"match x:\n case 1:\n  CDLL('a.so')":                                                "a.so?",
+	"os.system('make')\nCDLL('./a.so')":                                                 "/work/a.so?",
+	"def load(n, d='/x'):\n return CDLL(d + n)\nload('/a').area.argtypes = []":          "/x/a /x/a[area]",
+	"class G:\n N = 'a.so'\n def __init__(self):\n  self.c = CDLL(self.N)\nG().c.f()":   "a.so a.so[f]",
+	"c = None\ndef get():\n global c\n if c is None:\n  c = CDLL('a.so')\nget()\nget()": "a.so",
+
+	"def load():\n try:\n  CDLL('a.so')\n except OSError:\n  raise ImportError\ntry:\n load()\nexcept ImportError:\n pass": "a.so?",
+
+	"sys.path.insert(0, 'a'); sys.path += ['/b']; sys.path = ['/c'] + sys.path": "/work/a /b /c",
+	"os.environ['LD_LIBRARY_PATH'] = '/x:' + rest":                              "LD_LIBRARY_PATH[/x]",
+	"os.system('export LD_LIBRARY_PATH=/x:$LD_LIBRARY_PATH')":                   "LD_LIBRARY_PATH[/x]",
+}
+
+func TestWhatAProgramOpens(t *testing.T) {
+	for text, want := range openings {
+		for _, saved := range []string{preamble + text, "\uFEFF" + strings.ReplaceAll(preamble+text, "\n", "\r\n")} {
+			steps := slices.DeleteFunc(stepsOf(t, saved), func(s step) bool { return s.kind == importStep })
+			if got := describe(steps); got != want {
+				t.Errorf("%q: got %q, want %q", text, got, want)
+			}
+		}
+	}
+}
+
+func TestValuesThatDoubleAreBounded(t *testing.T) {
+	text := "s = 'a'\nl = [s]\ndef f():\n g(); g()\n" + strings.Repeat("s = s + s; l = [l, l]; m = l + l\n", 200) + "import last"
+	if got := describe(stepsOf(t, text)); got != "last" {
+		t.Errorf("got %q", got)
+	}
+}

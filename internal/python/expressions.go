@@ -1,0 +1,318 @@
+package python
+
+// This file works out expressions. It splits each at its weakest operator.
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+func (e *evaluator) expression(tokens []token) value {
+	e.depth++
+	defer func() { e.depth-- }()
+	e.work += len(tokens) / 8
+	if len(tokens) == 0 || e.depth > maxNesting || e.work > maxWork {
+		return value{}
+	}
+	if len(tokens) == 1 {
+		return e.atom(tokens[0])
+	}
+	if target, rest, binds := cut(tokens, ":="); binds {
+		result := e.expression(rest)
+		e.assign(target, result)
+		return result
+	}
+	switch {
+	case has(tokens, "for") || has(tokens, "lambda"):
+		return value{}
+	case has(tokens, ","):
+		return e.list(tokens)
+	case has(tokens, "if"):
+		return e.conditional(tokens)
+	case has(tokens, "or"):
+		return e.shortCircuit(tokens, "or", true)
+	case has(tokens, "and"):
+		return e.shortCircuit(tokens, "and", false)
+	case tokens[0].text == "not":
+		truth, known := e.expression(tokens[1:]).truth()
+		return boolean(!truth, known)
+	}
+	for _, operators := range []string{"== != is in < > <= >=", "|", "+ -", "/ % * & @ ^ ~"} {
+		for i, t := range slices.Backward(tokens) {
+			isOperator := t.kind == operator && t.text != "." || t.text == "is" || t.text == "in"
+			if isOperator && slices.Contains(strings.Fields(operators), t.text) {
+				return e.binary(tokens[:i], t.text, tokens[i+1:])
+			}
+		}
+	}
+	return e.chain(tokens)
+}
+
+func (e *evaluator) list(tokens []token) value {
+	if has(tokens, "for") {
+		return value{}
+	}
+	var items []value
+	spread := false
+	for _, part := range split(tokens, ",") {
+		if len(part) > 0 {
+			items, spread = append(items, e.expression(part)), spread || part[0].text == "*"
+		}
+	}
+	if spread {
+		return value{}
+	}
+	return listOf(items)
+}
+
+func (e *evaluator) dict(tokens []token) value {
+	var items []value
+	for _, part := range split(tokens, ",") {
+		key, item, isPair := cut(part, ":")
+		if !isPair || has(part, "for") {
+			return value{}
+		}
+		items = append(items, e.expression(key), e.expression(item))
+	}
+	if listOf(items).kind == unknown {
+		return value{}
+	}
+	return value{kind: dict, items: items}
+}
+
+// maybe works out an operand that may not be reached.
+func (e *evaluator) maybe(tokens []token) value {
+	from, goesOnBefore := len(e.steps), e.interrupted&goesOn
+	result := e.expression(tokens)
+	guardAll(e.steps[from:], unsure)
+	e.interrupted |= goesOnBefore
+	return result
+}
+
+func (e *evaluator) conditional(tokens []token) value {
+	first, rest, _ := cut(tokens, "if")
+	test, second, _ := cut(rest, "else")
+	switch truth, known := e.expression(test).truth(); {
+	case !known:
+		e.maybe(first)
+		e.maybe(second)
+		return value{}
+	case truth:
+		return e.expression(first)
+	}
+	return e.expression(second)
+}
+
+// shortCircuit works out "or", which stops at a true operand, or "and", which stops at a false one.
+func (e *evaluator) shortCircuit(tokens []token, keyword string, stopsAt bool) value {
+	first, rest, _ := cut(tokens, keyword)
+	left := e.expression(first)
+	switch truth, known := left.truth(); {
+	case known && truth == stopsAt:
+		return left
+	case known:
+		return e.expression(rest)
+	}
+	// Only a test is decided by its second half. As a value, the result could still be the first.
+	right := e.maybe(rest)
+	truth, known := right.truth()
+	return boolean(truth, known && truth == stopsAt && right.kind == number && e.now.keyword != "")
+}
+
+func (e *evaluator) binary(before []token, operator string, after []token) value {
+	negated := operator == "!="
+	if operator == "in" && len(before) > 0 && before[len(before)-1].text == "not" {
+		before, negated = before[:len(before)-1], true
+	} else if operator == "is" && len(after) > 0 && after[0].text == "not" {
+		after, negated = after[1:], true
+	}
+	a, b := e.expression(before), e.expression(after)
+	switch {
+	case operator == "==" || operator == "!=" || operator == "is":
+		truth, known := a.equals(b)
+		return boolean(truth != negated, known)
+	case operator == "in" && b.is("os.environ"):
+		truth, known := e.getenv(a, value{kind: none}).equals(value{kind: none})
+		return boolean(truth == negated, known)
+	case operator == "in":
+		truth, known := b.contains(a)
+		return boolean(truth != negated, known)
+	case operator == "+":
+		return sum(a, b)
+	case operator == "|" && a.kind == number && b.kind == number:
+		return value{kind: number, number: a.number | b.number}
+	case operator == "/" && (a.kind == pathObject || b.kind == pathObject):
+		return pathOf(joined(a, b).spelling()).from(a, b)
+	case operator == "%" && a.kind == text && b.kind == list:
+		return filled(a, b.items, "%s", "%d")
+	case operator == "%" && a.kind == text:
+		return filled(a, []value{b}, "%s", "%d")
+	}
+	return value{}
+}
+
+// filled puts values in the plain fields of a format. With any other field the result is not known.
+func filled(format value, values []value, fields ...string) value {
+	var whole strings.Builder
+	rest := format.text
+	for _, v := range values {
+		at := strings.IndexByte(rest, fields[0][0])
+		if at < 0 || !slices.Contains(fields, rest[at:min(at+2, len(rest))]) {
+			return value{}
+		}
+		whole.WriteString(rest[:at] + v.spelling())
+		rest = rest[at+2:]
+	}
+	if strings.IndexByte(rest, fields[0][0]) >= 0 {
+		return value{}
+	}
+	return textOf(whole.String() + rest).from(values...)
+}
+
+// chain works out an atom with the attributes, calls and subscripts that follow it.
+func (e *evaluator) chain(tokens []token) value {
+	current, rest := e.atom(tokens[0]), tokens[1:]
+	for len(rest) > 0 {
+		next, size := rest[0], 1
+		switch {
+		case next.kind == quoted:
+			current = sum(current, e.atom(next))
+		case next.text == "[":
+			current = e.subscript(current, next.inner)
+		case next.text == "(":
+			current = e.call(current, e.arguments(next, tokens[0].start))
+		case next.text != "." || len(rest) == 1:
+			return value{}
+		case len(rest) > 2 && rest[2].text == "(" && current.kind >= text && current.kind <= dict:
+			args := e.arguments(rest[2], tokens[0].start)
+			current, size = e.method(tokens[:len(tokens)-len(rest)], current, rest[1].text, args).from(current), 3
+		default:
+			current, size = e.attribute(current, rest[1].text), 2
+		}
+		rest = rest[size:]
+	}
+	return current
+}
+
+func (e *evaluator) atom(t token) value {
+	switch {
+	case t.kind == quoted:
+		return e.literal(t)
+	case t.text == "(" && len(t.inner) > 0:
+		return e.expression(t.inner)
+	case t.text == "(" || t.text == "[":
+		return e.list(t.inner)
+	case t.text == "{":
+		return e.dict(t.inner)
+	case t.kind != word:
+		return value{}
+	}
+	if n, err := strconv.ParseInt(t.text, 0, 32); t.text[0] <= '9' && err == nil {
+		return value{kind: number, number: int(n)}
+	}
+	if bound, found := e.names[e.keyOf(t.text, e.frame)]; found {
+		return e.constant(bound)
+	}
+	return e.constant(value{kind: reference, text: t.text})
+}
+
+func (e *evaluator) literal(t token) value {
+	opening := strings.IndexAny(t.text, `"'`)
+	prefix, body := strings.ToLower(t.text[:opening]), t.text[opening:]
+	quotes := 1
+	if isDocString(body) {
+		quotes = 3
+	}
+	if len(body) < 2*quotes {
+		return value{}
+	}
+	body = body[quotes : len(body)-quotes]
+	if !strings.Contains(prefix, "r") {
+		body = strings.ReplaceAll(body, `\`, Unknown)
+	}
+	if !strings.Contains(prefix, "f") {
+		return textOf(strings.Clone(body))
+	}
+	whole := textOf("")
+	for body != "" {
+		plain, field, hasField := strings.Cut(body, "{")
+		field, body, _ = strings.Cut(field, "}")
+		whole = sum(whole, textOf(plain))
+		if hasField {
+			tokens, _ := tokenize(field, 0, t.start, 0)
+			whole = sum(whole, e.maybe(tokens))
+		}
+	}
+	return whole
+}
+
+func (e *evaluator) subscript(of value, tokens []token) value {
+	key := e.expression(tokens)
+	switch {
+	case of.is("os.environ"):
+		return e.getenv(key, value{})
+	case of.kind == list && key.kind == number && key.number < len(of.items):
+		return of.items[key.number].from(of)
+	case of.kind == dict:
+		return of.lookUp(key, value{})
+	}
+	return value{}
+}
+
+// lookUp returns the item of a dict.
+func (v value) lookUp(key, fallback value) value {
+	for pair := range slices.Chunk(v.items, 2) {
+		switch equal, known := pair[0].equals(key); {
+		case !known:
+			return value{}
+		case equal:
+			return pair[1]
+		}
+	}
+	return fallback
+}
+
+// arguments are those of one call.
+type arguments struct {
+	positional []value
+	named      map[string]value
+	spread     bool // *args or **options hides some
+	start, end int  // of the whole call
+}
+
+func (e *evaluator) arguments(brackets token, start int) arguments {
+	args := arguments{start: start, end: brackets.end}
+	if has(brackets.inner, "for") || has(brackets.inner, "lambda") {
+		args.spread = true
+		return args
+	}
+	for _, part := range split(brackets.inner, ",") {
+		switch {
+		case len(part) == 0:
+		case part[0].text == "*":
+			args.spread = true
+		case len(part) > 2 && part[1].text == "=":
+			if args.named == nil {
+				args.named = map[string]value{}
+			}
+			args.named[part[0].text] = e.expression(part[2:])
+		case !args.spread:
+			args.positional = append(args.positional, e.expression(part))
+		}
+	}
+	return args
+}
+
+// get returns an argument by its place or its name, or else the fallback.
+func (a arguments) get(place int, name string, fallback value) value {
+	if place < len(a.positional) {
+		return a.positional[place]
+	}
+	if argument, given := a.named[name]; given || a.spread {
+		return argument
+	}
+	return fallback
+}
+
+func (a arguments) first() value { return a.get(0, "", value{}) }

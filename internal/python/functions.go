@@ -1,0 +1,150 @@
+package python
+
+// This file holds variables, and the calls of a file's own functions.
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A function is a def, or a class, which stands for its __init__.
+type function struct {
+	header  statement
+	body    []statement
+	within  *frame // nil at the top of the file
+	running bool
+}
+
+// A frame is one call of a function, or the body of a class.
+type frame struct {
+	prefix   string
+	outer    *frame
+	shared   []string // its global and nonlocal names
+	result   value
+	returned bool
+}
+
+func (f *frame) give(result value) {
+	if f.returned && !result.same(f.result) {
+		result = value{}
+	}
+	f.result, f.returned = result, true
+}
+
+func (f *frame) share(names []token) {
+	for _, name := range names {
+		f.shared = append(f.shared, name.text)
+	}
+}
+
+func (e *evaluator) enter(outer *frame) *frame {
+	e.work++
+	e.frame = &frame{prefix: strconv.Itoa(e.work) + " ", outer: outer}
+	return e.frame
+}
+
+// keyOf returns where a name is kept, as seen from a frame.
+func (e *evaluator) keyOf(name string, from *frame) string {
+	for ; from != nil; from = from.outer {
+		if _, bound := e.names[from.prefix+name]; bound {
+			return from.prefix + name
+		}
+	}
+	return name
+}
+
+func (e *evaluator) bind(name string, to value) {
+	switch {
+	case e.names == nil:
+	case e.frame == nil:
+		e.names[name] = to
+	case slices.Contains(e.frame.shared, name):
+		e.names[e.keyOf(name, e.frame.outer)] = to
+	default:
+		e.names[e.frame.prefix+name] = to
+	}
+}
+
+// define binds a function or a class. A decorator or a yield may keep a call from running it.
+func (e *evaluator) define(header statement, body []statement, decorated bool) {
+	if e.world == nil {
+		return
+	}
+	name, defined := firstWord(strings.TrimSpace(header.text[len(header.keyword):])), value{}
+	yields := func(s statement) bool { return uses(s.text, "yield") }
+	switch {
+	case header.keyword == "class":
+		defined = e.class(body)
+	case !slices.ContainsFunc(body, yields):
+		defined = value{kind: callable, function: &function{header: header, body: body, within: e.frame}}
+	}
+	if decorated {
+		defined = value{}
+	}
+	e.bind(name, defined)
+}
+
+// class runs the body of a class, whose names are then its attributes.
+func (e *evaluator) class(body []statement) value {
+	caller := e.frame
+	own := e.enter(caller)
+	e.block(body)
+	e.frame = caller
+	for _, s := range body {
+		if method := e.names[own.prefix+firstWord(strings.TrimSpace(s.text[len(s.keyword):]))]; s.keyword == "def" && method.kind == callable {
+			method.function.within = caller // a method does not see the names of its class
+		}
+	}
+	return value{kind: class, text: own.prefix}
+}
+
+// construct makes an object. Its attributes are kept under a prefix of its own.
+func (e *evaluator) construct(of value, args arguments) value {
+	e.work++
+	self := value{kind: object, text: strconv.Itoa(e.work) + ".", items: []value{of}}
+	if constructor := e.attribute(self, "__init__"); constructor.kind == callable {
+		e.callOwn(constructor, args)
+	}
+	return self
+}
+
+// callOwn runs one of the file's functions. The items of a method hold its object.
+func (e *evaluator) callOwn(callee value, args arguments) value {
+	f := callee.function
+	header := e.tokens(f.header)
+	if f.running || len(header) < 3 {
+		return value{}
+	}
+	caller, given := e.frame, slices.Concat(callee.items, args.positional)
+	own := e.enter(f.within)
+	for i, parameter := range split(header[2].inner, ",") {
+		if len(parameter) == 0 || parameter[0].kind != word {
+			given = nil
+			e.assign(parameter[min(1, len(parameter)):], value{})
+			continue
+		}
+		name := parameter[0].text
+		_, fallback, _ := cut(parameter, "=")
+		argument, isNamed := args.named[name]
+		if i < len(given) {
+			argument = given[i]
+		} else if !isNamed && !args.spread {
+			argument = e.expression(fallback)
+		}
+		e.bind(name, argument)
+	}
+	f.running = true
+	ways := e.block(f.body)
+	f.running, e.frame = false, caller
+	if ways&goesOn != 0 {
+		own.give(value{kind: none})
+	}
+	e.interrupt(ways&(quits|raises) | goesOn.when(ways&(goesOn|returns) != 0))
+	return own.result
+}
+
+// interrupt notes how a call may end the statement that it is in.
+func (e *evaluator) interrupt(ways flow) {
+	e.interrupted = e.interrupted&^goesOn | ways&^goesOn | e.interrupted&ways&goesOn
+}

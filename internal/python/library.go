@@ -1,0 +1,272 @@
+package python
+
+// This file is what is known of Python's own library: its constants, strings and paths.
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/machine"
+)
+
+// A system is what a program is told of its machine.
+type system struct {
+	platform, kernel, processor string
+	global, local               int // RTLD_GLOBAL and RTLD_LOCAL
+}
+
+const (
+	bindLazily = 1 // RTLD_LAZY
+	bindNow    = 2
+)
+
+func systemOf(view *machine.View) system {
+	if view.OS == machine.MacOS {
+		// The processor depends on the interpreter, which may run under Rosetta.
+		return system{"darwin", "Darwin", Unknown, 0x8, 0x4}
+	}
+	return system{"linux", "Linux", view.System().Processor(view.Arch), 0x100, 0}
+}
+
+// constant returns the value of a reference whose value is known, and any other value as it is.
+func (e *evaluator) constant(v value) value {
+	if v.kind != reference {
+		return v
+	}
+	switch v.text {
+	case "None":
+		return value{kind: none}
+	case "True":
+		return boolean(true, true)
+	case "False", "TYPE_CHECKING", "typing.TYPE_CHECKING", "t.TYPE_CHECKING", "__NUMPY_SETUP__", "__SCIPY_SETUP__", "__SKLEARN_SETUP__":
+		return boolean(false, true)
+	case "__name__":
+		if e.main {
+			return textOf("__main__")
+		}
+		return textOf("a module") // only a comparison with __main__ matters
+	case "__file__":
+		if e.file != "" {
+			return textOf(e.file)
+		}
+	case "sys.platform":
+		return textOf(e.system.platform)
+	case "os.name":
+		return textOf("posix")
+	case "os.sep", "os.path.sep":
+		return textOf("/")
+	case "os.pathsep", "os.path.pathsep":
+		return textOf(":")
+	case "os.pardir", "os.path.pardir":
+		return textOf("..")
+	case "os.curdir", "os.path.curdir":
+		return textOf(".")
+	case "os.RTLD_GLOBAL", "ctypes.RTLD_GLOBAL":
+		return value{kind: number, number: e.system.global}
+	case "os.RTLD_LOCAL", "ctypes.RTLD_LOCAL":
+		return value{kind: number, number: e.system.local}
+	case "os.RTLD_LAZY":
+		return value{kind: number, number: bindLazily}
+	case "os.RTLD_NOW":
+		return value{kind: number, number: bindNow}
+	}
+	return v
+}
+
+func (e *evaluator) attribute(of value, name string) value {
+	switch of.kind {
+	case reference:
+		if len(of.text) > maxText {
+			return value{}
+		}
+		return e.constant(value{kind: reference, text: of.text + "." + name})
+	case pathObject:
+		return pathAttribute(of, name).from(of)
+	case class:
+		return e.names[of.text+name]
+	case object:
+		if own, found := e.names[of.text+name]; found {
+			return own
+		}
+		inherited := e.attribute(of.items[0], name)
+		if inherited.kind == callable {
+			inherited.items = []value{of}
+		}
+		return inherited
+	case library:
+		if _, assigned := e.names[of.text+" "+name]; !assigned && name[0] != '_' {
+			e.add(step{kind: symbolStep, name: of.text, members: []string{name}})
+		}
+	}
+	return value{}
+}
+
+func pathAttribute(of value, name string) value {
+	switch {
+	case !of.isConstant():
+	case name == "parent":
+		return pathOf(folderOf(of.text))
+	case name == "name":
+		return textOf(path.Base(of.text))
+	case name == "parents":
+		var parents []value
+		for folder := of.text; folder != "/" && folder != "."; folder = parents[len(parents)-1].text {
+			parents = append(parents, pathOf(folderOf(folder)))
+		}
+		return listOf(parents)
+	}
+	return value{}
+}
+
+// method calls a method of a string, a path, a list or a dict. The receiver is how that was written.
+func (e *evaluator) method(receiver []token, of value, name string, args arguments) value {
+	switch {
+	case of.kind == text:
+		return textMethod(of, name, args)
+	case of.kind == pathObject:
+		return e.pathMethod(of, name, args)
+	case of.kind == dict && name == "get":
+		return of.lookUp(args.first(), args.get(1, "", value{kind: none}))
+	case of.kind == list && name == "append":
+		e.assign(receiver, listOf(append(slices.Clip(of.items), args.first())))
+	default:
+		e.assign(receiver, value{}) // the call may change it
+	}
+	return value{}
+}
+
+func textMethod(of value, name string, args arguments) value {
+	first := args.first()
+	switch {
+	case name == "format" && args.named == nil:
+		return filled(of, args.positional, "{}")
+	case name == "join" && first.kind == list:
+		var parts []string
+		for _, item := range first.items {
+			parts = append(parts, item.spelling())
+		}
+		return textOf(strings.Join(parts, of.text)).from(first.items...)
+	case name == "encode" || name == "decode":
+		return of
+	case name == "lower":
+		return textOf(strings.ToLower(of.text))
+	case name == "startswith":
+		return boolean(strings.HasPrefix(of.text, first.text), of.isConstant() && first.isConstant())
+	case name == "endswith":
+		return boolean(strings.HasSuffix(of.text, first.text), of.isConstant() && first.isConstant())
+	}
+	return value{}
+}
+
+// pathFunctions are the functions of os.path that do what methods of a path do.
+var pathFunctions = map[string]string{
+	"resolve": "realpath", "absolute": "abspath", "expanduser": "expanduser", "exists": "exists", "is_file": "isfile", "is_dir": "isdir",
+}
+
+func (e *evaluator) pathMethod(of value, name string, args arguments) value {
+	var result value
+	switch {
+	case args.spread:
+	case name == "as_posix" || name == "__str__":
+		return textOf(of.text)
+	case name == "joinpath":
+		result = joined(slices.Concat([]value{of}, args.positional)...)
+	case name == "with_name":
+		result = joined(pathAttribute(of, "parent"), args.first())
+	default:
+		result = e.pathFunction(pathFunctions[name], of)
+	}
+	if result.kind == text {
+		return pathOf(result.text).from(result)
+	}
+	return result
+}
+
+// pathFunction calls a function of os.path that takes one path.
+func (e *evaluator) pathFunction(function string, argument value) value {
+	name, known := argument.known()
+	if !known || e.world == nil {
+		return value{}
+	}
+	absolute, located := e.absolute(argument)
+	folder, leaf := path.Split(name)
+	switch function {
+	case "dirname":
+		return textOf(folderOf(name))
+	case "basename":
+		return textOf(leaf)
+	case "split":
+		return listOf([]value{textOf(folderOf(folder)), textOf(leaf)})
+	case "normpath":
+		return textOf(path.Clean(name))
+	case "expanduser":
+		if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
+			return joined(e.getenv(textOf("HOME"), value{}), textOf(rest))
+		}
+		return textOf(strings.Replace(name, "~", Unknown, 1))
+	case "abspath", "realpath":
+		if located && function == "realpath" {
+			absolute = e.view.RealPath(absolute)
+		}
+		if located {
+			return value{kind: text, text: path.Clean(absolute), fromDir: !path.IsAbs(name)}
+		}
+	case "exists", "isfile", "isdir":
+		info := e.view.Stat(absolute)
+		holds := function == "exists" && info.Exists() || function == "isfile" && info.IsFile() || function == "isdir" && info.IsFolder()
+		return boolean(holds, located && (info.Exists() || !e.mayWrite))
+	}
+	return value{}
+}
+
+// call works out the call of a function or a class.
+func (e *evaluator) call(callee value, args arguments) value {
+	switch callee.kind {
+	case callable:
+		return e.callOwn(callee, args)
+	case class:
+		return e.construct(callee, args)
+	case reference:
+		return e.callLibrary(callee.text, args).from(args.positional...)
+	}
+	if e.world != nil && uses(e.now.text, openers...) && !e.settled[e.now.start] {
+		e.guessed = true // as in ffi.dlopen, on an object that is not known
+	}
+	return value{}
+}
+
+func (e *evaluator) callLibrary(function string, args arguments) value {
+	first := args.first()
+	switch function {
+	case "platform.system":
+		return textOf(e.system.kernel)
+	case "platform.machine":
+		return textOf(e.system.processor)
+	case "sys.getdlopenflags":
+		return value{kind: number, number: bindNow}
+	case "str", "os.fspath", "os.fsencode":
+		return textOf(first.spelling())
+	case "os.getenv", "os.environ.get":
+		return e.getenv(first, args.get(1, "default", value{kind: none}))
+	case "os.getcwd":
+		return e.pathFunction("abspath", textOf("."))
+	case "pathlib.Path.cwd":
+		return e.pathMethod(pathOf("."), "absolute", args)
+	case "pathlib.Path.home":
+		return pathOf(e.getenv(textOf("HOME"), value{}).spelling())
+	case "os.path.join", "pathlib.Path", "pathlib.PosixPath", "pathlib.PurePath":
+		whole := joined(args.positional...)
+		switch {
+		case args.spread:
+			return value{}
+		case function == "os.path.join":
+			return whole
+		}
+		return pathOf(whole.spelling())
+	}
+	if name, isPathFunction := strings.CutPrefix(function, "os.path."); isPathFunction {
+		return e.pathFunction(name, first)
+	}
+	return e.act(function, args)
+}

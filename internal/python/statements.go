@@ -1,0 +1,461 @@
+package python
+
+// This file follows a file's statements, as far as they can be told without running them.
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// The bounds on one file. maxNesting is Python's own limit on indentation.
+const (
+	maxNesting = 100
+	maxWork    = 400_000 // statements, tokens and copied variables
+	maxTurns   = 64      // of a loop
+)
+
+// An evaluator turns one file into its steps.
+type evaluator struct {
+	// world is nil for a file that only imports, of which only the tests are worked out.
+	*world
+	system system
+	file   string // __file__; "" for code that has no file
+	main   bool
+
+	steps []step
+	names map[string]value // a function's own start with its frame's prefix
+	frame *frame
+	// now is the statement being evaluated, and interrupted how the calls in it may end it.
+	now         statement
+	interrupted flow
+	// settled are the offsets of the statements that did not run, or whose library is known.
+	settled map[int]bool
+	// guessed means that it opens a library whose path is not known.
+	guessed                bool
+	work, depth, inHandler int
+}
+
+// A flow is the ways in which some statements may end.
+type flow uint8
+
+const (
+	goesOn flow = 1 << iota
+	returns
+	breaks
+	continues
+	quits // the program ends, or the tests are skipped, and nothing is wrong
+	raises
+)
+
+func (e *evaluator) add(s step) {
+	if s.end == 0 {
+		s.start, s.end = e.now.start, e.now.start+len(e.now.text)
+	}
+	e.steps = append(e.steps, s)
+}
+
+// block evaluates statements in order.
+func (e *evaluator) block(list []statement) flow {
+	e.depth++
+	defer func() { e.depth-- }()
+	ways := goesOn
+	for decorated := false; len(list) > 0 && ways&goesOn != 0; {
+		if e.work++; e.work > maxWork || e.depth > maxNesting {
+			e.guessed = true
+			return ways | quits
+		}
+		first, from := list[0], len(e.steps)
+		var ended flow
+		ended, list = e.statement(list, decorated)
+		if ways&^(goesOn|raises) != 0 {
+			guardAll(e.steps[from:], unsure)
+		}
+		ways, decorated = ways&^goesOn|ended, strings.HasPrefix(first.text, "@")
+	}
+	e.settle(list)
+	return ways
+}
+
+func (e *evaluator) settle(list []statement) {
+	if e.settled != nil {
+		for _, s := range list {
+			e.settled[s.start] = true
+		}
+	}
+}
+
+// statement evaluates the first statement with its clauses, and returns those after it.
+func (e *evaluator) statement(list []statement, decorated bool) (ways flow, rest []statement) {
+	outer, outerInterrupted := e.now, e.interrupted
+	e.now, e.interrupted = list[0], goesOn
+	defer func() { e.now, e.interrupted = outer, outerInterrupted }()
+	body, rest := bodyOf(list)
+	switch list[0].keyword {
+	case "def", "class":
+		e.define(list[0], body, decorated)
+		return goesOn, rest
+	case "":
+		ways = e.simple(list[0])
+		if len(body) > 0 { // the cases of a match
+			ways |= e.perhaps(body)
+		}
+	default:
+		var arms []arm
+		arms, rest = armsOf(list)
+		ways = e.compound(arms)
+	}
+	if e.interrupted&goesOn == 0 {
+		return e.interrupted, rest
+	}
+	return ways | e.interrupted&^goesOn, rest
+}
+
+// An arm is one clause of a compound statement.
+type arm struct {
+	statement
+	body []statement
+}
+
+func armsOf(list []statement) (arms []arm, rest []statement) {
+	continuesFirst := func(s statement) bool {
+		return s.indent == list[0].indent && slices.Contains([]string{"elif", "else", "except", "finally"}, s.keyword)
+	}
+	for rest = list; arms == nil || len(rest) > 0 && continuesFirst(rest[0]); {
+		next := arm{statement: rest[0]}
+		next.body, rest = bodyOf(rest)
+		arms = append(arms, next)
+	}
+	return arms, rest
+}
+
+// header returns the tokens after a clause's keyword.
+func (e *evaluator) header(s statement) []token { return e.tokens(s)[1:] }
+
+func (e *evaluator) compound(arms []arm) (ways flow) {
+	switch arms[0].keyword {
+	case "if":
+		return e.choice(arms)
+	case "try":
+		return e.attempt(arms)
+	case "for":
+		return e.loop(arms)
+	case "with":
+		if e.letsFailuresThrough(arms[0].statement) {
+			return e.block(arms[0].body)
+		}
+	}
+	for _, a := range arms {
+		ways |= e.perhaps(a.body) &^ (breaks | continues).when(a.keyword == "while")
+	}
+	return ways
+}
+
+func (f flow) when(holds bool) flow {
+	if holds {
+		return f
+	}
+	return 0
+}
+
+// letsFailuresThrough reports whether the context of a with statement is known to swallow no failure.
+func (e *evaluator) letsFailuresThrough(s statement) bool {
+	context, target, _ := cut(e.header(s), "as")
+	e.assign(target, value{})
+	name, _, _ := strings.Cut(s.text[len("with"):], "(")
+	return slices.Contains([]string{"warnings.catch_warnings", "catch_warnings", "open"}, strings.TrimSpace(name)) && !has(context, ",") && !has(target, ",")
+}
+
+// perhaps evaluates statements that may run or not.
+func (e *evaluator) perhaps(list []statement) flow {
+	before, from := e.snapshot(), len(e.steps)
+	ways := e.block(list)
+	guardAll(e.steps[from:], unsure)
+	e.mergeWith(before)
+	return ways | goesOn
+}
+
+func (e *evaluator) snapshot() map[string]value {
+	e.work += len(e.names) / 8
+	return maps.Clone(e.names)
+}
+
+// mergeWith forgets the variables that another way through the code leaves otherwise.
+func (e *evaluator) mergeWith(other map[string]value) {
+	for name, mine := range e.names {
+		if theirs, bound := other[name]; bound && !mine.same(theirs) {
+			e.names[name] = value{}
+		}
+	}
+	for name, theirs := range other {
+		if _, bound := e.names[name]; !bound {
+			e.names[name] = theirs
+		}
+	}
+}
+
+// choice makes a step optional unless every arm that may run, and carries on, has it.
+func (e *evaluator) choice(arms []arm) (ways flow) {
+	var open [][]step
+	var outcomes []map[string]value
+	undecided := false
+	for i, a := range append(slices.Clip(arms), arm{statement: statement{keyword: "else"}}) {
+		truth, known := true, true
+		if a.keyword != "else" {
+			from := len(e.steps)
+			e.now = a.statement
+			truth, known = e.expression(e.header(a.statement)).truth()
+			if undecided {
+				guardAll(e.steps[from:], unsure)
+			}
+		}
+		if known && !truth {
+			e.settle(a.body)
+			continue
+		}
+		if known {
+			for _, later := range arms[min(i+1, len(arms)):] {
+				e.settle(later.body)
+			}
+		}
+		if known && !undecided {
+			return e.block(a.body)
+		}
+		undecided = true
+		before, from := e.snapshot(), len(e.steps)
+		ended := e.block(a.body)
+		if ways |= ended; ended != raises {
+			open, outcomes = append(open, slices.Clone(e.steps[from:])), append(outcomes, e.names)
+		}
+		e.names, e.steps = before, e.steps[:from]
+		if known {
+			break
+		}
+	}
+	for i, names := range outcomes {
+		if i == 0 {
+			e.names = names
+		}
+		e.mergeWith(names)
+	}
+	e.addAlternatives(open)
+	return ways
+}
+
+func (e *evaluator) addAlternatives(open [][]step) {
+	for _, steps := range open {
+		for _, s := range steps {
+			lacks := func(others []step) bool {
+				e.work += len(others) / 64
+				return e.work > maxWork || !slices.ContainsFunc(others, func(other step) bool { return other.sameAs(s) && other.caught&^s.caught == 0 })
+			}
+			if s.caught != anyFailure && len(open) > 1 && slices.ContainsFunc(open, lacks) {
+				s.guard = unsure
+			}
+			e.steps = append(e.steps, s)
+		}
+	}
+}
+
+// attempt evaluates a try statement.
+func (e *evaluator) attempt(arms []arm) flow {
+	before, from := e.snapshot(), len(e.steps)
+	ways := e.block(arms[0].body)
+	to := len(e.steps)
+	var handled guard
+	var afterHandlers flow
+	for _, a := range arms[1:] {
+		start := len(e.steps)
+		switch a.keyword {
+		case "except":
+			ended := e.handler(a, before)
+			classes := failuresOf(a.text) &^ (handled.caught | handled.reraised)
+			if afterHandlers |= ended; ended == raises {
+				handled.reraised |= classes
+			} else {
+				handled.caught |= classes
+			}
+		case "else":
+			ways = ways&^goesOn | e.block(a.body).when(ways&goesOn != 0)
+			if handled.caught != 0 {
+				guardAll(e.steps[start:], unsure)
+			}
+		default:
+			ways |= e.block(a.body) &^ goesOn
+		}
+	}
+	guardAll(e.steps[from:to], handled)
+	return ways | afterHandlers
+}
+
+// handler evaluates an except clause, which may start at any point of its try.
+func (e *evaluator) handler(a arm, before map[string]value) flow {
+	tried, from := e.snapshot(), len(e.steps)
+	e.mergeWith(before)
+	e.inHandler++
+	ways := e.block(a.body)
+	e.inHandler--
+	guardAll(e.steps[from:], unsure)
+	if ways == raises {
+		e.names = tried
+	}
+	e.mergeWith(tried)
+	return ways
+}
+
+// loop evaluates a for statement, turn by turn if its list is known.
+func (e *evaluator) loop(arms []arm) flow {
+	const leaves = breaks | continues
+	var over value
+	var target []token
+	if e.world != nil {
+		var source []token
+		target, source, _ = cut(e.header(arms[0].statement), "in")
+		over = e.expression(source)
+	}
+	ways := goesOn
+	if over.kind != list || len(over.items) > maxTurns {
+		e.assign(target, value{})
+		ways, over.items = e.perhaps(arms[0].body), nil
+	}
+	turn := func(body []statement) flow {
+		if ways&^(goesOn|continues|raises) != 0 {
+			return e.perhaps(body)
+		}
+		return e.block(body)
+	}
+	for _, item := range over.items {
+		e.assign(target, item)
+		ended := turn(arms[0].body)
+		ways = ways&^goesOn | ended | goesOn.when(ended&continues != 0)
+		if ways&goesOn == 0 {
+			break
+		}
+	}
+	afterBreak := goesOn.when(ways&breaks != 0)
+	if len(arms) > 1 && ways&goesOn != 0 {
+		return ways&^(leaves|goesOn) | turn(arms[1].body) | afterBreak
+	}
+	return ways&^leaves | afterBreak
+}
+
+// simple evaluates a statement that has no clauses.
+func (e *evaluator) simple(s statement) flow {
+	word := firstWord(s.text)
+	switch word {
+	case "import", "from":
+		e.imports(s)
+	case "raise":
+		if e.world != nil && strings.HasPrefix(s.text, "raise SystemExit") {
+			e.expression(e.header(s))
+		}
+		return raises
+	case "break":
+		return breaks
+	case "continue":
+		return continues
+	case "return":
+		if e.frame != nil {
+			e.frame.give(e.expression(e.header(s)))
+		}
+		return returns
+	case "global", "nonlocal":
+		if e.frame != nil {
+			e.frame.share(e.header(s))
+		}
+	case "del", "pass", "assert":
+	default:
+		if e.world != nil || mayMatter(s.text) {
+			e.assignment(e.tokens(s))
+		}
+	}
+	return goesOn
+}
+
+// mayMatter picks the few statements that are worth reading in a file that only imports.
+func mayMatter(text string) bool {
+	const short = 200
+	return len(text) < short && (strings.Contains(text, "exit(") || strings.Contains(text, "import_module(") || strings.Contains(text, "skip("))
+}
+
+func (e *evaluator) imports(s statement) {
+	for _, found := range parseImport(s.text) {
+		e.add(step{kind: importStep, name: found.module, members: found.members})
+		if e.world == nil {
+			continue
+		}
+		if found.members == nil {
+			e.bind(cmp.Or(found.aliases[0], topOf(found.module)), referenceTo(found))
+		}
+		for i, member := range found.members {
+			e.bind(cmp.Or(found.aliases[i], member), value{kind: reference, text: found.module + "." + member})
+		}
+		if slices.Contains(found.members, "*") {
+			for _, member := range starred[found.module] {
+				e.bind(member, value{kind: reference, text: found.module + "." + member})
+			}
+		}
+	}
+}
+
+func referenceTo(found importing) value {
+	if found.aliases[0] == "" {
+		return value{kind: reference, text: topOf(found.module)}
+	}
+	return value{kind: reference, text: found.module}
+}
+
+// starred are the names that matter of those which "from module import *" brings.
+var starred = map[string][]string{
+	"ctypes":  {"CDLL", "PyDLL", "cdll", "pydll", "RTLD_GLOBAL", "RTLD_LOCAL"},
+	"os.path": {"join", "dirname", "abspath", "realpath"},
+	"pathlib": {"Path"},
+}
+
+// assignment evaluates an assignment, or an expression on its own.
+func (e *evaluator) assignment(tokens []token) {
+	if target, operand, adds := cut(tokens, "+="); adds {
+		e.assign(target, sum(e.expression(target), e.expression(operand)))
+		return
+	}
+	if len(tokens) > 1 && tokens[1].kind == operator && len(tokens[1].text) > 1 && strings.HasSuffix(tokens[1].text, "=") {
+		e.assign(tokens[:1], value{}) // another operator that assigns
+		return
+	}
+	if has(tokens, "lambda") {
+		target, _, _ := cut(tokens, "=")
+		e.assign(target, value{})
+		return
+	}
+	parts := split(tokens, "=")
+	result := e.expression(parts[len(parts)-1])
+	for _, target := range parts[:len(parts)-1] {
+		target, _, _ = cut(target, ":")
+		e.assign(target, result)
+	}
+}
+
+func (e *evaluator) assign(target []token, to value) {
+	last := len(target) - 1
+	switch {
+	case last < 0 || e.world == nil:
+	case last == 0 && target[0].kind == word:
+		e.bind(target[0].text, to)
+	case last == 0:
+		e.assign(target[0].inner, to)
+	case has(target, ","):
+		parts := split(target, ",")
+		for i, part := range parts {
+			if to.kind == list && len(to.items) == len(parts) {
+				e.assign(part, to.items[i])
+			} else {
+				e.assign(part, value{})
+			}
+		}
+	case target[last].text == "[":
+		e.store(target[:last], target[last].inner, to)
+	case last >= 2 && target[last-1].text == ".":
+		e.setAttribute(e.expression(target[:last-1]), target[last].text, to)
+	}
+}

@@ -1,0 +1,333 @@
+package python
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/layout"
+	"ldlens/internal/machine"
+	"ldlens/internal/source"
+)
+
+// The bounds on one program, far above PyTorch's.
+const (
+	maxModules = 20_000
+	maxDepth   = 200
+)
+
+// A walker carries out a program's steps as the interpreter would.
+type walker struct {
+	*world
+	searchPath
+	followOptional bool
+	result         *Run
+
+	modules map[string]*visit  // by dotted name; nil for one that was not found
+	loaders map[string]*Opener // by top-level package
+	global  bool               // sys.setdlopenflags may have been called
+	lazy    bool
+	// entry is the real path of the file in which spans are wanted.
+	entry  string
+	origin Origin
+	depth  int
+}
+
+func newWalker(view *machine.View, program Program) *walker {
+	w := &walker{
+		world:      &world{view: view, dir: program.Dir, dirAssumed: program.DirAssumed, variables: map[string]value{}},
+		searchPath: searchPaths.Get(view, program.Interpreter), followOptional: program.Optional, entry: program.Entry,
+		modules: map[string]*visit{}, loaders: map[string]*Opener{},
+	}
+	w.folders, w.result = slices.Clone(w.folders), &Run{Version: w.version, Packages: map[string]string{}}
+	return w
+}
+
+type visit struct {
+	module
+	guard
+	// doubted are names that the package imports optionally, and may then set to None.
+	doubted []string
+}
+
+// covers reports whether the visit has met every failure that an import under a guard would.
+func (v *visit) covers(g guard) bool { return v.caught&^g.caught == 0 }
+
+// A unit is a file that is being run.
+type unit struct {
+	name   string // the module's
+	parent string // the package that its relative imports start from
+	module
+	text *source.File // nil for a file that only imports
+	// leads means that spans are wanted in it.
+	leads bool
+}
+
+func (w *walker) runFile(name, parent string) {
+	if file, err := w.view.Text(name); err == nil {
+		w.runMain(file, name, parent)
+	}
+}
+
+func (w *walker) runMain(file *source.File, name, parent string) {
+	w.run(w.evaluate(file, name, true), unit{name: "__main__", parent: parent, module: module{file: name}, text: file, leads: true}, guard{})
+}
+
+// runModule does what -m does: it imports the packages above a module, then runs it or its __main__.
+func (w *walker) runModule(name string) {
+	parent, leaf, folders := "", name, w.folders
+	if dot := strings.LastIndexByte(name, '.'); dot > 0 {
+		parent, leaf = name[:dot], name[dot+1:]
+		folders = nil
+		if above := w.load(parent, guard{}); above != nil {
+			folders = above.folders
+		}
+	}
+	switch found, ok := w.find(w.view, folders, leaf); {
+	case !ok:
+	case found.folders == nil:
+		w.runFile(found.file, parent)
+	case leaf != "__main__":
+		w.runModule(name + ".__main__")
+	}
+}
+
+// ModuleOf returns the folder above a file's outermost package, and its dotted name from there.
+func ModuleOf(view *machine.View, file string) (top, name string) {
+	top, name = path.Dir(file), strings.TrimSuffix(path.Base(file), ".py")
+	for top != "/" && view.Stat(top+"/__init__.py").IsFile() && firstWord(path.Base(top)) == path.Base(top) {
+		top, name = path.Dir(top), path.Base(top)+"."+name
+	}
+	return top, name
+}
+
+// runTests imports a file as pytest does, with the folder above its packages first on the path.
+func (w *walker) runTests(name string) {
+	file, err := w.view.Text(name)
+	if err != nil {
+		return
+	}
+	top, dotted := ModuleOf(w.view, name)
+	w.addFolder(prependStep, top)
+	tests := unit{name: dotted, module: module{file: name}, text: file, leads: true}
+	if dot := strings.LastIndexByte(dotted, '.'); dot > 0 {
+		tests.parent = dotted[:dot]
+		w.load(tests.parent, guard{})
+	}
+	w.run(w.evaluate(file, name, false), tests, guard{})
+}
+
+// load imports a dotted name, after the packages above it. It returns nil if there is no such file.
+func (w *walker) load(name string, g guard) *visit {
+	if v, seen := w.modules[name]; seen && (v == nil || v.covers(g)) {
+		return v
+	}
+	if w.depth >= maxDepth || len(w.modules) >= maxModules {
+		return nil
+	}
+	w.depth++
+	defer func() { w.depth-- }()
+	parent, leaf, folders := "", name, w.folders
+	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
+		parent, leaf = name[:dot], name[dot+1:]
+		above := w.load(parent, g)
+		if above == nil {
+			return nil
+		}
+		if v := w.modules[name]; v != nil && v.covers(g) {
+			return v // the package has imported it
+		}
+		folders = above.folders
+	}
+	found, ok := w.find(w.view, folders, leaf)
+	if !ok || leaf == "" {
+		if !w.noteStray(name, folders, g) {
+			w.modules[name] = nil
+		}
+		return nil
+	}
+	if earlier := w.modules[name]; earlier != nil {
+		g.caught &= earlier.caught
+	}
+	v := &visit{module: found, guard: g}
+	w.modules[name] = v
+	if found.folders != nil && parent == "" {
+		w.result.Packages[name] = found.folders[0]
+	}
+	if found.folders != nil {
+		parent = name
+	}
+	switch path.Ext(found.file) {
+	case ".so":
+		w.open(Load{Path: found.file, Module: name, Optional: g.caught&badImport != 0, Global: w.global, Lazy: w.lazy, Loader: w.loaderFor(name)})
+	case ".py":
+		w.runImported(unit{name: name, parent: parent, module: found}, g)
+	}
+	return v
+}
+
+// noteStray reports whether a module that was not found is there for another Python.
+func (w *walker) noteStray(name string, folders []string, g guard) bool {
+	file := w.stray(w.view, folders, name[strings.LastIndexByte(name, '.')+1:])
+	noted := slices.ContainsFunc(w.result.Strays, func(s Stray) bool { return s.Path == file })
+	if file != "" && g.caught&noModule == 0 && !noted {
+		w.result.Strays = append(w.result.Strays, Stray{w.origin, name, file})
+	}
+	return file != ""
+}
+
+func (w *walker) loaderFor(name string) *Opener {
+	return cmp.Or(w.loaders[topOf(name)], w.loaders["__main__"])
+}
+
+func (w *walker) runImported(u unit, g guard) {
+	isStandard := w.stdlib != "" && machine.Within(u.file, w.stdlib) && !layout.Packages.In(u.file)
+	u.leads = w.entry != "" && path.Base(u.file) == path.Base(w.entry) && w.view.RealPath(u.file) == w.entry
+	if !u.leads {
+		if c := sources.Get(w.view, sourceKey{u.file, isStandard}); !c.acts {
+			w.run(c, u, g)
+			return
+		}
+	}
+	var err error
+	if u.text, err = w.view.Text(u.file); err == nil {
+		w.run(w.evaluate(u.text, u.file, false), u, g)
+	}
+}
+
+func topOf(name string) string {
+	top, _, _ := strings.Cut(name, ".")
+	return top
+}
+
+func (w *walker) open(load Load) {
+	load.Span, load.Import = w.origin.Span, w.origin.Import
+	w.result.Loads = append(w.result.Loads, load)
+}
+
+// run carries out a file's steps, under the guard of the import that leads to it.
+func (w *walker) run(c *code, u unit, outer guard) {
+	isInstalled := layout.Packages.In(u.file) || w.stdlib != "" && machine.Within(u.file, w.stdlib)
+	if !isInstalled && u.file != "" {
+		w.result.Sources = append(w.result.Sources, w.view.RealPath(u.file))
+	}
+	w.global = w.global || c.setsFlags
+	if c.isVague {
+		w.openLibraries(c, u, isInstalled || c.guessed)
+	}
+	caller := w.origin
+	for _, s := range c.steps {
+		w.origin = caller
+		if u.text != nil && s.kind != importStep {
+			w.origin.Site = u.text.Span(s.start, s.end)
+		}
+		if u.leads {
+			w.origin.Span, w.origin.Import = u.text.Span(s.start, s.end), ""
+		}
+		if s.kind == importStep {
+			w.runImport(s, u, outer)
+		} else {
+			w.carryOut(s, u, s.within(outer))
+		}
+	}
+	w.origin = caller
+}
+
+func (w *walker) runImport(s step, u unit, outer guard) {
+	target, g := absolute(s.name, u.parent), s.within(outer)
+	optional := s.caught&badImport != 0
+	if optional {
+		w.doubt(u.name, target, s.members)
+	}
+	if target == "" || optional && (outer.caught&badImport != 0 || !w.followOptional) {
+		return
+	}
+	if u.leads {
+		w.origin.Import = target
+	}
+	v := w.load(target, g)
+	if v == nil || v.folders == nil {
+		return
+	}
+	for _, member := range s.members {
+		if !slices.Contains(v.doubted, member) || optional {
+			w.load(target+"."+member, g)
+		}
+	}
+}
+
+// carryOut carries out a step other than an import.
+func (w *walker) carryOut(s step, u unit, g guard) {
+	r := w.result
+	switch s.kind {
+	case openStep:
+		w.open(Load{Origin: w.origin, Path: s.name, Optional: g.caught&badLibrary != 0, Global: s.global, Loader: w.loaderFor(u.name)})
+	case guessStep:
+		w.openLike(s.name, u)
+	case symbolStep:
+		if g.caught&noSymbol == 0 {
+			r.Lookups = append(r.Lookups, Lookup{w.origin, s.name, s.members[0]})
+		}
+	case prependStep, appendStep:
+		w.addFolder(s.kind, s.name)
+		r.Settings = append(r.Settings, Setting{Origin: w.origin, Variable: SearchPath, Folders: []string{s.name}})
+	case setStep, exportStep:
+		r.Settings = append(r.Settings, Setting{w.origin, s.name, s.members, s.kind == exportStep})
+	case flagsStep:
+		if s.caught != anyFailure {
+			w.lazy = s.lazy
+		}
+	case stubStep:
+		w.modules[s.name] = &visit{}
+	case callStep:
+		if g.caught == 0 && r.Packages[topOf(s.name)] != "" {
+			r.Calls = append(r.Calls, w.origin.Span)
+		}
+	}
+}
+
+func (w *walker) addFolder(kind stepKind, folder string) {
+	switch {
+	case kind == prependStep && (len(w.folders) == 0 || w.folders[0] != folder):
+		w.folders = slices.Concat([]string{folder}, slices.DeleteFunc(slices.Clone(w.folders), func(other string) bool { return other == folder }))
+	case !slices.Contains(w.folders, folder):
+		w.folders = append(slices.Clip(w.folders), folder)
+	default:
+		return
+	}
+	for name, v := range w.modules {
+		if v == nil {
+			delete(w.modules, name) // it may be found now
+		}
+	}
+}
+
+// doubt notes the submodules that a package imports optionally.
+func (w *walker) doubt(name, target string, members []string) {
+	v := w.modules[name]
+	if v == nil {
+		return
+	}
+	if member, inside := strings.CutPrefix(target, name+"."); inside {
+		members = []string{member}
+	} else if target != name {
+		return
+	}
+	v.doubted = append(v.doubted, members...)
+}
+
+// absolute resolves the dots of a relative import. It returns "" if they climb too far.
+func absolute(name, parent string) string {
+	rest := strings.TrimLeft(name, ".")
+	if rest == name {
+		return name
+	}
+	for range len(name) - len(rest) - 1 {
+		parent = parent[:max(strings.LastIndexByte(parent, '.'), 0)]
+	}
+	if parent == "" || rest == "" {
+		return parent
+	}
+	return parent + "." + rest
+}

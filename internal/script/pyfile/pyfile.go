@@ -1,0 +1,157 @@
+// Package pyfile holds the front ends for Python files and notebooks.
+//
+// Invariant: each only chooses an interpreter and launches it. What the code
+// then loads is for package python, as it is when a script starts it.
+package pyfile
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/env"
+	"ldlens/internal/layout"
+	"ldlens/internal/machine"
+	"ldlens/internal/python"
+	"ldlens/internal/script"
+	"ldlens/internal/source"
+)
+
+// Format is a Python file.
+var Format = &script.Format{Name: "Python", Patterns: []string{"*.py"}, Comment: "#", Run: run}
+
+// Syntax marks the launch of a file or a notebook that is checked for its own sake.
+var Syntax = &env.Syntax{Reader: "Python"}
+
+// SelectedVariable names the interpreter that the user has chosen, as in an editor.
+const SelectedVariable = "LDLENS_PYTHON"
+
+// Is reports whether a format is a Python file or a notebook.
+func Is(format *script.Format) bool { return format == Format || format == Notebook }
+
+func run(e *script.Evaluator, file *source.File) {
+	name := e.Name.String()
+	words := interpreter(e, file)
+	switch top, module := python.ModuleOf(e.View, name); {
+	case words == nil:
+		return
+	case python.IsTest(name):
+		e.Dir = projectOf(e.View, top)
+		words = append(words, "-m", "pytest", name)
+	case top != e.Dir && path.Ext(name) == ".py" && python.RunsAsModule(file):
+		e.Dir = top
+		words = append(words, "-m", strings.TrimSuffix(module, ".__init__"))
+		if path.Base(name) == "__init__.py" {
+			words[len(words)-2], words[len(words)-1] = "-c", "import "+words[len(words)-1]
+		}
+	default:
+		words = append(words, name)
+	}
+	launch(e, file, wordsOf(words))
+}
+
+func wordsOf(texts []string) (words []script.Word) {
+	for _, text := range texts {
+		words = append(words, script.Word{Value: env.Text(text)})
+	}
+	return words
+}
+
+func launch(e *script.Evaluator, file *source.File, words []script.Word) {
+	for i := range words {
+		words[i].Span = file.Span(0, 0)
+	}
+	e.Run(script.Command{Words: words, Statement: file.Span(0, 0), Syntax: Syntax})
+}
+
+func skip(e *script.Evaluator, file *source.File, why string) {
+	e.Mistake(script.Mistake{Rule: script.UnreadRule, Weight: script.Remark, Span: file.Span(0, 0), Message: why + ", so the file is not checked"})
+}
+
+// interpreter returns the words that start a file's Python, or nil if it has none.
+func interpreter(e *script.Evaluator, file *source.File) []string {
+	if selected := e.Env.Likely(SelectedVariable); selected != "" {
+		return []string{selected}
+	}
+	names := []string{"python3", "python"}
+	if shebang, ok := script.ParseShebang(file.Text); ok {
+		// A file that ends in .py is as often started by "python FILE", so a stale #! line need not matter.
+		isStarted := e.View.Stat(shebang.Interpreter).Executable() || path.Ext(file.Path) != ".py"
+		if python.IsInterpreter(shebang.Interpreter) && isStarted {
+			return append([]string{shebang.Interpreter}, shebang.Args...)
+		}
+		names = slices.Insert(names, 0, shebang.Program())
+	}
+	if found := usualInterpreter(e, names...); found != "" {
+		return []string{found}
+	}
+	skip(e, file, "no Python is found")
+	return nil
+}
+
+// usualInterpreter returns the first of some names in the project's environment, the active one, or PATH. It may be "".
+func usualInterpreter(e *script.Evaluator, names ...string) string {
+	for _, name := range names {
+		for _, prefix := range environments(e) {
+			if program := prefix + "/bin/" + name; e.View.Stat(program).Executable() {
+				return program
+			}
+		}
+		if program, found := e.Host.Which(e, name); found == env.Yes {
+			return program
+		}
+	}
+	return ""
+}
+
+// environments returns the project's own environment and the active one, as far as there are any.
+func environments(e *script.Evaluator) (prefixes []string) {
+	for folder := e.Dir; len(folder) > 1 && prefixes == nil; folder = path.Dir(folder) {
+		for _, prefix := range []string{folder + "/.venv", folder + "/venv"} {
+			if e.View.Stat(prefix + "/bin/python").Executable() {
+				prefixes = append(prefixes, prefix)
+			}
+		}
+		// An environment in the home folder is not for every project below it.
+		if layout.IsRepository(e.View, folder) || path.Dir(folder) == e.Env.Likely("HOME") {
+			break
+		}
+	}
+	// An installed file belongs to the environment that holds it.
+	if site := layout.Packages.Root(e.Dir); site != "" {
+		prefixes = slices.Insert(prefixes, 0, path.Join(site, "../../.."))
+	}
+	if active := e.Env.Likely("VIRTUAL_ENV"); active != "" {
+		prefixes = append(prefixes, active)
+	}
+	return prefixes
+}
+
+// projectOf returns the nearest folder that is the top of a project, or else the one given.
+func projectOf(view *machine.View, start string) string {
+	for folder := start; len(folder) > 1; folder = path.Dir(folder) {
+		holds := func(name string) bool { return view.Stat(folder + "/" + name).Exists() }
+		if slices.ContainsFunc([]string{"pyproject.toml", "setup.py", "pytest.ini", ".git", ".venv"}, holds) {
+			return folder
+		}
+	}
+	return start
+}
+
+// MayBeProgram rules out most of the files that IsProgram would, without the machine having to remember them.
+func MayBeProgram(m *machine.Machine, file string) bool {
+	name, folder := path.Base(file), path.Dir(file)
+	switch {
+	case layout.Packages.In(folder) || layout.Vendored.In(folder) || machine.BelongsToSystem(file) || path.Base(folder) == ".ipynb_checkpoints":
+		return false
+	case name == "__main__.py" || path.Ext(name) != ".py" || python.IsTest(name):
+		return true
+	}
+	return !m.PeekInfo(folder+"/__init__.py").Exists() || m.PeekInfo(file).Executable() && name != "__init__.py"
+}
+
+// IsProgram reports whether a Python file or notebook that a scan has found is one of the project's own programs.
+// The modules of a package are checked through the programs that import them.
+func IsProgram(view *machine.View, file string) bool {
+	return MayBeProgram(view.Machine, file) && layout.Installed(view, path.Dir(file)) == ""
+}
