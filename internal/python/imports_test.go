@@ -63,8 +63,8 @@ func TestImportsOf(t *testing.T) {
 		"if x:\n import a, b\nelif y:\n raise E\nelse:\n import b":     "a? b b",
 		"if TYPE_CHECKING:\n import a\nelse:\n import b":               "b",
 		"if sys.platform != \"win32\":\n import a\nelse:\n import b":   "a",
-		"if not TYPE_CHECKING or x:\n import a":                        "a?",
-		"if __name__ == '__main__':\n import a\nif (n := 1): import b": "a b?",
+		"if TYPE_CHECKING or x:\n import a":                            "a?",
+		"if __name__ == '__main__':\n import a\nif (n := x): import b": "a b?",
 		"import a\nraise SystemExit\nimport b":                         "a",
 	} {
 		for _, saved := range []string{text, "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") + "\r\n"} {
