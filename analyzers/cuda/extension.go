@@ -25,11 +25,11 @@ func (s scene) checkExtension() {
 	if usesPip(s.launch) {
 		run = launch.SetupPy(s.View, s.launch)
 	}
-	choosesItself := func(setting python.Setting) bool {
-		return slices.Contains([]string{"CUDA_HOME", "CUDA_PATH", "PATH", python.Unknown}, setting.Variable)
-	}
-	if run == nil || run.Calls == nil || slices.ContainsFunc(run.Settings, choosesItself) || s.launch.Effects.Level >= script.Built {
+	if run == nil || run.Calls == nil || s.launch.Effects.Level >= script.Built {
 		return
+	}
+	if slices.ContainsFunc([]string{"CUDA_HOME", "CUDA_PATH", "PATH"}, run.Sets) {
+		return // it chooses a toolkit itself
 	}
 	torch := toolkit.TorchVersion(s.View, run.Packages["torch"])
 	home, chosenBy, decided := s.torchHome()

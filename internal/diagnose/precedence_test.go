@@ -18,10 +18,11 @@ type overlap struct {
 }
 
 const (
-	mac    = "macos 12.6 arm64\n"
-	copyX  = "lib /opt/x/lib/libx.so\n"
-	app    = "exe /srv/app needs=libx.so"
-	cached = "\n-- etc/ld.so.conf --\n/opt/x/lib"
+	mac     = "macos 12.6 arm64\n"
+	python3 = "exe /usr/bin/python3\n"
+	copyX   = "lib /opt/x/lib/libx.so\n"
+	app     = "exe /srv/app needs=libx.so"
+	cached  = "\n-- etc/ld.so.conf --\n/opt/x/lib"
 )
 
 var missOverlaps = []overlap{
@@ -33,6 +34,10 @@ var missOverlaps = []overlap{
 		"LD_PRELOAD=/opt/32/libx.so ./app"},
 	{"unusableFile replacedVariable notSearched absent", copyX + "lib /opt/32/libx.so arch=i386\n" + app,
 		"export LD_LIBRARY_PATH=/opt/x/lib\nLD_LIBRARY_PATH=/opt/32\n./app"},
+	{"unusableFile lateSetting wrongArgument notSearched absent", python3 + "lib /srv/libx.so\nlib /opt/32/libx.so arch=i386\n-- srv/open.py --\n" +
+		"import ctypes, sys\nsys.path.append('/srv')\nctypes.CDLL('libx.so')", "LD_LIBRARY_PATH=/opt/32 python3 open.py"},
+	{"wrongArgument wrongOpenedPath replacedVariable notSearched absent", python3 + copyX + "-- srv/open.py --\nimport ctypes\nctypes.CDLL('./libx.so')",
+		"export LD_LIBRARY_PATH=/opt/x/lib\nLD_LIBRARY_PATH=/opt\npython3 open.py"},
 	{"replacedVariable replacedDefaults wrongEntry wrongName notSearched absent", mac + "exe /srv/app needs=@rpath/libx.dylib\nlib /usr/local/lib/libx.dylib",
 		"export DYLD_FALLBACK_LIBRARY_PATH=/usr/local/lib\nDYLD_FALLBACK_LIBRARY_PATH=lib\n./app"},
 	{"wrongEntry brokenRpath staleCache notSearched absent", copyX + app + " runpath=RIGIN/../opt/x/lib" + cached,

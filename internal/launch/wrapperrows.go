@@ -43,6 +43,7 @@ var wrappers = sync.OnceValue(func() map[string]wrapper {
 			"-bootstrap -outfile-pattern -errfile-pattern -d --depth --cpu-bind",
 		sets: "-x -genv -env --genv --env",
 	}
+	tini := wrapper{flags: "-s -g -w -v", valued: "-p -e"}
 	debugger := wrapper{
 		flags: "-q -quiet --quiet -silent --silent -batch --batch -batch-silent --batch-silent -args --args -n -nx --nx -nh --nh -tui --tui " +
 			"-return-child-result --return-child-result",
@@ -70,6 +71,12 @@ var wrappers = sync.OnceValue(func() map[string]wrapper {
 		"caffeinate": {flags: "-d -i -m -s -u", valued: "-t"},
 		"arch":       {flags: "-x86_64 -arm64 -arm64e -i386"},
 		"xvfb-run":   {flags: "-a --auto-servernum", valued: "-s -n"},
+
+		"tini": tini, "tini-static": tini, "docker-init": tini,
+		"dumb-init": {flags: "-c --single-child -v --verbose", valued: "-r --rewrite"},
+		"catatonit": {flags: "-g"},
+		"gosu":      {operands: 1},
+		"su-exec":   {operands: 1},
 
 		"gdb":      debugger,
 		"cuda-gdb": debugger,

@@ -137,7 +137,7 @@ func (e *evaluator) act(function string, args arguments) value {
 		e.add(step{kind: callStep, name: function, start: args.start, end: args.end})
 	default:
 		e.mayWrite = e.mayWrite || slices.Contains(writers, topOf(function))
-		e.guessed = e.guessed || slices.Contains(openers, function[strings.LastIndexByte(function, '.')+1:]+"(")
+		e.guessed = e.guessed || slices.Contains(openers, lastName(function)+"(")
 	}
 	return value{}
 }

@@ -1,9 +1,12 @@
 package python
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"ldlens/internal/source"
 )
 
 const preamble = "import ctypes, os, platform, sys, os.path as osp\nfrom ctypes import *\nfrom pathlib import Path\n"
@@ -61,5 +64,25 @@ func TestValuesThatDoubleAreBounded(t *testing.T) {
 	text := "s = 'a'\nl = [s]\ndef f():\n g(); g()\n" + strings.Repeat("s = s + s; l = [l, l]; m = l + l\n", 200) + "import last"
 	if got := describe(stepsOf(t, text)); got != "last" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestCallsGiveTheirArguments(t *testing.T) {
+	file := source.NewFile("/p/setup.py", `from setuptools import Extension as E
+import os
+folders = ["/opt/lib"]
+folders.append(os.path.dirname(__file__) + "/" + tag)
+if fast:
+    E("geo", library_dirs=folders, **more)`)
+	calls := Calls(emptyView(t), file, "Extension")
+	if len(calls) != 1 || !calls[0].Spread || calls[0].Span.Line() != 6 {
+		t.Fatalf("got %+v", calls)
+	}
+	folders := calls[0].Named["library_dirs"]
+	if got := fmt.Sprint(calls[0].Positional, folders); got != "[[geo]] [/opt/lib /p/…]" {
+		t.Errorf("got %s", got)
+	}
+	if !folders[0][0].Verbatim() || folders[1].Span().Line() != 4 {
+		t.Errorf("the folders are placed at %q and %q", folders[0].Span().Text(), folders[1].Span().Text())
 	}
 }

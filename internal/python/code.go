@@ -19,7 +19,7 @@ type code struct {
 }
 
 // actions are the marks of a file that may do more than import.
-var actions = slices.Concat(openers, []string{"sys.path", "addsitedir(", "setdlopenflags(", "CUDAExtension("})
+var actions = slices.Concat(openers, []string{"sys.path", "addsitedir(", "setdlopenflags(", "CUDAExtension(", "KMP_DUPLICATE_LIB_OK"})
 
 // importsOnly returns the code of a file whose assignments and functions are passed over.
 func importsOnly(view *machine.View, text string) *code {
@@ -73,14 +73,17 @@ func outlineOf(file *source.File) *outline {
 	})
 }
 
+func (w *world) evaluator(name string, main bool) *evaluator {
+	return &evaluator{world: w, system: systemOf(w.view), file: name, main: main, names: map[string]value{}, settled: map[int]bool{}}
+}
+
 // evaluate returns the code of a file in one program. The name is its __file__.
 func (w *world) evaluate(file *source.File, name string, main bool) *code {
 	o := outlineOf(file)
 	if main && o.restarts {
 		return &code{} // it may start itself again, with another library path, before it imports anything
 	}
-	e := evaluator{world: w, system: systemOf(w.view), file: name, main: main, names: map[string]value{}}
-	e.settled = map[int]bool{}
+	e := w.evaluator(name, main)
 	e.block(o.statements)
 	unsettled := slices.ContainsFunc(o.opening, func(start int) bool { return !e.settled[start] })
 	guessed := e.guessed && o.opening != nil

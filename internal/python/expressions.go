@@ -9,12 +9,20 @@ import (
 )
 
 func (e *evaluator) expression(tokens []token) value {
-	e.depth++
-	defer func() { e.depth-- }()
 	e.work += len(tokens) / 8
 	if len(tokens) == 0 || e.depth > maxNesting || e.work > maxWork {
 		return value{}
 	}
+	e.depth++
+	result := e.operation(tokens)
+	e.depth--
+	if result.end == 0 {
+		result.start, result.end = tokens[0].start, tokens[len(tokens)-1].end
+	}
+	return result
+}
+
+func (e *evaluator) operation(tokens []token) value {
 	if len(tokens) == 1 {
 		return e.atom(tokens[0])
 	}
@@ -38,15 +46,32 @@ func (e *evaluator) expression(tokens []token) value {
 		truth, known := e.expression(tokens[1:]).truth()
 		return boolean(!truth, known)
 	}
-	for _, operators := range []string{"== != is in < > <= >=", "|", "+ -", "/ % * & @ ^ ~"} {
-		for i, t := range slices.Backward(tokens) {
-			isOperator := t.kind == operator && t.text != "." || t.text == "is" || t.text == "in"
-			if isOperator && slices.Contains(strings.Fields(operators), t.text) {
-				return e.binary(tokens[:i], t.text, tokens[i+1:])
-			}
+	weakest := 0
+	for i, t := range tokens {
+		if strengthOf(t) <= strengthOf(tokens[weakest]) {
+			weakest = i
 		}
 	}
-	return e.chain(tokens)
+	if strengthOf(tokens[weakest]) == notAnOperator {
+		return e.chain(tokens)
+	}
+	return e.binary(tokens[:weakest], tokens[weakest].text, tokens[weakest+1:])
+}
+
+const notAnOperator = 5
+
+func strengthOf(t token) int {
+	switch t.text {
+	case "==", "!=", "is", "in", "<", ">", "<=", ">=":
+		return 1
+	case "|":
+		return 2
+	case "+", "-":
+		return 3
+	case "/", "%", "*", "&", "@", "^", "~":
+		return 4
+	}
+	return notAnOperator
 }
 
 func (e *evaluator) list(tokens []token) value {

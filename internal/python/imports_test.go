@@ -9,14 +9,19 @@ import (
 	"ldlens/internal/source"
 )
 
-// stepsOf evaluates a text as the program /home/u/app/main.py, on a Linux machine that has no files.
-func stepsOf(t testing.TB, text string) []step {
+func emptyView(t testing.TB) *machine.View {
 	t.Helper()
 	m, err := machine.New(machine.Options{Root: t.TempDir(), OS: machine.Linux, Arch: machine.X86_64})
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := &world{view: m.View(), dir: "/work", variables: map[string]value{"HOME": textOf("/home/u")}}
+	return m.View()
+}
+
+// stepsOf evaluates a text as the program /home/u/app/main.py, on a Linux machine that has no files.
+func stepsOf(t testing.TB, text string) []step {
+	t.Helper()
+	w := &world{view: emptyView(t), dir: "/work", variables: map[string]value{"HOME": textOf("/home/u")}}
 	return w.evaluate(source.NewFile("/home/u/app/main.py", text), "/home/u/app/main.py", true).steps
 }
 

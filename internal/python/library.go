@@ -228,6 +228,9 @@ func (e *evaluator) call(callee value, args arguments) value {
 	case class:
 		return e.construct(callee, args)
 	case reference:
+		if e.watch != nil {
+			e.watch(callee.text, args)
+		}
 		return e.callLibrary(callee.text, args).from(args.positional...)
 	}
 	if e.world != nil && uses(e.now.text, openers...) && !e.settled[e.now.start] {

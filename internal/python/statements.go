@@ -33,7 +33,9 @@ type evaluator struct {
 	// settled are the offsets of the statements that did not run, or whose library is known.
 	settled map[int]bool
 	// guessed means that it opens a library whose path is not known.
-	guessed                bool
+	guessed bool
+	// watch, if it is not nil, is told of each call of another module's function.
+	watch                  func(function string, args arguments)
 	work, depth, inHandler int
 }
 

@@ -17,6 +17,8 @@ type value struct {
 	function *function
 	// fromDir means that a path was built from the working folder.
 	fromDir bool
+	// start and end are the offsets of the expression that made it.
+	start, end int
 }
 
 type kind uint8

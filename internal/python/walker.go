@@ -169,7 +169,7 @@ func (w *walker) load(name string, g guard) *visit {
 
 // noteStray reports whether a module that was not found is there for another Python.
 func (w *walker) noteStray(name string, folders []string, g guard) bool {
-	file := w.stray(w.view, folders, name[strings.LastIndexByte(name, '.')+1:])
+	file := w.stray(w.view, folders, lastName(name))
 	noted := slices.ContainsFunc(w.result.Strays, func(s Stray) bool { return s.Path == file })
 	if file != "" && g.caught&noModule == 0 && !noted {
 		w.result.Strays = append(w.result.Strays, Stray{w.origin, name, file})

@@ -55,6 +55,9 @@ func (w *Workspace) configured(start env.Env, settings *config.Config) env.Env {
 	for _, pair := range settings.Env {
 		set(pair.Key.Text, extended(pair.Key.Text, pair.Value.Text, start))
 	}
+	if w.options.Python != "" {
+		set(pyfile.SelectedVariable, env.Text(w.options.Python))
+	}
 	for _, pair := range w.options.Env {
 		if name, value, ok := strings.Cut(pair, "="); ok {
 			set(name, env.Text(value))

@@ -39,6 +39,8 @@ type Options struct {
 	Env []string
 	// Command, if not "", is a shell line that Check checks too, as if it were typed in the working folder.
 	Command string
+	// Python, if not "", is the interpreter that the user has selected for Python files.
+	Python string
 	// Login makes entry points start from the user's start-up files, evaluated.
 	Login      bool
 	Severities map[string]analysis.Severity
