@@ -11,7 +11,7 @@ import (
 
 const progressInterval = 200 * time.Millisecond
 
-// A progress is one scan of the workspace, as the user sees it.
+// A progress is one scan of the workspace, or the reading of one archive, as the user sees it.
 type progress struct {
 	number      int
 	done, total atomic.Int64
@@ -35,7 +35,10 @@ func (s *server) beginProgress() *progress {
 	}
 	s.scan = p
 	if s.client.progress {
-		go s.showProgress(ctx, p)
+		token := protocol.String(fmt.Sprint("ldlens/scan/", p.number))
+		go s.showProgress(ctx, p, token, "looking for scripts and binaries", func(done, total int64) string {
+			return fmt.Sprintf("checked %d of %d files", done, total)
+		})
 	}
 	return p
 }
@@ -46,25 +49,24 @@ func (s *server) endProgress() {
 	s.scan.finish()
 }
 
-func (s *server) showProgress(scan context.Context, p *progress) {
-	token := protocol.String(fmt.Sprint("ldlens/scan/", p.number))
+func (s *server) showProgress(work context.Context, p *progress, token protocol.String, opening string, describe func(done, total int64) string) {
 	if _, err := s.conn.Call(s.ctx, protocol.MethodWindowWorkDoneProgressCreate, &protocol.WorkDoneProgressCreateParams{Token: token}, nil); err != nil {
 		return
 	}
 	send := func(value any) {
 		s.notify(protocol.MethodProgress, &protocol.ProgressParams{Token: token, Value: encode(value)})
 	}
-	send(&protocol.WorkDoneProgressBegin{Kind: "begin", Title: "ldlens", Message: new("looking for scripts and binaries"), Percentage: new(uint32(0))})
+	send(&protocol.WorkDoneProgressBegin{Kind: "begin", Title: "ldlens", Message: &opening, Percentage: new(uint32(0))})
 	ticker := time.NewTicker(progressInterval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ticker.C:
 			if done, total := p.done.Load(), p.total.Load(); done > 0 && done <= total {
-				message := fmt.Sprintf("checked %d of %d files", done, total)
+				message := describe(done, total)
 				send(&protocol.WorkDoneProgressReport{Kind: "report", Message: &message, Percentage: new(uint32(100 * done / total))})
 			}
-		case <-scan.Done():
+		case <-work.Done():
 			send(&protocol.WorkDoneProgressEnd{Kind: "end"})
 			return
 		}

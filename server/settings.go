@@ -141,6 +141,7 @@ func (s *server) restart() (err error) {
 	options := s.options.Workspace
 	s.warnOfSettings(settings.mistake, settings.apply(&options, folders))
 	options.Login, options.Progress = true, s.beginProgress().report
+	options.Reading = s.newReadings().report
 	if running != nil {
 		return running.Reset(options, folders)
 	}
