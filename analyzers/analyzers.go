@@ -3,6 +3,7 @@ package analyzers
 
 import (
 	"ldlens/analyzers/builds"
+	"ldlens/analyzers/conflicts"
 	"ldlens/analyzers/cuda"
 	"ldlens/analyzers/exports"
 	"ldlens/analyzers/libraries"
@@ -25,6 +26,8 @@ var All = []*analysis.Analyzer{
 	libraries.Analyzer,
 
 	targets.Analyzer,
+
+	conflicts.Analyzer,
 
 	rpaths.Analyzer,
 }

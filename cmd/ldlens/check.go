@@ -42,6 +42,7 @@ func (a *app) checkCommand() *cobra.Command {
 	a.addScanFlags(command)
 	command.Flags().StringVarP(&line, "command", "c", "", "check a shell `LINE` as if it were typed in the working folder")
 	command.Flags().BoolVar(&watch, "watch", false, "report again whenever the findings change")
+	a.addPIDFlag(command, a.checkProcess)
 	return command
 }
 

@@ -40,6 +40,7 @@ func (a *app) treeCommand() *cobra.Command {
 	a.addBatchFlags(command, report.Text, report.JSON)
 	command.Flags().BoolVar(&all, "all", false, "repeat a library under every file that needs it")
 	command.Flags().BoolVar(&symbols, "symbols", false, "also bind every symbol, and list those that are missing")
+	a.addPIDFlag(command, a.drawProcess)
 	return command
 }
 

@@ -56,6 +56,7 @@ var ruleSeverities = map[Severity]string{
 	Warning: `build-folder clobbered-path dropped-variable early-expansion empty-entry empty-rpath foreign-rpath-token foreign-variable joined-rpaths
 		late-rpath late-setting lost-setting missing-folder misspelt-variable newer-system not-relocatable relative-rpath unexported-variable
 		unread-line unreadable-file wrong-install-name
+		late-sanitizer mixed-mpi replaced-openssl stale-mapping two-openmp-runtimes two-versions
 		cuda-missing-kext cuda-mixed-toolkits cuda-no-driver cuda-off-path cuda-unsupported-system cuda-wrong-home doctor-driver doctor-toolkit`,
 	Info: `analysis-limit bare-install-name duplicate-rpath internal-error`,
 	Hint: `dead-rpath`,
@@ -143,6 +144,7 @@ var localRules = sync.OnceValue(func() []string {
 	return strings.Fields(`missing-file missing-folder missing-library missing-module missing-program missing-symbol wrong-folder
 		shadowed-library stale-cache unusable-library refused-binary newer-system dropped-variable foreign-variable empty-entry
 		late-setting unexported-variable wrong-shell build-folder dead-rpath unsearched-path cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler
+		late-sanitizer mixed-mpi replaced-openssl two-openmp-runtimes two-versions
 		cuda-missing-kext cuda-mixed-toolkits cuda-no-driver cuda-no-gpu-code cuda-off-path cuda-unsupported-system cuda-wrong-home`)
 })
 

@@ -51,7 +51,9 @@ func Entry(pass *analysis.Pass) (causes []Cause) {
 	} else {
 		causes = append(causes, d.settingCauses()...)
 	}
-	return slices.DeleteFunc(causes, func(c Cause) bool { return c.Excuse != "" })
+	causes = slices.DeleteFunc(causes, func(c Cause) bool { return c.Excuse != "" })
+	d.namePackages(causes)
+	return causes
 }
 
 // Launch diagnoses one launch of an entry point.

@@ -24,7 +24,6 @@ var missExplanations = []func(*miss) (Cause, bool){
 	(*miss).unusableFile,     // the loader met a file of that name, and will say so
 	(*miss).lateSetting,      // Python code names the right folder, where the loader does not look
 	(*miss).wrongArgument,    // Python code opens it by a name that does not lead to it
-	(*miss).wrongOpenedPath,  // code names the file itself
 	(*miss).replacedVariable, // the search path was right, until a later line
 	(*miss).replacedDefaults, // the default folders were right, until a setting
 	(*miss).wrongEntry,       // the search path is nearly right

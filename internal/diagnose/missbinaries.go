@@ -138,7 +138,7 @@ func (m *miss) wrongName() (Cause, bool) {
 	hasRpath := slices.ContainsFunc(m.steps, func(step loader.Step) bool { return step.Owner != nil })
 	var problem string
 	switch {
-	case isListed(m.need):
+	case isListed(m.need) && (m.copies == nil || !strings.Contains(m.need.Name, "/")):
 		return Cause{}, false
 	case isRelative(m.need):
 		problem = "is not a full path, so it is sought from the working folder and in no rpath"

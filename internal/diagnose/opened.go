@@ -120,18 +120,6 @@ func (l *load) mayLoadOtherwise(library opened.Library, fault *loader.Fault, c C
 	return library.Need == opened.Optional && opened.Computes(l.view, l.process.ImageOf(library.Caller).File)
 }
 
-// wrongOpenedPath explains a library that code opens by a path at which it is not.
-func (m *miss) wrongOpenedPath() (Cause, bool) {
-	if m.need.Role != loader.Opened || m.usesRunPath() || !strings.Contains(m.need.Name, "/") || m.copies == nil {
-		return Cause{}, false
-	}
-	problem := "does not exist"
-	if isRelative(m.need) {
-		problem = "is sought from the working folder, and is not there"
-	}
-	return because(WrongName, "%s %s; the library is in %s", m.name, problem, m.copies[0]), true
-}
-
 // explainSearch explains a search that a product such as Java or Qt makes by itself.
 func (l *load) explainSearch(search opened.Search) Cause {
 	near := []string{path.Dir(realPath(l.program())), path.Dir(l.pass.Entry.Path), l.Dir}

@@ -94,7 +94,7 @@ func (e *explainer) indirect(p []string) string {
 	if file := cmp.Or(e.anywhere(p[0])...); file != "" {
 		return fmt.Sprintf("%s needs %s, which is in %s; -L does not count for a library's own needs, so pass %s", p[1], p[0], path.Dir(file), terminal.Command("-Wl,-rpath,"+path.Dir(file)))
 	}
-	return fmt.Sprintf("%s needs %s, which is in no usual place here: %s", p[1], p[0], e.whereFrom(p[0]))
+	return fmt.Sprintf("%s needs %s, which is in no usual place here: %s", p[1], p[0], e.whereFrom(p[0], ""))
 }
 
 // usualLibraries are the system's libraries that are most often left out of a link.

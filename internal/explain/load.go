@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/packages"
 	"ldlens/internal/toolkit"
 )
 
@@ -47,6 +48,7 @@ func (e *explainer) request(program string) loader.Request {
 }
 
 func (e *explainer) word(cause diagnose.Cause) string {
+	cause = cause.WithPackage(e.view, e.env)
 	e.Related = append(e.Related, cause.Evidence...)
 	return cause.Message()
 }
@@ -78,7 +80,7 @@ func (e *explainer) missing(f failure) string {
 	}
 	copies, name := e.copies(f), f.library
 	if e.otherMachine != "" {
-		return name + " is not installed where the program ran, or its folder is not searched there: " + e.whereFrom(name)
+		return name + " is not installed where the program ran, or its folder is not searched there: " + e.whereFrom(name, e.file(f.requester))
 	}
 	if strings.Contains(name, "/") && e.view.OS == machine.Linux && !slices.Contains(copies, name) {
 		if len(copies) > 0 {
@@ -91,7 +93,7 @@ func (e *explainer) missing(f failure) string {
 	}
 	if len(copies) == 0 {
 		other := diagnose.OtherVersion(e.view, name, append(e.libraryPath(), e.systemFolders()...))
-		return name + " is not in any usual place on this machine: " + cmp.Or(other, e.whereFrom(name))
+		return name + " is not in any usual place on this machine: " + cmp.Or(other, e.whereFrom(name, e.file(f.requester)))
 	}
 	folder := path.Dir(copies[0])
 	switch {
@@ -109,8 +111,8 @@ func (e *explainer) missing(f failure) string {
 	return fmt.Sprintf("%s is in %s, which is not searched", name, folder)
 }
 
-// whereFrom says how to get a library that is not installed.
-func (e *explainer) whereFrom(name string) string {
+// whereFrom says how to get a library that is not installed. The user is the file that needs it, or "".
+func (e *explainer) whereFrom(name, user string) string {
 	leaf := path.Base(name)
 	switch which := toolkit.ToolkitsWith(leaf); {
 	case toolkit.IsDriverLibrary(name):
@@ -119,6 +121,15 @@ func (e *explainer) whereFrom(name string) string {
 		return fmt.Sprintf("it is part of cuDNN %d, which is installed apart from the toolkit", toolkit.NameVersion(leaf)[0])
 	case which != "":
 		return "it is part of " + which + "; install that, or a build of the program for a toolkit that is there. A link to another version does not work"
+	}
+	if e.otherMachine == "" {
+		answer := packages.For(e.view, packages.Query{Library: leaf, User: user, Env: e.env})
+		if answer.Command != "" {
+			e.Commands = append(e.Commands, answer.Command)
+		}
+		if answer.Clause != "" {
+			return answer.Clause
+		}
 	}
 	return "install the package that has it. If it is in an unusual place, the files here cannot settle where"
 }

@@ -60,20 +60,30 @@ func (p *printer) children(image *loader.Image, indent string) {
 		if !shown(need) {
 			continue
 		}
-		branch, below := "├── ", "│   "
-		if i == last {
-			branch, below = "└── ", "    "
-		}
-		p.Put(terminal.Plain, indent, branch)
-		if library := p.libraries[need]; library != nil {
-			p.library(library, indent+below)
-		} else {
+		below, library := p.branch(indent, i == last), p.libraries[need]
+		if library == nil {
 			p.Line(terminal.Faint, need.Name, " (shown under another file)")
+			continue
+		}
+		p.heading(library, below)
+		if library.Status == Found {
+			p.children(need.Image, below)
 		}
 	}
 }
 
-func (p *printer) library(library *Library, indent string) {
+// branch starts a line of the tree, and returns the indent of what goes below it.
+func (p *printer) branch(indent string, isLast bool) string {
+	if isLast {
+		p.Put(terminal.Plain, indent, "└── ")
+		return indent + "    "
+	}
+	p.Put(terminal.Plain, indent, "├── ")
+	return indent + "│   "
+}
+
+// heading draws a library, and the places in its search.
+func (p *printer) heading(library *Library, indent string) {
 	switch library.Status {
 	case Found:
 		p.Put(terminal.Cyan, library.Name)
@@ -94,9 +104,6 @@ func (p *printer) library(library *Library, indent string) {
 	}
 	for _, place := range library.Hides {
 		p.place(indent, "hides ", place)
-	}
-	if library.Status == Found {
-		p.children(library.need.Image, indent)
 	}
 }
 

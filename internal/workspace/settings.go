@@ -9,6 +9,7 @@ import (
 	"ldlens/internal/config"
 	"ldlens/internal/doctor"
 	"ldlens/internal/explain"
+	"ldlens/internal/running"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 )
@@ -18,7 +19,7 @@ var settingsFormat = &script.Format{Name: config.FileName, Comment: "#", Run: fu
 
 // Rules returns the rules of the analyzers, and those that ldlens has whatever the analyzers.
 func Rules(analyzers []*analysis.Analyzer) []analysis.Rule {
-	return analysis.Rules(append(withSettings(analyzers, nil), check.Doc, explain.Doc, doctor.Doc))
+	return analysis.Rules(append(withSettings(analyzers, nil), check.Doc, explain.Doc, doctor.Doc, running.Doc))
 }
 
 // withSettings adds the analyzer of ldlens.toml. The problems are those met in applying the saved file.

@@ -223,6 +223,9 @@ func (w *Workspace) Checker() *check.Checker {
 	return w.projectOf(w.cwd).checker
 }
 
+// OwnChecker returns the checker for the machine that the options alone describe, whatever a project says.
+func (w *Workspace) OwnChecker() *check.Checker { return w.projectOf("").checker }
+
 func (w *Workspace) locate(r region) (*project, string, *machine.Info, error) {
 	p := r.builder
 	if p == nil {

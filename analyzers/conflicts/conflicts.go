@@ -1,0 +1,96 @@
+package conflicts
+
+import (
+	_ "embed"
+	"path"
+	"strings"
+
+	"ldlens/internal/analysis"
+	"ldlens/internal/env"
+	"ldlens/internal/launch"
+	"ldlens/internal/loader"
+	"ldlens/internal/script"
+)
+
+//go:embed doc.go
+var doc string
+
+// Analyzer finds the parts of a process that do not go together.
+var Analyzer = &analysis.Analyzer{Name: "conflicts", Doc: doc, Run: run}
+
+// A subject is a launch, with all that its program opens.
+type subject struct {
+	*analysis.Pass
+	launch  *launch.Launch
+	process *loader.Process
+}
+
+func run(pass *analysis.Pass) {
+	// Launches share a process only if the loader's variables are the same, so one of them speaks for all.
+	seen := map[*loader.Process]bool{}
+	for _, started := range pass.Launches {
+		if started.Process == nil || started.Process.Standalone || started.Effects.Touches(started.Path) {
+			continue
+		}
+		s := subject{pass, started.Whole(), started.Whole().Process}
+		s.checkMPI()
+		s.checkSSH()
+		if !seen[s.process] {
+			seen[s.process] = true
+			s.checkOpenMP()
+			s.checkVersions()
+			s.checkSanitizer()
+		}
+	}
+	checkLastingSSH(pass)
+}
+
+func (s subject) name() string { return path.Base(s.launch.Path) }
+
+// report records a conflict that an image brings about, on the text that brings that image in.
+func (s subject) report(late *loader.Image, d analysis.Diagnostic) {
+	entry, onSearchPath := env.Entry{}, false
+	if late.LoadedBy != nil {
+		entry, onSearchPath = s.launch.EntryOf(late.LoadedBy.Winner)
+	}
+	if onSearchPath && entry.Span().InText() && entry.Span() != d.Span {
+		d.Related = append(d.Related, analysis.Note{Span: entry.Span(), Message: nameOf(late) + " is found through this"})
+	}
+	if span := s.launch.PluginOf(late).Span; span.InText() && s.Trace.Owns(span.Path()) && !d.Span.Valid() {
+		d.Span = span
+	} else if span.InText() {
+		d.Related = append(d.Related, analysis.Note{Span: span, Message: nameOf(late) + " is loaded because of this"})
+	}
+	d.Doubts |= analysis.AwaitsBuild.If(s.launch.Effects.Level >= script.Built)
+	s.ReportLaunch(s.launch, d)
+}
+
+// maySet reports whether a variable of the process may be set to anything but the value that means no.
+func (s subject) maySet(name string, no ...string) bool {
+	if _, seen := s.launch.Env.Lookup(name); !seen {
+		return false
+	}
+	value, passed := s.launch.Env.Passed(name)
+	text, known := value.Known()
+	for _, word := range no {
+		if known && strings.EqualFold(text, word) {
+			return false
+		}
+	}
+	return passed != env.No
+}
+
+func nameOf(image *loader.Image) string {
+	return image.Path[strings.LastIndexByte(image.Path, '/')+1:]
+}
+
+// stem returns a library's name without its suffix, its version, or the hash that a wheel adds: libomp for libomp-1a2b3c4d.so.5.
+func stem(image *loader.Image) string {
+	name := nameOf(image)
+	return name[:strings.IndexAny(name+".", ".-")]
+}
+
+// origin says how a library comes to be loaded.
+func origin(image *loader.Image) analysis.Note {
+	return analysis.Note{Message: image.Path + " is loaded for " + nameOf(image.LoadedBy.By)}
+}

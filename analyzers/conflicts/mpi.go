@@ -1,0 +1,146 @@
+package conflicts
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/analysis"
+	"ldlens/internal/launch"
+	"ldlens/internal/layout"
+	"ldlens/internal/loader"
+	"ldlens/internal/machine"
+	"ldlens/internal/object"
+)
+
+// An mpiFamily is the implementations of MPI that can start each other's programs.
+type mpiFamily struct {
+	name      string
+	symbol    string       // that only its library defines
+	launchers layout.Names // the files that its mpirun is a link to
+	needs     layout.Names // the libraries that only its launcher needs
+	outcome   string       // of starting its program with the other's launcher
+}
+
+var mpiFamilies = []mpiFamily{
+	{"Open MPI", "ompi_mpi_comm_world", layout.Names{"orterun", "prterun", "prte", "*.openmpi"},
+		layout.Names{"libopen-rte.*", "libopen-pal.*", "libprrte.*", "libpmix.*"}, "each process will run alone, as rank 0 of 1"},
+	{"MPICH", "MPIR_Dup_fn", layout.Names{"*.hydra", "*.mpich"},
+		nil, "each process will run alone, as rank 0 of 1, or abort in MPI_Init"},
+}
+
+var (
+	mpiLaunchers = layout.Names{"mpirun", "mpiexec", "mpirun.*", "mpiexec.*", "orterun", "prterun"}
+	mpiLibraries = []string{"libmpi", "libmpich"}
+)
+
+func (s subject) checkMPI() {
+	launcher := s.launch.Parent
+	for launcher != nil && !mpiLaunchers.Has(launcher.Name()) {
+		launcher = launcher.Parent
+	}
+	if launcher == nil || launcher.Status != launch.Found || startsOne(launcher) {
+		return
+	}
+	given := launcherFamily(s.View, launcher.Path)
+	library, wanted := s.mpiLibrary()
+	// An MPICH that is built with PMIx, as Ubuntu's is, runs under Open MPI's launcher.
+	if given == nil || wanted == nil || given == wanted || given.needs != nil && needsAny(library.File, given.needs) {
+		return
+	}
+	d := analysis.Diagnostic{
+		Rule: "mixed-mpi", Related: []analysis.Note{origin(library)}, Keys: []analysis.Key{analysis.LoadKey(s.process.Images[0].File.Path, launcher.Path)},
+		Message: fmt.Sprintf("%s uses %s's %s, but %s is %s's launcher: %s", s.name(), wanted.name, nameOf(library), launcher.Path, given.name, wanted.outcome),
+	}
+	word := launcher.Word()
+	if word.Span.InText() {
+		d.Span = word.Span
+	}
+	if own := ownLauncher(s.View, library, wanted); own != "" {
+		d.Related = append(d.Related, analysis.Note{Message: wanted.name + "'s launcher is " + own})
+		// A word is replaced only by one that needs no quotes.
+		if word.Span.InText() && strings.Trim(own, plainCharacters) == "" {
+			d.Fixes = []analysis.Fix{{Title: "Start it with " + own, Edits: word.Span.Replace(own)}}
+		}
+	}
+	s.report(library, d)
+}
+
+const plainCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+"
+
+// startsOne reports whether a launcher is asked for a single process, which needs no launcher at all.
+func startsOne(launcher *launch.Launch) bool {
+	counts := 0
+	for i, word := range launcher.Words[:len(launcher.Words)-1] {
+		if slices.Contains([]string{"-n", "-np", "--np"}, word.Value.String()) {
+			if launcher.Words[i+1].Value.String() != "1" {
+				return false
+			}
+			counts++
+		}
+	}
+	return counts == 1
+}
+
+// mpiLibrary returns the first library of the process that implements MPI.
+func (s subject) mpiLibrary() (*loader.Image, *mpiFamily) {
+	for _, image := range s.process.Images[1:] {
+		if image.File == nil || !slices.Contains(mpiLibraries, stem(image)) {
+			continue
+		}
+		for i, family := range mpiFamilies {
+			if defines(s.View, image.File, family.symbol) {
+				return image, &mpiFamilies[i]
+			}
+		}
+	}
+	return nil, nil
+}
+
+// defines is File.Defines for a name as C spells it.
+func defines(view *machine.View, file *object.File, symbol string) bool {
+	if file.Format == object.MachO {
+		symbol = "_" + symbol
+	}
+	return file.Defines(view, symbol, "")
+}
+
+func needsAny(file *object.File, names layout.Names) bool {
+	return slices.ContainsFunc(file.Needs, func(need object.Dependency) bool { return names.Has(path.Base(need.Name)) })
+}
+
+// launcherFamily returns the family of an mpirun, or nil.
+func launcherFamily(view *machine.View, launcher string) *mpiFamily {
+	file := view.RealPath(launcher)
+	binary, err := object.Open(view, file)
+	if hydra := path.Dir(file) + "/mpiexec.hydra"; err != nil && !machine.BelongsToSystem(file) && view.Stat(hydra).IsFile() {
+		file = hydra // Intel's mpirun is a script that starts it
+	}
+	for i, family := range mpiFamilies {
+		if family.launchers.Has(path.Base(file)) {
+			return &mpiFamilies[i]
+		}
+	}
+	for i, family := range mpiFamilies {
+		if err == nil && needsAny(binary.Slices[0], family.needs) {
+			return &mpiFamilies[i]
+		}
+	}
+	return nil
+}
+
+// ownLauncher returns the launcher that was installed with a library, or "".
+func ownLauncher(view *machine.View, library *loader.Image, family *mpiFamily) string {
+	const mostLevels = 4 // as from /usr/lib/x86_64-linux-gnu/openmpi/lib
+	prefix := path.Dir(library.File.Path)
+	for range mostLevels {
+		prefix = path.Dir(prefix)
+		for _, name := range []string{"mpirun", "mpiexec", "mpirun.openmpi", "mpirun.mpich"} {
+			if launcher := path.Join(prefix, "bin", name); view.Stat(launcher).Executable() && launcherFamily(view, launcher) == family {
+				return launcher
+			}
+		}
+	}
+	return ""
+}

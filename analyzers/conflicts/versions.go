@@ -1,0 +1,82 @@
+package conflicts
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose"
+	"ldlens/internal/loader"
+)
+
+// family returns what the sonames of a library's major versions share, or "" for a name without a version.
+func family(soname string) string {
+	name, number, _ := strings.Cut(soname, ".so")
+	unnumbered, hasNumber := strings.CutSuffix(strings.TrimRight(name, "0123456789."), "-")
+	switch {
+	case hasNumber:
+		return strings.TrimSuffix(unnumbered, "-x11") // libgtk-x11-2.0 became libgtk-3
+	case number != "":
+		return name
+	}
+	return ""
+}
+
+func (s subject) checkVersions() {
+	if s.process.Model == loader.Dyld {
+		return // each import names its library
+	}
+	firsts := make(map[string]*loader.Image, len(s.process.Images))
+	for _, image := range s.process.Images[1:] {
+		name := family(image.File.ID)
+		first := firsts[name]
+		if first == nil {
+			firsts[name] = image
+		} else if name != "" && first.File.ID != image.File.ID && !s.reportMisled(first, image) {
+			s.reportMisled(image, first)
+		}
+	}
+}
+
+// reportMisled reports a file that was linked with one version, and whose calls reach the other. It says whether there is one.
+func (s subject) reportMisled(reached, meant *loader.Image) bool {
+	needs := func(image, library *loader.Image) bool {
+		return slices.ContainsFunc(image.Needs, func(need *loader.Need) bool { return need.Image == library })
+	}
+	for _, user := range s.process.Images {
+		// A library that needs its other version stands in for it on purpose.
+		if !needs(user, meant) || user == reached || needs(meant, reached) || needs(user, reached) {
+			continue
+		}
+		symbol := s.misledImport(user, reached, meant)
+		if symbol == "" {
+			continue
+		}
+		s.report(meant, analysis.Diagnostic{
+			Rule: "two-versions", Related: []analysis.Note{origin(reached), origin(meant)}, Keys: []analysis.Key{analysis.LoadKey(user.File.Path, meant.File.ID)},
+			Message: fmt.Sprintf("%s may crash: %s was built for %s, but its calls, such as %s, reach %s, which is loaded first; build both against one version",
+				s.name(), nameOf(user), meant.File.ID, diagnose.Demangle(symbol), reached.File.ID),
+		})
+		return true
+	}
+	return false
+}
+
+// misledImport returns an import that both versions define, if the loader takes it from the one that was not meant.
+func (s subject) misledImport(user, reached, meant *loader.Image) string {
+	scope := s.process.Scope(user)
+	if at := slices.Index(scope, reached); at < 0 || at > slices.Index(scope, meant) {
+		return ""
+	}
+	symbols, err := user.File.Symbols(s.View)
+	if err != nil {
+		return ""
+	}
+	for _, symbol := range symbols.Imports() {
+		if !symbol.Weak && reached.File.Defines(s.View, symbol.Name, symbol.Version) && meant.File.Defines(s.View, symbol.Name, symbol.Version) {
+			return symbol.Name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,102 @@
+package opened_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"ldlens/analyzers/libraries"
+	"ldlens/internal/analysis"
+	"ldlens/internal/analysis/analysistest"
+	"ldlens/internal/testenv"
+	"ldlens/internal/workspace"
+)
+
+func TestFiles(t *testing.T) { analysistest.Files(t, libraries.Analyzer) }
+
+// compare builds a folder with a shell script, and holds what is found in its run.sh against a real run.
+func compare(t *testing.T, files map[string]string, build, want string) {
+	t.Helper()
+	folder := t.TempDir()
+	for name, text := range files {
+		testenv.WriteFile(t, filepath.Join(folder, name), text)
+	}
+	testenv.Run(t, folder, "sh", "-ec", build)
+	run := exec.CommandContext(t.Context(), "./run.sh")
+	run.Dir = folder
+	if output, err := run.CombinedOutput(); (err != nil) != (want != "") {
+		t.Fatalf("the real run does not agree with the test: %v\n%s", err, output)
+	}
+	w, err := workspace.New(workspace.Options{Analyzers: []*analysis.Analyzer{libraries.Analyzer}, Environ: os.Environ()}, filepath.Join(folder, "run.sh"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	report, err := w.Check(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := ""
+	for _, finding := range report.Findings {
+		if finding.Severity.IsProblem() {
+			got += finding.Severity.String() + ": " + strings.ReplaceAll(finding.Message, folder, "") + "\n"
+		}
+	}
+	if !strings.Contains(got, want) || want == "" && got != "" {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestRealPrograms(t *testing.T) {
+	const (
+		build = `mkdir codecs; cc -shared -fPIC -xc /dev/null -o codecs/libogg9.so.1
+			cc -shared -fPIC -xc /dev/null -o libgone.so; cc -shared -fPIC -xc /dev/null -o codecs/libflac9.so -L. -Wl,--no-as-needed -lgone; rm libgone.so
+			cc -O1 main.c -o player`
+		note = `#define J "[{\"priority\":\"%s\",\"soname\":[\"libnone.so.2\",\"libnone.so.1\"]}]"
+			__attribute__((used, aligned(4), section(".note.dlopen")))
+			static const struct { int a, b, c; char name[4], text[(sizeof J + 3) & ~3]; } note = {4, sizeof J, 0x407c0c0a, "FDO", J};
+			`
+	)
+	for _, test := range []struct{ name, before, body, setting, want string }{
+		{"out of reach", "", `return !dlopen("libogg9.so.1", 2);`, "", "warning: player will fail to open libogg9.so.1: libogg9.so.1 is in /codecs"},
+		{"on the search path", "", `return !dlopen("libogg9.so.1", 2);`, "LD_LIBRARY_PATH=codecs", ""},
+		{"wrong path", "", `return !dlopen("./lib/libogg9.so.1", 2);`, "", "the library is in /codecs"},
+		{"would fail", "", `return !dlopen("codecs/libflac9.so", 2);`, "", "libgone.so, which libflac9.so needs, is not found"},
+		{"optional and absent", "", `dlopen("libnone.so.1", 2);`, "", ""},
+		{"only asked after", "", `dlopen("libogg9.so.1", RTLD_NOW | RTLD_NOLOAD);`, "", ""},
+		{"second place", "", `return !dlopen("libogg9.so.1", 2) && !dlopen("./codecs/libogg9.so.1", 2);`, "", ""},
+		{"joined to a folder", "", `char p[99]; snprintf(p, 99, "%s/../codecs/%s", "codecs", getenv("N") ?: "libogg9.so.1"); return !dlopen(p, 2);`, "", ""},
+		{"computed fallback", "", `return !dlopen("libogg9.so.1", 2) && !dlopen(getenv("P"), 2);`, "P=codecs/libogg9.so.1", ""},
+		{"required note", strings.Replace(note, "%s", "required", 1), `return !dlopen("libnone.so.1", 2);`, "", "error: player will fail to open libnone.so.2"},
+		{"suggested note", strings.Replace(note, "%s", "suggested", 1), `dlopen("libnone.so.1", 2);`, "", ""},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			testenv.Tool(t, "cc")
+			compare(t, map[string]string{
+				"main.c": "#include <dlfcn.h>\n#include <stdio.h>\n#include <stdlib.h>\n" + test.before + "int main(void) {" + test.body + "}\n",
+				"run.sh": "#!/bin/sh\n" + test.setting + " ./player\n",
+			}, build, test.want)
+		})
+	}
+}
+
+func TestRealJava(t *testing.T) {
+	const build = `mkdir native; cc -shared -fPIC -xc /dev/null -o native/libscale.so; javac -d classes Main.java; jar cfe shop.jar shop.Main -C classes .`
+	for _, test := range []struct{ name, load, arguments, want string }{
+		{"jar", `System.loadLibrary("scale");`, "-jar shop.jar", "libscale.so is in /native, which is not in java.library.path"},
+		{"class path", `System.loadLibrary("scale");`, "-Djava.library.path=native -cp classes shop.Main", ""},
+		{"caught", `try { System.loadLibrary("scale"); } catch (UnsatisfiedLinkError e) {}`, "-cp classes shop.Main", ""},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			testenv.Tool(t, "javac")
+			compare(t, map[string]string{
+				"Main.java": "package shop; public class Main { public static void main(String[] a) { new Scale(); } }\n" +
+					"class Scale { static long zero = 12345678901L; static { " + test.load + " } }\n",
+				"run.sh": "#!/bin/sh\njava " + test.arguments + "\n",
+			}, build, test.want)
+		})
+	}
+}

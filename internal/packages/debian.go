@@ -1,0 +1,182 @@
+package packages
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"io"
+	"iter"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pierrec/lz4/v4"
+
+	"ldlens/internal/machine"
+	"ldlens/internal/terminal"
+)
+
+// maxListBytes is the most that is read of one list, once unpacked.
+const maxListBytes = 1 << 30
+
+// debianPorts give Debian's name for each processor, and the folder of its libraries.
+var debianPorts = []struct {
+	arch         machine.Arch
+	name, folder string
+}{{machine.X86_64, "amd64", "x86_64-linux-gnu"}, {machine.ARM64, "arm64", "aarch64-linux-gnu"}, {machine.I386, "i386", "i386-linux-gnu"}}
+
+func debianPort(arch machine.Arch) (name, folder string) {
+	for _, port := range debianPorts {
+		if port.arch == arch {
+			return port.name, port.folder
+		}
+	}
+	return "", ""
+}
+
+// isOnDefaultPath reports whether the loader would find a packaged file, whose path may lack its first slash.
+func isOnDefaultPath(file, portFolder string) bool {
+	folder := strings.TrimPrefix(strings.TrimPrefix(path.Dir(file), "/"), "usr/")
+	return folder == "lib" || folder == "lib/"+portFolder
+}
+
+// fromDpkg finds the installed package whose file has gone.
+func fromDpkg(view *machine.View, query Query) (Answer, bool) {
+	name := installedLibraries.Get(view, query.Arch)[query.Library]
+	return Answer{"it has gone from the package " + name + ", which is installed", terminal.Command("sudo", "apt", "install", "--reinstall", name)}, isPackageName(name)
+}
+
+// installedLibraries maps the libraries that dpkg has installed, and that are not there, to their packages.
+var installedLibraries = machine.NewMemo(func(view *machine.View, arch machine.Arch) map[string]string {
+	const records = "/var/lib/dpkg/info"
+	port, folder := debianPort(arch)
+	gone := map[string]string{}
+	// Only packages of libraries are installed for a named processor, so that few lists need be read.
+	for _, entry := range view.List(records) {
+		owner, isList := strings.CutSuffix(entry.Name, ".list")
+		name, isPorts := strings.CutSuffix(owner, ":"+port)
+		if !isList || !isPorts && (!strings.HasPrefix(name, "lib") || strings.Contains(name, ":")) {
+			continue
+		}
+		if arch != view.Arch {
+			name = owner
+		}
+		for line := range strings.Lines(textOf(view, records+"/"+entry.Name)) {
+			file := strings.TrimSuffix(line, "\n")
+			if strings.Contains(file, ".so") && isOnDefaultPath(file, folder) && !view.Stat(file).Exists() {
+				gone[path.Base(file)] = name
+			}
+		}
+	}
+	return gone
+})
+
+// fromApt looks in the lists of files that apt-file fetches, and then for the name that Debian's policy gives a library's package.
+func fromApt(view *machine.View, query Query) (Answer, bool) {
+	if query.Quick {
+		return Answer{}, false
+	}
+	name, verb := aptContents.Get(view, query.Arch)[query.Library], " has it"
+	for _, candidate := range policyNames(query.Library) {
+		if name == "" {
+			name, verb = aptNames.Get(view, query.Arch)[candidate], " should have it"
+		}
+	}
+	if port, _ := debianPort(query.Arch); name != "" && query.Arch != view.Arch {
+		name += ":" + port
+	}
+	return Answer{"the package " + name + verb, terminal.Command("sudo", "apt", "install", name)}, isPackageName(name)
+}
+
+// policyNames returns what Debian would call the package of a soname: libfoo2 for libfoo.so.2, and libbar3-1 for libbar3.so.1.
+func policyNames(soname string) []string {
+	name, version, isLibrary := strings.Cut(strings.ToLower(strings.ReplaceAll(soname, "_", "-")), ".so")
+	version = strings.TrimPrefix(version, ".")
+	endsInDigit := strings.TrimRight(name, "0123456789") != name
+	switch {
+	case !isLibrary:
+		return nil
+	case version == "" && !endsInDigit:
+		return []string{name + "-dev"} // the link that a linker uses
+	case version != "" && endsInDigit:
+		return []string{name + "-" + version, name + "-" + version + "t64"}
+	}
+	return []string{name + version, name + version + "t64"}
+}
+
+// aptNames maps the names of libraries' packages, and those that they provide, to the package.
+var aptNames = machine.NewMemo(func(view *machine.View, arch machine.Arch) map[string]string {
+	port, _ := debianPort(arch)
+	names, current := map[string]string{}, ""
+	for line := range listLines(view, "*_binary-"+port+"_Packages*") {
+		if name, found := bytes.CutPrefix(line, []byte("Package: ")); found {
+			current = string(name)
+			if strings.HasPrefix(current, "lib") {
+				names[current] = current
+			}
+		}
+		if provided, found := bytes.CutPrefix(line, []byte("Provides: lib")); found {
+			for item := range strings.SplitSeq("lib"+string(provided), ", ") {
+				if name, _, _ := strings.Cut(item, " "); names[name] == "" {
+					names[name] = current
+				}
+			}
+		}
+	}
+	return names
+})
+
+// aptContents maps each library on the loader's default path to its package.
+var aptContents = machine.NewMemo(func(view *machine.View, arch machine.Arch) map[string]string {
+	port, folder := debianPort(arch)
+	owners := map[string]string{}
+	for line := range listLines(view, "*_Contents-"+port+"*") {
+		if !bytes.HasPrefix(bytes.TrimPrefix(line, []byte("usr/")), []byte("lib/")) || !bytes.Contains(line, []byte(".so")) {
+			continue
+		}
+		words := strings.Fields(string(line))
+		if len(words) == 2 && isOnDefaultPath(words[0], folder) {
+			first, _, _ := strings.Cut(words[1], ",")
+			owners[path.Base(words[0])] = path.Base(first) // a section comes before the name
+		}
+	}
+	return owners
+})
+
+// listLines yields the lines of apt's lists, as far as they can be read.
+func listLines(view *machine.View, pattern string) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for _, name := range view.Glob("/var/lib/apt/lists/" + pattern) {
+			if !slices.Contains([]string{".xz", ".zst", ".diff_Index"}, path.Ext(name)) && !yieldLines(view, view.Stat(name), yield) {
+				return
+			}
+		}
+	}
+}
+
+func yieldLines(view *machine.View, info *machine.Info, yield func([]byte) bool) (goOn bool) {
+	const longestLine = 1 << 20
+	file, err := view.Open(info)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	var text io.Reader = io.NewSectionReader(file, 0, info.Size)
+	switch path.Ext(info.Path) {
+	case ".lz4":
+		text = lz4.NewReader(text)
+	case ".gz":
+		text, err = gzip.NewReader(text)
+	}
+	if err != nil {
+		return true
+	}
+	lines := bufio.NewScanner(io.LimitReader(text, maxListBytes))
+	lines.Buffer(make([]byte, longestLine), longestLine)
+	for lines.Scan() {
+		if !yield(lines.Bytes()) {
+			return false
+		}
+	}
+	return true
+}
