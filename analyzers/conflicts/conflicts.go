@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
 	"ldlens/internal/script"
+	"ldlens/internal/source"
 )
 
 //go:embed doc.go
@@ -26,8 +27,12 @@ type subject struct {
 }
 
 func run(pass *analysis.Pass) {
-	// Launches share a process only if the loader's variables are the same, so one of them speaks for all.
-	seen := map[*loader.Process]bool{}
+	// A script may start one program many times in the same way.
+	type occasion struct {
+		process           *loader.Process
+		openMP, sanitizer *env.Assignment
+	}
+	seen := map[occasion]bool{}
 	for _, started := range pass.Launches {
 		if started.Process == nil || started.Process.Standalone || started.Effects.Touches(started.Path) {
 			continue
@@ -35,8 +40,9 @@ func run(pass *analysis.Pass) {
 		s := subject{pass, started.Whole(), started.Whole().Process}
 		s.checkMPI()
 		s.checkSSH()
-		if !seen[s.process] {
-			seen[s.process] = true
+		now := occasion{s.process, started.Env.Get(openMPWaiver).By, started.Env.Get(sanitizerOptions).By}
+		if !seen[now] {
+			seen[now] = true
 			s.checkOpenMP()
 			s.checkVersions()
 			s.checkSanitizer()
@@ -93,4 +99,14 @@ func stem(image *loader.Image) string {
 // origin says how a library comes to be loaded.
 func origin(image *loader.Image) analysis.Note {
 	return analysis.Note{Message: image.Path + " is loaded for " + nameOf(image.LoadedBy.By)}
+}
+
+// respell returns the fix that puts words in place of some text of a shell script, if they need no quotes.
+func (s subject) respell(title string, span source.Span, words ...string) []analysis.Fix {
+	text := strings.Join(words, " ")
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+="
+	if !span.InText() || s.launch.Syntax == nil || s.launch.Syntax.Source == "" || strings.Trim(strings.Join(words, ""), plain) != "" {
+		return nil
+	}
+	return []analysis.Fix{{Title: title, Edits: span.Replace(text)}}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/launch"
@@ -59,15 +58,10 @@ func (s subject) checkMPI() {
 	}
 	if own := ownLauncher(s.View, library, wanted); own != "" {
 		d.Related = append(d.Related, analysis.Note{Message: wanted.name + "'s launcher is " + own})
-		// A word is replaced only by one that needs no quotes.
-		if word.Span.InText() && strings.Trim(own, plainCharacters) == "" {
-			d.Fixes = []analysis.Fix{{Title: "Start it with " + own, Edits: word.Span.Replace(own)}}
-		}
+		d.Fixes = s.respell("Start it with "+own, word.Span, own)
 	}
 	s.report(library, d)
 }
-
-const plainCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+"
 
 // startsOne reports whether a launcher is asked for a single process, which needs no launcher at all.
 func startsOne(launcher *launch.Launch) bool {

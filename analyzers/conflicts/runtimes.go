@@ -14,7 +14,11 @@ import (
 // openMPRuntimes abort when they meet another copy. GCC's libgomp does not, unless it is a link to one of these.
 var openMPRuntimes = []string{"libomp", "libiomp5", "libomp5", "libgomp"}
 
-const openMPEntry = "__kmpc_fork_call"
+const (
+	openMPEntry      = "__kmpc_fork_call"
+	openMPWaiver     = "KMP_DUPLICATE_LIB_OK"
+	sanitizerOptions = "ASAN_OPTIONS"
+)
 
 func (s subject) checkOpenMP() {
 	var runtimes []*loader.Image
@@ -23,7 +27,7 @@ func (s subject) checkOpenMP() {
 			runtimes = append(runtimes, image)
 		}
 	}
-	if len(runtimes) < 2 || s.maySet("KMP_DUPLICATE_LIB_OK", "", "0", "false", "no", "off") {
+	if len(runtimes) < 2 || s.maySet(openMPWaiver, "", "0", "false", "no", "off") {
 		return
 	}
 	for _, second := range runtimes[1:] {
@@ -70,8 +74,9 @@ func (s subject) checkSanitizer() {
 	switch entries := preloads.Split(s.View.System().PreloadSeparators); {
 	case first.LoadedBy.Role == loader.Preloaded && entries[0].Span().InText():
 		d.Span, d.Fixes = entries[0].Span(), []analysis.Fix{{Title: title + " first", Edits: entries[0].InsertBefore(runtime.Path)}}
-	case s.launch.Statement.InText() && s.launch.Syntax != nil && s.launch.Syntax.Prepend != nil:
-		d.Fixes = []analysis.Fix{{Title: title, Edits: s.launch.Syntax.Prepend(s.launch.Statement, "LD_PRELOAD", runtime.Path)}}
+	case preloads.Len() == 0:
+		// It is set for this command alone, since other programs would start to report their leaks.
+		d.Fixes = s.respell(title, s.launch.Word().Span.Before(), "env", "LD_PRELOAD="+runtime.Path, "")
 	}
 	s.report(runtime, d)
 }
@@ -81,10 +86,10 @@ func (s subject) waivesLinkOrder() bool {
 	if defines(s.View, s.process.Images[0].File, "__asan_default_options") {
 		return true
 	}
-	if !s.maySet("ASAN_OPTIONS") {
+	if !s.maySet(sanitizerOptions) {
 		return false
 	}
-	value, _ := s.launch.Env.Passed("ASAN_OPTIONS")
+	value, _ := s.launch.Env.Passed(sanitizerOptions)
 	for _, option := range value.Split(":, \t\n") {
 		text, known := option.Known()
 		if !known || slices.Contains([]string{"verify_asan_link_order=0", "verify_asan_link_order=false", "verify_asan_link_order=no"}, text) {
