@@ -3,6 +3,7 @@ package conflicts
 import (
 	_ "embed"
 	"path"
+	"slices"
 	"strings"
 
 	"ldlens/internal/analysis"
@@ -73,17 +74,9 @@ func (s subject) report(late *loader.Image, d analysis.Diagnostic) {
 
 // maySet reports whether a variable of the process may be set to anything but the value that means no.
 func (s subject) maySet(name string, no ...string) bool {
-	if _, seen := s.launch.Env.Lookup(name); !seen {
-		return false
-	}
-	value, passed := s.launch.Env.Passed(name)
+	value, _ := s.launch.Env.Passed(name)
 	text, known := value.Known()
-	for _, word := range no {
-		if known && strings.EqualFold(text, word) {
-			return false
-		}
-	}
-	return passed != env.No
+	return s.launch.Env.Gives(name) && (!known || !slices.Contains(no, strings.ToLower(text)))
 }
 
 func nameOf(image *loader.Image) string {

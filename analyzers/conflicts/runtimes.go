@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/env"
 	"ldlens/internal/loader"
 )
 
@@ -74,7 +75,7 @@ func (s subject) checkSanitizer() {
 	switch entries := preloads.Split(s.View.System().PreloadSeparators); {
 	case first.LoadedBy.Role == loader.Preloaded && entries[0].Span().InText():
 		d.Span, d.Fixes = entries[0].Span(), []analysis.Fix{{Title: title + " first", Edits: entries[0].InsertBefore(runtime.Path)}}
-	case preloads.Len() == 0:
+	case preloads.Empty() == env.Yes:
 		// It is set for this command alone, since other programs would start to report their leaks.
 		d.Fixes = s.respell(title, s.launch.Word().Span.Before(), "env", "LD_PRELOAD="+runtime.Path, "")
 	}

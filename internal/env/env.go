@@ -62,6 +62,13 @@ func (e Env) Lookup(name string) (Variable, bool) {
 	return Variable{}, false
 }
 
+// Gives reports whether the starting environment or an assignment may give a launched program a variable.
+// Unlike Passed, it does not count that a caller which is not known might set it.
+func (e Env) Gives(name string) bool {
+	variable, seen := e.Lookup(name)
+	return seen && (variable.By != nil || variable.Set == Yes) && variable.Set.And(variable.Exported) != No
+}
+
 func (e Env) find(name string) *Variable {
 	hash := maphash.String(seed, name)
 	for n := e.root; n != nil; n, hash = n.children[hash&3], hash>>2 {

@@ -184,5 +184,5 @@ func mends(p *pair[command]) bool {
 }
 
 func loads(l *launch.Launch) bool {
-	return l.Status == launch.Found && (l.Process == nil || len(l.Process.Faults) == 0)
+	return l.Status == launch.Found && l.Unfound == nil && (l.Process == nil || len(l.Process.Faults) == 0)
 }

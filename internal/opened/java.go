@@ -44,9 +44,8 @@ type javaCommand struct {
 // parseJava reports false if a word that is not known could be an option.
 func (p Program) parseJava() (command javaCommand, ok bool) {
 	for _, name := range javaOptionVariables {
-		variable, isSet := p.Env.Lookup(name)
-		options, known := variable.Value.Known()
-		if isSet && (!known || strings.Contains(options, libraryPathOption)) {
+		options, known := p.Env.Get(name).Value.Known()
+		if p.Env.Gives(name) && (!known || strings.Contains(options, libraryPathOption)) {
 			return command, false
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"ldlens/internal/env"
 	"ldlens/internal/machine"
 	"ldlens/internal/source"
 )
@@ -50,7 +51,7 @@ func (p Program) javaLoads(command javaCommand) []javaLoad {
 			places = append(places, folder)
 		}
 	}
-	if command.classPath.Len() == 0 {
+	if command.classPath.Empty() == env.Yes {
 		places = []string{p.Dir}
 	}
 	return classLoads.Get(p.View, classSearch{strings.Join(places, ":"), strings.ReplaceAll(main, ".", "/")})

@@ -108,7 +108,7 @@ func (p Program) folders(entries []env.Entry) (folders []string, allKnown bool) 
 // entries returns those of a variable, as the program gets it.
 func (p Program) entries(variable string) []env.Entry {
 	value, _ := p.Env.Passed(variable)
-	if value.Len() == 0 {
+	if value.Empty() == env.Yes {
 		return nil
 	}
 	return value.Entries()

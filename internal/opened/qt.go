@@ -88,9 +88,8 @@ func (p Program) qt(process *loader.Process, gui *loader.Image) ([]Library, []Se
 // pluginFiles returns the names of the plugins that Qt tries, or nil if they are not known.
 func (q qtApplication) pluginFiles() (files []string) {
 	value, _ := q.Env.Passed("QT_QPA_PLATFORM")
-	_, isSet := q.Env.Lookup("QT_QPA_PLATFORM")
 	list, known := value.Known()
-	if isSet && !known {
+	if q.Env.Gives("QT_QPA_PLATFORM") && !known {
 		return nil
 	}
 	for i, word := range q.Words[:max(len(q.Words)-1, 0)] {
@@ -126,10 +125,10 @@ func (q qtApplication) pluginFiles() (files []string) {
 // platformFolders returns the folders in which Qt looks for the plugin, in order, and whether there may be no others.
 func (q qtApplication) platformFolders() (folders []string, allKnown bool) {
 	listed := func(variable string) ([]string, bool) {
-		if _, isSet := q.Env.Lookup(variable); !isSet {
+		if !q.Env.Gives(variable) {
 			return nil, !q.Env.Open()
 		}
-		return q.folders(slices.DeleteFunc(q.entries(variable), func(entry env.Entry) bool { return entry.Len() == 0 }))
+		return q.folders(slices.DeleteFunc(q.entries(variable), func(entry env.Entry) bool { return entry.Empty() == env.Yes }))
 	}
 	folders, directKnown := listed("QT_QPA_PLATFORM_PLUGIN_PATH")
 	roots, rootsKnown := listed("QT_PLUGIN_PATH")
