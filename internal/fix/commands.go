@@ -29,7 +29,11 @@ const (
 	enters                // it changes the working folder
 )
 
-var builtinReach = map[string]reach{"cd": enters, "chdir": enters, "pushd": enters, "popd": enters, "eval": anything}
+// reaches are the commands that do more than package launch knows, or than the evaluator follows.
+var reaches = map[string]reach{
+	"cd": enters, "chdir": enters, "pushd": enters, "popd": enters,
+	"eval": anything, "alias": anything, "awk": anything, "sort": compiles,
+}
 
 func (c command) name() string {
 	if len(c.Words) == 0 {
@@ -39,20 +43,39 @@ func (c command) name() string {
 }
 
 func (c command) reach() reach {
-	switch name := c.name(); {
+	name := c.name()
+	switch {
 	case c.Kind == script.Redirection && strings.Contains(name, ">"):
 		return writes
-	case c.Kind == script.Builtin:
-		return builtinReach[name]
-	case c.Kind != script.Program || launch.OnlyReads(name):
+	case c.Kind == script.Redirection || c.Kind == script.LoopList:
 		return shows
-	case launch.WritesOperands(name):
+	case reaches[name] != shows:
+		return reaches[name]
+	case name == "printf" && c.has("-v"):
+		return anything // it sets a variable
+	case c.Kind == script.Builtin || launch.OnlyReads(name):
+		return shows
+	case launch.WritesOperands(name) || c.deletes():
 		return writes
 	case launch.Compiles(name):
 		return compiles
 	}
 	return anything
 }
+
+// has reports whether one of some words is an argument.
+func (c command) has(words ...string) bool {
+	return slices.ContainsFunc(c.arguments(), func(word script.Word) bool { return slices.Contains(words, word.Value.String()) })
+}
+
+// deletes reports whether a command removes files, by itself or through another that it starts.
+func (c command) deletes() bool {
+	deleters := []string{"rm", "rmdir", "unlink", "shred", "mv"}
+	return slices.Contains(deleters, c.name()) || c.reachesOut() && (c.has(deleters...) || c.has("-delete", "--delete", "--remove-files"))
+}
+
+// reachesOut reports whether a command is a program that may change files.
+func (c command) reachesOut() bool { return c.Kind == script.Program && !launch.OnlyReads(c.name()) }
 
 // extent is the text from a command's first word to its last.
 func (c command) extent() (span source.Span) {
@@ -71,6 +94,7 @@ func (c command) arguments() []script.Word {
 }
 
 // commands returns all that a side does. A wrapper, or a script that was followed, gives way to what it starts.
+// A script on PATH does not, since it may be another on the next run.
 func (s *side) commands() (all []command) {
 	for _, call := range s.Trace.Commands {
 		if len(call.Words) > 0 && (call.Kind != script.Program || call.Unreached) {
@@ -82,7 +106,8 @@ func (s *side) commands() (all []command) {
 		starts[l.Parent] = true
 	}
 	for _, l := range s.Launches {
-		if !starts[l] && l.Trace == nil {
+		isScriptOnPath := l.Process == nil && l.Entry.Len() > 0
+		if !starts[l] && l.Trace == nil || isScriptOnPath {
 			all = append(all, command{script.Call{Kind: script.Program, Words: l.Words, Dir: l.Dir}, l})
 		}
 	}
@@ -94,56 +119,65 @@ func (c *comparison) compareCommands() verdict {
 	found := safe
 	at := func(s *side, cmd command) position { return s.positionOf(cmd.extent(), fmt.Sprint(cmd.Kind)) }
 	for _, p := range pairUp(c, (*side).commands, at) {
-		found = min(found, c.judgeCommand(p))
+		if len(p.before) == 0 || len(p.after) == 0 {
+			found = min(found, c.judgeLoneCommand(p))
+		} else {
+			found = min(found, c.judgeCommand(p))
+		}
 	}
 	return found
 }
 
-func (c *comparison) judgeCommand(p *pair[command]) verdict {
-	most := shows
+func reachOf(p *pair[command]) (most reach) {
 	for _, cmd := range slices.Concat(p.before, p.after) {
 		most = max(most, cmd.reach())
 	}
-	if len(p.before) == 0 || len(p.after) == 0 {
-		return c.judgeLoneCommand(p, most)
-	}
+	return most
+}
+
+func (c *comparison) judgeCommand(p *pair[command]) verdict {
+	most := reachOf(p)
 	otherArguments := p.differs(func(cmd command) string { return spell(cmd.arguments()) })
-	passedOn := p.any(c, func(s *side, cmd command) bool { return c.takesAffected(s, cmd, otherArguments) })
-	edited := !passedOn && p.any(c, func(s *side, cmd command) bool { return s.touches(cmd.extent()) })
 	otherFolder := p.differs(func(cmd command) string { return cmd.Dir })
 	otherwiseReached := p.differs(func(cmd command) string { return fmt.Sprint(cmd.Unreached, cmd.launch != nil && cmd.launch.Branched) })
+	// A command is edited if its own text is mended. It is passed a change if that comes through a variable.
+	passed := p.any(c, func(s *side, cmd command) bool { return c.takesAffected(s, cmd, otherArguments) })
+	edited := !passed && p.any(c, func(s *side, cmd command) bool { return s.touches(cmd.extent()) })
+	if c.onlyEndsLines && !p.after[0].deletes() && c.after.touches(p.after[0].extent().Lines()) {
+		passed, edited = false, true
+	}
+	otherWords := otherArguments || passed
 	switch {
-	case !otherArguments && !passedOn && !otherFolder && !otherwiseReached:
+	case !otherWords && !otherFolder && !otherwiseReached:
 		return safe
-	case most >= writes && edited && !otherFolder && c.fix.Class == analysis.Spelling:
+	case most >= writes && edited && (!otherFolder || c.onlyEndsLines) && c.fix.Class == analysis.Spelling:
 		return suggested // its own words are put right, and then it does what it never did
 	case most >= writes, most == compiles && p.differs(output):
 		return refused
 	case edited && !otherFolder && !otherwiseReached:
 		return safe
-	case most == anything && (otherArguments || passedOn) && !mends(p):
+	case !otherWords || mends(p):
+		return suggested
+	case most == anything || c.after.feedsCode(p.after[0]):
 		return refused
 	}
 	return suggested
 }
 
 // judgeLoneCommand judges a command that only one side has.
-func (c *comparison) judgeLoneCommand(p *pair[command], most reach) verdict {
+func (c *comparison) judgeLoneCommand(p *pair[command]) verdict {
+	changesFiles := reachOf(p) >= writes
 	mended := p.any(c, func(s *side, cmd command) bool { return s.touches(cmd.extent().Lines()) })
 	// A script that is launched or sourced only once the fix is made is part of what the fix mends.
-	newlyRead := p.any(c, func(s *side, cmd command) bool { return s == c.after && !c.before.hasRead(cmd.extent().Path()) })
-	deletes := p.any(c, func(_ *side, cmd command) bool { return slices.Contains(deleters, cmd.name()) })
-	spelling := c.fix.Class == analysis.Spelling
+	newlyRead := len(p.after) > 0 && !c.before.hasRead(p.after[0].extent().Path())
 	switch {
-	case newlyRead && !deletes, mended && most < writes:
+	case newlyRead && !slices.ContainsFunc(p.after, command.deletes), mended && !changesFiles:
 		return safe
-	case most < writes, spelling && (mended || newlyRead):
+	case !changesFiles, c.fix.Class == analysis.Spelling && (mended || newlyRead):
 		return suggested
 	}
 	return refused
 }
-
-var deleters = []string{"rm", "rmdir", "unlink", "shred", "mv"}
 
 // hasRead reports whether a side evaluated a file.
 func (s *side) hasRead(path string) bool {

@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,8 @@ import (
 type comparison struct {
 	fix           analysis.Fix
 	before, after *side
+	// onlyEndsLines means that the fix does nothing but remove carriage returns.
+	onlyEndsLines bool
 	// affected are the variables whose values the fix may change. A value that is not
 	// known looks the same on both sides, so it counts as changed if it reads one of these.
 	affected map[string]bool
@@ -36,17 +39,27 @@ type position struct {
 }
 
 // compare says how much a fix changes, apart from the mended text and the launches that it mends.
-func compare(before, after *analysis.Pass, fix analysis.Fix) verdict {
+// It also returns the variables that the fix affects, other than search paths.
+func compare(before, after *analysis.Pass, fix analysis.Fix) (verdict, map[string]bool) {
 	revision := source.Revise(fix.Edits)
+	changesText := func(edit source.Edit) bool { return strings.ReplaceAll(edit.Span.Text(), "\r", "") != edit.Text }
 	c := &comparison{
-		fix: fix, affected: map[string]bool{},
+		fix: fix, affected: map[string]bool{}, onlyEndsLines: !slices.ContainsFunc(fix.Edits, changesText),
 		before: newSide(before, revision.Start, revision.TouchesOld),
 		after:  newSide(after, func(span source.Span) int { return span.Start }, revision.TouchesNew),
 	}
 	if c.changesMovedValue() {
-		return refused
+		return refused, nil
 	}
-	return min(c.compareSettings(), c.compareCommands(), c.compareLoads())
+	found := min(c.compareSettings(), c.compareCommands(), c.compareLoads())
+	maps.DeleteFunc(c.affected, func(name string, _ bool) bool { return env.About(name).IsList() })
+	switch {
+	case c.onlyEndsLines || !c.after.losesTrackOf(c.affected):
+		return found, c.affected
+	case fix.Class == analysis.Choice:
+		return refused, nil
+	}
+	return min(found, suggested), c.affected
 }
 
 func newSide(pass *analysis.Pass, start func(source.Span) int, touches func(source.Span) bool) *side {
@@ -73,19 +86,19 @@ func (s *side) positionOf(span source.Span, name string) position {
 	return position{span.Path(), s.start(span), name}
 }
 
-// readsAny reports whether a span expands one of some variables.
+// readsAny reports whether a span expands one of some variables, in this run or in another.
 func (s *side) readsAny(span source.Span, names map[string]bool) bool {
+	return len(referencesIn(span, names)) > 0 || slices.ContainsFunc(s.readsIn(span), func(read script.Read) bool { return names[read.Name] })
+}
+
+// readsIn returns the expansions of this run that start in a span.
+func (s *side) readsIn(span source.Span) []script.Read {
 	reads := s.reads[span.File]
-	first, _ := slices.BinarySearchFunc(reads, span.Start, func(read script.Read, offset int) int { return read.Span.Start - offset })
-	for _, read := range reads[first:] {
-		if read.Span.Start >= span.End {
-			break
-		}
-		if names[read.Name] {
-			return true
-		}
+	index := func(offset int) int {
+		i, _ := slices.BinarySearchFunc(reads, offset, func(read script.Read, offset int) int { return read.Span.Start - offset })
+		return i
 	}
-	return false
+	return reads[index(span.Start):index(span.End)]
 }
 
 // A pair is what happens at one position before and after. A line in a loop happens several times.
@@ -154,7 +167,7 @@ func (c *comparison) compareSettings() verdict {
 			if !changed(p) {
 				continue
 			}
-			c.affected[slices.Concat(p.before, p.after)[0].Name] = true
+			c.affect(slices.Concat(p.after, p.before)[0])
 			mended := p.any(c, func(s *side, setting *script.Setting) bool { return s.touches(setting.Span.Lines()) })
 			if !mended && p.any(c, isForPrograms) {
 				found = suggested
@@ -164,15 +177,20 @@ func (c *comparison) compareSettings() verdict {
 	return found
 }
 
-// mayChange reports whether a value that is not known is built from an affected variable, or is itself edited.
-func (c *comparison) mayChange(s *side, setting *script.Setting) bool {
-	edited := s.touches(setting.ValueSpan) && !c.onlyEndsLines()
-	return !isKnown(setting.Value) && (edited || s.readsAny(setting.ValueSpan, c.affected))
+// affect notes a setting's variable, and those that bring edited text into it, since a Makefile's own variables have no settings.
+func (c *comparison) affect(setting *script.Setting) {
+	c.affected[setting.Name] = true
+	for _, piece := range setting.Value {
+		if piece.Var != "" && piece.Origin.InText() && c.after.touches(piece.Origin) {
+			c.affected[piece.Var] = true
+		}
+	}
 }
 
-// onlyEndsLines reports whether the fix does nothing but remove carriage returns.
-func (c *comparison) onlyEndsLines() bool {
-	return !slices.ContainsFunc(c.fix.Edits, func(edit source.Edit) bool { return strings.ReplaceAll(edit.Span.Text(), "\r", "") != edit.Text })
+// mayChange reports whether a value that is not known is built from an affected variable, or is itself edited.
+func (c *comparison) mayChange(s *side, setting *script.Setting) bool {
+	edited := s.touches(setting.ValueSpan) && !c.onlyEndsLines
+	return !isKnown(setting.Value) && (edited || s.readsAny(setting.ValueSpan, c.affected))
 }
 
 // isForPrograms reports whether programs get a setting whose effect no trace shows.
@@ -205,7 +223,8 @@ func (c *comparison) changesMovedValue() bool {
 func sources(value env.Value) string {
 	var text strings.Builder
 	for _, piece := range value {
-		if text.WriteString(piece.Text); piece.Kind != env.Known {
+		text.WriteString(piece.Text)
+		if piece.Kind != env.Known {
 			text.WriteString("\x00" + piece.Origin.Text() + "\x00")
 		}
 	}

@@ -7,6 +7,7 @@
 package fix
 
 import (
+	"maps"
 	"slices"
 
 	"ldlens/internal/analysis"
@@ -42,7 +43,8 @@ type Prover struct {
 func (p *Prover) Proved(finding check.Finding) []analysis.Fix {
 	var proved []analysis.Fix
 	for _, fix := range finding.Fixes {
-		switch found := p.judge([]Step{{finding, fix}}); {
+		found := p.judge([]Step{{finding, fix}})
+		switch {
 		case found == safe && (len(proved) == 0 || !proved[0].Safe):
 			fix.Safe = true
 			proved = slices.Insert(proved, 0, fix)
@@ -89,17 +91,32 @@ func (p *Prover) judge(steps []Step) verdict {
 	if len(readers) > maxReaders && !p.Thorough {
 		found, readers = suggested, readers[:maxReaders]
 	}
+	own := p.record(result, now)
+	if own == nil || writesLocalPath(own, fix) {
+		return refused
+	}
+	affected := map[string]bool{}
 	for _, reader := range readers {
-		before := p.record(reader, now)
-		after, err := reader.Checker.Record(assumed, reader.Entry)
-		if before == nil || err != nil || shiftsPayload(before, fix) || reader == result && writesLocalPath(before, fix) {
+		earned, names := compareIn(assumed, reader.Checker, p.record(reader, now), fix)
+		if earned == refused {
 			return refused
 		}
-		if found = min(found, compare(before, after, fix)); found == refused {
-			break
-		}
+		found = min(found, earned)
+		maps.Copy(affected, names)
 	}
-	return found
+	return min(found, judgeNeighbours(now, assumed, readers, fix, affected))
+}
+
+// compareIn evaluates an entry point again in a view that assumes a fix, and compares the two.
+func compareIn(assumed *machine.View, checker *check.Checker, before *analysis.Pass, fix analysis.Fix) (verdict, map[string]bool) {
+	if before == nil || shiftsPayload(before, fix) {
+		return refused, nil
+	}
+	after, err := checker.Record(assumed, before.Entry)
+	if err != nil {
+		return refused, nil
+	}
+	return compare(before, after, fix)
 }
 
 func combined(steps []Step) analysis.Fix {

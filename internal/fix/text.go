@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/checkout"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 )
@@ -31,7 +32,7 @@ func carriesPayload(pass *analysis.Pass, file *source.File) bool {
 	if strings.Contains(file.Text, "\x00") {
 		return true
 	}
-	var filtersItself, hasTextAfterExit bool
+	var mayReadItself, hasTextAfterExit bool
 	for _, call := range pass.Trace.Commands {
 		cmd := command{Call: call}
 		if len(call.Words) == 0 || cmd.extent().Path() != file.Path {
@@ -43,13 +44,14 @@ func carriesPayload(pass *analysis.Pass, file *source.File) bool {
 		if namesItself && slices.Contains(cutters, cmd.name()) {
 			return true
 		}
-		filtersItself = filtersItself || namesItself && slices.Contains(filters, cmd.name())
+		cutsUnknownFile := slices.Contains(cutters, cmd.name()) && cmd.takesUnknown()
+		mayReadItself = mayReadItself || cutsUnknownFile || namesItself && slices.Contains(filters, cmd.name())
 		if !call.Unreached {
 			ends := cmd.name() == "exit" || cmd.name() == "exec"
 			hasTextAfterExit = ends && strings.TrimSpace(file.Text[cmd.extent().Lines().End:]) != ""
 		}
 	}
-	return filtersItself && hasTextAfterExit
+	return mayReadItself && hasTextAfterExit
 }
 
 // writesLocalPath reports whether a fix brings a path of this machine into a file that may be for another.
@@ -57,11 +59,17 @@ func writesLocalPath(pass *analysis.Pass, fix analysis.Fix) bool {
 	if fix.Class != analysis.Choice || pass.Destination().Machine == analysis.ThisMachine {
 		return false
 	}
+	// With no sign either way, a file that came with no repository was written here.
+	if pass.Destination().Machine == analysis.UnknownMachine && !checkout.IsCheckedIn(pass.View, pass.View.RealPath(pass.Entry.Path)) {
+		return false
+	}
+	home := strings.NewReplacer("$HOME", pass.Home(), "${HOME}", pass.Home(), "$(HOME)", pass.Home(), "~", pass.Home())
 	return slices.ContainsFunc(fix.Edits, func(edit source.Edit) bool {
 		words := strings.FieldsFunc(edit.Text, func(r rune) bool { return strings.ContainsRune(" \t\r\n:;,='\"<>", r) })
 		return slices.ContainsFunc(words, func(word string) bool {
-			isNew := !strings.Contains(edit.Span.File.Text, word)
-			return isNew && path.IsAbs(word) && pass.View.Stat(word).Exists() || isNew && word == pass.Home()
+			name := home.Replace(word)
+			isLocal := word == pass.Home() || name != pass.Home() && path.IsAbs(name) && pass.View.Stat(name).Exists()
+			return isLocal && !strings.Contains(edit.Span.File.Text, word)
 		})
 	})
 }

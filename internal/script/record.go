@@ -35,6 +35,11 @@ func (e *Evaluator) NoteCall(kind CallKind, words ...Word) {
 	}
 }
 
+// NoteStream adds to the entry point's Trace.Streams. It is only for an evaluation that is being recorded.
+func (e *Evaluator) NoteStream(statement source.Span) {
+	e.run.recorded.Streams = append(e.run.recorded.Streams, statement)
+}
+
 // Rehearse records the calls of code that this run does not come to, as if it ran at the script's end.
 func (e *Evaluator) Rehearse(body func()) {
 	e.Unrecorded(func() {

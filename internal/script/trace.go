@@ -23,6 +23,8 @@ type Trace struct {
 	Mistakes  []Mistake
 	// Commands are all the calls of the script and of those that it launches, in order. Only Evaluator.Record fills them in.
 	Commands []Call
+	// Streams are the pipelines and the statements with redirections, reached or not. They are filled in with Commands.
+	Streams []source.Span
 	// Facts are what a front end has to tell the rules for its own format, such as a Makefile's rpaths.
 	Facts []any
 	// Exit is the environment at the end.

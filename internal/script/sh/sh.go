@@ -144,6 +144,9 @@ func (s *shell) runCode(c *code) env.Truth {
 	outer, current, passed := s.code, s.current, s.passedUnread
 	s.code, s.passedUnread = c, 0
 	s.NoteMentions(c.mentions)
+	if s.Recording() {
+		s.recordStreams()
+	}
 	s.checkEncoding()
 	s.checkBashisms()
 	status := s.list(c.statements)

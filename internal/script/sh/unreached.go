@@ -90,6 +90,21 @@ func (s *shell) recordUnreached() {
 	}
 }
 
+// recordStreams records the pipelines of the present code, and its statements with redirections.
+func (s *shell) recordStreams() {
+	for node := range s.code.nodes {
+		statement, ok := node.(*syntax.Stmt)
+		if !ok {
+			continue
+		}
+		binary, isBinary := statement.Cmd.(*syntax.BinaryCmd)
+		isPipeline := isBinary && (binary.Op == syntax.Pipe || binary.Op == syntax.PipeAll)
+		if isPipeline || len(statement.Redirs) > 0 {
+			s.NoteStream(s.span(statement))
+		}
+	}
+}
+
 // rehearsed returns the text of a here-document, and leaves no trace of working it out.
 func (s *shell) rehearsed(body *syntax.Word) (text env.Value) {
 	s.Unrecorded(func() { text = s.join(s.segments(nil, body.Parts, quoted, false)) })
