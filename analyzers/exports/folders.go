@@ -85,14 +85,17 @@ func (c *checker) isListed(setting *script.Setting, folder string) bool {
 // reportAbsent reports a folder that does not exist, on the name that is wrong.
 func (c *checker) reportAbsent(setting *script.Setting, value env.Value, folder string) {
 	facts := env.About(setting.Name)
-	if c.mayAppear(setting, folder) || facts.Role == env.ProgramFolders && machine.BelongsToSystem(folder) && strings.Count(folder, "/") <= 2 ||
-		slices.Contains(strings.Split(c.View.DefaultPath(), ":"), folder) {
-		return
-	}
-	if checkout.WillMake(c.View, folder) {
+	// People list /usr/games and its like whether or not a machine has them.
+	isCustomary := facts.Role == env.ProgramFolders && machine.BelongsToSystem(folder) && strings.Count(folder, "/") <= 2
+	isDefault := slices.Contains(strings.Split(c.View.DefaultPath(), ":"), folder)
+	if isCustomary || isDefault || c.mayAppear(setting, folder) {
 		return
 	}
 	miss := locate.NearMiss(c.View, folder)
+	wasMade := func(name string) bool { return checkout.WasMade(c.View, miss.With(folder, name)) }
+	if checkout.WillMake(c.View, folder) && !slices.ContainsFunc(miss.Meant, wasMade) {
+		return
+	}
 	d := analysis.Diagnostic{
 		Rule: "missing-folder", Doubts: analysis.NoTrace, Span: value.Span(),
 		Keys:    []analysis.Key{analysis.PathKey(folder), analysis.PathKey(folder[:miss.To])},

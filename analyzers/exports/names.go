@@ -94,7 +94,9 @@ func (c *checker) checkName(setting *script.Setting) {
 		return
 	}
 	// Applications have names of their own, such as PYTHON_PATH for an interpreter. Only the loaders' are unmistakable.
-	if env.About(meant).System == "" && !extends && !c.namesFolders(setting.Value) {
+	_, isFarOff := usualMistakes[setting.Name]
+	mayBeOwn := env.About(meant).System == "" || isFarOff && env.About(meant).Role == env.LibraryFolders
+	if mayBeOwn && !extends && !c.namesFolders(setting.Value) {
 		return
 	}
 	c.Report(analysis.Diagnostic{

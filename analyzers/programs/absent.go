@@ -62,7 +62,7 @@ func absent(pass *analysis.Pass, scene script.Scene, word script.Word, name stri
 		d.Message += fmt.Sprintf(": %s is a link to %s, which is gone", gone, miss.Dangling)
 		d.Doubts &^= analysis.Absent.If(!checkout.IsCheckedIn(pass.View, gone))
 	}
-	if checkout.WillMake(pass.View, pass.View.Stat(name).Path) || checkout.WillMake(pass.View, path.Clean(name)) {
+	if willBeMade(pass.View, name, miss) {
 		d.Doubts |= analysis.NotMadeYet
 		return d, true
 	}
@@ -80,6 +80,17 @@ func absent(pass *analysis.Pass, scene script.Scene, word script.Word, name stri
 		}
 	}
 	return d, true
+}
+
+// willBeMade reports whether a build or a set-up step will make a path, and has not already made it under a like name.
+func willBeMade(view *machine.View, name string, miss locate.Miss) bool {
+	if len(miss.Meant) > 0 {
+		right := path.Clean(miss.With(name, miss.Meant[0]))
+		if view.Stat(right).IsFile() && checkout.WasMade(view, right) {
+			return false
+		}
+	}
+	return checkout.WillMake(view, view.Stat(name).Path) || checkout.WillMake(view, path.Clean(name))
 }
 
 func quotedTilde(pass *analysis.Pass, scene script.Scene, word script.Word) analysis.Diagnostic {

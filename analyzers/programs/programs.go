@@ -228,8 +228,12 @@ func missingAtPath(pass *analysis.Pass, l *launch.Launch) (analysis.Diagnostic, 
 	query := nearby(pass, l)
 	query.Near = append(query.Near, locate.ExistingFolder(pass.View, l.Path))
 	found := locate.Program(pass.View, name, query)
-	if len(found) == 0 {
-		d.Doubts |= analysis.NotMadeYet.If(checkout.WillBuild(pass.View, path.Clean(l.Path)))
+	// A copy that is installed elsewhere does not stand for one that the repository has yet to build.
+	repository := layout.Repository(pass.View, path.Clean(l.Path))
+	hasOwnCopy := slices.ContainsFunc(found, func(program string) bool { return repository != "" && machine.Within(program, repository) })
+	willBuild := !hasOwnCopy && checkout.WillBuild(pass.View, path.Clean(l.Path))
+	if len(found) == 0 || willBuild {
+		d.Doubts |= analysis.NotMadeYet.If(willBuild)
 		return d, !slices.Contains(expected, name) && !launch.IsUtility(name)
 	}
 	isScript := strings.HasPrefix(pass.View.Head(found[0]), "#!")
@@ -238,7 +242,10 @@ func missingAtPath(pass *analysis.Pass, l *launch.Launch) (analysis.Diagnostic, 
 	}
 	d.Message += "; " + name + " is in " + path.Dir(found[0])
 	// Many folders hold a run.sh, and every machine has its own place for the usual programs.
-	isCommon := checkout.IsCheckedIn(pass.View, found[0]) || slices.Contains(toolchains, name) || machine.BelongsToSystem(found[0]) || machine.BelongsToSystem(l.Path)
+	// But a script's one namesake below where it was has been moved, unless the path depends on the working folder.
+	wasMoved := isScript && len(found) == 1 && machine.Within(found[0], path.Dir(path.Clean(l.Path))) && path.IsAbs(asWritten(l.Word(), l.Dir))
+	isUsual := slices.Contains(toolchains, name) || machine.BelongsToSystem(found[0]) || machine.BelongsToSystem(l.Path)
+	isCommon := isUsual || !wasMoved && checkout.IsCheckedIn(pass.View, found[0])
 	d.Doubts = doubtsWithTrace(l.Scene, asWritten(l.Word(), l.Dir)) | analysis.Absent.If(isCommon) | analysis.MayRunElsewhere.If(d.Doubts&analysis.RunsElsewhere != 0)
 	if at, written := pass.Written(l.Word().Value, 0, l.Word().Value.Len()); written {
 		d.Fixes = []analysis.Fix{{Title: "Change it to " + found[0], Edits: pass.Respell(at, found[0])}}

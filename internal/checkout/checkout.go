@@ -35,6 +35,12 @@ func WillMake(view *machine.View, name string) bool {
 	return isOutput || inEmptySubmodule(view, top, gone) || hasExample(view, name) || isIgnored(view, top, name)
 }
 
+// WasMade reports whether a path that exists is one that its repository ignores, and so was made on this machine.
+func WasMade(view *machine.View, name string) bool {
+	top := layout.Repository(view, name)
+	return top != "" && top != name && isIgnored(view, top, name)
+}
+
 // WillBuild reports whether an absent program may be one that its repository builds.
 func WillBuild(view *machine.View, program string) bool {
 	top := layout.Repository(view, program)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/launch"
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
@@ -24,7 +25,7 @@ var readFolders = map[string]string{
 // startupFolders are where shells read their start-up files from.
 const startupFolders = "~ /etc /etc/zsh /etc/profile.d ~/.config/zsh ~/.config/fish"
 
-// deployed finds that the file lies where the system reads it, or is linked there.
+// deployed finds that the file lies where the system reads it, or is linked or copied there.
 func deployed(pass *analysis.Pass) (analysis.Destination, bool) {
 	view, file := pass.View, pass.View.RealPath(pass.Entry.Path)
 	folders := readFolders[path.Ext(file)]
@@ -35,13 +36,30 @@ func deployed(pass *analysis.Pass) (analysis.Destination, bool) {
 		for _, folder := range view.Glob(strings.Replace(pattern, "~", machine.EscapeGlob(pass.Home()), 1)) {
 			// Dotfiles are often stored without their dot.
 			for _, name := range []string{path.Base(pass.Entry.Path), "." + path.Base(pass.Entry.Path)} {
-				if view.RealPath(machine.Join(folder, name)) == file {
+				if hasSameText(view, machine.Join(folder, name), file) {
 					return here, true
 				}
 			}
 		}
 	}
-	return here, false
+	return here, script.IsStartup(pass.Entry.Path) && isSourcedAtStartup(pass, file)
+}
+
+func hasSameText(view *machine.View, name, other string) bool {
+	first, errFirst := view.Text(name)
+	second, errSecond := view.Text(other)
+	return errFirst == nil && errSecond == nil && first.Text == second.Text
+}
+
+// isSourcedAtStartup reports whether the user's start-up file of the same name sources a file.
+func isSourcedAtStartup(pass *analysis.Pass, file string) bool {
+	name := pass.Home() + "/." + strings.TrimPrefix(path.Base(file), ".")
+	text, err := pass.View.Text(name)
+	if err != nil {
+		return false
+	}
+	trace, _ := launch.Script(pass.View, pass.Entry.Format, name, text, pass.Start)
+	return trace.Owns(file)
 }
 
 // stored finds that a file of a kind which has to be deployed only lies in a repository.

@@ -13,6 +13,7 @@ import (
 	"ldlens/internal/checkout"
 	"ldlens/internal/launch"
 	"ldlens/internal/layout"
+	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
 )
@@ -21,7 +22,7 @@ import (
 type clue func(*analysis.Pass) (analysis.Destination, bool)
 
 // clues are the kinds of evidence about a text file, the strongest first.
-var clues = []clue{ownFormat, deployed, batchJob, image, otherSystem, named, stored, localPaths, builtHere}
+var clues = []clue{ownFormat, deployed, batchJob, image, otherSystem, named, stored, localSoftware, brokenHere, ownHome}
 
 var here = analysis.Destination{Machine: analysis.ThisMachine}
 
@@ -51,12 +52,34 @@ func ofBinary(pass *analysis.Pass) analysis.Destination {
 
 func named(pass *analysis.Pass) (analysis.Destination, bool) { return here, pass.Entry.Named }
 
-// builtHere finds that the file starts a binary that was built on this machine.
-func builtHere(pass *analysis.Pass) (analysis.Destination, bool) {
-	return here, slices.ContainsFunc(pass.Launches, func(l *launch.Launch) bool {
+// localSoftware finds that the file names software that is here, or starts a binary that was built here.
+func localSoftware(pass *analysis.Pass) (analysis.Destination, bool) {
+	return here, usesLocalSoftware(pass)
+}
+
+func usesLocalSoftware(pass *analysis.Pass) bool {
+	isBuiltHere := func(l *launch.Launch) bool {
 		program := pass.View.RealPath(l.Path)
-		return l.Process != nil && isInProject(pass, program) && layout.Installed(pass.View, program) == "" && !checkout.IsCheckedIn(pass.View, program)
+		return startsLocalBinary(pass, l) && isInProject(pass, program) && layout.Installed(pass.View, program) == ""
+	}
+	return namesLocalSoftware(pass) || slices.ContainsFunc(pass.Launches, isBuiltHere)
+}
+
+// brokenHere finds that the file starts a program that is installed here, and lacks a library that it was linked with.
+func brokenHere(pass *analysis.Pass) (analysis.Destination, bool) {
+	isOwnNeed := func(fault *loader.Fault) bool { return fault.Need != nil && fault.Need.Role != loader.Preloaded }
+	return here, slices.ContainsFunc(pass.Launches, func(l *launch.Launch) bool {
+		return l.Process != nil && slices.ContainsFunc(l.Process.Faults, isOwnNeed) && startsLocalBinary(pass, l)
 	})
+}
+
+// startsLocalBinary reports whether a launch is of a binary that came neither with the system nor with a repository.
+func startsLocalBinary(pass *analysis.Pass, l *launch.Launch) bool {
+	if l.Process == nil {
+		return false
+	}
+	program := pass.View.RealPath(l.Path)
+	return !machine.BelongsToSystem(program) && !checkout.IsCheckedIn(pass.View, program)
 }
 
 // isInProject reports whether a path is in the entry point's repository or, if it has none, in its folder.

@@ -25,7 +25,7 @@ func image(pass *analysis.Pass) (analysis.Destination, bool) {
 	folder := path.Dir(file)
 	for range maxClimb {
 		for _, below := range imageFolders {
-			for _, dockerfile := range dockerfiles.Get(view, path.Join(folder, below)) {
+			for _, dockerfile := range dockerfilesIn(view, folder, below) {
 				if uses(view, dockerfile, folder, file) {
 					return other("it runs in the image that " + dockerfile + " describes"), true
 				}
@@ -37,6 +37,18 @@ func image(pass *analysis.Pass) (analysis.Destination, bool) {
 		folder = path.Dir(folder)
 	}
 	return here, false
+}
+
+// dockerfilesIn returns the Dockerfiles of a folder. One of imageFolders may keep each image in a folder of its own.
+func dockerfilesIn(view *machine.View, context, below string) []string {
+	folder := path.Join(context, below)
+	found := slices.Clone(dockerfiles.Get(view, folder))
+	for _, name := range view.List(folder) {
+		if below != "" && name.Kind == machine.Folder {
+			found = append(found, dockerfiles.Get(view, machine.Join(folder, name.Name))...)
+		}
+	}
+	return found
 }
 
 var dockerfiles = machine.NewMemo(func(view *machine.View, folder string) (found []string) {
@@ -63,12 +75,18 @@ func uses(view *machine.View, dockerfile, context, file string) bool {
 				return true
 			}
 			copied = strings.TrimSuffix(copied, "/*")
-			if copied != folder && machine.Within(copied, folder) && path.Dir(file) == copied && path.Dir(dockerfile) != copied {
-				return true // a folder of scripts that is there to be copied
+			isPartOfContext := copied != folder && machine.Within(copied, folder) && copied != path.Dir(dockerfile)
+			if isPartOfContext && isThereToBeCopied(copied, file) {
+				return true
 			}
 			inCopiedFolder = inCopiedFolder || machine.Within(file, copied)
 		}
 	}
 	// COPY . also takes the scripts that only the host runs.
 	return inCopiedFolder && slices.ContainsFunc(words, func(word string) bool { return path.Base(word) == path.Base(file) })
+}
+
+// isThereToBeCopied reports whether a file is in a folder of scripts, or in one that is laid out like the image's root.
+func isThereToBeCopied(folder, file string) bool {
+	return path.Dir(file) == folder || slices.ContainsFunc([]string{"/usr", "/etc", "/opt"}, func(top string) bool { return machine.Within(file, folder+top) })
 }

@@ -33,17 +33,32 @@ var schedulers = []scheduler{
 func batchJob(pass *analysis.Pass) (analysis.Destination, bool) {
 	directives := directivesOf(pass.Trace)
 	for _, s := range schedulers {
-		starts := func(l *launch.Launch) bool { return !l.Guarded && !l.Branched && slices.Contains(s.programs, l.Name()) }
-		reads := func(read script.Read) bool { return !read.Guarded && strings.HasPrefix(read.Name, s.variable) }
-		switch declared := slices.Contains(directives, s.directive); {
-		case !declared && !slices.ContainsFunc(pass.Launches, starts) && (pass.Entry.Named || !slices.ContainsFunc(pass.Trace.Reads, reads)):
-		case s.isHere(pass):
+		isJob := slices.Contains(directives, s.directive)
+		if !isJob && (pass.Entry.Named || !s.isUsedBy(pass)) {
+			continue
+		}
+		if s.isHere(pass) {
 			return here, true
-		case declared && !namesLocalSoftware(pass) || !declared && !pass.Entry.Named:
+		}
+		// Many a job is also run by hand. A binary that was built here is too little to show that, if the file has directives.
+		runsHere := namesLocalSoftware(pass) || !isJob && !s.isStartedBy(pass) && usesLocalSoftware(pass)
+		if !runsHere {
 			return other(fmt.Sprintf("it is a job for %s, which is not here", s.name)), true
 		}
 	}
 	return here, false
+}
+
+func (s scheduler) isStartedBy(pass *analysis.Pass) bool {
+	return slices.ContainsFunc(pass.Launches, func(l *launch.Launch) bool {
+		return !l.Guarded && !l.Branched && slices.Contains(s.programs, l.Name())
+	})
+}
+
+// isUsedBy reports whether a file starts one of the scheduler's programs, or counts on one of its variables.
+func (s scheduler) isUsedBy(pass *analysis.Pass) bool {
+	countsOn := func(read script.Read) bool { return !read.Guarded && strings.HasPrefix(read.Name, s.variable) }
+	return s.isStartedBy(pass) || slices.ContainsFunc(pass.Trace.Reads, countsOn)
 }
 
 func (s scheduler) isHere(pass *analysis.Pass) bool {
@@ -61,7 +76,8 @@ func directivesOf(trace *script.Trace) (directives []string) {
 		if !strings.HasPrefix(line, "#") {
 			continue
 		}
-		if words := strings.Fields(line); len(words) > 1 && words[1][0] == '-' {
+		words := strings.Fields(line)
+		if len(words) > 1 && words[1][0] == '-' {
 			directives = append(directives, words[0])
 		}
 	}
