@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
 	"ldlens/internal/platform"
+	"ldlens/internal/python"
 	"ldlens/internal/script"
 	"ldlens/internal/script/sh"
 )
@@ -36,6 +37,9 @@ func managerOf(name string) (manager, bool) {
 
 // manage launches the command that a manager is given, and reports whether it could tell which that is.
 func (l *launcher) manage(e *script.Evaluator, launch *Launch, passed env.Env) bool {
+	if l.throughShim(e, launch, passed) {
+		return true
+	}
 	m, ok := managerOf(launch.Name())
 	if !ok || len(launch.Words) < 3 || launch.Words[1].Value.String() != m.verb || launch.Effects.Level >= script.Built {
 		return false
@@ -61,6 +65,28 @@ func (l *launcher) manage(e *script.Evaluator, launch *Launch, passed env.Env) b
 	command := *launch.Command
 	command.Scene, command.Words, command.Env = e.Scene(), words, passed.With("PATH", search)
 	l.start(e, &Launch{Command: &command})
+	return true
+}
+
+// throughShim launches the Python that one of pyenv's shims stands for, and reports whether the program is one.
+func (l *launcher) throughShim(e *script.Evaluator, launch *Launch, passed env.Env) bool {
+	root, isShim := strings.CutSuffix(path.Dir(launch.Path), "/shims")
+	if !isShim || !python.IsInterpreter(launch.Path) || !l.view.Stat(root+"/versions").IsFolder() {
+		return false
+	}
+	prefix := pyenvVersion(l.view, launch, root)
+	program := prefix + "/bin/" + path.Base(launch.Path)
+	if prefix == "" || prefix == root+"/versions/system" {
+		program = "/usr/bin/" + path.Base(launch.Path)
+	}
+	if launch.Dir == "" || !l.view.Stat(program).Executable() {
+		e.Raise(script.Ran)
+		return true
+	}
+	command := *launch.Command
+	command.Scene, command.Env = e.Scene(), passed
+	command.Words = slices.Concat([]script.Word{{Value: env.Text(program), Span: launch.Word().Span}}, launch.Words[1:])
+	l.start(e, &Launch{Command: &command, Interprets: launch.Interprets})
 	return true
 }
 
@@ -112,11 +138,20 @@ func projectPrefix(view *machine.View, launch *Launch, options []string) string 
 }
 
 func pyenvPrefix(view *machine.View, launch *Launch, _ []string) string {
-	root := cmp.Or(launch.Env.Likely("PYENV_ROOT"), launch.Env.Likely("HOME")+"/.pyenv")
+	return pyenvVersion(view, launch, cmp.Or(launch.Env.Likely("PYENV_ROOT"), launch.Env.Likely("HOME")+"/.pyenv"))
+}
+
+// pyenvVersion returns the folder of the version that pyenv chooses, or "".
+func pyenvVersion(view *machine.View, launch *Launch, root string) string {
 	file := cmp.Or(nearest(view, launch.Dir, ".python-version"), root+"/version")
 	version := strings.Fields(cmp.Or(launch.Env.Likely("PYENV_VERSION"), view.Head(file)))
 	if len(version) == 0 || launch.Dir == "" {
 		return ""
 	}
-	return root + "/versions/" + version[0]
+	// "3.12" stands for the latest 3.12 that is installed.
+	prefix := root + "/versions/" + version[0]
+	if patches := view.Glob(machine.EscapeGlob(prefix) + ".[0-9]*"); !view.Stat(prefix).Exists() && patches != nil {
+		return slices.MaxFunc(patches, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
+	}
+	return prefix
 }

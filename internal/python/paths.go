@@ -143,51 +143,63 @@ func onlyVersion(view *machine.View, stem string) string {
 type module struct {
 	file    string   // its code; "" for a namespace package
 	folders []string // where its submodules are
+	stray   string   // if it was not found, an extension of its name for another Python, or ""
 }
 
 // find looks for one name in some folders, as the path finder does.
 func (l searchPath) find(view *machine.View, folders []string, name string) (module, bool) {
-	var namespace []string
+	var found module
 	for _, folder := range folders {
-		if inner := machine.Join(folder, name); view.Lists(folder, name) && view.Stat(inner).IsFolder() {
-			if file := l.fileFor(view, inner, "__init__"); file != "" {
-				return module{file, []string{inner}}, true
+		here := folderContents.Get(view, folderKey{folder, l.version})[name]
+		if here.mayBeFolder && view.Stat(machine.Join(folder, name)).IsFolder() {
+			inner := machine.Join(folder, name)
+			if file := folderContents.Get(view, folderKey{inner, l.version})["__init__"].file; file != "" {
+				return module{file: machine.Join(inner, file), folders: []string{inner}}, true
 			}
-			namespace = append(namespace, inner)
+			found.folders = append(found.folders, inner)
 		}
-		if file := l.fileFor(view, folder, name); file != "" {
-			return module{file: file}, true
+		if here.file != "" {
+			return module{file: machine.Join(folder, here.file)}, true
+		}
+		if here.stray != "" && found.stray == "" && l.version != "" {
+			found.stray = machine.Join(folder, here.stray)
 		}
 	}
-	return module{folders: namespace}, namespace != nil
+	return found, found.folders != nil
 }
 
-// fileFor prefers an extension built for this version, then one for any version, then source.
-func (l searchPath) fileFor(view *machine.View, folder, name string) (best string) {
-	bestRank := 0
-	for _, found := range view.StartingWith(folder, name+".") {
-		rank := slices.Index([]string{".py", ".so", ".abi3.so"}, found.Name[len(name):]) + 1
-		if tag, tagged := strings.CutPrefix(found.Name[len(name):], ".cpython-"); tagged && l.takes(view, tag) {
-			rank = 4
-		}
-		if rank > bestRank {
-			best, bestRank = machine.Join(folder, found.Name), rank
-		}
-	}
-	return best
+type folderKey struct{ folder, version string }
+
+// A holding is what a folder has for the name of one module.
+type holding struct {
+	file, stray string
+	rank        int
+	mayBeFolder bool
 }
 
-// stray returns the extension of a name that some folders have for another Python, or "".
-func (l searchPath) stray(view *machine.View, folders []string, name string) string {
-	for _, folder := range folders {
-		for _, found := range view.StartingWith(folder, name+".cpython-") {
-			if l.version != "" && strings.HasSuffix(found.Name, ".so") {
-				return machine.Join(folder, found.Name)
-			}
+// folderContents prefers an extension built for this version, then one for any version, then source.
+var folderContents = machine.NewMemo(func(view *machine.View, key folderKey) map[string]holding {
+	contents := map[string]holding{}
+	for _, listed := range view.List(key.folder) {
+		name, ending, hasEnding := strings.Cut(listed.Name, ".")
+		here, rank := contents[name], slices.Index([]string{"py", "so", "abi3.so"}, ending)+1
+		tag, isTagged := strings.CutPrefix(ending, "cpython-")
+		switch {
+		case !hasEnding && listed.Kind != machine.File:
+			here.mayBeFolder = true
+		case isTagged && takes(view, key.version, tag):
+			here.file, here.rank = listed.Name, 4
+		case isTagged && strings.HasSuffix(tag, ".so"):
+			here.stray = listed.Name
+		case rank > here.rank:
+			here.file, here.rank = listed.Name, rank
+		default:
+			continue
 		}
+		contents[name] = here
 	}
-	return ""
-}
+	return contents
+})
 
 // TagOf returns what an extension's name says that it is for, as "3.9" and "x86_64-linux-gnu".
 func TagOf(file string) (version, platform string) {
@@ -199,13 +211,13 @@ func TagOf(file string) (version, platform string) {
 	return version, platform
 }
 
-// takes reports whether the rest of a file name, such as 312-x86_64-linux-gnu.so, is for this interpreter.
-func (l searchPath) takes(view *machine.View, tag string) bool {
+// takes reports whether the rest of a file name, such as 312-x86_64-linux-gnu.so, is for an interpreter of some version.
+func takes(view *machine.View, own, tag string) bool {
 	tag, isLibrary := strings.CutSuffix(tag, ".so")
 	version, platform, _ := strings.Cut(tag, "-")
 	want := "darwin"
 	if view.OS == machine.Linux {
 		want = view.System().Processor(view.Arch)
 	}
-	return isLibrary && strings.TrimSuffix(version, "m") == strings.Replace(l.version, ".", "", 1) && (platform == "" || strings.HasPrefix(platform, want))
+	return isLibrary && strings.TrimSuffix(version, "m") == strings.Replace(own, ".", "", 1) && (platform == "" || strings.HasPrefix(platform, want))
 }

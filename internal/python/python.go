@@ -45,7 +45,7 @@ type Run struct {
 	Settings []Setting
 	// Calls are the places where it is sure to call CUDAExtension, if PyTorch is installed.
 	Calls []source.Span
-	// Sources are the files that it runs, apart from those of installed packages.
+	// Sources are the files that it runs, apart from the modules of packages.
 	Sources []string
 	// Packages are the top-level packages that it imports, and their folders.
 	Packages map[string]string
@@ -167,6 +167,9 @@ func Follow(view *machine.View, program Program, environment env.Env) *Run {
 
 var runs = machine.NewMemo(func(view *machine.View, program Program) *Run {
 	w := newWalker(view, program)
+	w.standard = func(name string) []Load {
+		return standardLoads.Get(view, standardImport{program.Interpreter, name, program.Optional})
+	}
 	for pair := range strings.SplitSeq(program.variables, variableEnd) {
 		name, text, known := strings.Cut(pair, "=")
 		w.variables[name] = value{}

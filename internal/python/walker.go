@@ -23,6 +23,8 @@ type walker struct {
 	searchPath
 	followOptional bool
 	result         *Run
+	// standard returns the loads of a module of Python's own. If it is nil, such a module is followed like any other.
+	standard func(name string) []Load
 
 	modules map[string]*visit  // by dotted name; nil for one that was not found
 	loaders map[string]*Opener // by top-level package
@@ -142,9 +144,7 @@ func (w *walker) load(name string, g guard) *visit {
 	}
 	found, ok := w.find(w.view, folders, leaf)
 	if !ok || leaf == "" {
-		if !w.noteStray(name, folders, g) {
-			w.modules[name] = nil
-		}
+		w.noteMissing(name, found.stray, g)
 		return nil
 	}
 	if earlier := w.modules[name]; earlier != nil {
@@ -167,14 +167,47 @@ func (w *walker) load(name string, g guard) *visit {
 	return v
 }
 
-// noteStray reports whether a module that was not found is there for another Python.
-func (w *walker) noteStray(name string, folders []string, g guard) bool {
-	file := w.stray(w.view, folders, lastName(name))
-	noted := slices.ContainsFunc(w.result.Strays, func(s Stray) bool { return s.Path == file })
-	if file != "" && g.caught&noModule == 0 && !noted {
-		w.result.Strays = append(w.result.Strays, Stray{w.origin, name, file})
+// noteMissing notes a module that was not found, and the file that is there for another Python, if there is one.
+func (w *walker) noteMissing(name, stray string, g guard) {
+	if stray != "" && g.caught&noModule != 0 {
+		return // a later import may need it
 	}
-	return file != ""
+	w.modules[name] = nil
+	if stray != "" {
+		w.result.Strays = append(w.result.Strays, Stray{w.origin, name, stray})
+	}
+}
+
+// A standardImport is the import of a module of Python's own library.
+type standardImport struct {
+	interpreter    Interpreter
+	name           string
+	followOptional bool
+}
+
+// standardLoads are shared between programs, since every one imports much the same few hundred of Python's own modules.
+var standardLoads = machine.NewMemo(func(view *machine.View, i standardImport) []Load {
+	w := newWalker(view, Program{Interpreter: i.interpreter, Optional: i.followOptional})
+	w.load(i.name, guard{})
+	return w.result.Loads
+})
+
+func (w *walker) isStandard(file string) bool {
+	return w.stdlib != "" && machine.Within(file, w.stdlib) && !layout.Packages.In(file[len(w.stdlib):])
+}
+
+// runStandard opens what a module of Python's own does.
+func (w *walker) runStandard(name string, g guard) {
+	for _, load := range w.standard(name) {
+		load.Optional = load.Optional || g.caught&badImport != 0
+		if earlier := w.modules[load.Module]; earlier == nil || earlier.caught&badImport != 0 && !load.Optional {
+			w.modules[load.Module] = &visit{}
+			if load.Optional {
+				w.modules[load.Module].guard = unsure
+			}
+			w.open(load)
+		}
+	}
 }
 
 func (w *walker) loaderFor(name string) *Opener {
@@ -182,7 +215,11 @@ func (w *walker) loaderFor(name string) *Opener {
 }
 
 func (w *walker) runImported(u unit, g guard) {
-	isStandard := w.stdlib != "" && machine.Within(u.file, w.stdlib) && !layout.Packages.In(u.file)
+	isStandard := w.isStandard(u.file)
+	if isStandard && w.standard != nil {
+		w.runStandard(u.name, g)
+		return
+	}
 	u.leads = w.entry != "" && path.Base(u.file) == path.Base(w.entry) && w.view.RealPath(u.file) == w.entry
 	if !u.leads {
 		if c := sources.Get(w.view, sourceKey{u.file, isStandard}); !c.acts {
@@ -208,8 +245,8 @@ func (w *walker) open(load Load) {
 
 // run carries out a file's steps, under the guard of the import that leads to it.
 func (w *walker) run(c *code, u unit, outer guard) {
-	isInstalled := layout.Packages.In(u.file) || w.stdlib != "" && machine.Within(u.file, w.stdlib)
-	if !isInstalled && u.file != "" {
+	isInstalled := layout.Packages.In(u.file) || w.isStandard(u.file)
+	if !isInstalled && u.file != "" && (u.leads || u.parent == "") {
 		w.result.Sources = append(w.result.Sources, w.view.RealPath(u.file))
 	}
 	w.global = w.global || c.setsFlags

@@ -246,7 +246,7 @@ func (s *scan) promising(m *machine.Machine, target string) bool {
 	if filepath.Base(target) == config.FileName {
 		return true
 	}
-	if pyfile.Is(formats.ByName(target)) && !pyfile.MayBeProgram(m, target) {
+	if pyfile.Is(formats.ByName(target)) && !pyfile.IsProgram(m.View(), target) {
 		return false
 	}
 	head := m.Peek(target)

@@ -107,11 +107,7 @@ func usualInterpreter(e *script.Evaluator, names ...string) string {
 // environments returns the project's own environment and the active one, as far as there are any.
 func environments(e *script.Evaluator) (prefixes []string) {
 	for folder := e.Dir; len(folder) > 1 && prefixes == nil; folder = path.Dir(folder) {
-		for _, prefix := range []string{folder + "/.venv", folder + "/venv"} {
-			if e.View.Stat(prefix + "/bin/python").Executable() {
-				prefixes = append(prefixes, prefix)
-			}
-		}
+		prefixes = environmentsIn(e.View, folder)
 		// An environment in the home folder is not for every project below it.
 		if layout.IsRepository(e.View, folder) || path.Dir(folder) == e.Env.Likely("HOME") {
 			break
@@ -127,6 +123,10 @@ func environments(e *script.Evaluator) (prefixes []string) {
 	return prefixes
 }
 
+func environmentsIn(view *machine.View, folder string) []string {
+	return slices.DeleteFunc([]string{folder + "/.venv", folder + "/venv"}, func(prefix string) bool { return !view.Stat(prefix + "/bin/python").Executable() })
+}
+
 // projectOf returns the nearest folder that is the top of a project, or else the one given.
 func projectOf(view *machine.View, start string) string {
 	for folder := start; len(folder) > 1; folder = path.Dir(folder) {
@@ -138,20 +138,3 @@ func projectOf(view *machine.View, start string) string {
 	return start
 }
 
-// MayBeProgram rules out most of the files that IsProgram would, without the machine having to remember them.
-func MayBeProgram(m *machine.Machine, file string) bool {
-	name, folder := path.Base(file), path.Dir(file)
-	switch {
-	case layout.Packages.In(folder) || layout.Vendored.In(folder) || machine.BelongsToSystem(file) || path.Base(folder) == ".ipynb_checkpoints":
-		return false
-	case name == "__main__.py" || path.Ext(name) != ".py" || python.IsTest(name):
-		return true
-	}
-	return !m.PeekInfo(folder+"/__init__.py").Exists() || m.PeekInfo(file).Executable() && name != "__init__.py"
-}
-
-// IsProgram reports whether a Python file or notebook that a scan has found is one of the project's own programs.
-// The modules of a package are checked through the programs that import them.
-func IsProgram(view *machine.View, file string) bool {
-	return MayBeProgram(view.Machine, file) && layout.Installed(view, path.Dir(file)) == ""
-}
