@@ -70,7 +70,7 @@ func (c checker) linkToOutside(name string, binary *object.Binary) []analysis.Di
 		return nil
 	}
 	return []analysis.Diagnostic{{
-		Rule: missingRule, Span: source.Binary(binary.Info.Path), Keys: []analysis.Key{analysis.PathKey(name)},
+		Rule: missingRule, Span: source.Binary(name), Keys: []analysis.Key{analysis.PathKey(name)},
 		Message: fmt.Sprintf("%s will lead nowhere on the target: it is a link to %s, which is not shipped", path.Base(name), binary.Info.Path),
 	}}
 }

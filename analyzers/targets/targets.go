@@ -49,10 +49,13 @@ func run(pass *analysis.Pass) {
 	}
 }
 
-// isShipped reports whether a real path goes to the targets. What a package manager put in a project does not.
+// isShipped reports whether a real path goes to the targets. A project's tests do not, nor what a package manager put in it.
 func (c checker) isShipped(name string) bool {
 	top := c.Top(name)
-	return top != "" && (c.Only || !layout.InstalledBelow(c.View, top, name))
+	if top == "" || c.Only {
+		return top != ""
+	}
+	return !layout.Tests.In(name[len(top):]) && !layout.InstalledBelow(c.View, top, name)
 }
 
 // findings returns what is wrong with a binary on the targets, each on the binary itself.
@@ -97,7 +100,11 @@ func (c checker) archesFor(t *target.Target, binary *object.Binary) (arches []ma
 		return t.Arches
 	}
 	if t.OS() == machine.Linux {
-		return []machine.Arch{cmp.Or(c.Arch, binary.Slices[0].Arch)}
+		arch := cmp.Or(c.Arch, binary.Slices[0].Arch)
+		if loader.Interpreter(t.Loader, arch) == "" {
+			arch = machine.X86_64 // no row is known for its processor
+		}
+		return []machine.Arch{arch}
 	}
 	// Each slice promises to run on its own kind of Mac.
 	if binary.Slice(machine.ARM64) != nil && t.Version.AtLeast(11, 0) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/layout"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
@@ -35,7 +36,13 @@ func (a *arrival) notShipped(fault *loader.Fault) Cause {
 	if fault.Step.Verdict == loader.WrongArch && a.process.Model == loader.Dyld {
 		return a.missingSlice(fault)
 	}
-	c := a.explainMiss(fault)
+	c := Cause{Kind: Absent, Doubts: analysis.MayGoUnused}
+	if !fault.Need.FellBack() {
+		c = a.explainMiss(fault)
+	}
+	if a.process.Standalone && a.lacksPython(fault.Need) {
+		c.Excuse, c.Doubts = "", analysis.UnknownHost
+	}
 	if c.Excuse != "" || c.Kind == UnusableFile {
 		return c
 	}
@@ -63,9 +70,18 @@ func (a *arrival) notShipped(fault *loader.Fault) Cause {
 	if a.target.MayHave(need.Name) {
 		c.Reason, c.Doubts = fmt.Sprintf("%s is not shipped, though most such systems have it", name), c.Doubts|analysis.Unsure
 	}
+	if need.FellBack() {
+		c.note("dyld falls back on %s, which may be another version", need.Image.Path)
+	}
 	a.noteChain(&c, need.By)
 	a.noteWaysToSupply(&c, need, leaf)
 	return c
+}
+
+// lacksPython reports whether a request is for a libpython that is not shipped. Many a Python is built without one, so no host is counted on for it.
+func (a *arrival) lacksPython(need *loader.Need) bool {
+	wanted := Wanted{Name: need.Name, Near: []string{path.Dir(realPath(need.By))}, For: need.By.File}
+	return layout.Names{"libpython2*", "libpython3*"}.Has(path.Base(need.Name)) && Copies(a.view, wanted) == nil
 }
 
 // placeAtHome says where the machine that holds the files finds a library, and why there.
@@ -153,12 +169,18 @@ func (a *arrival) wrongCLibrary(c *Cause, image *loader.Image) {
 	}
 }
 
-// glibcOnMusl returns a fault for each of glibc's libraries that a program for musl loads.
-func (a *arrival) glibcOnMusl() (faults []*loader.Fault) {
-	for _, image := range a.process.Images[1:] {
-		needsGlibc := slices.ContainsFunc(image.Needs, func(need *loader.Need) bool { return need.Name == "libc.so.6" })
-		if a.process.Model == loader.Musl && a.target.Loader == loader.Musl && needsGlibc {
-			faults = append(faults, &loader.Fault{Kind: loader.WrongProgram, Image: image, Detail: "is built for glibc"})
+// hazards returns faults for what the loader lets pass, though it was not meant:
+// one of glibc's libraries in a program for musl, and a system library that stands in for an absent one.
+func (a *arrival) hazards() (faults []*loader.Fault) {
+	hasMusl := a.process.Model == loader.Musl && a.target.Loader == loader.Musl
+	for _, image := range a.process.Images {
+		for _, need := range image.Needs {
+			switch {
+			case hasMusl && image != a.program() && need.Name == "libc.so.6":
+				faults = append(faults, &loader.Fault{Kind: loader.WrongProgram, Image: image, Detail: "is built for glibc"})
+			case need.FellBack():
+				faults = append(faults, &loader.Fault{Kind: loader.MissingLibrary, Image: image, Need: need})
+			}
 		}
 	}
 	return faults

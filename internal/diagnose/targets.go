@@ -76,7 +76,7 @@ func joinAbsences(causes []Cause) (joined []Cause) {
 func (v Visit) causes(here *analysis.Pass) (causes []Cause) {
 	d := newDiagnoser(v.Pass)
 	for _, started := range v.Pass.Launches {
-		if started.Process == nil || isSound(started.Process) && started.Process.Model != loader.Musl {
+		if started.Process == nil {
 			continue
 		}
 		a := &arrival{load: d.load(started), target: v.Target, here: here}
@@ -95,7 +95,7 @@ type arrival struct {
 }
 
 func (a *arrival) causes() (causes []Cause) {
-	faults := slices.Concat(a.process.Faults, a.glibcOnMusl())
+	faults := slices.Concat(a.process.Faults, a.hazards())
 	for _, fault := range faults {
 		if len(causes) == maxFaults {
 			break

@@ -1,6 +1,10 @@
 package loader
 
-import "strings"
+import (
+	"strings"
+
+	"ldlens/internal/machine"
+)
 
 func (s *dyldSearch) tryFallbacks() {
 	if s.framework != "" {
@@ -62,4 +66,9 @@ func (s *dyldSearch) defaultFallbacks(framework bool) []string {
 		return kept[1:]
 	}
 	return kept
+}
+
+// FellBack reports whether a library that is named by a path outside the system was absent, so that dyld took the system's of the same name.
+func (n *Need) FellBack() bool {
+	return n.Image != nil && n.Image.File == nil && strings.HasPrefix(n.Name, "/") && !inSystemFolder(n.Name) && !machine.Within(n.Name, "/System")
 }

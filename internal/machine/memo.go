@@ -126,7 +126,9 @@ func (m *Memo[K, V]) shared(machine *Machine, key K) *slot[V] {
 			s.typed = view.Typed()
 			switch value := any(&s.value).(type) {
 			case **Info:
-				s.info = *value
+				if machine.overlaid == nil { // an overlay's paths are not those of any file that can change
+					s.info = *value
+				}
 			case *textOrError:
 				_, s.typed = machine.overlays.Load(key)
 			}

@@ -33,6 +33,7 @@ type Report struct {
 	Binaries int      `json:"binaries"`
 
 	askedBy map[string]string // the first file that needs each library of Outside and Unreached
+	barsTag string            // what even the newest tag does not allow, or ""
 }
 
 // A Hold is the newest version of one family that is asked for, and who asks.

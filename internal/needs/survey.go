@@ -144,7 +144,7 @@ func (s *survey) load(first *part) {
 		}
 		delete(s.byFile, p.File)
 		for i, need := range image.Needs {
-			isFound := need.Image != nil
+			isFound := need.Image != nil && !need.FellBack()
 			switch {
 			case isFound && need.Image.File != nil && !need.Image.File.IsOutline(), need.Weak:
 			case !isFound && s.held[path.Base(need.Name)] && !path.IsAbs(need.Name):

@@ -85,33 +85,38 @@ func (r *Report) addTag(parts []*part) {
 	}
 	bundle, demands := lackingOn(tags[len(tags)-1], parts), demandsOf(parts)
 	for _, t := range tags {
-		if allowsVersions(t, demands) && len(lackingOn(t, parts)) == len(bundle) && allowsSymbols(t, parts) {
+		r.barsTag = cmp.Or(barredVersion(t, demands), bannedSymbol(t, parts))
+		if r.barsTag == "" && len(lackingOn(t, parts)) == len(bundle) {
 			r.Tag, r.Bundle = &t.Name, append(r.Bundle, bundle...)
 			return
 		}
 	}
 }
 
-// allowsVersions counts weak demands too, as auditwheel does, and like it leaves out those made of the loader.
-func allowsVersions(t *target.Target, demands []demand) bool {
-	return !slices.ContainsFunc(demands, func(d demand) bool {
-		return !t.Has(d.Version) && d.Needs[d.Need].Name != path.Base(loader.Interpreter(t.Loader, d.Arch))
-	})
+// barredVersion names a version that a tag does not allow, and who asks for it, or returns "".
+// Like auditwheel, it counts weak demands too, and leaves out those made of the loader.
+func barredVersion(t *target.Target, demands []demand) string {
+	for _, d := range demands {
+		if !t.Has(d.Version) && d.Needs[d.Need].Name != path.Base(loader.Interpreter(t.Loader, d.Arch)) {
+			return d.Version + " in " + d.name
+		}
+	}
+	return ""
 }
 
-// allowsSymbols reports whether no part takes from the system's libz what a tag bans.
-func allowsSymbols(t *target.Target, parts []*part) bool {
+// bannedSymbol names what a part takes from the system's libz against a tag's ban, or returns "".
+func bannedSymbol(t *target.Target, parts []*part) string {
 	for _, p := range parts {
 		if !slices.ContainsFunc(p.external, func(i int) bool { return p.Needs[i].Name == "libz.so.1" }) {
 			continue
 		}
 		for _, symbol := range p.symbols.Imports() {
 			if !symbol.Weak && !t.Defines(symbol.Name, "") {
-				return false
+				return symbol.Name + " in " + p.name
 			}
 		}
 	}
-	return true
+	return ""
 }
 
 // macTag returns the tag for the processors that every file has a slice for, or nil if there is none.

@@ -77,6 +77,8 @@ func (r *Report) withAskers(libraries []string, ending string) (lines []string) 
 
 func (r *Report) tagText() string {
 	switch {
+	case r.barsTag != "":
+		return "none allows " + r.barsTag
 	case r.Tag == nil:
 		return "none fits"
 	case len(r.Bundle) > 0:

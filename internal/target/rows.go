@@ -25,7 +25,7 @@ const (
 	usualLibraries = " libacl.so.1 libattr.so.1 libaudit.so.1 libblkid.so.1 libbz2.so.1.0 libcap-ng.so.0 libdb-5.3.so libgmp.so.10" +
 		" libhogweed.so.6 liblz4.so.1 liblzma.so.5 libmount.so.1 libnettle.so.8 libpam.so.0 libpam_misc.so.0 libpcre2-8.so.0" +
 		" libseccomp.so.2 libselinux.so.1 libsmartcols.so.1 libsystemd.so.0 libtic.so.6 libtinfo.so.6 libudev.so.1 libuuid.so.1" +
-		" libxxhash.so.0 libzstd.so.1"
+		" libxxhash.so.0 libzstd.so.1 libapt-private.so.0.0 libdebconfclient.so.0 libpamc.so.0"
 	gnutlsLibraries = " libapt-pkg.so.6.0 libgcrypt.so.20 libgnutls.so.30 libgpg-error.so.0 libidn2.so.0 libp11-kit.so.0 libtasn1.so.6 libunistring.so.2"
 	debian11        = usualLibraries + gnutlsLibraries + " libcom_err.so.2 libcrypto.so.1.1 libssl.so.1.1 libffi.so.7 libgssapi_krb5.so.2" +
 		" libk5crypto.so.3 libkeyutils.so.1 libkrb5.so.3 libkrb5support.so.0 libnsl.so.2 libpcre.so.3 libsemanage.so.1 libsepol.so.1 libtirpc.so.3"
@@ -39,6 +39,13 @@ const (
 	// zlibInternals are symbols that only some distributions' libz exports, so that no tag allows them.
 	zlibInternals = "_dist_code _length_code _tr_align _tr_flush_block _tr_init _tr_stored_block _tr_tally deflate_copyright" +
 		" gzflags inflate_copyright inflate_fast inflate_table z_errmsg zcalloc zcfree"
+)
+
+// Where the other libraries of a minimal Debian end.
+const (
+	debian11Versions = " ZLIB_1.2.9 LIBSELINUX_1.0 LIBSYSTEMD_247 NCURSES6_TINFO_6.2.20200212 UUID_2.36 XZ_5.2"
+	debian12Versions = " ZLIB_1.2.12 LIBSELINUX_3.4 LIBSYSTEMD_252 NCURSES6_TINFO_6.2.20211010 UUID_2.36 XZ_5.4"
+	debian13Versions = " ZLIB_1.2.12 LIBSELINUX_3.8 LIBSYSTEMD_257 NCURSES6_TINFO_6.5.20240427 UUID_2.41 XZ_5.8 OPENSSL_3.5"
 )
 
 // A distribution is a line of releases.
@@ -69,9 +76,9 @@ var distributions = []distribution{
 	{[][2]string{{"debian", "Debian"}}, []release{
 		{"9", "stretch", "GLIBC_2.24" + gcc6, "debian:9", ""},
 		{"10", "buster", "GLIBC_2.28" + gcc8, "debian:10", ""},
-		{"11", "bullseye", "GLIBC_2.31 ZLIB_1.2.9" + gcc10, "debian:11", debian11},
-		{"12", "bookworm", "GLIBC_2.36 ZLIB_1.2.12" + gcc12, "debian:12", debian12},
-		{"13", "trixie", "GLIBC_2.41 GLIBC_ABI_GNU2_TLS GLIBC_ABI_DT_X86_64_PLT ZLIB_1.2.12" + gcc14, "debian:13", debian13},
+		{"11", "bullseye", "GLIBC_2.31" + gcc10 + debian11Versions, "debian:11", debian11},
+		{"12", "bookworm", "GLIBC_2.36" + gcc12 + debian12Versions, "debian:12", debian12},
+		{"13", "trixie", "GLIBC_2.41 GLIBC_ABI_GNU2_TLS GLIBC_ABI_DT_X86_64_PLT" + gcc14 + debian13Versions, "debian:13", debian13},
 	}},
 	{[][2]string{
 		{"rhel", "RHEL"}, {"centos", "CentOS"}, {"rocky", "Rocky Linux"}, {"rockylinux", "Rocky Linux"}, {"alma", "AlmaLinux"},

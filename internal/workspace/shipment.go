@@ -8,6 +8,7 @@ import (
 	"ldlens/internal/config"
 	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/env"
+	"ldlens/internal/layout"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
@@ -46,12 +47,25 @@ func (w *Workspace) shipmentOf(p *project) *target.Shipment {
 	for _, r := range regions {
 		if name, inside := m.TargetPath(r.path); inside {
 			s.Paths = append(s.Paths, name, m.View().RealPath(name)) // a link that is named stands for its file
+			if !s.Only {
+				s.Paths = append(s.Paths, linkedBuilds(m.View(), name)...)
+			}
 		}
 	}
 	slices.Sort(s.Paths)
 	s.Paths = slices.Compact(s.Paths)
 	s.Env = func(clean env.Env) env.Env { return w.configured(clean, p.settings) }
 	return s
+}
+
+// linkedBuilds returns the real paths of the build folders that a project reaches through links.
+func linkedBuilds(view *machine.View, folder string) (builds []string) {
+	for _, child := range view.List(folder) {
+		if child.Kind == machine.Link && (layout.Build.Has(child.Name) || layout.Output.Has(child.Name)) {
+			builds = append(builds, view.RealPath(machine.Join(folder, child.Name)))
+		}
+	}
+	return builds
 }
 
 // folderWithLibraries returns a file's installation, widened to hold the folders that its run path names from its own place.

@@ -5,6 +5,7 @@
 //	-- check --    the entry points, one path to a line; by default, the first text file
 //	-- scan --     in place of check: entry points that a scan of their folder found, and nobody named
 //	-- env --      NAME=VALUE lines, beside HOME and the system's default PATH
+//	-- ship --     targets' names and the paths that go there; with the word "only", as for --target
 //	-- want --     PATH[:LINE] [SEVERITY] "REGEXP"..., for binaries and for formats without comments
 //	-- fixed/P --  the file /P after the safe fixes and the best suggestions, which must leave no problem behind
 //	-- safe --     if it holds any text, only safe fixes are made
@@ -33,6 +34,7 @@ import (
 	"ldlens/internal/fix"
 	"ldlens/internal/fixture"
 	"ldlens/internal/machine"
+	"ldlens/internal/target"
 )
 
 // An Outcome is what a run found, for tests that look further.
@@ -84,14 +86,36 @@ func NewChecker(t testing.TB, archive string, analyzers ...*analysis.Analyzer) *
 	home := map[machine.OS]string{machine.Linux: "/home/u", machine.MacOS: "/Users/u"}[m.OS]
 	files, _ := readArchive(archive)
 	start := env.FromList(append([]string{"HOME=" + home, "PATH=" + m.DefaultPath()}, strings.Split(files["env"], "\n")...))
-	return &check.Checker{Machine: m, Analyzers: analyzers, Start: func(*machine.View, analysis.Entry) env.Env { return start }}
+	return &check.Checker{Machine: m, Analyzers: analyzers, Shipment: readShipment(t, files["ship"]), Start: func(*machine.View, analysis.Entry) env.Env { return start }}
+}
+
+func readShipment(t testing.TB, text string) *target.Shipment {
+	t.Helper()
+	if text == "" {
+		return nil
+	}
+	s := &target.Shipment{}
+	for word := range strings.FieldsSeq(text) {
+		named, err := target.Parse(word)
+		switch {
+		case word == "only":
+			s.Only = true
+		case strings.HasPrefix(word, "/"):
+			s.Paths = append(s.Paths, word)
+		case err != nil:
+			t.Fatal(err)
+		default:
+			s.Targets = append(s.Targets, named)
+		}
+	}
+	return s
 }
 
 func readArchive(archive string) (files map[string]string, entries []string) {
 	files = map[string]string{}
 	for _, file := range txtar.Parse([]byte(archive)).Files {
 		files[file.Name] = string(file.Data)
-		if entries == nil && !slices.Contains([]string{"machine", "check", "scan", "safe", "env", "want"}, file.Name) {
+		if entries == nil && !slices.Contains([]string{"machine", "check", "scan", "safe", "env", "ship", "want"}, file.Name) {
 			entries = []string{"/" + file.Name}
 		}
 	}
