@@ -1,12 +1,14 @@
 package builds
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose"
 	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/layout"
 	"ldlens/internal/loader"
@@ -32,7 +34,7 @@ type miss struct {
 func (t *tracer) blame(program *binary, need *loader.Need) {
 	m := &miss{tracer: t, requester: t.byPath[need.By.File.Path], need: need}
 	m.folder = m.find()
-	if m.folder == "" || m.mayBeMended() {
+	if m.folder == "" || m.mayBeMended() || m.hasOtherRemedy(program) {
 		return
 	}
 	m.entry = rpath.EntryFor(t.View, need.By, m.folder)
@@ -69,7 +71,7 @@ func (m *miss) find() string {
 	candidates := m.requester.Folders
 	if m.requester.Installed {
 		// An installed file must not depend on the project's folder, which may be gone.
-		candidates = slices.DeleteFunc(slices.Concat([]string{path.Dir(here) + "/lib", path.Dir(here) + "/lib64"}, candidates), func(folder string) bool {
+		candidates = slices.DeleteFunc(slices.Concat([]string{path.Dir(here) + "/lib", path.Dir(here) + "/lib64"}, candidates, m.foldersOfBuild()), func(folder string) bool {
 			return m.isLeftBehind(folder, sources)
 		})
 	}
@@ -111,6 +113,27 @@ func (m *miss) mayBeMended() bool {
 	built := m.View.Stat(m.requester.Path).Modified
 	return (m.requester.Open || slices.ContainsFunc(m.requester.Rpaths, unknown)) &&
 		slices.ContainsFunc(m.Trace.Files, func(file *source.File) bool { return m.View.Stat(file.Path).Modified > built })
+}
+
+// hasOtherRemedy reports whether the library is meant to be found without an rpath.
+func (m *miss) hasOtherRemedy(program *binary) bool {
+	if m.requester.Supplied != nil && m.requester.Supplied(m.folder) {
+		return true
+	}
+	outcome := diagnose.Binary(m.View, loader.Request{Program: program.Path, Dir: "/", Env: m.Start})
+	return slices.ContainsFunc(outcome.Causes, func(cause diagnose.Cause) bool {
+		return cause.Kind == diagnose.StaleCache && slices.Contains(cause.Keys, analysis.LoadKey(m.need.By.File.Path, m.need.Name))
+	})
+}
+
+// foldersOfBuild returns those in which the requester's twin in the build finds libraries, which the build tool may have got from anywhere.
+func (m *miss) foldersOfBuild() (folders []string) {
+	for _, b := range m.binaries {
+		if !b.Installed && b.Span == m.requester.Span {
+			folders = append(folders, b.file.Rpaths...)
+		}
+	}
+	return slices.DeleteFunc(folders, func(folder string) bool { return !path.IsAbs(folder) })
 }
 
 func (m *miss) report(at source.Span, cause string, fixes ...analysis.Fix) {
@@ -157,7 +180,7 @@ func (m *miss) blameRpath() {
 	case len(entries) > 0 && entries[len(entries)-1].Span.InText():
 		m.report(entries[len(entries)-1].Span, "no entry of its rpath leads there", m.add())
 	default:
-		m.report(m.requester.Span, "it has no rpath that leads there", m.add())
+		m.report(m.requester.Linking(m.folder), cmp.Or(m.requester.WhyNone, "it has no rpath that leads there"), m.add())
 	}
 }
 

@@ -1,10 +1,12 @@
 package builds_test
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"ldlens/analyzers"
@@ -19,14 +21,33 @@ import (
 // mendAndRebuild builds a real project whose program does not run, mends its build file, and builds it again.
 func mendAndRebuild(t *testing.T, name, text string, line int, build func(dir string)) {
 	t.Helper()
+	realProject{file: name, text: text, line: line, binary: "prefix/bin/atlas", build: build}.mendAndRebuild(t)
+}
+
+// A realProject is built by a real tool, beside atlas.c and the tiles.c that it calls. Its paths are relative to its folder.
+type realProject struct {
+	file, text string // the build file at fault; <dir> in a text stands for the folder
+	line       int
+	others     map[string]string
+	entry      string // the file that is checked, if it is another
+	binary     string // a pattern for the file that does not load
+	build      func(dir string)
+	run        []string // the command that loads the binary, if that is no program
+}
+
+func (p realProject) mendAndRebuild(t *testing.T) {
+	t.Helper()
 	if runtime.GOOS != "linux" {
 		t.Skip("the projects are written for Linux")
 	}
 	testenv.Tool(t, "cc")
 	testenv.Tool(t, "make")
 	dir, _ := filepath.EvalSymlinks(t.TempDir())
-	file, program := filepath.Join(dir, name), filepath.Join(dir, "prefix/bin/atlas")
-	testenv.WriteFile(t, file, text)
+	file, entry := filepath.Join(dir, p.file), filepath.Join(dir, cmp.Or(p.entry, p.file))
+	testenv.WriteFile(t, file, strings.ReplaceAll(p.text, "<dir>/", dir+"/"))
+	for name, text := range p.others {
+		testenv.WriteFile(t, filepath.Join(dir, name), strings.ReplaceAll(text, "<dir>/", dir+"/"))
+	}
 	testenv.WriteFile(t, filepath.Join(dir, "tiles.c"), "int tiles(void) { return 0; }\n")
 	testenv.WriteFile(t, filepath.Join(dir, "atlas.c"), "int tiles(void);\nint main(void) { return tiles(); }\n")
 	findings := func(paths ...string) (results []*check.Result, problems []check.Finding) {
@@ -49,27 +70,48 @@ func mendAndRebuild(t *testing.T, name, text string, line int, build func(dir st
 		return results, problems
 	}
 
-	build(dir)
-	if exec.CommandContext(t.Context(), program).Run() == nil {
-		t.Fatal("the program runs before the fix")
+	p.build(dir)
+	built, _ := filepath.Glob(filepath.Join(dir, p.binary))
+	if len(built) != 1 {
+		t.Fatalf("%s matches %v", p.binary, built)
 	}
-	results, problems := findings(file, program)
-	if len(problems) != 1 || problems[0].Span.Path() != file || problems[0].Span.Line() != line {
-		t.Fatalf("want one finding on line %d, got %+v", line, problems)
+	program := built[0]
+	run := func() (string, error) {
+		command := exec.CommandContext(t.Context(), program)
+		if p.run != nil {
+			command = exec.CommandContext(t.Context(), p.run[0], p.run[1:]...)
+		}
+		command.Dir = dir
+		output, err := command.CombinedOutput()
+		return string(output), err
 	}
-	for _, change := range fix.Mend(results, fix.Scope{Accepts: func(f analysis.Fix) bool { return f.Patches == nil }, Suggestions: true}).Changes {
+	if output, _ := run(); !strings.Contains(output, "cannot open shared object file") {
+		t.Fatalf("the loader does not fail before the fix: %s", output)
+	}
+	results, problems := findings(entry, program)
+	if len(problems) != 1 || problems[0].Span.Path() != file || problems[0].Span.Line() != p.line {
+		for _, problem := range problems {
+			t.Logf("%s:%d: %s", problem.Span.Path(), problem.Span.Line(), problem.Message)
+		}
+		t.Fatalf("want one finding, on line %d", p.line)
+	}
+	scope := fix.Scope{
+		Ownership: func(string) fix.Ownership { return fix.Own }, Suggestions: true,
+		Accepts: func(f analysis.Fix) bool { return f.Patches == nil },
+	}
+	for _, change := range fix.Mend(results, scope).Changes {
 		if err := change.Write(results[0].Checker.Machine); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if _, problems := findings(file); problems != nil {
+	if _, problems := findings(entry); problems != nil {
 		t.Fatalf("the mended file is blamed before it is built: %s", problems[0].Message)
 	}
-	build(dir)
-	if output, err := exec.CommandContext(t.Context(), program).CombinedOutput(); err != nil {
+	p.build(dir)
+	if output, err := run(); err != nil {
 		t.Fatalf("after the fix: %v: %s", err, output)
 	}
-	if _, problems := findings(file, program); problems != nil {
+	if _, problems := findings(entry, program); problems != nil {
 		t.Fatalf("after the build: %s", problems[0].Message)
 	}
 }

@@ -14,6 +14,8 @@ type Format struct {
 	// Patterns match the end of a path, name by name, in the syntax of
 	// path.Match: "*.sh", ".vscode/launch.json".
 	Patterns []string
+	// OnRequest means that a file is checked when it is named or opened, but that a scan does not open it.
+	OnRequest bool
 	// Interpreters are the programs that a #! line may name. They outrank Patterns.
 	Interpreters []string
 	// Comment starts a comment that runs to the end of its line; "" if there is none.

@@ -56,5 +56,9 @@ func skipsFile(file string) bool {
 	case strings.HasPrefix(ending, "tmp") && len(ending) == len("tmpXXXXXXX"):
 		return true // lld writes its output under such a name
 	}
-	return skippedEnding()[strings.ToLower(ending)] && formats.ByName(file) == nil
+	if !skippedEnding()[strings.ToLower(ending)] {
+		return false
+	}
+	format := formats.ByName(file)
+	return format == nil || format.OnRequest
 }

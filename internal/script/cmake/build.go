@@ -2,7 +2,6 @@ package cmake
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"ldlens/internal/env"
@@ -11,9 +10,6 @@ import (
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
-
-// maxBuilds bounds the build folders of one project that are looked at.
-const maxBuilds = 4
 
 // A build is a folder in which CMake has been run. The zero build stands for none.
 type build struct {
@@ -30,18 +26,10 @@ func (b build) value() env.Value {
 
 // buildFolders returns a project's builds, from within it and beside it, or the zero build if it has none.
 func buildFolders(view *machine.View, sources string) (builds []build) {
-	inside, beside := machine.EscapeGlob(sources), machine.EscapeGlob(path.Dir(sources))
-	for _, pattern := range []string{inside, inside + "/*", inside + "/*build*/*", inside + "/out/build/*", beside + "/*build*", beside + "/build/*"} {
-		for _, name := range view.Glob(pattern + "/CMakeCache.txt") {
-			file, err := view.Text(name)
-			if err != nil {
-				continue
-			}
-			b := build{path.Dir(name), readCache(file)}
-			isNew := !slices.ContainsFunc(builds, func(other build) bool { return other.folder == b.folder })
-			if view.RealPath(b.cache["CMAKE_HOME_DIRECTORY"]) == sources && isNew && len(builds) < maxBuilds {
-				builds = append(builds, b)
-			}
+	for _, file := range linkage.FindInBuilds(view, sources, "CMakeCache.txt") {
+		b := build{path.Dir(file.Path), readCache(file)}
+		if view.RealPath(b.cache["CMAKE_HOME_DIRECTORY"]) == sources && len(builds) < linkage.MaxBuilds {
+			builds = append(builds, b)
 		}
 	}
 	if builds == nil {
@@ -98,7 +86,17 @@ func (p *project) builtFile(t *target) string {
 	if t.kind == "EXE" {
 		folder = p.property(t, "RUNTIME_OUTPUT_DIRECTORY")
 	}
-	return below(env.Text(below(t.binaries, folder)), env.Text(p.fileName(t)))
+	return p.tagged(t, below(env.Text(below(t.binaries, folder)), env.Text(p.fileName(t))))
+}
+
+// tagged returns the file on disk that stands for a Python module's name.so, such as name.abi3.so. It leaves any other name as it is.
+func (p *project) tagged(t *target, file string) string {
+	if stem, isPlain := strings.CutSuffix(file, ".so"); isPlain && t.isForPython {
+		if found := p.View.Glob(machine.EscapeGlob(stem) + ".*.so"); found != nil {
+			return found[0]
+		}
+	}
+	return file
 }
 
 func (p *project) fileName(t *target) string {
@@ -109,6 +107,8 @@ func (p *project) fileName(t *target) string {
 	switch {
 	case t.kind == "EXE":
 		return name
+	case t.isForPython:
+		return name + ".so"
 	case t.kind == "SHARED" && p.View.OS == machine.MacOS:
 		return "lib" + name + ".dylib"
 	}
@@ -129,7 +129,7 @@ func (p *project) installedFiles(t *target, name string) (files []string) {
 	}
 	for _, destination := range t.destinations {
 		if folder := below(p.variable("CMAKE_INSTALL_PREFIX").Value, destination); folder != "" {
-			files = append(files, path.Join(folder, name))
+			files = append(files, p.tagged(t, path.Join(folder, name)))
 		}
 	}
 	return files

@@ -141,6 +141,10 @@ func (p *project) do(s *block.Statement) env.Truth {
 		p.functions.Define(p.Evaluator, strings.ToLower(s.Words[0].Text()), s)
 	case s.Keyword == "foreach":
 		p.foreach(s)
+	case slices.Contains(makePythonModule, s.Keyword):
+		if words := p.words(s.Words); len(words) > 0 {
+			p.addTarget(s, words)
+		}
 	case definition != nil && p.calls < maxCalls:
 		p.call(definition, p.words(s.Words))
 	case defined:

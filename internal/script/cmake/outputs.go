@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
+	"ldlens/internal/layout"
 	"ldlens/internal/script/linkage"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
@@ -59,6 +60,9 @@ func (p *project) output(t *target, file string, installed bool, libraryFolders 
 		t.flags, flagWords(p.Evaluator, p.property(t, "LINK_FLAGS")), flagWords(p.Evaluator, p.property(t, "LINK_OPTIONS")), flagWords(p.Evaluator, p.inFolder(t, "CMAKE_"+t.kind+"_LINKER_FLAGS")),
 	), p.system.OS)
 	output := &linkage.Output{Path: file, Span: t.statement.Head().Union(t.statement.Words[0]), Installed: installed, Rpaths: p.flagEntries(flags)}
+	if t.isForPython {
+		output.Supplied = layout.Packages.In // the package that has them is imported first
+	}
 	for _, folder := range flags.Folders {
 		output.Folders = append(output.Folders, folder.String())
 	}

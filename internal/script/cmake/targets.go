@@ -21,6 +21,8 @@ type target struct {
 	statement   *block.Statement
 	binaries    env.Value // its folder in the build
 	conditional bool
+	// isForPython means that it is a Python module, whose file has no lib before its name, and has Python's tag after it.
+	isForPython bool
 	flags       []script.Word
 	// destinations are where it is installed, from the prefix.
 	destinations []env.Value
@@ -45,6 +47,9 @@ func (p *project) property(t *target, name string) env.Value {
 	return variable.Value
 }
 
+// makePythonModule are the commands of pybind11, nanobind and FindPython that do so. They are modelled even if the project holds their code.
+var makePythonModule = []string{"pybind11_add_module", "nanobind_add_module", "python_add_library", "python3_add_library"}
+
 func (p *project) addTarget(s *block.Statement, words []script.Word) {
 	name, known := words[0].Text()
 	if slices.ContainsFunc([]string{"IMPORTED", "ALIAS", "STATIC", "OBJECT", "INTERFACE"}, func(kind string) bool { return index(words, kind) > 0 }) {
@@ -55,9 +60,10 @@ func (p *project) addTarget(s *block.Statement, words []script.Word) {
 		return
 	}
 	t := &target{name: name, kind: "SHARED", statement: s, binaries: p.variable("CMAKE_CURRENT_BINARY_DIR").Value, conditional: p.Conditional}
+	t.isForPython = slices.Contains(makePythonModule, s.Keyword)
 	if s.Keyword == "add_executable" {
 		t.kind = "EXE"
-	} else if index(words, "MODULE") > 0 {
+	} else if index(words, "MODULE") > 0 || t.isForPython {
 		t.kind = "MODULE"
 	}
 	for _, property := range defaultProperties {

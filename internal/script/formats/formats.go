@@ -9,6 +9,8 @@ import (
 
 	"ldlens/internal/python"
 	"ldlens/internal/script"
+	"ldlens/internal/script/cargo"
+	"ldlens/internal/script/cgo"
 	"ldlens/internal/script/cmake"
 	"ldlens/internal/script/csh"
 	"ldlens/internal/script/desktop"
@@ -16,6 +18,7 @@ import (
 	"ldlens/internal/script/dotenv"
 	"ldlens/internal/script/fish"
 	"ldlens/internal/script/makefile"
+	"ldlens/internal/script/meson"
 	"ldlens/internal/script/modulefile"
 	"ldlens/internal/script/plist"
 	"ldlens/internal/script/pyfile"
@@ -29,8 +32,8 @@ var All = []*script.Format{
 	sh.Format, csh.Format, fish.Format,
 	modulefile.Tcl, modulefile.Lua,
 	plist.Format, plist.Paths, plist.Conf, systemd.Format, desktop.Format, vscode.Format,
-	makefile.Format, cmake.Format, docker.Format,
-	pyfile.Format, pyfile.Notebook,
+	makefile.Format, makefile.Automake, cmake.Format, meson.Format, cgo.Module, cgo.File, cargo.BuildScript, cargo.Config,
+	docker.Format, pyfile.Format, pyfile.Notebook,
 	dotenv.Login, dotenv.Session, dotenv.Format,
 }
 

@@ -3,6 +3,7 @@
 package linkage
 
 import (
+	"cmp"
 	"strings"
 
 	"ldlens/internal/env"
@@ -41,12 +42,21 @@ type Output struct {
 	InstallName *Entry
 	// Folders are where the linker is told to look for libraries.
 	Folders []string
+	// LinkedAt gives the line that names a folder, where several lines make up its flags. It may be nil.
+	LinkedAt map[string]source.Span
+	// WhyNone says why it has no rpath, where the build tool's ways make that a surprise. It may be "".
+	WhyNone string
+	// Supplied reports whether whatever starts or imports it provides the libraries of a folder. It may be nil.
+	Supplied func(folder string) bool
 	// Absolute means that $ORIGIN cannot be passed to its linker reliably.
 	Absolute bool
 	// Add and Rename return the edits that give it another rpath entry, and an install name in @rpath. Either may be nil.
 	Add    func(entry string) []source.Edit
 	Rename func() []source.Edit
 }
+
+// Linking returns the line that links an output to the libraries of a folder.
+func (o *Output) Linking(folder string) source.Span { return cmp.Or(o.LinkedAt[folder], o.Span) }
 
 // A Late is a setting of the default install rpath that comes after every target, and so reaches none.
 type Late struct {

@@ -29,6 +29,9 @@ func (m *maker) variable(name string) env.Variable {
 	if variable, seen := m.Env.Lookup(key(name)); seen {
 		return variable
 	}
+	if m.configured != nil && !m.unread {
+		return m.configured.variable(name)
+	}
 	outer, seen := m.start.Lookup(name)
 	text := func(text string) env.Variable {
 		return env.Variable{Value: env.Text(text), Set: env.Yes, Exported: env.No}
@@ -145,7 +148,7 @@ func (m *maker) reference(c *scan.Cursor) env.Value {
 	case head.At(scan.Blanks):
 		head.While(scan.Blanks)
 		return m.function(written.Text(), head.Span, at)
-	case written.Text() == "ORIGIN" && m.variable("ORIGIN").Set != env.Yes && mentionsRpath(at):
+	case written.Text() == "ORIGIN" && m.variable("ORIGIN").Set != env.Yes && linkage.MentionsRpath(at):
 		return m.loseOrigin("", at)
 	}
 	name, known := m.expand(written).Known()
@@ -184,16 +187,10 @@ func (m *maker) letter(c *scan.Cursor, start int) env.Value {
 
 func (m *maker) loseOrigin(left string, at source.Span) env.Value {
 	lost := linkage.Lose("make", left, at)
-	if len(m.lost) < scan.MaxDepth && mentionsRpath(at) && !strings.Contains(at.Lead(), "echo") {
+	if len(m.lost) < scan.MaxDepth && linkage.MentionsRpath(at) && !strings.Contains(at.Lead(), "echo") {
 		m.lost = append(m.lost, lost)
 	}
 	return lost
-}
-
-// mentionsRpath reports whether a span's line is about rpaths.
-func mentionsRpath(at source.Span) bool {
-	line := strings.ToLower(at.File.Line(at.Line()).Text())
-	return strings.Contains(line, "rpath") || strings.Contains(line, "run_path") || strings.Contains(line, "runpath")
 }
 
 // with runs code while some variables have given values.

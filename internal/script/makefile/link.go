@@ -13,10 +13,13 @@ import (
 	"ldlens/internal/source"
 )
 
+// ownFlags are programs that take -o, but not a C compiler's flags for the linker.
+var ownFlags = []string{"libtool", "go", "rustc"}
+
 // link notes what a command links, if it does.
 func (b *builder) link(s step, program string) {
 	flags := linkage.Parse(s.Words[1:], b.View.OS)
-	if flags.CompilesOnly || flags.Output == nil || program == "libtool" || strings.HasSuffix(flags.Output.String(), ".la") {
+	if flags.CompilesOnly || flags.Output == nil || slices.Contains(ownFlags, program) || strings.HasSuffix(flags.Output.String(), ".la") {
 		return
 	}
 	output := b.output(flags, s.line, program == "nvcc")
@@ -131,7 +134,7 @@ func locate(argument linkage.Argument) (at source.Span, whole bool) {
 }
 
 func mentionsLinking(at source.Span) bool {
-	return mentionsRpath(at) || strings.Contains(strings.ToLower(at.File.Line(at.Line()).Text()), "install_name")
+	return linkage.MentionsRpath(at) || strings.Contains(strings.ToLower(at.File.Line(at.Line()).Text()), "install_name")
 }
 
 // spell writes text so that it gets past make, and a shell in which some quote is open.

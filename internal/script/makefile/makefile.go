@@ -1,4 +1,4 @@
-// Package makefile is the front end for GNU make's files.
+// Package makefile is the front end for GNU make's files, and for Automake's.
 //
 // A makefile is taken to be run with no variables on the command line, so that
 // ?= gives its default. Any other variable that it does not set is unknown.
@@ -33,11 +33,19 @@ type maker struct {
 	undecided []*env.Assignment
 	lost      []env.Value // each $ORIGIN that make has taken for a variable
 	rules
-	exportAll bool
-	inRecipe  bool
-	fragment  bool // some other makefile includes this one
+	// configured is nil unless the file is for Automake.
+	configured *configuration
+	exportAll  bool
+	inRecipe   bool
+	fragment   bool // some other makefile includes this one
 	// unread means that an included file could not be read, and evaluates that $(eval) was passed over.
 	unread, evaluates bool
+}
+
+func newMaker(e *script.Evaluator) *maker {
+	m := &maker{Runner: block.Runner{Evaluator: e}, start: e.Env, expanding: map[string]bool{}, used: map[string]bool{}}
+	m.Do, m.targets, m.specific = m.do, map[string]*rule{}, map[string][]source.Span{}
+	return m
 }
 
 func run(e *script.Evaluator, file *source.File) {
@@ -45,8 +53,7 @@ func run(e *script.Evaluator, file *source.File) {
 	if isGenerated(file) {
 		return
 	}
-	m := &maker{Runner: block.Runner{Evaluator: e}, start: e.Env, expanding: map[string]bool{}, used: map[string]bool{}}
-	m.Do, m.targets, m.specific = m.do, map[string]*rule{}, map[string][]source.Span{}
+	m := newMaker(e)
 	if strings.Contains(path.Base(file.Path), ".") {
 		e.Dir, e.Conditional, m.fragment = "", true, true
 	}
@@ -80,7 +87,7 @@ func (m *maker) do(s *block.Statement) env.Truth {
 	switch s.Keyword {
 	case recipeLine:
 		m.addRecipe(s.Span)
-	case "ifeq", "ifneq", "ifdef", "ifndef":
+	case "if", "ifeq", "ifneq", "ifdef", "ifndef":
 		m.Choose(s, m.holds, func(arm *block.Statement) { m.List(arm.Body) })
 	case "include", "-include", "sinclude":
 		m.include(s.Words[0], s.Keyword != "include")
@@ -101,6 +108,12 @@ func (m *maker) do(s *block.Statement) env.Truth {
 
 func (m *maker) holds(arm *block.Statement) env.Truth {
 	keyword, c := arm.Keyword, scan.Over(arm.Words[0])
+	switch {
+	case m.configured != nil && keyword == "if":
+		return m.configured.holds(c.Text())
+	case m.configured != nil && keyword == "else":
+		return env.Yes // it may repeat the condition's name
+	}
 	if keyword == "else" {
 		keyword = c.Name().Text()
 		c.While(scan.Blanks)
@@ -131,6 +144,9 @@ func (m *maker) holds(arm *block.Statement) env.Truth {
 
 func (m *maker) include(text source.Span, optional bool) {
 	files, all := names(m.expand(text))
+	if m.configured != nil {
+		files, all = []string{m.includedByAutomake(text)}, true
+	}
 	for _, name := range files {
 		if strings.HasSuffix(name, ".d") || strings.HasSuffix(name, ".Po") {
 			continue // the compiler's list of headers

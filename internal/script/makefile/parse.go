@@ -16,6 +16,7 @@ const (
 )
 
 var roles = map[string]block.Role{
+	"if":   block.Opens, // Automake's
 	"ifeq": block.Opens, "ifneq": block.Opens, "ifdef": block.Opens, "ifndef": block.Opens, "else": block.Continues, "endif": block.Closes,
 }
 

@@ -1,0 +1,202 @@
+// Package cgo is the front end for the #cgo LDFLAGS lines of a Go module.
+//
+// Invariant: a scan opens a .go file only if it is part of a built program that
+// needs some library beyond the system's. It starts from go.mod and the programs.
+package cgo
+
+import (
+	"debug/buildinfo"
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/machine"
+	"ldlens/internal/object"
+	"ldlens/internal/script"
+	"ldlens/internal/script/linkage"
+	"ldlens/internal/script/scan"
+	"ldlens/internal/source"
+)
+
+// The formats are a module's go.mod, and one of its files.
+var (
+	Module = &script.Format{Name: "Go module", Patterns: []string{"go.mod"}, Comment: "//", Run: runModule}
+	File   = &script.Format{Name: "Go", Patterns: []string{"*.go"}, OnRequest: true, Comment: "//", Run: runFile}
+)
+
+type module struct {
+	*script.Evaluator
+	name, folder string
+	only         *source.File // if it is not nil, programs that lack this file are left out
+}
+
+func runModule(e *script.Evaluator, file *source.File) { open(e, file).traceAll() }
+
+func runFile(e *script.Evaluator, file *source.File) {
+	if headerOf(file).directives == nil {
+		return
+	}
+	// Tags of the user's own may let the file into a build.
+	take(e, &linkage.Output{LinkedAt: map[string]source.Span{}}, file, tagsFor(e.View))
+	if manifest, err := e.View.Text(linkage.Above(e.View, path.Dir(file.Path), "go.mod") + "/go.mod"); err == nil {
+		m := open(e, manifest)
+		m.only = file
+		m.traceAll()
+	}
+}
+
+func open(e *script.Evaluator, manifest *source.File) *module {
+	m := &module{Evaluator: e, folder: path.Dir(manifest.Path)}
+	for line := range scan.Lines(scan.Body(manifest)) {
+		if words := strings.Fields(line.Text()); len(words) > 1 && words[0] == "module" {
+			m.name = strings.Trim(words[1], `"`)
+			break
+		}
+	}
+	return m
+}
+
+// traceAll finds the module's programs where go build and go install usually leave them.
+func (m *module) traceAll() {
+	top := machine.EscapeGlob(m.folder)
+	commands := m.View.Glob(top + "/cmd/*")
+	for _, folder := range slices.Concat([]string{m.folder, m.folder + "/bin", m.folder + "/build", m.folder + "/dist", m.folder + "/out"}, commands) {
+		for _, name := range m.View.List(folder) {
+			if name.Kind == machine.File && slices.Contains([]string{"", ".so", ".dylib"}, path.Ext(name.Name)) {
+				m.trace(folder+"/"+name.Name, false)
+			}
+		}
+	}
+	for _, command := range append(commands, m.name) {
+		m.trace(m.installFolder()+"/"+path.Base(command), true)
+	}
+}
+
+func (m *module) installFolder() string {
+	if folder := m.Env.Likely("GOBIN"); folder != "" {
+		return folder
+	}
+	if folder, _, _ := strings.Cut(m.Env.Likely("GOPATH"), ":"); folder != "" {
+		return folder + "/bin"
+	}
+	return m.Env.Likely("HOME") + "/go/bin"
+}
+
+// runtimeLibraries are those that Go's own packages link.
+var runtimeLibraries = []string{"libc", "libpthread", "libresolv", "libdl", "libm", "libSystem", "CoreFoundation", "Security"}
+
+// programs gives what the go command wrote into a binary that needs more than those, or nil.
+var programs = machine.NewMemo(func(view *machine.View, name string) *buildinfo.BuildInfo {
+	isOther := func(need object.Dependency) bool {
+		stem, _, _ := strings.Cut(path.Base(need.Name), ".")
+		return !slices.Contains(runtimeLibraries, stem)
+	}
+	binary, err := object.Open(view, name)
+	if err != nil || !slices.ContainsFunc(binary.Slices[0].Needs, isOther) {
+		return nil
+	}
+	reader, err := view.Open(view.Stat(name))
+	if err != nil {
+		return nil
+	}
+	defer reader.Close()
+	info, _ := buildinfo.Read(reader) // it is nil for a program in another language
+	return info
+})
+
+// trace hands over a binary with the flags of all its packages, if this module made it.
+func (m *module) trace(binary string, installed bool) {
+	if !m.View.Stat(binary).Executable() && path.Ext(binary) == "" {
+		return
+	}
+	info := programs.Get(m.View, binary)
+	if info == nil {
+		return
+	}
+	set := tagsFor(m.View)
+	for _, setting := range info.Settings {
+		if setting.Key == "-tags" {
+			set = append(set, strings.Split(setting.Value, ",")...)
+		}
+	}
+	main := info.Path
+	if main == "command-line-arguments" && !installed {
+		main = m.name // it was built from files, as by go build main.go
+	}
+	files := m.cgoFiles(main, set)
+	if len(files) == 0 || m.only != nil && !slices.Contains(files, m.only) {
+		return
+	}
+	// The go command refuses @loader_path, and runs tests from a temporary folder, where $ORIGIN is of no use.
+	output := &linkage.Output{Absolute: true, LinkedAt: map[string]source.Span{}}
+	for _, file := range files {
+		if !m.Trace.Owns(file.Path) {
+			m.Trace.Files = append(m.Trace.Files, file)
+		}
+		take(m.Evaluator, output, file, set)
+	}
+	if output.Span.Valid() {
+		output.Add = func(folder string) []source.Edit { return m.addRpath(output.Linking(folder), folder) }
+		output.Record(m.Evaluator, installed, binary)
+	}
+}
+
+// cgoFiles returns the files with linker flags in a package of the module, and in those of the module that it imports.
+func (m *module) cgoFiles(main string, set tags) (files []*source.File) {
+	seen := map[string]bool{}
+	for pending := []string{main}; len(pending) > 0; pending = pending[1:] {
+		if seen[pending[0]] || !machine.Within(pending[0], m.name) {
+			continue
+		}
+		seen[pending[0]] = true
+		folder := m.folder + strings.TrimPrefix(pending[0], m.name)
+		for _, name := range m.View.List(folder) {
+			if !set.admit(name.Name) {
+				continue
+			}
+			file, err := m.View.Text(folder + "/" + name.Name)
+			if err != nil || !set.satisfy(headerOf(file).constraint) {
+				continue
+			}
+			pending = append(pending, headerOf(file).imports...)
+			if headerOf(file).directives != nil {
+				files = append(files, file)
+			}
+		}
+	}
+	return files
+}
+
+// take gives an output the flags of a file's directives.
+func take(e *script.Evaluator, output *linkage.Output, file *source.File, set tags) {
+	h, outer := headerOf(file), e.Conditional
+	defer func() { e.Conditional = outer }()
+	e.Conditional = !set.admit(path.Base(file.Path)) || !set.satisfy(h.constraint)
+	for _, d := range h.directives {
+		if !set.satisfy(d.constraint) {
+			continue
+		}
+		earlier := len(output.Folders)
+		output.Span = d.span
+		output.Take(e, path.Dir(file.Path), d.words())
+		for _, folder := range output.Folders[earlier:] {
+			output.LinkedAt[folder] = d.span
+		}
+	}
+}
+
+// addRpath adds a folder at the end of a directive.
+func (m *module) addRpath(directive source.Span, folder string) []source.Edit {
+	prefix := ""
+	if machine.Within(folder, m.folder) {
+		here := path.Dir(directive.Path())
+		for prefix = "${SRCDIR}"; !machine.Within(folder, here); here = path.Dir(here) {
+			prefix += "/.."
+		}
+		folder = strings.TrimPrefix(folder, here)
+	}
+	if !scan.Plain(folder) {
+		return nil
+	}
+	return directive.After().Replace(" -Wl,-rpath," + prefix + folder)
+}
