@@ -131,3 +131,31 @@ install(TARGETS _atlas tiles DESTINATION maps)
 		},
 	}.mendAndRebuild(t)
 }
+
+func TestRealSetuptoolsModule(t *testing.T) {
+	for name, c := range map[string]struct {
+		argument string
+		line     int
+	}{
+		"absent":                 {"", 7},
+		"escaped as for a shell": {`extra_link_args=["-Wl,-rpath,\\$ORIGIN/../sdk/lib"],`, 8},
+		"relative":               {`runtime_library_dirs=["lib"],`, 8},
+	} {
+		t.Run(name, func(t *testing.T) {
+			realProject{
+				file: "setup.py", line: c.line, binary: "maps/_atlas.*.so", others: map[string]string{"module.c": pythonModule, "maps/__init__.py": ""},
+				text: `import os
+from setuptools import Extension, setup
+here = os.path.dirname(os.path.abspath(__file__))
+setup(name="maps", packages=["maps"], ext_modules=[Extension(
+    "maps._atlas", ["module.c"],
+    libraries=["tiles"],
+    library_dirs=[os.path.join(here, "sdk", "lib")],
+    ` + c.argument + `
+)])
+`,
+				run: []string{python, "-c", "import maps._atlas"}, build: withSDK(t, []string{python, "setup.py", "build_ext", "--inplace", "--force"}),
+			}.mendAndRebuild(t)
+		})
+	}
+}

@@ -7,37 +7,51 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
 
-// A Call is one call of a function, as a program that starts in its own folder would make it.
+// A Call is the call of another module's function, with its arguments worked out.
 type Call struct {
-	Function string // its last name, as in "Extension"
-	Span     source.Span
-	// Positional and Named are its arguments.
-	Positional []Argument
+	Callee     source.Span
+	Positional [][]env.Value
 	Named      map[string]Argument
-	// Spread means that *args or **options may give it more.
+	// Spread means that *args or **options hides some arguments.
 	Spread bool
+	// Nested means that it stands in a block or a function.
+	Nested bool
+	Last   source.Span // the last argument, with its keyword
 }
 
-// An Argument is a string or a path, or the items of a list of them. Whatever is not known is an unknown value.
-type Argument []env.Value
+// An Argument is one that is given by name.
+type Argument struct {
+	Items []env.Value // those of a list, or else the value alone
+	Span  source.Span
+}
 
-// Calls returns a program's calls of the functions of other modules that have some last names, in any branch that may run.
+// An extent is a range of the file's bytes.
+type extent struct{ start, end int }
+
+func extentOf(tokens []token) extent { return extent{tokens[0].start, tokens[len(tokens)-1].end} }
+
+// Calls returns the calls that a program makes of imported functions with some names, in any environment, when it is run in its own folder.
 func Calls(view *machine.View, file *source.File, names ...string) (calls []Call) {
 	w := &world{view: view, dir: path.Dir(file.Path), variables: map[string]value{Unknown: {}}}
 	e := w.evaluator(file.Path, true)
 	e.watch = func(function string, args arguments) {
-		call := Call{Function: lastName(function), Span: file.Span(args.start, args.end), Named: map[string]Argument{}, Spread: args.spread}
-		if !slices.Contains(names, call.Function) {
+		if !slices.Contains(names, lastName(function)) {
 			return
 		}
-		for _, argument := range args.positional {
-			call.Positional = append(call.Positional, argumentOf(file, argument))
+		whole := file.Span(args.start, args.end)
+		callee, _, _ := scan.Cut(whole, "(")
+		call := Call{Callee: callee, Named: map[string]Argument{}, Spread: args.spread, Nested: e.now.indent > 0}
+		call.Last = file.Span(args.last.start, args.last.end)
+		for _, given := range args.positional {
+			call.Positional = append(call.Positional, given.located(whole))
 		}
-		for name, argument := range args.named {
-			call.Named[name] = argumentOf(file, argument)
+		for name, given := range args.named {
+			at := file.Span(args.places[name].start, args.places[name].end)
+			call.Named[name] = Argument{given.located(at), at}
 		}
 		calls = append(calls, call)
 	}
@@ -45,28 +59,58 @@ func Calls(view *machine.View, file *source.File, names ...string) (calls []Call
 	return calls
 }
 
-func lastName(dotted string) string { return dotted[strings.LastIndexByte(dotted, '.')+1:] }
-
-func argumentOf(file *source.File, v value) (argument Argument) {
-	items := []value{v}
+// located returns the items of a value that is used at a span, each with its origin if it is one plain string.
+func (v value) located(use source.Span) (items []env.Value) {
 	if v.kind == list {
-		items = v.items
-	}
-	for _, item := range items {
-		at := file.Span(item.start, item.end)
-		var pieces env.Value
-		for i, part := range strings.Split(item.spelling(), Unknown) {
-			if i > 0 {
-				pieces = append(pieces, env.Opaque(at)...)
-			}
-			if written := at.Text(); len(written) == len(part)+len(`""`) && written[1:len(written)-1] == part {
-				at = at.Slice(1, len(written)-1)
-			}
-			if part != "" {
-				pieces = append(pieces, env.Computed(part, at)...)
-			}
+		for _, item := range v.items {
+			items = append(items, item.located(use)...)
 		}
-		argument = append(argument, pieces)
+		return items
 	}
-	return argument
+	var text env.Value
+	written := insideQuotes(use.File.Span(v.start, v.end))
+	switch {
+	case v.kind == none:
+		return nil
+	case written.Valid() && v.text == written.Text():
+		text = env.Literal(written)
+	case written.Valid():
+		text = scan.Unescape(written)
+	default:
+		for i, part := range strings.Split(v.spelling(), Unknown) {
+			if i > 0 {
+				text = append(text, env.Opaque(source.Span{})...)
+			}
+			text = append(text, env.Piece{Text: part})
+		}
+	}
+	if !use.Contains(text.Span()) {
+		text = text.Expanded("a variable", use)
+	}
+	return []env.Value{text}
 }
+
+// locate notes where one of a call's arguments is written.
+func (a *arguments) locate(argument []token) {
+	a.last = extentOf(argument)
+	if name, given, _ := cut(argument, "="); len(name) == 1 && len(given) > 0 {
+		if a.places == nil {
+			a.places = map[string]extent{}
+		}
+		a.places[name[0].text] = extentOf(given)
+	}
+}
+
+// insideQuotes returns the text of an expression that is one string, plain or raw. For any other it is nowhere.
+func insideQuotes(expression source.Span) source.Span {
+	c := scan.Over(expression)
+	if c.While("rR"); !c.At(`"'`) {
+		return source.Span{}
+	}
+	if inside := c.Quoted(); c.Done() {
+		return inside
+	}
+	return source.Span{}
+}
+
+func lastName(dotted string) string { return dotted[strings.LastIndexByte(dotted, '.')+1:] }

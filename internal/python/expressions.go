@@ -304,6 +304,9 @@ type arguments struct {
 	named      map[string]value
 	spread     bool // *args or **options hides some
 	start, end int  // of the whole call
+	// places are those of the named values, and last is the last argument. They are noted only under watch.
+	places map[string]extent
+	last   extent
 }
 
 func (e *evaluator) arguments(brackets token, start int) arguments {
@@ -313,6 +316,9 @@ func (e *evaluator) arguments(brackets token, start int) arguments {
 		return args
 	}
 	for _, part := range split(brackets.inner, ",") {
+		if e.watch != nil && len(part) > 0 {
+			args.locate(part)
+		}
 		switch {
 		case len(part) == 0:
 		case part[0].text == "*":

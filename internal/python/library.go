@@ -130,6 +130,8 @@ func (e *evaluator) method(receiver []token, of value, name string, args argumen
 		return of.lookUp(args.first(), args.get(1, "", value{kind: none}))
 	case of.kind == list && name == "append":
 		e.assign(receiver, listOf(append(slices.Clip(of.items), args.first())))
+	case of.kind == list && name == "extend":
+		e.assign(receiver, sum(of, args.first()))
 	default:
 		e.assign(receiver, value{}) // the call may change it
 	}

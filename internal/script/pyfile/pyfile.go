@@ -14,6 +14,7 @@ import (
 	"ldlens/internal/machine"
 	"ldlens/internal/python"
 	"ldlens/internal/script"
+	"ldlens/internal/script/setuptools"
 	"ldlens/internal/source"
 )
 
@@ -31,6 +32,9 @@ func Is(format *script.Format) bool { return format == Format || format == Noteb
 
 func run(e *script.Evaluator, file *source.File) {
 	name := e.Name.String()
+	if path.Base(name) == "setup.py" {
+		setuptools.Note(e, file, append(environments(e), e.Env.Likely("HOME")+"/.local"))
+	}
 	words := interpreter(e, file)
 	switch top, module := python.ModuleOf(e.View, name); {
 	case words == nil:
