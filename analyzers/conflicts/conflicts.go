@@ -74,6 +74,9 @@ func (s subject) report(late *loader.Image, d analysis.Diagnostic) {
 
 // maySet reports whether a variable of the process may be set to anything but the value that means no.
 func (s subject) maySet(name string, no ...string) bool {
+	if s.launch.Python.Sets(name) {
+		return true
+	}
 	value, _ := s.launch.Env.Passed(name)
 	text, known := value.Known()
 	return s.launch.Env.Gives(name) && (!known || !slices.Contains(no, strings.ToLower(text)))

@@ -20,8 +20,7 @@ type Opening struct {
 
 // load starts a binary, with the plugins that the launch has and those that its code is certain to open.
 func (l *Launch) load(view *machine.View) {
-	program := opened.Program{View: view, Command: l.Command, Path: l.Path}
-	libraries, unfound := program.ByCode()
+	libraries, unfound := l.program(view).ByCode()
 	l.Unfound = unfound
 	l.Plugins = append(l.Plugins, pluginsFor(libraries)...)
 	l.reload(view)
@@ -47,6 +46,10 @@ func (l *Launch) reload(view *machine.View) {
 	if l.Process != nil && !slices.ContainsFunc(l.Process.Faults, stopsProgram) {
 		l.tryOpenings(view)
 	}
+}
+
+func (l *Launch) program(view *machine.View) opened.Program {
+	return opened.Program{View: view, Command: l.Command, Path: l.Path, Sets: l.Python.Sets}
 }
 
 func stopsProgram(fault *loader.Fault) bool {
@@ -76,7 +79,7 @@ func (l *Launch) with(view *machine.View, libraries []opened.Library) *Launch {
 
 // tryOpenings tries what the loaded binaries open by themselves.
 func (l *Launch) tryOpenings(view *machine.View) {
-	libraries, unfound := opened.Program{View: view, Command: l.Command, Path: l.Path}.ByBinaries(l.Process)
+	libraries, unfound := l.program(view).ByBinaries(l.Process)
 	if l.Unfound == nil {
 		l.Unfound = unfound
 	}

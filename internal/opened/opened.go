@@ -22,6 +22,8 @@ type Program struct {
 	View *machine.View
 	*script.Command
 	Path string // as it was found
+	// Sets reports whether the code that it runs sets a variable by itself.
+	Sets func(name string) bool
 }
 
 // A Library is one request.

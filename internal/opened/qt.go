@@ -20,6 +20,9 @@ var (
 	qtCore = []string{"libQt5Core", "libQt6Core", "QtCore"}
 )
 
+// qtVariables choose the plugin.
+var qtVariables = []string{"QT_QPA_PLATFORM", "QT_QPA_PLATFORM_PLUGIN_PATH", "QT_PLUGIN_PATH"}
+
 // qtConstructors make an application, which opens the plugin.
 var qtConstructors = []string{
 	"_ZN15QGuiApplicationC1ERiPPci", "_ZN15QGuiApplicationC2ERiPPci", "_ZN12QApplicationC1ERiPPci", "_ZN12QApplicationC2ERiPPci",
@@ -57,7 +60,7 @@ type qtApplication struct {
 }
 
 func (p Program) qt(process *loader.Process, gui *loader.Image) ([]Library, []Search) {
-	if gui == nil {
+	if gui == nil || slices.ContainsFunc(qtVariables, p.Sets) {
 		return nil, nil
 	}
 	q := qtApplication{p, process.Images[0].File, gui, cmp.Or(imageNamed(process, qtCore), gui)}

@@ -19,7 +19,7 @@ type code struct {
 }
 
 // actions are the marks of a file that may do more than import.
-var actions = slices.Concat(openers, []string{"sys.path", "addsitedir(", "setdlopenflags(", "CUDAExtension(", "KMP_DUPLICATE_LIB_OK"})
+var actions = slices.Concat(openers, []string{"sys.path", "addsitedir(", "setdlopenflags(", "CUDAExtension(", "KMP_DUPLICATE_LIB_OK", "QT_QPA_PLATFORM", "QT_PLUGIN_PATH"})
 
 // importsOnly returns the code of a file whose assignments and functions are passed over.
 func importsOnly(view *machine.View, text string) *code {

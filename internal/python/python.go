@@ -57,7 +57,7 @@ type Run struct {
 // Sets reports whether the program may set a variable in os.environ. Of the files that
 // it imports, only those are read for this that open libraries or name a variable in actions.
 func (r *Run) Sets(name string) bool {
-	return slices.ContainsFunc(r.Settings, func(s Setting) bool { return !s.InShell && (s.Variable == name || s.Variable == Unknown) })
+	return r != nil && slices.ContainsFunc(r.Settings, func(s Setting) bool { return !s.InShell && (s.Variable == name || s.Variable == Unknown) })
 }
 
 // Placed returns a copy of the run with each Span, and each Site that there is, put through a function.
