@@ -17,22 +17,39 @@ import (
 type mpiFamily struct {
 	name      string
 	symbol    string       // that only its library defines
-	launchers layout.Names // the files that its mpirun is a link to
+	sonames   layout.Names // of its library, which count where no symbol tells
+	launchers layout.Names // the files that its mpirun is a link to, or starts
 	needs     layout.Names // the libraries that only its launcher needs
 	outcome   string       // of starting its program with the other's launcher
 }
 
 var mpiFamilies = []mpiFamily{
-	{"Open MPI", "ompi_mpi_comm_world", layout.Names{"orterun", "prterun", "prte", "*.openmpi"},
-		layout.Names{"libopen-rte.*", "libopen-pal.*", "libprrte.*", "libpmix.*"}, "each process will run alone, as rank 0 of 1"},
-	{"MPICH", "MPIR_Dup_fn", layout.Names{"*.hydra", "*.mpich"},
-		nil, "each process will run alone, as rank 0 of 1, or abort in MPI_Init"},
+	{
+		name: "Open MPI", symbol: "ompi_mpi_comm_world", sonames: layout.Names{"libmpi.so.20", "libmpi.so.40", "libmpi.40.dylib"},
+		launchers: layout.Names{"orterun", "prterun", "prte", "*.openmpi"}, needs: layout.Names{"libopen-rte.*", "libopen-pal.*", "libprrte.*", "libpmix.*"},
+		outcome: "each process will run alone, as rank 0 of 1",
+	},
+	{
+		name: "MPICH", symbol: "MPIR_Dup_fn", sonames: layout.Names{"libmpich.*", "libmpi.so.12", "libmpi.12.dylib"},
+		launchers: layout.Names{"*.hydra", "*.mpich"},
+		outcome:   "each process will run alone, as rank 0 of 1, or abort in MPI_Init",
+	},
 }
 
 var (
 	mpiLaunchers = layout.Names{"mpirun", "mpiexec", "mpirun.*", "mpiexec.*", "orterun", "prterun"}
 	mpiLibraries = []string{"libmpi", "libmpich"}
 )
+
+// familyWhere returns the first family that passes one of some tests, which are tried in order, or nil.
+func familyWhere(tests ...func(mpiFamily) bool) *mpiFamily {
+	for _, test := range tests {
+		if i := slices.IndexFunc(mpiFamilies, test); i >= 0 {
+			return &mpiFamilies[i]
+		}
+	}
+	return nil
+}
 
 func (s subject) checkMPI() {
 	launcher := s.launch.Parent
@@ -80,13 +97,8 @@ func startsOne(launcher *launch.Launch) bool {
 // mpiLibrary returns the first library of the process that implements MPI.
 func (s subject) mpiLibrary() (*loader.Image, *mpiFamily) {
 	for _, image := range s.process.Images[1:] {
-		if image.File == nil || !slices.Contains(mpiLibraries, stem(image)) {
-			continue
-		}
-		for i, family := range mpiFamilies {
-			if defines(s.View, image.File, family.symbol) {
-				return image, &mpiFamilies[i]
-			}
+		if image.File != nil && slices.Contains(mpiLibraries, stem(image)) {
+			return image, libraryFamily(s.View, image.File)
 		}
 	}
 	return nil, nil
@@ -104,21 +116,29 @@ func needsAny(file *object.File, names layout.Names) bool {
 	return slices.ContainsFunc(file.Needs, func(need object.Dependency) bool { return names.Has(path.Base(need.Name)) })
 }
 
+func libraryFamily(view *machine.View, library *object.File) *mpiFamily {
+	return familyWhere(
+		func(family mpiFamily) bool { return defines(view, library, family.symbol) },
+		func(family mpiFamily) bool { return family.sonames.Has(path.Base(library.ID)) },
+	)
+}
+
 // launcherFamily returns the family of an mpirun, or nil.
 func launcherFamily(view *machine.View, launcher string) *mpiFamily {
 	file := view.RealPath(launcher)
 	binary, err := object.Open(view, file)
-	if hydra := path.Dir(file) + "/mpiexec.hydra"; err != nil && !machine.BelongsToSystem(file) && view.Stat(hydra).IsFile() {
-		file = hydra // Intel's mpirun is a script that starts it
+	family := familyWhere(
+		func(family mpiFamily) bool { return family.launchers.Has(path.Base(file)) },
+		func(family mpiFamily) bool { return err == nil && needsAny(binary.Slices[0], family.needs) },
+	)
+	if family != nil || machine.BelongsToSystem(file) {
+		return family
 	}
-	for i, family := range mpiFamilies {
-		if family.launchers.Has(path.Base(file)) {
-			return &mpiFamilies[i]
-		}
-	}
-	for i, family := range mpiFamilies {
-		if err == nil && needsAny(binary.Slices[0], family.needs) {
-			return &mpiFamilies[i]
+	// It may be a script, as Intel's is. Then the library that was installed with it tells.
+	prefix := machine.EscapeGlob(path.Join(file, "../.."))
+	for _, name := range slices.Concat(view.Glob(prefix+"/lib*/libmpi.*"), view.Glob(prefix+"/lib*/libmpich.*"), view.Glob(prefix+"/lib/release/libmpi.*")) {
+		if library, err := object.Open(view, name); err == nil {
+			return libraryFamily(view, library.Slices[0])
 		}
 	}
 	return nil

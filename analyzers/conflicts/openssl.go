@@ -69,8 +69,8 @@ func replacedOpenSSL(view *machine.View, command *script.Command, subject string
 // isStrict reports whether an ssh insists on its own series of OpenSSL 3.
 func isStrict(view *machine.View, ssh *object.File) bool {
 	release := ssh.Marker(view, "OpenSSH_")
-	version, known := machine.ParseVersion(release[:strings.IndexAny(release+" ", "p ")])
-	return known && !version.AtLeast(9, 4)
+	version, _ := machine.ParseVersion(release[:strings.IndexAny(release+" ", "p ")])
+	return ssh.Uses(view, "OpenSSL_version_num") && !version.AtLeast(9, 4)
 }
 
 // series returns the major and minor version of a libcrypto, by its newest symbol version, or "".

@@ -54,7 +54,12 @@ func (p Program) javaLoads(command javaCommand) []javaLoad {
 	if command.classPath.Empty() == env.Yes {
 		places = []string{p.Dir}
 	}
-	return classLoads.Get(p.View, classSearch{strings.Join(places, ":"), strings.ReplaceAll(main, ".", "/")})
+	main = strings.ReplaceAll(main, ".", "/")
+	// The script may be about to compile it.
+	if file := firstFile(p.View, places, main+".java"); file != "" && firstFile(p.View, places, main+".class") == "" {
+		return sourceLoads.Get(p.View, file)
+	}
+	return classLoads.Get(p.View, classSearch{strings.Join(places, ":"), main})
 }
 
 var sourceLoads = machine.NewMemo(func(view *machine.View, name string) (loads []javaLoad) {

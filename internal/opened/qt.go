@@ -39,7 +39,7 @@ var qtRedirections = []string{
 var qtPluginFiles = [][]string{{"wayland", "wayland", "wayland-generic"}}
 
 // qtPluginFolders are where builds of Qt keep their plugins, from their prefix.
-var qtPluginFolders = []string{"plugins", "lib*/qt%/plugins", "lib/*/qt%/plugins", "lib*/qt/plugins", "share/qt/plugins", "PlugIns"}
+var qtPluginFolders = []string{"plugins", "lib*/qt%/plugins", "lib/*/qt%/plugins", "share/qt/plugins", "PlugIns"}
 
 func imageNamed(process *loader.Process, names []string) *loader.Image {
 	for _, image := range process.Images {
@@ -84,6 +84,9 @@ func (p Program) qt(process *loader.Process, gui *loader.Image) ([]Library, []Se
 	}
 	name := files[len(files)-1]
 	search := Search{Name: "platforms/" + name, What: "Qt's platform plugin " + name, Setting: "QT_PLUGIN_PATH", IsVariable: true, Folders: folders}
+	if direct := "QT_QPA_PLATFORM_PLUGIN_PATH"; p.Env.Gives(direct) {
+		search.Name, search.Setting = name, direct
+	}
 	search.Entries = p.entries(search.Setting)
 	return nil, []Search{search}
 }
@@ -163,6 +166,9 @@ func (q qtApplication) ownRoots(programFolder string) (roots []string) {
 		return roots
 	}
 	for _, prefix := range q.prefixes() {
+		if prefix == "/usr" {
+			roots = append(roots, q.View.Glob("/usr/lib/qt/plugins")...) // Arch keeps Qt 5's there
+		}
 		for _, pattern := range qtPluginFolders {
 			roots = append(roots, q.View.Glob(machine.EscapeGlob(prefix)+"/"+strings.Replace(pattern, "%", q.major(), 1))...)
 		}
@@ -176,15 +182,19 @@ func (q qtApplication) prefixes() []string {
 	if machine.BelongsToSystem(core.Path) {
 		return []string{"/usr", "/usr/local"}
 	}
-	// A relocatable Qt asks dladdr where it is. Any other has its prefix built in.
-	if core.Format == object.ELF && q.core != q.gui && !core.Uses(q.View, "dladdr") {
-		return []string{cmp.Or(core.Marker(q.View, "qt_prfxpath="), "/usr")}
+	// A relocatable Qt asks dladdr where it is. Not every Qt that calls dladdr is one, so the built-in prefix counts too.
+	var builtIn []string
+	if prefix := core.Marker(q.View, "qt_prfxpath="); path.IsAbs(prefix) {
+		builtIn = []string{prefix}
+	}
+	if builtIn != nil && !core.Uses(q.View, "dladdr") {
+		return builtIn
 	}
 	libraries, _, inFramework := strings.Cut(core.Path, ".framework/")
 	if !inFramework {
 		libraries = core.Path
 	}
-	return []string{path.Join(libraries, "../.."), path.Join(libraries, "../../.."), path.Dir(libraries)}
+	return append([]string{path.Join(libraries, "../.."), path.Join(libraries, "../../.."), path.Dir(libraries)}, builtIn...)
 }
 
 // major returns the major version of Qt as its libraries' names give it, or a pattern for any.
