@@ -31,7 +31,8 @@ const (
 // replaced, and if so arranges for it to be looked at again.
 func (l *Live) isUnfinished(s *state, m *machine.Machine, info *machine.Info) bool {
 	age, patience := time.Since(time.Unix(0, info.Changed)).Abs(), time.Duration(0)
-	if info.Exists() && (!info.IsFile() || age >= linkingTime) {
+	// A path below a file is absent, but that file has not gone.
+	if info.Err == syscall.ENOTDIR || info.Exists() && (!info.IsFile() || age >= linkingTime) {
 		return false
 	}
 	host := m.HostPath(info.Path)
