@@ -145,6 +145,15 @@ func TestTree(t *testing.T) {
 	expect(t, "tree --root . --format json absent", couldNotRun, `"trees": []`)
 }
 
+func TestExplainLeavesOutWhatIsExcluded(t *testing.T) {
+	enter(t, shadowed)
+	const log = "./plot: symbol lookup error: ./plot: undefined symbol: geo_area\n"
+	t.Chdir("app")
+	ldlens(t, log, "explain --root ..").must(t, problemsFound, "run.sh:2")
+	testenv.WriteFile(t, "ldlens.toml", `exclude = ["run.sh"]`)
+	ldlens(t, log, "explain --root ..").must(t, problemsFound, "!run.sh")
+}
+
 func TestExplain(t *testing.T) {
 	enter(t, shadowed)
 	const log = "\n./plot: error while loading shared libraries: libgeo.so.2: cannot open shared object file: No such file or directory\n"

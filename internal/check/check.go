@@ -32,7 +32,9 @@ type Checker struct {
 	// Host returns the program that opens a plugin, or "". It may be nil.
 	Host func(plugin string) string
 	// Plugins returns the libraries that a program is declared to open. It may be nil.
-	Plugins    func(view *machine.View, program string) []string
+	Plugins func(view *machine.View, program string) []string
+	// Excludes reports whether the settings leave a file or folder out of scans. It may be nil.
+	Excludes   func(path string) bool
 	Severities map[string]analysis.Severity
 	GPUs       []int
 	// Shipment says which files go to which named targets. It is nil if none is named.

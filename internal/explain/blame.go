@@ -48,21 +48,20 @@ func (f failure) is(fault *loader.Fault) bool {
 
 // blame gives the message, place and fixes of the nearest finding that fits, or returns "".
 func (e *explainer) blame(entries []analysis.Entry, fits func(check.Finding) bool) string {
-	var found []check.Finding
+	var relayed []check.Finding // on a line that only launches the script at fault
 	for _, entry := range entries {
 		for _, finding := range check.Merge([]*check.Result{e.check(entry)}) {
-			if (len(found) == 0 || !finding.Relayed) && fits(finding) {
-				found = []check.Finding{finding}
-			}
-			if len(found) > 0 && !found[0].Relayed {
-				return e.adopt(found[0])
+			if finding.Relayed {
+				relayed = append(relayed, finding)
+			} else if fits(finding) {
+				return e.adopt(finding)
 			}
 		}
 	}
-	if len(found) == 0 {
-		return ""
+	if i := slices.IndexFunc(relayed, fits); i >= 0 {
+		return e.adopt(relayed[i])
 	}
-	return e.adopt(found[0])
+	return ""
 }
 
 func (e *explainer) adopt(finding check.Finding) string {
@@ -76,24 +75,22 @@ func (e *explainer) adopt(finding check.Finding) string {
 	return finding.Message
 }
 
-// blameRule blames the nearest error or warning of a rule, for a log that says no more than that.
+// blameRule blames the nearest error or warning of a rule about CUDA, for a log that says no more than that.
 func (e *explainer) blameRule(rule string) string {
 	if rule == "" || e.otherMachine != "" {
 		return ""
 	}
-	scripts, _ := e.entries()
-	return e.blame(scripts, func(finding check.Finding) bool { return finding.Rule == rule && finding.Severity.IsProblem() })
+	return e.blame(e.scriptsAbout("cuda", "CUDA", "nvcc"), func(finding check.Finding) bool { return finding.Rule == rule && finding.Severity.IsProblem() })
 }
 
 // blameKey blames the nearest finding that has a key.
 func (e *explainer) blameKey(key analysis.Key) string {
-	scripts, _ := e.entries()
-	return e.blame(scripts, func(finding check.Finding) bool { return slices.Contains(finding.Keys, key) })
+	return e.blame(e.scriptsAbout(key.Name), func(finding check.Finding) bool { return slices.Contains(finding.Keys, key) })
 }
 
 // blameLoad looks in the scripts, then for a mistake that hid the launch from them, then in the start-up files, and last in the binaries.
 func (e *explainer) blameLoad(f failure) string {
-	scripts, _ := e.entries()
+	scripts := e.scriptsAbout(f.program, f.requester, f.library, e.view.System().LibraryPath, "rpath", "RPATH")
 	isTheFault := func(finding check.Finding) bool { return e.isTheFault(finding, f) }
 	message := e.blame(scripts, isTheFault)
 	if message == "" {
@@ -149,7 +146,10 @@ func (e *explainer) suspects(f failure) (suspects []analysis.Entry) {
 	_, binaries := e.entries()
 	return slices.DeleteFunc(append(suspects, binaries...), func(entry analysis.Entry) bool {
 		file := e.binary(entry.Path)
-		return file == nil || f.opened && file.Kind == object.Program || !slices.ContainsFunc(file.Needs, func(need object.Dependency) bool { return need.Name == f.library })
+		if file == nil || f.opened && file.Kind == object.Program {
+			return true
+		}
+		return !slices.ContainsFunc(file.Needs, func(need object.Dependency) bool { return need.Name == f.library })
 	})
 }
 
@@ -164,7 +164,9 @@ func (e *explainer) means(name, file string) bool {
 // launches returns the launches of the log's program, or all if it names none.
 func (e *explainer) launches(pass *analysis.Pass, f failure) []*launch.Launch {
 	return slices.DeleteFunc(slices.Clone(pass.Launches), func(l *launch.Launch) bool {
-		return f.opened && needsAtStart(l.Process, cmp.Or(f.library, f.requester)) || f.program != "" && !e.means(f.program, cmp.Or(l.Path, l.Name()))
+		failsEarlier := f.opened && needsAtStart(l.Process, cmp.Or(f.library, f.requester))
+		isOtherProgram := f.program != "" && !e.means(f.program, cmp.Or(l.Path, l.Name()))
+		return failsEarlier || isOtherProgram
 	})
 }
 
@@ -245,8 +247,7 @@ func (e *explainer) supplies(view *machine.View, entry analysis.Entry, f failure
 // noteSettings points at the first lines of the project and the start-up files that set some variables.
 func (e *explainer) noteSettings(names ...string) {
 	const mostNoted = 3
-	scripts, _ := e.entries()
-	for _, entry := range scripts {
+	for _, entry := range e.scriptsAbout(names...) {
 		pass, err := e.checker.Evaluate(e.view, entry)
 		if err != nil {
 			continue

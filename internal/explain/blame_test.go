@@ -1,6 +1,9 @@
 package explain
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
 
 const (
 	tides = `
@@ -68,4 +71,12 @@ func TestLogsFromAnotherMachine(t *testing.T) {
 		{"dyld[3]: Library not loaded: @rpath/libmoon.dylib\n  Referenced from: /a\n  Reason: image not found", "", elsewhere + ".*macOS"},
 		{"manager: /opt/c/libc.so.6: version `GLIBC_2.32' not found (required by manager)", "", "newer glibc.*" + elsewhere + ".*has version GLIBC_2.32"},
 	})
+}
+
+func TestAScriptThatNamesTheProgramIsFoundAmongMany(t *testing.T) {
+	files := tides + "-- home/u/p/z/go.sh --\nLD_LIBRARY_PATH=/opt/moon/lib64 /opt/tide/bin/chart\n"
+	for n := range 2 * maxUnrelated {
+		files += fmt.Sprintf("-- home/u/p/other%d.sh --\necho\n", n)
+	}
+	explains(t, files, []example{{noMoon, "", "^/home/u/p/z/go.sh:1: "}})
 }

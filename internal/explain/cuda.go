@@ -15,38 +15,34 @@ import (
 // A cudaError is one code, with the texts and names under which programs print it.
 type cudaError struct {
 	code    int
+	rule    string // the rule of check that foresees it, or ""
 	texts   []string
 	explain func(*explainer) string
 }
 
 func cudaErrors() []cudaError {
 	return []cudaError{
-		{34, []string{"driver is a stub library", "cudaErrorStubLibrary", "CUDA_ERROR_STUB_LIBRARY", "using the stub version of"}, (*explainer).stub},
-		{35, []string{"driver version is insufficient", "cudaErrorInsufficientDriver", "driver on your system is too old", "Found no NVIDIA driver"}, (*explainer).oldDriver},
-		{36, []string{"not supported in the installed CUDA driver", "cudaErrorCallRequiresNewerDriver"}, (*explainer).behindToolkit},
-		{98, []string{"invalid device function", "cudaErrorInvalidDeviceFunction"}, (*explainer).noKernel},
-		{100, []string{"no CUDA-capable device is", "cudaErrorNoDevice", "CUDA_ERROR_NO_DEVICE", "No CUDA GPUs are available"}, (*explainer).noDevice},
-		{101, []string{"invalid device ordinal", "CUDA_ERROR_INVALID_DEVICE:"}, (*explainer).badOrdinal},
-		{209, []string{"no kernel image is available", "cudaErrorNoKernelImageForDevice", "CUDA_ERROR_NO_BINARY_FOR_GPU", "is not compatible with the current PyTorch"}, (*explainer).noKernel},
-		{222, []string{"compiled with an unsupported toolchain", "cudaErrorUnsupportedPtxVersion", "CUDA_ERROR_UNSUPPORTED_PTX_VERSION"}, (*explainer).behindToolkit},
-		{223, []string{"PTX JIT compilation was disabled", "cudaErrorJitCompilationDisabled"}, func(*explainer) string {
+		{34, "cuda-stub-library", []string{"driver is a stub library", "cudaErrorStubLibrary", "CUDA_ERROR_STUB_LIBRARY", "using the stub version of"}, (*explainer).stub},
+		{35, "cuda-driver-too-old", []string{"driver version is insufficient", "cudaErrorInsufficientDriver", "driver on your system is too old", "Found no NVIDIA driver"}, (*explainer).oldDriver},
+		{36, "", []string{"not supported in the installed CUDA driver", "cudaErrorCallRequiresNewerDriver"}, (*explainer).behindToolkit},
+		{98, "", []string{"invalid device function", "cudaErrorInvalidDeviceFunction"}, (*explainer).noKernel},
+		{100, "cuda-device-list", []string{"no CUDA-capable device is", "cudaErrorNoDevice", "CUDA_ERROR_NO_DEVICE", "No CUDA GPUs are available"}, (*explainer).noDevice},
+		{101, "", []string{"invalid device ordinal", "CUDA_ERROR_INVALID_DEVICE:"}, (*explainer).badOrdinal},
+		{209, "cuda-no-gpu-code", []string{"no kernel image is available", "cudaErrorNoKernelImageForDevice", "CUDA_ERROR_NO_BINARY_FOR_GPU", "is not compatible with the current PyTorch"}, (*explainer).noKernel},
+		{222, "", []string{"compiled with an unsupported toolchain", "cudaErrorUnsupportedPtxVersion", "CUDA_ERROR_UNSUPPORTED_PTX_VERSION"}, (*explainer).behindToolkit},
+		{223, "", []string{"PTX JIT compilation was disabled", "cudaErrorJitCompilationDisabled"}, func(*explainer) string {
 			return "the binary has only PTX for this GPU, and CUDA_DISABLE_PTX_JIT forbids compiling it; unset that, or build for the GPU's own architecture"
 		}},
-		{803, []string{"unsupported display driver / cuda driver", "cudaErrorSystemDriverMismatch", "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", "Driver/library version mismatch"}, (*explainer).mismatch},
-		{804, []string{"forward compatibility was attempted", "cudaErrorCompatNotSupportedOnDevice", "CUDA_ERROR_COMPAT_NOT_SUPPORTED"}, (*explainer).mismatch},
+		{803, "cuda-driver-mismatch", []string{"unsupported display driver / cuda driver", "cudaErrorSystemDriverMismatch", "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", "Driver/library version mismatch"}, (*explainer).mismatch},
+		{804, "", []string{"forward compatibility was attempted", "cudaErrorCompatNotSupportedOnDevice", "CUDA_ERROR_COMPAT_NOT_SUPPORTED"}, (*explainer).mismatch},
 	}
-}
-
-// ruleForCode returns the rule of check that foresees an error, or "".
-func ruleForCode(code int) string {
-	return map[int]string{34: "cuda-stub-library", 35: "cuda-driver-too-old", 100: "cuda-device-list", 209: "cuda-no-gpu-code", 803: "cuda-driver-mismatch"}[code]
 }
 
 func cudaForms() (forms []form) {
 	byCode := map[string]func(*explainer, []string) string{}
 	for _, known := range cudaErrors() {
 		explain := func(e *explainer, _ []string) string {
-			cause := e.blameRule(ruleForCode(known.code))
+			cause := e.blameRule(known.rule)
 			if cause == "" {
 				cause = known.explain(e)
 			}
@@ -101,7 +97,8 @@ func (e *explainer) oldDriver() string {
 	toolkits := toolkit.Find(e.view, e.env)
 	e.noteToolkits()
 	tooNew := slices.IndexFunc(toolkits, func(t *toolkit.Toolkit) bool { return !release.Runs(t.Version) })
-	switch fits := slices.IndexFunc(toolkits, func(t *toolkit.Toolkit) bool { return !t.Version.IsZero() && release.Runs(t.Version) }); {
+	fits := slices.IndexFunc(toolkits, func(t *toolkit.Toolkit) bool { return !t.Version.IsZero() && release.Runs(t.Version) })
+	switch {
 	case release == "":
 		return "the program's CUDA is newer than the driver, so update the driver; " + unsettled + "they do not give the driver's version"
 	case tooNew >= 0 && fits >= 0:

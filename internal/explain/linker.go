@@ -11,6 +11,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
+	"ldlens/internal/machine"
 	"ldlens/internal/object"
 	"ldlens/internal/platform"
 	"ldlens/internal/terminal"
@@ -67,26 +68,20 @@ func (e *explainer) unlinked(p []string) string {
 			return fmt.Sprintf("%s is in %s, which the linker does not search; pass %s", leaf, path.Dir(file), terminal.Command("-L"+path.Dir(file)))
 		}
 	}
+	var files []string
 	for _, folder := range slices.Concat(e.folders, e.libraryPath(), e.systemFolders()) {
-		for _, other := range e.view.StartingWith(folder, "lib"+name+".") {
-			if platform.IsLibraryName(other.Name) {
-				return versionedOnly(path.Join(folder, other.Name), leaves[0])
-			}
-		}
+		files = append(files, e.view.Glob(machine.EscapeGlob(folder+"/lib"+name)+".*")...)
 	}
-	for _, file := range e.files() {
+	for _, file := range append(files, e.files()...) {
 		if strings.HasPrefix(path.Base(file), "lib"+name+".") && platform.IsLibraryName(path.Base(file)) {
-			return versionedOnly(file, leaves[0])
+			return fmt.Sprintf("%s is there, but the linker needs the name %s, a symlink that the development package (-dev or -devel) adds; "+
+				"install that, make the link, or pass the file's path", file, leaves[0])
 		}
 	}
 	if strings.HasPrefix(name, "lib") || platform.IsLibraryName(name) {
 		return fmt.Sprintf("-l%s asks for %s, since the linker adds lib and the ending itself; write %s", name, leaves[0], linkOption(name))
 	}
 	return leaves[0] + " is in no usual place here; install its development package (-dev or -devel), or build it first and pass its folder with -L"
-}
-
-func versionedOnly(file, wanted string) string {
-	return fmt.Sprintf("%s is there, but the linker needs the name %s, a symlink that the development package (-dev or -devel) adds; install that, make the link, or pass the file's path", file, wanted)
 }
 
 func (e *explainer) indirect(p []string) string {

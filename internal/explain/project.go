@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"ldlens/internal/analysis"
@@ -26,6 +27,8 @@ const (
 	maxFiles   = 20000
 	maxSniffed = 3000 // files whose names do not say what they are
 	maxScripts = 300
+	// maxUnrelated bounds the scripts that are checked though they spell none of the names in an error.
+	maxUnrelated = 40
 )
 
 // A project is the files among which a failing launch is looked for. They are read only when an error needs them.
@@ -59,9 +62,11 @@ func (p *project) walk() (files []string) {
 		seen[queue[0]] = true
 		for _, name := range p.view.List(queue[0]) {
 			file := machine.Join(queue[0], name.Name)
-			if name.Kind != machine.Folder {
+			switch {
+			case p.checker.Excludes != nil && p.checker.Excludes(file):
+			case name.Kind != machine.Folder:
 				files = append(files, file)
-			} else if !layout.Bookkeeping.Has(name.Name) && !layout.Packages.Has(name.Name) && name.Name != ".cache" {
+			case !layout.Bookkeeping.Has(name.Name) && !layout.Packages.Has(name.Name) && name.Name != ".cache":
 				queue = append(queue, file)
 			}
 		}
@@ -75,19 +80,22 @@ func (p *project) findEntries() (scripts, binaries []analysis.Entry) {
 	var programs []analysis.Entry // in Python, which come last as a script may be what starts them
 	for _, file := range p.files() {
 		if formats.ByName(file) == nil {
-			if sniffed++; sniffed > maxSniffed {
+			sniffed++
+			if sniffed > maxSniffed {
 				continue
 			}
 		}
 		entry, known := check.EntryFor(p.view, file)
 		entry.Named = true
-		if known && entry.Format == nil {
+		switch {
+		case !known:
+		case entry.Format == nil:
 			binaries = append(binaries, entry)
-		} else if pyfile.Is(entry.Format) {
+		case pyfile.Is(entry.Format):
 			if len(programs) < maxScripts && pyfile.IsProgram(p.view, file) {
 				programs = append(programs, entry)
 			}
-		} else if known && len(scripts) < maxScripts {
+		case len(scripts) < maxScripts:
 			scripts = append(scripts, entry)
 		}
 	}
@@ -95,6 +103,22 @@ func (p *project) findEntries() (scripts, binaries []analysis.Entry) {
 		scripts = append(scripts, analysis.Entry{Path: step.Path, Format: step.Format, Named: true})
 	}
 	return append(scripts, programs...), binaries
+}
+
+// scriptsAbout returns the scripts that are worth checking for an error which gives some names:
+// those that spell one, the start-up files, and the nearest of the rest.
+func (p *project) scriptsAbout(names ...string) []analysis.Entry {
+	scripts, _ := p.entries()
+	unrelated := 0
+	return slices.DeleteFunc(slices.Clone(scripts), func(entry analysis.Entry) bool {
+		file, err := p.view.Text(entry.Path)
+		spells := func(name string) bool { return name != "" && strings.Contains(file.Text, path.Base(name)) }
+		if err != nil || script.IsStartup(entry.Path) || slices.ContainsFunc(names, spells) {
+			return false
+		}
+		unrelated++
+		return unrelated > maxUnrelated
+	})
 }
 
 func (p *project) check(entry analysis.Entry) *check.Result {

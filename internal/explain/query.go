@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"ldlens/internal/analysis"
 	"ldlens/internal/machine"
 	"ldlens/internal/toolkit"
 )
@@ -45,12 +44,8 @@ var firstNumber = pattern(`^[^:]*:\s*\(?(-?\d+(?:\.\d+)?)`)
 func impossible(line string) bool {
 	for _, reading := range readings {
 		if _, rest, found := strings.Cut(line, reading.label); found {
-			match := firstNumber().FindStringSubmatch(rest)
-			if match == nil {
-				return false
-			}
-			number, _ := strconv.ParseFloat(match[1], 64)
-			return number < reading.min || number > reading.max
+			number, err := strconv.ParseFloat(firstGroup(firstNumber(), rest), 64)
+			return err == nil && (number < reading.min || number > reading.max)
 		}
 	}
 	return false
@@ -75,7 +70,7 @@ func (e *explainer) nonsense([]string) string {
 	const mostShown = 6
 	for line := e.line; line < e.line+40 && len(e.Related) < mostShown; line++ {
 		if impossible(e.lineAt(line)) {
-			e.Related = append(e.Related, analysis.Note{Span: e.log.Line(line), Message: "no GPU has this value"})
+			e.noteAt(e.log.Line(line), "no GPU has this value")
 		}
 	}
 	return "deviceQuery printed values that the driver never filled in, so a pass means nothing: the toolkit and the driver do not match. " +

@@ -74,8 +74,7 @@ func isOpenMP(file string) bool {
 }
 
 func (e *explainer) twoOpenMPs(p []string) string {
-	scripts, _ := e.entries()
-	message := e.blame(scripts, func(finding check.Finding) bool {
+	message := e.blame(e.scriptsAbout("import"), func(finding check.Finding) bool {
 		return slices.ContainsFunc(finding.Keys, func(key analysis.Key) bool { return isOpenMP(key.Name) || isOpenMP(key.File) })
 	})
 	if message != "" {

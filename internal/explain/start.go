@@ -28,12 +28,11 @@ func startForms() []form {
 }
 
 func (e *explainer) carriageReturns([]string) string {
-	scripts, _ := e.entries()
 	script, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(e.text, "-"), "bash: "), ": ")
 	isInScript := func(finding check.Finding) bool {
 		return finding.Rule == "carriage-return" && e.means(script, finding.Span.Path())
 	}
-	return cmp.Or(e.blame(scripts, isInScript), "the script "+windowsEndings)
+	return cmp.Or(e.blame(e.scriptsAbout("\r"), isInScript), "the script "+windowsEndings)
 }
 
 // commandForms come last, since the builds' forms know more of some programs. A command that no script here starts gets no word.

@@ -47,7 +47,11 @@ func (w *Workspace) isOwnBelow(view *machine.View, folder, file string) bool {
 	if !machine.Within(file, folder) || machine.BelongsToSystem(file) || layout.InstalledBelow(view, folder, file) {
 		return false
 	}
-	host := view.HostPath(file)
-	p := w.projectAt(host)
-	return !matches(p.settings.Exclude, p.folder, host) && !matches(w.excluded(), view.HostPath(folder), host)
+	return !w.isExcluded(view.HostPath(folder), view.HostPath(file))
+}
+
+// isExcluded reports whether its project's settings exclude a path of this computer, or the options do as seen from a folder.
+func (w *Workspace) isExcluded(folder, file string) bool {
+	p := w.projectAt(file)
+	return matches(p.settings.Exclude, p.folder, file) || matches(w.excluded(), folder, file)
 }

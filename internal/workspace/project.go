@@ -83,6 +83,7 @@ func (w *Workspace) newProject(folder string, settings *config.Config) *project 
 	p.checker = &check.Checker{
 		Machine:    m,
 		Start:      w.starter(m, settings),
+		Excludes:   func(path string) bool { return w.isExcluded(w.cwd, m.HostPath(path)) },
 		Severities: map[string]analysis.Severity{},
 		GPUs:       settings.GPUs,
 	}
