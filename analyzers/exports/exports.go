@@ -38,7 +38,8 @@ func run(pass *analysis.Pass) {
 	const maxRoundsChecked = 32
 	rounds := map[source.Span]int{}
 	for _, setting := range pass.Trace.Settings {
-		if rounds[setting.Span]++; rounds[setting.Span] <= maxRoundsChecked {
+		rounds[setting.Span]++
+		if rounds[setting.Span] <= maxRoundsChecked {
 			c.checkSetting(setting)
 		}
 	}
@@ -74,7 +75,9 @@ func (c *checker) checkSetting(setting *script.Setting) {
 		c.checkUnexportedSibling(setting)
 		return
 	}
-	if facts.System != "" && facts.System != string(c.View.OS) || setting.Guarded && setting.Subshell != nil {
+	isForOtherSystem := facts.System != "" && facts.System != string(c.View.OS)
+	isProbe := setting.Guarded && setting.Subshell != nil
+	if isForOtherSystem || isProbe {
 		return
 	}
 	if c.checkValue(setting, facts) && facts.IsList() {

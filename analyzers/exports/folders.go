@@ -13,6 +13,7 @@ import (
 	"ldlens/internal/locate"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 )
 
@@ -210,8 +211,7 @@ func (c *checker) checkHomeList(setting *script.Setting, entries []env.Entry) {
 		if strings.HasPrefix(setting.ValueSpan.Text(), `"`) {
 			quotes = `"`
 		}
-		d.Fixes = choice("Set it to "+folder.String()+" alone", setting.ValueSpan.Replace(quotes+folder.Span().Text()+quotes))
-		d.Fixes[0].Reveals = true
+		d.Fixes = revealing("Set it to "+folder.String()+" alone", setting.ValueSpan.Replace(quotes+folder.Span().Text()+quotes))
 	}
 	c.Report(d)
 }
@@ -225,23 +225,32 @@ func (c *checker) checkContents(setting *script.Setting, facts env.Facts, value 
 			c.reportWrong(setting, value, analysis.Unmet, "holds no programs; they are in "+right, right)
 		}
 	case env.LibraryFolders:
-		why := "holds no libraries"
-		if arch, foreign := c.foreignArch(folder); foreign {
-			why = fmt.Sprintf("holds %s libraries, which %s programs cannot load", arch, c.View.Arch)
-		} else if len(c.libraries(folder)) > 0 {
-			return
-		}
-		parent := path.Dir(folder)
-		for _, right := range []string{folder + "/lib64", folder + "/lib", parent + "/lib64", parent + "/lib"} {
-			if _, foreign := c.foreignArch(right); right == folder || foreign || len(c.libraries(right)) == 0 {
-				continue
-			}
-			if !c.isListed(setting, right) && !slices.ContainsFunc(c.programs, func(l *launch.Launch) bool { return l.Status != launch.Found }) &&
-				(path.Dir(right) == folder || strings.HasPrefix(path.Base(folder), "lib") || path.Base(folder) == "bin" || path.Base(folder) == "include") && !machine.BelongsToSystem(folder) {
-				c.reportWrong(setting, value, analysis.Unmet, why+"; the right ones are in "+right, right)
-			}
-			return
-		}
+		c.checkLibraryFolder(setting, value, folder)
+	}
+}
+
+func (c *checker) checkLibraryFolder(setting *script.Setting, value env.Value, folder string) {
+	why := "holds no libraries"
+	if arch, foreign := c.foreignArch(folder); foreign {
+		why = fmt.Sprintf("holds %s libraries, which %s programs cannot load", arch, c.View.Arch)
+	} else if len(c.libraries(folder)) > 0 {
+		return
+	}
+	// A program that cannot be seen may make the libraries.
+	startsUnseen := slices.ContainsFunc(c.programs, func(l *launch.Launch) bool { return l.Status != launch.Found })
+	if startsUnseen || machine.BelongsToSystem(folder) {
+		return
+	}
+	candidates, name := []string{folder + "/lib64", folder + "/lib"}, path.Base(folder)
+	if strings.HasPrefix(name, "lib") || name == "bin" || name == "include" {
+		candidates = append(candidates, path.Dir(folder)+"/lib64", path.Dir(folder)+"/lib")
+	}
+	i := slices.IndexFunc(candidates, func(other string) bool {
+		_, foreign := c.foreignArch(other)
+		return !foreign && len(c.libraries(other)) > 0
+	})
+	if i >= 0 && !c.isListed(setting, candidates[i]) {
+		c.reportWrong(setting, value, analysis.Unmet, why+"; the right ones are in "+candidates[i], candidates[i])
 	}
 }
 
@@ -252,7 +261,7 @@ func (c *checker) hasPrograms(folder string) bool {
 }
 
 func isLibraryName(name string) bool {
-	return strings.Contains(name, ".so") || strings.HasSuffix(name, ".dylib") || strings.HasSuffix(name, ".framework")
+	return platform.IsLibraryName(name) || path.Ext(name) == ".framework"
 }
 
 // libraries returns the first few files of a folder that are named like libraries.
@@ -260,9 +269,10 @@ func (c *checker) libraries(folder string) (found []string) {
 	const enough = 8
 	for _, name := range c.View.List(folder) {
 		if isLibraryName(name.Name) {
-			if found = append(found, machine.Join(folder, name.Name)); len(found) == enough {
-				break
-			}
+			found = append(found, machine.Join(folder, name.Name))
+		}
+		if len(found) == enough {
+			break
 		}
 	}
 	return found

@@ -7,7 +7,6 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
 	"ldlens/internal/script"
 )
 
@@ -69,7 +68,8 @@ func miswritings() []miswriting {
 
 // checkMiswritten reports an absent folder whose path leads to a real one once a common mistake is undone.
 func (c *checker) checkMiswritten(setting *script.Setting, value env.Value, folder string) bool {
-	if setting.Branched || folder == "" || setting.Dir != "" && c.View.Stat(machine.Join(setting.Dir, folder)).Exists() || path.IsAbs(folder) && c.mayAppear(setting, folder) {
+	mayBeMade := path.IsAbs(folder) && c.mayAppear(setting, folder)
+	if setting.Branched || folder == "" || mayBeMade || c.existsFrom(setting, folder) {
 		return false
 	}
 	for _, mistake := range miswritings() {

@@ -90,7 +90,8 @@ func (c *checker) checkName(setting *script.Setting) {
 	exported := setting.Export || setting.Scope == script.OneCommand || c.Trace.Exit.Get(setting.Name).Exported == env.Yes
 	extends := slices.ContainsFunc(c.reads[meant], func(read *script.Read) bool { return setting.ValueSpan.Contains(read.Span) })
 	// A short or unexported name may well be meant, unless the line extends the real variable.
-	if len(meant) < 6 && (!extends || !exported) || !exported && !extends || setting.NameSpan.Text() != setting.Name {
+	isEvident := extends && exported || len(meant) >= 6 && (extends || exported)
+	if !isEvident || setting.NameSpan.Text() != setting.Name {
 		return
 	}
 	// Applications have names of their own, such as PYTHON_PATH for an interpreter. Only the loaders' are unmistakable.
@@ -162,7 +163,8 @@ func (c *checker) checkReads() {
 				c.checkUsedBeforeSet(read, user, later)
 			}
 		} else if matters && !tried[read.Name] {
-			if tried[read.Name] = true; startsPath && env.About(read.Name).Role == env.Home {
+			tried[read.Name] = true
+			if startsPath && env.About(read.Name).Role == env.Home {
 				c.checkNeverSet(read, user)
 			} else {
 				c.checkMisspeltRead(read, user)
@@ -174,8 +176,11 @@ func (c *checker) checkReads() {
 // checkOwnPrefix reports NAME=VALUE $NAME/program, whose words are expanded before the setting is made.
 func (c *checker) checkOwnPrefix(read *script.Read) {
 	later := c.next(read.Name, read.Step)
-	if later == nil || later.Scope != script.OneCommand || later.Span.File != read.Span.File || later.Span.Line() != read.Span.Line() ||
-		later.Span.End > read.Span.Start || strings.Contains(later.ValueSpan.Text(), read.Name) {
+	if later == nil || later.Scope != script.OneCommand {
+		return
+	}
+	standsInFront := later.Span.File == read.Span.File && later.Span.Line() == read.Span.Line() && later.Span.End <= read.Span.Start
+	if !standsInFront || slices.Contains(namesIn(later.ValueSpan.Text()), read.Name) {
 		return
 	}
 	d := analysis.Diagnostic{
@@ -189,25 +194,36 @@ func (c *checker) checkOwnPrefix(read *script.Read) {
 }
 
 func (c *checker) checkMisspeltRead(read *script.Read, user *script.Setting) {
-	if len(c.reads[read.Name]) > 0 && slices.ContainsFunc(c.reads[read.Name], func(r *script.Read) bool { return r.Guarded }) {
+	if slices.ContainsFunc(c.reads[read.Name], func(r *script.Read) bool { return r.Guarded }) {
 		return // the script expects a caller to set it
 	}
-	meant, ok := wellKnownMeant(read.Name)
-	if _, set := c.Start.Lookup(meant); ok && meant != user.Name && !set && len(c.settings[meant]) == 0 {
-		ok = false
-	}
-	for _, setting := range c.Trace.Settings {
-		if ok || setting.Step > read.Step {
-			break
-		}
-		plural := strings.TrimSuffix(setting.Name, "S") == strings.TrimSuffix(read.Name, "S")
-		meant, ok = setting.Name, !plural && len(read.Name) > 3 && misspells(read.Name, setting.Name) && !strings.EqualFold(read.Name, setting.Name)
-	}
-	if ok && (read.Name != strings.ToLower(read.Name) || meant == user.Name || meant == "HOME" && c.Trace.Lasting) {
+	meant, ok := c.meantByRead(read, user)
+	// A name in small letters is most often the script's own.
+	isTelling := read.Name != strings.ToLower(read.Name) || meant == user.Name || meant == "HOME" && c.Trace.Lasting
+	if ok && isTelling {
 		c.Report(analysis.Diagnostic{
 			Rule: "misspelt-variable", Span: read.Span, Contextual: true,
 			Message: fmt.Sprintf("nothing sets %s, so it adds nothing to %s: the variable is %s", read.Name, user.Name, meant),
 			Fixes:   revealing("Change it to "+meant, rename(read, meant)),
 		})
 	}
+}
+
+// meantByRead returns the variable that a read misspells: a well-known one that is in use, or one that is set earlier.
+func (c *checker) meantByRead(read *script.Read, user *script.Setting) (string, bool) {
+	meant, ok := wellKnownMeant(read.Name)
+	_, started := c.Start.Lookup(meant)
+	if ok && (meant == user.Name || started || len(c.settings[meant]) > 0) {
+		return meant, true
+	}
+	for _, setting := range c.Trace.Settings {
+		if setting.Step > read.Step {
+			break
+		}
+		isRelative := strings.TrimSuffix(setting.Name, "S") == strings.TrimSuffix(read.Name, "S") || strings.EqualFold(read.Name, setting.Name)
+		if !isRelative && len(read.Name) > 3 && misspells(read.Name, setting.Name) {
+			return setting.Name, true
+		}
+	}
+	return "", false
 }

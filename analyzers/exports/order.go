@@ -18,7 +18,8 @@ func (c *checker) checkUsedBeforeSet(read *script.Read, user, later *script.Sett
 	expectsCaller := slices.ContainsFunc(c.reads[read.Name], func(r *script.Read) bool {
 		return r.Guarded && r.Step < read.Step || later.ValueSpan.Contains(r.Span) && !r.Guarded
 	})
-	if expectsCaller || later.Scope != script.Global && later.Scope != user.Scope || later.Scope == script.Loop || user.Branched {
+	wouldServe := later.Scope == script.Global || later.Scope == user.Scope && later.Scope != script.Loop
+	if expectsCaller || !wouldServe || user.Branched {
 		return
 	}
 	c.Report(analysis.Diagnostic{
@@ -40,7 +41,9 @@ func moveAbove(setting, statement source.Span) []source.Edit {
 	file := setting.File
 	line := file.Line(setting.Line())
 	rest := strings.TrimSpace(file.Text[setting.End:max(line.End, setting.End)])
-	if setting.Lead() != statement.Lead() || strings.Trim(setting.Lead(), " \tENV") != "" || setting.End > line.End || rest != "" && rest[0] != '#' {
+	startsLine := strings.Trim(setting.Lead(), " \tENV") == ""
+	endsLine := setting.End <= line.End && (rest == "" || rest[0] == '#')
+	if !startsLine || !endsLine || setting.Lead() != statement.Lead() {
 		return nil
 	}
 	text := strings.TrimSuffix(line.Text(), "\r") + file.Newline()
@@ -71,8 +74,13 @@ func (c *checker) checkLate(setting *script.Setting) {
 // checkLateOption reports an option that is first set once the script's last program of the user's own has run.
 func (c *checker) checkLateOption(setting *script.Setting, previous int) {
 	earlier := launchesBetween(c.Launches, 0, setting.Step)
-	if previous > 0 || len(earlier) == 0 || c.Trace.Lasting || !setting.Export || setting.Branched || env.About(setting.Name).Role != env.Option ||
-		len(launchesBetween(c.Launches, setting.Step, end)) > 0 || !c.View.Stat(c.Entry.Path).Executable() {
+	isFirstExport := previous == 0 && setting.Export && !setting.Branched
+	if !isFirstExport || env.About(setting.Name).Role != env.Option {
+		return
+	}
+	followsLastLaunch := len(earlier) > 0 && len(launchesBetween(c.Launches, setting.Step, end)) == 0
+	mayBeSourced := c.Trace.Lasting || !c.View.Stat(c.Entry.Path).Executable()
+	if !followsLastLaunch || mayBeSourced {
 		return
 	}
 	l := earlier[len(earlier)-1]
@@ -126,7 +134,8 @@ func (c *checker) checkShortLived(setting *script.Setting) {
 	}
 	d := analysis.Diagnostic{Rule: "lost-setting", Span: setting.NameSpan}
 	keyword := setting.Span.Slice(0, max(setting.NameSpan.Start-setting.Span.Start, 0))
-	switch statement := cure.launch.Within(c.Trace).Statement; {
+	statement := cure.launch.Within(c.Trace).Statement
+	switch {
 	case setting.Scope == script.Local && keyword.Len() > 0:
 		d.Message = fmt.Sprintf("%s makes %s local, so it is gone when the function returns", strings.Fields(keyword.Text())[0], setting.Name)
 		if !strings.Contains(keyword.Text(), "=") {
@@ -177,7 +186,9 @@ func (c *checker) reportRunNotSourced(l *launch.Launch, setting *script.Setting,
 		d.Fixes = choice("Source it", at.Replace(keyword))
 	}
 	cure, cured := c.findCure(setting.Name, value, l.Trace.LastStep, end)
-	idle := at.Start == l.Statement.Start && setting.Span.File == l.Trace.Files[0] && len(launchesBetween(c.Launches, l.Step, l.Trace.LastStep+1)) == 0 && !c.redirects(l.Trace)
+	standsAlone := at.Start == l.Statement.Start
+	onlySets := setting.Span.File == l.Trace.Files[0] && len(launchesBetween(c.Launches, l.Step, l.Trace.LastStep+1)) == 0
+	idle := standsAlone && onlySets && !c.redirects(l.Trace)
 	switch {
 	case cured:
 		c.Report(cure.blame(d))

@@ -45,7 +45,8 @@ func unexported(setting *script.Setting) analysis.Diagnostic {
 	}
 	if setting.Syntax.Export != nil {
 		edits := setting.Syntax.Export(setting.Assignment)
-		if d.Fixes = choice("Export "+setting.Name, edits); len(edits) > 0 && !strings.Contains(edits[0].Text, "export") {
+		d.Fixes = choice("Export "+setting.Name, edits)
+		if len(edits) > 0 && !strings.Contains(edits[0].Text, "export") {
 			d.Message += "; it needs " + strings.Fields(edits[0].Text + " exporting")[0]
 		}
 	}
@@ -94,7 +95,9 @@ func (c *checker) hasUnseenUse(setting *script.Setting) bool {
 // checkUnexportedSibling reports an unused variable that is named for the program which then starts.
 func (c *checker) checkUnexportedSibling(setting *script.Setting) {
 	family, _, named := strings.Cut(setting.Name, "_")
-	if !named || len(family) < 3 || setting.Export || setting.Scope != script.Global || len(c.reads[setting.Name]) > 0 || setting.Name != strings.ToUpper(setting.Name) {
+	looksLikeOption := named && len(family) >= 3 && setting.Name == strings.ToUpper(setting.Name)
+	isUnused := !setting.Export && setting.Scope == script.Global && len(c.reads[setting.Name]) == 0
+	if !looksLikeOption || !isUnused {
 		return
 	}
 	if l, deprived := c.deprived(setting); deprived && l.Status == launch.Found && strings.EqualFold(l.Name(), family) && !c.hasUnseenUse(setting) {

@@ -104,8 +104,8 @@ func (c *checker) checkUnexpanded(setting *script.Setting, entry env.Entry) bool
 			d.Fixes = c.expansion(writer, entry, at, name)
 		}
 		d.Message = fmt.Sprintf("%s does not expand %s here, so %s gets it as literal text", writer.Syntax.Reader, literal, setting.Name)
-		if len(d.Fixes) > 0 && len(d.Fixes[0].Edits) == 1 && d.Fixes[0].Edits[0].Span == d.Span && len(d.Fixes[0].Edits[0].Text) > len(literal) && d.Fixes[0].Class == analysis.Spelling {
-			d.Message += "; write " + d.Fixes[0].Edits[0].Text
+		if right := respelling(d); len(right) > len(literal) {
+			d.Message += "; write " + right
 		}
 		if literal == "~" && setting.Name == "PATH" && writer.Syntax.Reader == "bash" {
 			d.Doubts = analysis.MayBeMeant
@@ -115,6 +115,17 @@ func (c *checker) checkUnexpanded(setting *script.Setting, entry env.Entry) bool
 		return true
 	}
 	return false
+}
+
+// respelling returns the text that a finding's best fix puts in its place, if that is all it does, or "".
+func respelling(d analysis.Diagnostic) string {
+	if len(d.Fixes) == 0 || d.Fixes[0].Class != analysis.Spelling {
+		return ""
+	}
+	if edits := d.Fixes[0].Edits; len(edits) == 1 && edits[0].Span == d.Span {
+		return edits[0].Text
+	}
+	return ""
 }
 
 // expansion returns the fix that gives a literal "~" or "$NAME" its meaning.
@@ -148,7 +159,8 @@ func (c *checker) checkMissingDollar(setting *script.Setting, entry env.Entry) b
 		return false
 	}
 	_, started := c.Start.Lookup(name)
-	if name != setting.Name && !started && len(c.settings[name]) == 0 || setting.Dir != "" && c.View.Stat(machine.Join(setting.Dir, text)).Exists() {
+	isVariable := name == setting.Name || started || len(c.settings[name]) > 0
+	if !isVariable || c.existsFrom(setting, text) {
 		return false
 	}
 	d := analysis.Diagnostic{
@@ -160,6 +172,11 @@ func (c *checker) checkMissingDollar(setting *script.Setting, entry env.Entry) b
 	}
 	c.Report(d)
 	return true
+}
+
+// existsFrom reports whether a path exists, as seen from the working folder of a setting.
+func (c *checker) existsFrom(setting *script.Setting, name string) bool {
+	return setting.Dir != "" && c.View.Stat(machine.Join(setting.Dir, name)).Exists()
 }
 
 // windowsWords are how a script tells that it runs on Windows, or beside it.
@@ -190,7 +207,10 @@ func (c *checker) checkSeparator(setting *script.Setting, facts env.Facts, entry
 		if text[i] == ';' && setting.Name == "LD_LIBRARY_PATH" {
 			return true // glibc splits there too; the loader's rules judge the parts
 		}
-		if !isSeparator || text[i] == ' ' && i > 0 && separatorNames[text[i-1]] != "" || !strings.HasPrefix(rest, "/") && (text[i] != ';' && i > 0 || rest == "") {
+		trailsSeparator := text[i] == ' ' && i > 0 && separatorNames[text[i-1]] != ""
+		// A comma or a space may be part of a name, unless it comes first or a path follows it.
+		startsEntry := strings.HasPrefix(rest, "/") || rest != "" && (text[i] == ';' || i == 0)
+		if !isSeparator || trailsSeparator || !startsEntry {
 			continue
 		}
 		d.Message = fmt.Sprintf("%s does not separate the entries of %s, so they make one folder that does not exist", what, setting.Name)
@@ -205,7 +225,8 @@ func (c *checker) checkSeparator(setting *script.Setting, facts env.Facts, entry
 		}
 	}
 	if d.Message == "" {
-		if d.Span, edits = glued(setting, entry); edits == nil {
+		d.Span, edits = glued(setting, entry)
+		if edits == nil {
 			return false
 		}
 		d.Message = fmt.Sprintf("no colon separates this from the old value of %s, so two folders run together", setting.Name)

@@ -23,10 +23,11 @@ func checkDrops(pass *analysis.Pass) {
 		for _, drop := range l.Dropped {
 			facts := env.About(drop.Name)
 			_, passed := l.Env.Passed(drop.Name)
-			if drop.By == nil || facts.Role == env.Option || facts.System != string(pass.View.OS) || drop.At != l && passed != env.No || servesAnother(pass, drop) {
-				continue
+			isLoadersPath := facts.Role != env.Option && facts.System == string(pass.View.OS)
+			staysLost := drop.At == l || passed == env.No
+			if drop.By != nil && isLoadersPath && staysLost && !servesAnother(pass, drop) {
+				pass.ReportLaunch(l, dropped(pass, l, drop))
 			}
-			pass.ReportLaunch(l, dropped(pass, l, drop))
 		}
 	}
 }

@@ -52,7 +52,8 @@ func isPackaged(pass *analysis.Pass) bool {
 }
 
 func diagnose(pass *analysis.Pass, l *launch.Launch, name string) (analysis.Diagnostic, bool) {
-	switch variable, _, assigns := strings.Cut(name, "="); {
+	variable, _, assigns := strings.Cut(name, "=")
+	switch {
 	case assigns && env.About(variable).Name != "":
 		return analysis.Diagnostic{
 			Doubts: analysis.Guarded.If(l.Conditional), Span: l.Word().Span,
@@ -198,7 +199,8 @@ func cutAtSpace(pass *analysis.Pass, l *launch.Launch) (analysis.Diagnostic, boo
 	const maxSpaces = 4
 	whole, at := l.Path, l.Word().Span
 	for _, word := range l.Words[1:min(len(l.Words), maxSpaces+1)] {
-		if whole, at = whole+" "+word.Value.String(), at.Union(word.Span); !pass.View.Stat(whole).Executable() {
+		whole, at = whole+" "+word.Value.String(), at.Union(word.Span)
+		if !pass.View.Stat(whole).Executable() {
 			continue
 		}
 		d := analysis.Diagnostic{Span: at, Message: whole + " will not start: its path ends at the first space, which is not in quotes"}
