@@ -43,8 +43,12 @@ func x86Calls(code loadedSection, stubs []loadedSection, slots []uint64) (calls 
 			}
 		}
 	}
+	opcodes, targets := []string{call, jump}, entries
+	if entries == nil { // it was compiled with -fno-plt
+		opcodes, targets = []string{callThrough, jumpThrough}, slots
+	}
 	var sites []int
-	for opcode, targets := range map[string][]uint64{call: entries, jump: entries, callThrough: slots, jumpThrough: slots} {
+	for _, opcode := range opcodes {
 		for at, target := range relativeOperands(code, opcode) {
 			if slices.Contains(targets, target) {
 				sites = append(sites, at)

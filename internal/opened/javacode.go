@@ -17,7 +17,7 @@ import (
 	"ldlens/internal/source"
 )
 
-// maxClasses bounds the classes that are followed from the main one.
+// maxClasses bounds the classes that are read: the main one, and those that it names.
 const maxClasses = 64
 
 // linkErrors are the classes by which code can catch a library that does not load.
@@ -133,7 +133,7 @@ var classLoads = machine.NewMemo(func(view *machine.View, search classSearch) (l
 			loads = append(loads, load)
 		}
 		for _, used := range class.uses {
-			if !strings.HasPrefix(used, "java/") && !slices.Contains(queue, used) && !class.catches {
+			if i == 0 && !class.catches && !strings.HasPrefix(used, "java/") && used != queue[0] {
 				queue = append(queue, used)
 			}
 		}
