@@ -37,6 +37,10 @@ func TestAWheelIsHeldToItsTag(t *testing.T) {
 	expect(t, "check "+pack("bare", "manylinux_2_28_x86_64"), problemsFound, ".whl!/tide/_core.abi3.so: ", "libebb.so.1")
 	expect(t, "check "+pack("data", "manylinux_2_28_x86_64"), problemsFound, ".whl!/tide-1.data/scripts/lost: error", "1 error in 4 files")
 	expect(t, "check "+pack("pure", "any"), clean, "Nothing was checked")
+	testenv.WriteFile(t, "repaired/tide-1.dist-info/WHEEL", "Wheel-Version: 1.0\r\nTag: cp312-abi3-manylinux2014_x86_64\r\n")
+	fixture.Zip(t, "repaired", "renamed.whl")
+	expect(t, "check renamed.whl", problemsFound, "GLIBC_2.28")
+	expect(t, "needs --format json "+old, clean, `"tag": "manylinux_2_28_x86_64"`)
 	expect(t, "tree "+good, clean, good+"!/tide/_core.abi3.so", "libebb-1a2b.so.1 =>")
 	expect(t, "tree "+good+"!/tide/absent.so", couldNotRun, "no member tide/absent.so")
 }

@@ -59,6 +59,8 @@ var imageCases = []struct{ name, dockerfile, finding string }{
 	{"no first line", "FROM base\nCOPY bare.sh /\nCMD [\"/bare.sh\"]", "no #! line"},
 	{"no first line in a shell", "FROM base\nCOPY bare.sh /\nCMD /bare.sh", ""},
 	{"no execute bit", "FROM base\nCOPY plain.sh /\nCMD [\"/plain.sh\"]", "!/plain.sh: error: /plain.sh cannot be run"},
+	{"for root alone", "FROM scratch\nCOPY --chmod=700 idle-static /idle\nUSER 1000\nCMD [\"/idle\"]", "only root may"},
+	{"for the user", "FROM scratch\nCOPY --chmod=700 --chown=1000 idle-static /idle\nUSER 1000\nCMD [\"/idle\"]", ""},
 	{"loop of links", "FROM base\nRUN ln -s b /a && ln -s a /b\nCMD [\"/a\"]", "loop of links"},
 	{"static alone", "FROM scratch\nCOPY idle-static /idle\nCMD [\"/idle\"]", ""},
 	{"shell form with no shell", "FROM scratch\nCOPY idle-static /idle\nCMD /idle", "shell form"},

@@ -127,6 +127,7 @@ func hostileArchives(t testing.TB) []hostile {
 		{"dangling.tar", tarOf(t, "a=>b", "b=>a"), "hard link to no file"},
 		{"below-file.tar", tarOf(t, "a=1", "a/b=2"), "below a file"},
 		{"long.tar", tarOf(t, strings.Repeat("a/", 3000)+"b=1"), "limit of 4096 bytes"},
+		{"deep.tar", tarOf(t, "l->"+strings.Repeat("a/", 1500), "l/m->"+strings.Repeat("b/", 1500), "l/m/c=1"), "deeper than the limit"},
 		{"in-member.tar", good[:1000], "cut off"},
 		{"between-members.tar", good[:5*blockSize], "cut off"},
 		{"empty.tar", "", "cut off"},

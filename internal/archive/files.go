@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -20,6 +21,7 @@ type Files struct {
 	keeper    keeper
 	device    uint64
 	lastID    uint32
+	steps     int // how many names have been followed
 	// ownRoot means that the files are a whole system, whose absolute names and links are its own.
 	ownRoot    bool
 	compressed bool
@@ -134,18 +136,30 @@ const (
 	errClimbs   = refusal("climbs out of the archive through a link")
 	errAbsolute = refusal("leaves the archive through a link")
 	errNoFolder = refusal("lies below a file")
+	errTooDeep  = refusal("lies deeper than the limit of 4096 bytes")
+	errTangled  = refusal("is one of so many behind long links that it is past the limit")
 )
 
 // follow returns the node that a path leads to, or nil. With create set it makes the folders that are absent.
 func (f *Files) follow(rest string, create bool) (*node, error) {
-	const maxHops = 40
-	trail := []*node{f.root}
+	const maxHops, maxSteps = 40, 64 * maxMembers
+	type step struct {
+		*node
+		length int // of its real path
+	}
+	trail := []step{{f.root, 0}}
 	for hops := 0; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
 		at := trail[len(trail)-1]
 		next := at.children[name]
+		length := at.length + len(name) + 1
+		f.steps++
 		switch {
+		case f.steps > maxSteps:
+			return nil, errTangled
+		case length > maxPath:
+			return nil, errTooDeep
 		case name == "" || name == ".":
 		case name == ".." && len(trail) == 1 && !f.ownRoot:
 			return nil, errClimbs
@@ -158,11 +172,11 @@ func (f *Files) follow(rest string, create bool) (*node, error) {
 				return nil, refuse("is one too many: %v", err)
 			}
 			next = newFolder()
-			at.children[strings.Clone(name)], trail = next, append(trail, next)
+			at.children[strings.Clone(name)], trail = next, append(trail, step{next, length})
 		case next.kind != machine.Link && next.kind != machine.Folder && create:
 			return nil, errNoFolder
 		case next.kind != machine.Link:
-			trail = append(trail, next)
+			trail = append(trail, step{next, length})
 		case hops == maxHops:
 			return nil, errLoop
 		case path.IsAbs(next.link) && !f.ownRoot:
@@ -174,7 +188,7 @@ func (f *Files) follow(rest string, create bool) (*node, error) {
 			hops, rest = hops+1, next.link+"/"+rest
 		}
 	}
-	return trail[len(trail)-1], nil
+	return trail[len(trail)-1].node, nil
 }
 
 // walk visits everything below a folder, in order.
@@ -264,11 +278,15 @@ type memberReader struct {
 	files  *Files
 	name   string
 	node   *node
+
+	mu     sync.Mutex
 	kept   *excerpt
 	cursor *cursor
 }
 
 func (r *memberReader) ReadAt(buffer []byte, offset int64) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	wanted := buffer[:max(min(int64(len(buffer)), r.node.size-offset), 0)]
 	if err := r.fill(wanted, offset); err != nil {
 		err = refuse("its member %q cannot be read: %v", r.files.Member(r.name)[1:], reworded(err))
@@ -307,6 +325,8 @@ func (r *memberReader) fill(buffer []byte, offset int64) (err error) {
 
 // Close gives up the reader's place in the stream. The reader may still be used.
 func (r *memberReader) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.cursor != nil {
 		r.node.stream.park(r.cursor)
 		r.cursor = nil

@@ -32,7 +32,7 @@ type Image struct {
 // Config says how a container of an image starts.
 type Config struct {
 	Env, Entrypoint, Cmd []string
-	WorkingDir           string
+	WorkingDir, User     string
 	Volumes              map[string]struct{}
 }
 

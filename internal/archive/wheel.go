@@ -2,6 +2,7 @@ package archive
 
 import (
 	"cmp"
+	"io"
 	"path"
 	"slices"
 	"strings"
@@ -53,6 +54,28 @@ func pythonOf(wheel string) string {
 		return "python3"
 	}
 	return "python3." + minor
+}
+
+// TaggedName returns a wheel's name. If it was renamed and lost its tags, they are put back from its WHEEL file.
+func (f *Files) TaggedName(wheel string) string {
+	const leastDashes, largestFile = 4, 64 << 10
+	if strings.Count(path.Base(wheel), "-") >= leastDashes {
+		return wheel
+	}
+	var platforms []string
+	for _, name := range f.Paths() {
+		if isOwn, _ := path.Match("/*.dist-info/WHEEL", f.Member(name)); !isOwn {
+			continue
+		}
+		reader := &memberReader{files: f, name: name, node: f.find(name)}
+		text, _ := io.ReadAll(io.NewSectionReader(reader, 0, largestFile)) // Err has the failure
+		for line := range strings.Lines(string(text)) {
+			if tag, isTag := strings.CutPrefix(line, "Tag:"); isTag {
+				platforms = append(platforms, strings.TrimSpace(tag[strings.LastIndexByte(tag, '-')+1:]))
+			}
+		}
+	}
+	return "renamed-0-py3-none-" + strings.Join(platforms, ".") + ".whl"
 }
 
 // Member returns the name in the archive of a file at a path. They differ only in a wheel with a .data folder.

@@ -25,7 +25,7 @@ func Analyzer(config archive.Config) *analysis.Analyzer {
 		for _, l := range pass.Launches {
 			if isMounted(config, l) {
 				dropFindings(pass, l)
-			} else if why := whyNoStart(pass.View, l); why != "" {
+			} else if why := whyNoStart(pass.View, config, l); why != "" {
 				report(pass, l, why)
 			}
 		}
@@ -88,11 +88,13 @@ func report(pass *analysis.Pass, l *launch.Launch, why string) {
 }
 
 // whyNoStart says why a launch is sure to fail before any loader runs, or returns "".
-func whyNoStart(view *machine.View, l *launch.Launch) string {
+func whyNoStart(view *machine.View, config archive.Config, l *launch.Launch) string {
 	name := l.Word().Value.String()
 	switch {
 	case l.Guarded || l.Branched || l.Env.Open() || l.Effects.Level >= script.Built:
 		return ""
+	case l.Status == launch.Found && l.Parent == nil && isForRootAlone(view.Stat(l.Path)) && !runsAsRoot(config):
+		return l.Path + " cannot be run: only root may execute it, and the image runs as another user"
 	case l.Status == launch.Found && l.Parent == nil && l.Process == nil && !strings.HasPrefix(view.Head(l.Path), "#!"):
 		return name + " cannot be run: it is no program, and has no #! line, without which only a shell can start a script"
 	case l.Status == launch.Found || l.Status == launch.Undecidable || l.Path != "" && l.Effects.MayCreate(l.Path):
@@ -117,6 +119,13 @@ func whyNoStart(view *machine.View, l *launch.Launch) string {
 		return `/bin/sh is not in the image, and the shell form of ENTRYPOINT or CMD needs it: use the form ["program", "argument"]`
 	}
 	return l.Path + " is not in the image"
+}
+
+func isForRootAlone(file *machine.Info) bool { return file.UID == 0 && file.Mode&0o011 == 0 }
+
+func runsAsRoot(config archive.Config) bool {
+	user, _, _ := strings.Cut(config.User, ":")
+	return user == "" || user == "0" || user == "root"
 }
 
 // notOnPath words a program that no search finds. Words that have run together may hold a secret, so only the first is shown.

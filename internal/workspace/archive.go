@@ -58,18 +58,22 @@ func (w *Workspace) mounted(p *project, file string, files *archive.Files) (*con
 	}
 	checker, top := *p.checker, file+archive.Mark
 	m, err := files.On(p.checker.Machine, top)
-	checker.Machine, checker.Host, checker.Plugins, checker.Shipment = m, nil, nil, shipmentOfArchive(p.checker.Shipment, file)
+	checker.Machine, checker.Host, checker.Plugins, checker.Shipment = m, nil, nil, shipmentOfArchive(p.checker.Shipment, file, files)
 	return &contents{checker: &checker, files: files, file: file, top: top}, err
 }
 
 // shipmentOfArchive says where an archive's members go, given where its project's files do.
 // A wheel goes to the systems that its name promises, unless the user asks about others.
-func shipmentOfArchive(project *target.Shipment, file string) *target.Shipment {
+func shipmentOfArchive(project *target.Shipment, file string, files *archive.Files) *target.Shipment {
 	paths := []string{file + archive.Mark}
-	if archive.IsWheel(file) && !project.IsOnly() && target.OfWheel(file) != nil {
-		return &target.Shipment{Targets: target.OfWheel(file), Paths: paths, Only: true}
+	var promised []*target.Target
+	if archive.IsWheel(file) && !project.IsOnly() {
+		promised = target.OfWheel(files.TaggedName(file))
 	}
-	if project == nil {
+	switch {
+	case promised != nil:
+		return &target.Shipment{Targets: promised, Paths: paths, Only: true}
+	case project == nil:
 		return nil
 	}
 	return &target.Shipment{Targets: project.Targets, Paths: paths, Arch: project.Arch, Env: project.Env, Only: project.Only}

@@ -74,7 +74,8 @@ func (v *Inventory) Outdated(changed map[string]bool) bool {
 		}
 	}
 	w := v.workspace
-	if slices.ContainsFunc(v.regions(), w.hasMoved) || machine.WithinAny(w.root.file, changed) {
+	rootIsRewritten := w.root.file != "" && machine.WithinAny(w.root.file, changed)
+	if rootIsRewritten || slices.ContainsFunc(v.regions(), w.hasMoved) {
 		return true
 	}
 	w.mu.Lock()
