@@ -93,12 +93,17 @@ func (a *app) show(scanned *workspace.Report) error {
 	for _, folder := range scanned.Barred {
 		a.say("ldlens: not checked: " + folder + ": permission denied")
 	}
+	for _, file := range scanned.Skipped {
+		if (file.Named || scanned.Checked == 0) && !a.unjudged {
+			a.say("ldlens: not checked: " + file.Name + ": " + file.Why)
+		}
+	}
 	findings, unproved := report.Prove(scanned.Findings, scanned)
 	r := a.report(findings)
 	r.Unjudged, r.ListsUnjudged = unjudgedIn(scanned), a.unjudged
 	err := r.Write(a.stdout, a.format)
 	if scanned.Checked == 0 {
-		a.say(whyNothing(r.Unjudged))
+		a.say(whyNothing(r.Unjudged[len(scanned.Skipped):]))
 	} else if a.format == report.Text && err == nil {
 		out := a.buffer(a.stderr)
 		out.Put(terminal.Bold, r.Tally(), " in ", report.Count(scanned.Checked, "file"), " checked.")
@@ -121,7 +126,11 @@ func whyNothing(unjudged []report.Unjudged) string {
 	return "Nothing was checked: no script, build file or binary was found."
 }
 
+// unjudgedIn returns the files that were skipped, and then the places in those that were checked.
 func unjudgedIn(scanned *workspace.Report) (places []report.Unjudged) {
+	for _, file := range scanned.Skipped {
+		places = append(places, report.Unjudged{Location: report.Location{File: file.Name}, Why: file.Why})
+	}
 	for _, target := range scanned.Targets {
 		named := report.Finding{Show: func(path string) string { return scanned.Name(target.Machine, path) }}
 		for _, result := range target.Results {

@@ -53,6 +53,9 @@ func (a *app) explain(name string, input io.Reader) error {
 	if len(text) > machine.MaxTextSize {
 		return fmt.Errorf("%s is %w: pass the part with the error, as from tail", name, machine.ErrTooLarge)
 	}
+	if machine.IsUTF16(string(text)) {
+		return fmt.Errorf("%s is %w", name, machine.ErrUTF16)
+	}
 	checker := w.Checker()
 	show := func(path string) string {
 		if path == report.LogPath {

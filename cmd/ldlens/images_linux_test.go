@@ -92,7 +92,9 @@ func TestImagesGetTheVerdictOfRunningThem(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			build(t, "case", c.dockerfile)
 			var config struct{ Entrypoint, Cmd []string }
-			var about struct{ OCIv1 struct{ Config json.RawMessage } }
+			var about struct {
+				OCIv1 struct{ Config json.RawMessage }
+			}
 			if json.Unmarshal([]byte(buildah(t, "inspect", "--type", "image", "case")), &about) != nil || json.Unmarshal(about.OCIv1.Config, &config) != nil {
 				t.Fatal("buildah's description of the image cannot be read")
 			}

@@ -130,6 +130,7 @@ func (c *Checker) Run(view *machine.View, entry analysis.Entry) *Result {
 			result.survive("the "+analyzer.Name+" rules", &pass.Diagnostics, func() { analyzer.Run(pass) })
 		}
 		found = result.setAside(pass)
+		result.noteUndecided(pass, found)
 		result.noteCoverage(pass)
 	})
 	result.Diagnostics = foldByKey(slices.DeleteFunc(found, result.dropped))
@@ -150,6 +151,9 @@ func (r *Result) survive(what string, found *[]analysis.Diagnostic, run func()) 
 }
 
 func (r *Result) unreadable(err error) analysis.Diagnostic {
+	if kind := Unsupported(r.View.Head(r.Path)); kind != nil {
+		err = fmt.Errorf("the file is %w", kind)
+	}
 	// A file that is cut short may be a link in progress.
 	doubts := analysis.AwaitsBuild.If(errors.Is(err, object.ErrIncomplete))
 	return analysis.Diagnostic{Rule: UnreadableRule, Doubts: doubts, Span: r.wholeFile(), Message: "not checked: " + err.Error()}.Weighed()

@@ -68,7 +68,7 @@ func writesLocalPath(pass *analysis.Pass, fix analysis.Fix) bool {
 		words := strings.FieldsFunc(edit.Text, func(r rune) bool { return strings.ContainsRune(" \t\r\n:;,='\"<>", r) })
 		return slices.ContainsFunc(words, func(word string) bool {
 			name := home.Replace(word)
-			isLocal := word == pass.Home() || name != pass.Home() && path.IsAbs(name) && pass.View.Stat(name).Exists()
+			isLocal := word == pass.Home() || name != pass.Home() && name != "/" && path.IsAbs(name) && pass.View.Stat(name).Exists()
 			return isLocal && !strings.Contains(edit.Span.File.Text, word)
 		})
 	})

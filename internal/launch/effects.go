@@ -45,6 +45,18 @@ var effects = sync.OnceValue(func() map[string]effect {
 // IsUtility reports whether a program is one whose work is known, and loads nothing of the user's.
 func IsUtility(name string) bool { return effects()[name] != 0 && effects()[name] < compiles }
 
+// everyday are further programs that any system has, and that load nothing of the user's.
+var everyday = []string{
+	"adduser", "bash", "bc", "bzip2", "dash", "dd", "find", "groupadd", "gzip", "join", "mktemp", "patch", "sed", "sh", "shuf", "split", "ssh", "su",
+	"sudo", "sync", "systemctl", "useradd", "usermod", "xargs", "xz", "yes", "zcat", "zip", "zsh",
+}
+
+// IsEveryday reports whether a program is a utility, a build tool, a package manager or a wrapper, whose own loading nobody doubts.
+func IsEveryday(name string) bool {
+	_, isWrapper := wrappers()[name]
+	return effects()[name] != 0 || isWrapper || slices.Contains(everyday, name)
+}
+
 // OnlyReads reports whether a program is known to change no file.
 func OnlyReads(name string) bool { return effects()[name] == readsOnly }
 

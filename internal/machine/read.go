@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"ldlens/internal/source"
@@ -18,7 +19,13 @@ const MaxTextSize = 8 << 20
 var (
 	ErrNotAFile = errors.New("not a regular file")
 	ErrTooLarge = fmt.Errorf("larger than the limit of %d MiB for a text file", MaxTextSize>>20)
+	ErrUTF16    = errors.New("UTF-16 text; save it as UTF-8")
 )
+
+// IsUTF16 reports whether text starts with the byte-order mark of UTF-16.
+func IsUTF16(text string) bool {
+	return strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff")
+}
 
 // Open opens the file that Stat described. The caller closes it.
 func (v *View) Open(info *Info) (Reader, error) {
@@ -74,6 +81,9 @@ var texts = NewMemo(func(v *View, name string) textOrError {
 	text, err := v.readText(name)
 	if err == nil && len(text) > MaxTextSize {
 		err = &fs.PathError{Op: "read", Path: name, Err: ErrTooLarge}
+	}
+	if IsUTF16(text) {
+		err = &fs.PathError{Op: "read", Path: name, Err: ErrUTF16}
 	}
 	if err != nil {
 		return textOrError{err: err}

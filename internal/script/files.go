@@ -63,6 +63,7 @@ func (e *Evaluator) Source(word Word, guarded bool, evaluate func(*source.File))
 			return env.No
 		}
 	}
+	e.Trace.Unfollowed = append(e.Trace.Unfollowed, Visit{Scene: e.Scene(), Word: word, Path: name, Source: true, Guarded: guarded})
 	// An absent file is the one cause: what it would have set is not blamed as well.
 	e.Opaque(word.Span)
 	return env.Maybe

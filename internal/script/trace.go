@@ -20,7 +20,9 @@ type Trace struct {
 	Unreached []*Setting
 	Reads     []Read
 	Visits    []Visit
-	Mistakes  []Mistake
+	// Unfollowed are the files that it sources, and that could not be read. The path of one is "" if that is not known.
+	Unfollowed []Visit
+	Mistakes   []Mistake
 	// Commands are all the calls of the script and of those that it launches, in order. Only Evaluator.Record fills them in.
 	Commands []Call
 	// Streams are the pipelines and the statements with redirections, reached or not. They are filled in with Commands.

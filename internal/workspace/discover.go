@@ -13,6 +13,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/archive"
+	"ldlens/internal/check"
 	"ldlens/internal/config"
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
@@ -32,13 +33,14 @@ type scan struct {
 	workers  sync.WaitGroup
 	spare    chan struct{} // a place for each goroutine beyond the first
 
-	mu     sync.Mutex
-	found  []*Candidate
-	walked map[string]place
-	links  map[string]*machine.View // kept only for an Inventory
-	extra  []region                 // build folders, and folders that links lead to
-	barred []string                 // folders that may not be listed
-	blank  []Location               // files that start with zeros, as a binary does while it is linked
+	mu      sync.Mutex
+	found   []*Candidate
+	walked  map[string]place
+	links   map[string]*machine.View // kept only for an Inventory
+	extra   []region                 // build folders, and folders that links lead to
+	skipped []Skipped
+	barred  []string   // folders that may not be listed
+	blank   []Location // files that start with zeros, as a binary does while it is linked
 }
 
 // A place is how a scan came to a folder.
@@ -105,11 +107,18 @@ func (s *scan) region(r region) error {
 	case mayBeShell(view, target):
 		entry.Format = sh.Format
 	default:
+		s.skip(Skipped{Name: r.name, Why: "it is no script, build file or binary that ldlens reads", Named: true})
 		return nil
 	}
 	entry.Named = true
 	s.add(&Candidate{Path: r.path, name: r.name, project: p, Entry: entry, Real: info.Path, id: info.ID})
 	return nil
+}
+
+func (s *scan) skip(file Skipped) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.skipped = append(s.skipped, file)
 }
 
 func (s *scan) add(c *Candidate) {
@@ -252,6 +261,9 @@ func (s *scan) promising(m *machine.Machine, target string) bool {
 	head := m.Peek(target)
 	if head == "" && s.observer != nil {
 		return true // it may be filled by way of a hard link
+	}
+	if kind := check.Unsupported(head); kind != nil && formats.ByName(target) == nil {
+		s.skip(Skipped{Name: s.spell(m.HostPath(target)), Why: "it is " + kind.Error()})
 	}
 	if IsBlank(head) {
 		s.mu.Lock()

@@ -24,9 +24,17 @@ type Report struct {
 	Checked int
 	// Barred are the folders, below the paths given, that may not be listed.
 	Barred []string
+	// Skipped are the files that were named, or look like programs, and are of no kind that can be checked.
+	Skipped []Skipped
 
 	workspace *Workspace
 	names     map[Location]string
+}
+
+// A Skipped is a file that is not checked, by the name that the user knows.
+type Skipped struct {
+	Name, Why string
+	Named     bool
 }
 
 // A Target is the results for one machine, as fix.Mend wants them.
@@ -71,6 +79,7 @@ func (w *Workspace) Check(ctx context.Context) (*Report, error) {
 		return nil, ctx.Err()
 	}
 	r := w.Report(candidates, results)
+	r.Skipped = slices.SortedFunc(slices.Values(s.skipped), func(a, b Skipped) int { return strings.Compare(a.Name, b.Name) })
 	r.Barred = slices.Sorted(slices.Values(s.barred))
 	if w.root.files != nil && w.root.files.Err() != nil {
 		problems = append(problems, fmt.Errorf("root: %w", w.root.files.Err()))

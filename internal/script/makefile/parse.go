@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ldlens/internal/env"
 	"ldlens/internal/script/block"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
@@ -68,6 +69,9 @@ func statement(line source.Span, inRule bool) *block.Statement {
 	}
 	rest := scan.Trim(c.Span)
 	isDirective := roles[keyword.Text()] != block.Plain || slices.Contains([]string{"define", "endef", "include", "-include", "sinclude", "vpath", "undefine"}, keyword.Text())
+	if keyword.Text() == "if" {
+		isDirective = env.IsName(strings.TrimPrefix(rest.Text(), "!")) // any other is the shell's
+	}
 	if before, operator, _ := cutOperator(rest); isDirective && (before.Len() > 0 || operator.Len() == 0) {
 		s.Keyword, s.Words = keyword.Text(), []source.Span{rest}
 	}

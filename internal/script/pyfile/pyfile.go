@@ -141,4 +141,3 @@ func projectOf(view *machine.View, start string) string {
 	}
 	return start
 }
-
