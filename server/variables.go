@@ -69,6 +69,9 @@ func (s *server) hover(ctx context.Context, params *protocol.HoverParams) (*prot
 			}
 		}
 		if text == "" {
+			text, span = q.describeImport(pass, offset)
+		}
+		if text == "" {
 			return nil
 		}
 		return &protocol.Hover{Contents: &protocol.MarkupContent{Kind: s.client.markup, Value: text}, Range: new(q.rangeOf(span))}

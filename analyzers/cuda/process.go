@@ -58,6 +58,9 @@ func (s scene) userOfDriver() *loader.Image {
 			return image
 		}
 	}
+	if s.usesJAXPlugin() {
+		return process.Images[0]
+	}
 	// nvcc links the runtime statically, so only the kernels show. Looking costs a read, which a machine with no GPU is spared.
 	if len(s.GPUs) == 0 && !toolkit.FindDriver(s.View).Present() {
 		return nil
@@ -68,6 +71,14 @@ func (s scene) userOfDriver() *loader.Image {
 		}
 	}
 	return nil
+}
+
+// usesJAXPlugin reports whether the program imports a JAX that has its CUDA plugin, which JAX finds and opens by itself.
+func (s scene) usesJAXPlugin() bool {
+	if s.launch.Python == nil || s.launch.Python.Packages["jax"] == "" {
+		return false
+	}
+	return s.View.Glob(machine.EscapeGlob(path.Dir(s.launch.Python.Packages["jax"]))+"/jax_plugins/xla_cuda*") != nil
 }
 
 // doubts returns the reasons why the launch may never use the GPU.

@@ -65,7 +65,7 @@ func TestImportsOf(t *testing.T) {
 
 		"m = importlib.import_module('a.b')\nimportlib.import_module(name)\nf = lambda: importlib.import_module('c')": "a.b",
 		"if x:\n import a\nfor i in y:\n import b":                     "a? b?",
-		"if x:\n import a, b\nelif y:\n raise E\nelse:\n import b":     "a? b b",
+		"if x:\n import a, b\nelif y:\n raise E\nelse:\n import b":     "a? b",
 		"if TYPE_CHECKING:\n import a\nelse:\n import b":               "b",
 		"if sys.platform != \"win32\":\n import a\nelse:\n import b":   "a",
 		"if TYPE_CHECKING or x:\n import a":                            "a?",

@@ -245,15 +245,18 @@ func (e *evaluator) choice(arms []arm) (ways flow) {
 	return ways
 }
 
+// addAlternatives adds the steps of some arms. One that they all have comes last, after whatever any arm does to prepare for it.
 func (e *evaluator) addAlternatives(open [][]step) {
-	for _, steps := range open {
+	for i, steps := range open {
 		for _, s := range steps {
 			lacks := func(others []step) bool {
 				e.work += len(others) / 64
 				return e.work > maxWork || !slices.ContainsFunc(others, func(other step) bool { return other.sameAs(s) && other.caught&^s.caught == 0 })
 			}
-			if s.caught != anyFailure && len(open) > 1 && slices.ContainsFunc(open, lacks) {
+			if s.caught == anyFailure || len(open) > 1 && slices.ContainsFunc(open, lacks) {
 				s.guard = unsure
+			} else if i < len(open)-1 {
+				continue
 			}
 			e.steps = append(e.steps, s)
 		}
