@@ -42,6 +42,7 @@ type scene struct {
 	*analysis.Pass
 	env    env.Env
 	launch *launch.Launch // nil at the end of the file
+	place  source.Span    // if it is valid, where findings go whose cause is not in the file
 }
 
 func run(pass *analysis.Pass) {
@@ -93,6 +94,12 @@ func isBuild(l *launch.Launch) bool {
 // report records a finding. Those of one rule and cause are shown as one, since a script may start many programs alike.
 func (s scene) report(cause string, d analysis.Diagnostic) {
 	d.Keys = append(d.Keys, analysis.Key{Kind: analysis.KeySetting, File: s.Entry.Path, Name: d.Rule + " " + cause})
+	if s.place.InText() && !s.wrote(d.Span) {
+		if d.Span.InText() {
+			d.Related = append(d.Related, analysis.Note{Span: d.Span, Message: "the cause is here"})
+		}
+		d.Span = s.place
+	}
 	if s.launch != nil {
 		s.ReportLaunch(s.launch, d)
 	} else if s.wrote(d.Span) {

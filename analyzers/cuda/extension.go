@@ -60,7 +60,7 @@ func (s scene) checkExtension() {
 		d.Fixes = []analysis.Fix{s.switchTo(others[0], s.choices())}
 	}
 	if s.launch.Syntax == pyfile.Syntax {
-		d.Span, d.Fixes = run.Calls[0], nil
+		s.place, d.Fixes = run.Calls[0], nil
 	} else {
 		d.Related = []analysis.Note{{Span: run.Calls[0], Message: "this needs nvcc"}}
 	}

@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/script/pyfile"
 	"ldlens/internal/toolkit"
 )
 
@@ -24,7 +25,7 @@ func (s scene) checkProcess() {
 			continue
 		}
 		if path.Base(path.Dir(image.File.Path)) == "stubs" && toolkit.IsStub(s.View, image.Path) {
-			s.reportStub(image.LoadedBy.Winner, s.entryOf(image.LoadedBy.Winner), s.doubts())
+			s.ofImage(image).reportStub(image.LoadedBy.Winner, s.entryOf(image.LoadedBy.Winner), s.doubts())
 		}
 	}
 	user, release := s.userOfDriver(), toolkit.Release("")
@@ -34,17 +35,17 @@ func (s scene) checkProcess() {
 	if s.onMac() {
 		s.checkMacProcess()
 	} else {
-		release = s.checkDriver(user)
+		release = s.ofImage(user).checkDriver(user)
 	}
 	for _, image := range process.Images {
 		if image.File == nil {
 			continue
 		}
 		if strings.HasPrefix(path.Base(image.Path), "libcudnn.so.") {
-			s.checkParts(image)
+			s.ofImage(image).checkParts(image)
 		}
-		s.checkRuntime(image, release)
-		s.checkKernels(image, release)
+		s.ofImage(image).checkRuntime(image, release)
+		s.ofImage(image).checkKernels(image, release)
 	}
 }
 
@@ -58,8 +59,8 @@ func (s scene) userOfDriver() *loader.Image {
 			return image
 		}
 	}
-	if s.usesJAXPlugin() {
-		return process.Images[0]
+	if jax := s.jaxWithPlugin(); jax != nil {
+		return jax
 	}
 	// nvcc links the runtime statically, so only the kernels show. Looking costs a read, which a machine with no GPU is spared.
 	if len(s.GPUs) == 0 && !toolkit.FindDriver(s.View).Present() {
@@ -73,12 +74,26 @@ func (s scene) userOfDriver() *loader.Image {
 	return nil
 }
 
-// usesJAXPlugin reports whether the program imports a JAX that has its CUDA plugin, which JAX finds and opens by itself.
-func (s scene) usesJAXPlugin() bool {
-	if s.launch.Python == nil || s.launch.Python.Packages["jax"] == "" {
-		return false
+// jaxWithPlugin returns the first of JAX's modules that is loaded, if JAX has its CUDA plugin, which it finds and opens by itself.
+func (s scene) jaxWithPlugin() *loader.Image {
+	for i, plugin := range s.launch.Plugins {
+		if !strings.HasPrefix(plugin.Module, "jaxlib.") {
+			continue
+		}
+		if site := path.Dir(s.launch.Python.Packages["jaxlib"]); s.View.Glob(machine.EscapeGlob(site)+"/jax_plugins/xla_cuda*") != nil {
+			return s.launch.Process.Plugins[i].Image
+		}
+		break
 	}
-	return s.View.Glob(machine.EscapeGlob(path.Dir(s.launch.Python.Packages["jax"]))+"/jax_plugins/xla_cuda*") != nil
+	return nil
+}
+
+// ofImage returns the scene of an image. In a Python file, its findings go on the import that loads it.
+func (s scene) ofImage(image *loader.Image) scene {
+	if s.launch.Syntax == pyfile.Syntax {
+		s.place = s.launch.PluginOf(image).Span
+	}
+	return s
 }
 
 // doubts returns the reasons why the launch may never use the GPU.

@@ -179,6 +179,7 @@ func (l *load) tryOtherOrders(plugin launch.Plugin, c *Cause) {
 			if earlier.Import == "" || later.Import == "" || earlier.Import == later.Import || !l.loadsWith(later, earlier) {
 				continue
 			}
+			c.Doubts &^= analysis.Absent
 			c.Reason += fmt.Sprintf("; the order of imports is wrong: it loads if %s is imported before %s", later.Import, earlier.Import)
 			c.offer(analysis.Fix{Title: fmt.Sprintf("Import %s before %s", later.Import, earlier.Import), Edits: python.MoveImport(later.Span, earlier.Span)})
 			return
