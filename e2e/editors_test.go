@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -30,13 +31,37 @@ func prependPath(t *testing.T, folder string) {
 	t.Setenv("PATH", folder+":"+os.Getenv("PATH"))
 }
 
+// withNative adds a project for this computer, whose script fails when it is run: an old library hides the new one.
+func withNative(t *testing.T, project string) string {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("the project is built with the options of Linux's linkers")
+	}
+	folder := filepath.Join(project, "native")
+	for name, text := range map[string]string{
+		"ldlens.toml": "", // the example's target does not reach in here
+		"old/geo.c":   "int geo_init(void) { return 0; }\n",
+		"new/geo.c":   "int geo_init(void) { return 0; }\nint geo_area(void) { return 42; }\n",
+		"main.c":      "#include <stdio.h>\nint geo_area(void);\nint main(void) { printf(\"area %d\\n\", geo_area()); }\n",
+		"draw.sh":     "#!/bin/sh\nhere=$PWD\nexport LD_LIBRARY_PATH=$here/old:$here/new\n./plot\n",
+	} {
+		testenv.WriteFile(t, filepath.Join(folder, name), text)
+	}
+	must(t, os.Chmod(filepath.Join(folder, "draw.sh"), 0o755))
+	for _, version := range []string{"old", "new"} {
+		testenv.Run(t, folder, "cc", "-shared", "-fPIC", "-Wl,-soname,libgeo.so.2", "-o", version+"/libgeo.so.2", version+"/geo.c")
+	}
+	testenv.Run(t, folder, "cc", "-o", "plot", "main.c", "new/libgeo.so.2")
+	return project
+}
+
 func TestNeovim(t *testing.T) {
 	testenv.Tool(t, "nvim")
 	unpacked := unpackRelease(t)
 	prependPath(t, unpacked)
 	newHome(t)
 	script := filepath.Join(checkout(t), "e2e/testdata/neovim.lua")
-	t.Log(testenv.Run(t, project(t), "nvim", "--clean", "--headless", "-n", "-l", script, filepath.Join(unpacked, "editors/nvim")))
+	t.Log(testenv.Run(t, withNative(t, project(t)), "nvim", "--clean", "--headless", "-n", "-l", script, filepath.Join(unpacked, "editors/nvim")))
 }
 
 const vscodeSettings = `{
@@ -44,7 +69,9 @@ const vscodeSettings = `{
 	"telemetry.telemetryLevel": "off", "extensions.autoCheckUpdates": false, "extensions.ignoreRecommendations": true,
 	"security.workspace.trust.startupPrompt": "never", "security.workspace.trust.banner": "never", "files.autoSave": "off",
 	"window.autoDetectColorScheme": true, "editor.minimap.enabled": false, "editor.hover.above": false, "git.enabled": false,
-	"editor.codeActionsOnSave": {"source.fixAll.ldlens": "explicit"}, "editor.occurrencesHighlight": "off"
+	"editor.codeActionsOnSave": {"source.fixAll.ldlens": "explicit"}, "editor.occurrencesHighlight": "off",
+	"terminal.integrated.gpuAcceleration": "off", "terminal.integrated.defaultProfile.linux": "bash", "terminal.integrated.suggest.enabled": false,
+	"terminal.integrated.stickyScroll.enabled": false, "workbench.welcomePage.walkthroughs.openOnInstall": false
 }`
 
 func TestVSCode(t *testing.T) {
@@ -63,9 +90,9 @@ func TestVSCode(t *testing.T) {
 	flags := []string{"--config", home + "/config.yaml", "--user-data-dir", home + "/data", "--extensions-dir", home + "/extensions"}
 	testenv.Run(t, home, codeServer, append(flags, "--install-extension", vsix, "--force")...)
 
-	folder := project(t)
+	folder := withNative(t, project(t))
 	address := serve(t, codeServer, flags)
-	t.Log(testenv.Run(t, extension, node, "out/workbench.js", chromium, address, folder))
+	t.Log(testenv.Run(t, extension, node, "out/steps.js", chromium, address, folder))
 }
 
 // serve starts code-server on a free port of the loopback address until the test ends, and returns its URL.

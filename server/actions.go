@@ -14,6 +14,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
+	"ldlens/internal/diagnose"
 	"ldlens/internal/fix"
 	"ldlens/internal/source"
 )
@@ -47,18 +48,42 @@ func (s *server) codeAction(ctx context.Context, params *protocol.CodeActionPara
 	})
 }
 
-// findingsOn returns the file's findings that touch some lines, which count from 1.
+// touches reports whether a span is on some lines of the file, which count from 1.
+func (q *query) touches(span source.Span, first, last int) bool {
+	return span.Path() == q.Path && span.Line() <= last && span.After().Line() >= first
+}
+
+// findingsOn returns the findings on some lines of the file, and those that make the launches there fail.
 func (q *query) findingsOn(first, last int) []check.Finding {
-	return slices.DeleteFunc(check.Merge(q.Results()), func(f check.Finding) bool {
-		return f.Span.Path() != q.Path || f.Span.Line() > last || f.Span.After().Line() < first
+	findings := check.Merge(q.Results())
+	isOnLines := func(f check.Finding) bool { return q.touches(f.Span, first, last) }
+	isElsewhere := func(f check.Finding) bool { return !isOnLines(f) }
+	var concerns []func(check.Finding) bool
+	if q.Entry.Path != "" && slices.ContainsFunc(findings, isElsewhere) {
+		if pass, err := q.evaluate(); err == nil {
+			for line, l := range q.programsByLine(pass) {
+				if first <= line && line <= last {
+					concerns = append(concerns, concerning(pass, l, diagnose.Launch(pass, l)))
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(findings, func(f check.Finding) bool {
+		return isElsewhere(f) && !slices.ContainsFunc(concerns, func(concerns func(check.Finding) bool) bool { return concerns(f) })
 	})
 }
 
 func (q *query) quickFixes(ctx context.Context, at protocol.Range) []protocol.CodeAction {
-	findings := q.findingsOn(int(at.Start.Line)+1, int(at.End.Line)+1)
+	first, last := int(at.Start.Line)+1, int(at.End.Line)+1
+	findings := q.findingsOn(first, last)
 	// The findings under the cursor come before the others on its line.
 	start, end := q.offset(q.file, at.Start), q.offset(q.file, at.End)
-	distance := func(f check.Finding) int { return max(f.Span.Start-end, start-f.Span.End, 0) }
+	distance := func(f check.Finding) int {
+		if f.Span.Path() != q.Path {
+			return len(q.file.Text)
+		}
+		return max(f.Span.Start-end, start-f.Span.End, 0)
+	}
 	slices.SortStableFunc(findings, func(a, b check.Finding) int { return distance(a) - distance(b) })
 	prover := fix.Prover{Ownership: fix.Only(q.Path)}
 	var fixes, suppressions []protocol.CodeAction
@@ -66,22 +91,27 @@ func (q *query) quickFixes(ctx context.Context, at protocol.Range) []protocol.Co
 		if ctx.Err() != nil {
 			break
 		}
-		fixes = q.appendActions(fixes, f, prover.Proved(f))
-		if format := q.Entry.Format; format != nil && i < maxSuppressed {
-			suppressions = q.appendActions(suppressions, f, prover.Suppressions(f, format.Comment))
+		line := first
+		if q.touches(f.Span, first, last) {
+			line = f.Span.Line()
+		}
+		fixes = q.appendActions(fixes, f, line, prover.Proved(f))
+		if format := q.Entry.Format; format != nil && i < maxSuppressed && q.touches(f.Span, first, last) {
+			suppressions = q.appendActions(suppressions, f, line, prover.Suppressions(f, format.Comment))
 		}
 	}
 	return append(fixes, suppressions...)
 }
 
-func (q *query) appendActions(actions []protocol.CodeAction, f check.Finding, fixes []analysis.Fix) []protocol.CodeAction {
+// appendActions adds the fixes of a finding that is offered on a line.
+func (q *query) appendActions(actions []protocol.CodeAction, f check.Finding, line int, fixes []analysis.Fix) []protocol.CodeAction {
 	name := q.Name(q.Path)
-	diagnostic := q.server.diagnostic(f, name, q.Name)
+	diagnostic := q.server.diagnostic(f, q.Name(f.Span.Path()), q.Name)
 	for _, offer := range fixes {
 		action, ok := q.action(offer)
 		if len(offer.Patches) > 0 {
 			// The command asks first, and only then makes the edits as well.
-			argument := argument{URI: q.server.uriOf(name), Line: new(f.Span.Line() - 1), Fix: action.Title}
+			argument := argument{URI: q.server.uriOf(name), Line: new(line - 1), Fix: action.Title}
 			action.Edit, action.Command = nil, protocol.Command{Title: action.Title, Command: repairCommand, Arguments: []protocol.LSPAny{encode(argument)}}
 			ok = ok && q.server.currentSettings().Trusted
 		}
@@ -106,18 +136,18 @@ func (q *query) action(offer analysis.Fix) (protocol.CodeAction, bool) {
 	if offer.Safe && len(offer.Patches) == 0 {
 		action.IsPreferred = new(true)
 	}
-	if command := q.server.client.LineFeedsCommand; command != "" && q.removesCarriageReturns(offer.Edits) {
+	if command := q.server.client.LineFeedsCommand; command != "" && removesCarriageReturns(q.file, offer.Edits) {
 		action.Command = protocol.Command{Title: action.Title, Command: command}
 	}
 	action.Edit = q.workspaceEdit(offer.Edits)
 	return action, action.Edit != nil
 }
 
-func (q *query) removesCarriageReturns(edits []source.Edit) bool {
-	if !strings.Contains(q.file.Text, "\r\n") {
+func removesCarriageReturns(file *source.File, edits []source.Edit) bool {
+	if !strings.Contains(file.Text, "\r\n") {
 		return false
 	}
-	text, err := source.Apply(q.file, edits)
+	text, err := source.Apply(file, edits)
 	return err == nil && !strings.Contains(text, "\r\n")
 }
 

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"go.lsp.dev/jsonrpc2"
@@ -29,7 +28,13 @@ type argument struct {
 	Line *int    `json:"line,omitzero"`
 	Text string  `json:"text,omitzero"`
 	Name string  `json:"name,omitzero"`
-	Fix  string  `json:"fix,omitzero"` // the title of a fix on the line
+	Fix  string  `json:"fix,omitzero"` // the title of a fix on the line, or the id of one on a page
+
+	Kind    string      `json:"kind,omitzero"`   // of a page
+	Filter  string      `json:"filter,omitzero"` // for the symbols on a binary's page
+	Launch  *launchMark `json:"launch,omitzero"`
+	Command string      `json:"command,omitzero"` // the line that was typed in a terminal, whose output is Text
+	Earlier []argument  `json:"earlier,omitzero"` // the commands before it, each with its folder
 }
 
 // A command's query has a file only if its argument names a text.
@@ -37,15 +42,19 @@ type command func(q *query, ctx context.Context, a *argument) (any, error)
 
 func (s *server) commands() map[string]command {
 	return map[string]command{
-		"ldlens.tree":    (*query).tree,
-		showTreeCommand:  (*query).showTree,
-		repairCommand:    (*query).repair,
-		"ldlens.needs":   (*query).needs,
-		"ldlens.doctor":  (*query).doctor,
-		"ldlens.explain": (*query).explain,
-		"ldlens.fixAll":  (*query).fixAll,
-		"ldlens.status":  (*query).status,
-		"ldlens.rule":    (*query).rule,
+		"ldlens.tree":      (*query).tree,
+		showTreeCommand:    (*query).showTree,
+		repairCommand:      (*query).repair,
+		"ldlens.needs":     (*query).needs,
+		"ldlens.doctor":    (*query).doctor,
+		"ldlens.explain":   (*query).explain,
+		"ldlens.fixAll":    (*query).fixAll,
+		"ldlens.status":    (*query).status,
+		"ldlens.page":      (*query).page,
+		"ldlens.applyFix":  (*query).applyFix,
+		"ldlens.terminal":  (*query).terminal,
+		"ldlens.findError": (*query).findError,
+		"ldlens.rule":      (*query).rule,
 	}
 }
 
@@ -88,13 +97,16 @@ func (q *query) fixAll(ctx context.Context, _ *argument) (any, error) {
 	}
 	edits, count := q.mend(func(analysis.Fix) bool { return true })
 	if len(edits) == 0 {
-		return result{Text: "Nothing here has a fix that is clearly right."}, nil
+		return result{Text: "Nothing here has a safe fix. The quick-fix menu has any suggestions."}, nil
 	}
-	done := result{count, "Mended " + report.Count(count, "problem") + ".", q.removesCarriageReturns(edits)}
-	return done, q.applyEdits(ctx, "Apply ldlens's preferred fixes", edits)
+	done := result{count, "Mended " + report.Count(count, "problem") + ".", removesCarriageReturns(q.file, edits)}
+	return done, q.applyEdits(ctx, "Apply ldlens's safe fixes", edits)
 }
 
 func (q *query) applyEdits(ctx context.Context, label string, edits []source.Edit) error {
+	if !q.server.client.appliesEdits {
+		return errors.New("this editor does not take edits from a command: use the quick fixes on the line instead")
+	}
 	edit := q.workspaceEdit(edits)
 	if edit == nil {
 		return protocol.ErrContentModified
@@ -130,9 +142,6 @@ func (q *query) activeToolkit() *toolkit.Toolkit {
 }
 
 func (q *query) rule(_ context.Context, a *argument) (any, error) {
-	text, known := q.server.ruleText(a.Name)
-	if !known {
-		return nil, fmt.Errorf("there is no rule %q", a.Name)
-	}
-	return map[string]string{"name": a.Name, "text": text}, nil
+	rule, err := q.server.ruleNamed(a.Name)
+	return map[string]string{"name": a.Name, "text": markdownOf(rule)}, err
 }

@@ -10,6 +10,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"ldlens/internal/fixture"
+	"ldlens/internal/testenv"
 )
 
 type shownTree struct {
@@ -59,6 +60,7 @@ const (
 )
 
 func TestRepairAsksFirstAndNeedsTrust(t *testing.T) {
+	testenv.PrivateCache(t)
 	e := edit(t, misbuilt, object{"initializationOptions": object{"trusted": false}})
 	app := object{"uri": e.uri("/p/bin/app")}
 	e.expect("/p/bin/app", "missing-library")
@@ -87,6 +89,7 @@ func TestRepairAsksFirstAndNeedsTrust(t *testing.T) {
 }
 
 func TestRepairLeavesABinaryThatWasRebuiltMeanwhile(t *testing.T) {
+	testenv.PrivateCache(t)
 	e := edit(t, misbuilt, nil)
 	e.expect("/p/bin/app", "missing-library")
 	e.answers[question] = nil
@@ -99,6 +102,7 @@ func TestRepairLeavesABinaryThatWasRebuiltMeanwhile(t *testing.T) {
 }
 
 func TestQuickFixThatChangesABinaryIsACommand(t *testing.T) {
+	testenv.PrivateCache(t)
 	e := edit(t, misbuilt+"-- p/run.sh --\nbin/app\n", nil)
 	e.answers[question] = object{"title": "Repair"}
 	e.open("/p/run.sh", "bin/app\n")

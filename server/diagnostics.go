@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,15 +49,16 @@ func (s *server) diagnostic(f check.Finding, file string, name func(string) stri
 	return d
 }
 
-// ruleText returns a rule's page in Markdown.
-func (s *server) ruleText(name string) (string, bool) {
+func (s *server) ruleNamed(name string) (analysis.Rule, error) {
 	rules := s.rules()
 	i := slices.IndexFunc(rules, func(rule analysis.Rule) bool { return rule.Name == name })
 	if i < 0 {
-		return "", false
+		return analysis.Rule{}, fmt.Errorf("there is no rule %q", name)
 	}
-	return "# " + name + "\n\n" + rules[i].Text + "\n", true
+	return rules[i], nil
 }
+
+func markdownOf(rule analysis.Rule) string { return "# " + rule.Name + "\n\n" + rule.Text + "\n" }
 
 // link returns the URI of a rule's page, or none if it cannot be provided.
 func (s *server) link(rule string) uri.URI {
@@ -68,17 +70,20 @@ func (s *server) link(rule string) uri.URI {
 	return link.(uri.URI)
 }
 
-func (s *server) providePage(rule string) uri.URI {
-	text, known := s.ruleText(rule)
-	if known && s.client.RuleScheme != "" {
-		link, _ := uri.Parse(s.client.RuleScheme + ":/" + rule + ".md") // a bad scheme gives no link
+func (s *server) providePage(name string) uri.URI {
+	rule, err := s.ruleNamed(name)
+	if err != nil {
+		return ""
+	}
+	if s.client.RuleScheme != "" {
+		link, _ := uri.Parse(s.client.RuleScheme + ":/" + name + ".md") // a bad scheme gives no link
 		return link
 	}
 	cache, err := os.UserCacheDir()
-	if err != nil || !known {
+	if err != nil {
 		return ""
 	}
-	return writePage(filepath.Join(cache, "ldlens", "rules", rule+".md"), text)
+	return writePage(filepath.Join(cache, "ldlens", "rules", name+".md"), markdownOf(rule))
 }
 
 // writePage puts text in a file for the editor to show, and returns its URI, or none on failure.

@@ -125,7 +125,7 @@ func TestQuickFixesMendOrSilence(t *testing.T) {
 }
 
 func TestFixAllOnSaveMakesOnlySpellingRepairs(t *testing.T) {
-	e := edit(t, copies, object{"capabilities": object{"workspace": object{"workspaceEdit": object{"documentChanges": true}}}})
+	e := edit(t, copies, object{"capabilities": object{"workspace": object{"applyEdit": true, "workspaceEdit": object{"documentChanges": true}}}})
 	const text = "export LD_LIBRARY_PATH = /opt/old:/opt/new # 😀\nexport CPATH = /opt\n./plot\n"
 	actions := e.actions(e.cursor("‸"+text), "source.fixAll")
 	equal(t, len(actions), 1)

@@ -166,8 +166,11 @@ func edit(t testing.TB, archive string, extras object) *editor {
 	return e
 }
 
+// capable is what a test's editor can do, unless the test says otherwise.
+var capable = object{"workspace": object{"applyEdit": true}, "window": object{"showDocument": object{"support": true}}}
+
 func (e *editor) initialize(folder string, extras object) {
-	params := object{"processId": nil, "rootUri": e.uri(folder), "capabilities": object{}}
+	params := object{"processId": nil, "rootUri": e.uri(folder), "capabilities": capable}
 	maps.Copy(params, extras)
 	e.call("initialize", params, nil)
 	e.notify("initialized", object{})

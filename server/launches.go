@@ -1,22 +1,16 @@
 package server
 
 import (
-	"cmp"
-	"context"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
-
-	"go.lsp.dev/protocol"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/diagnose"
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
-	"ldlens/internal/report"
 	"ldlens/internal/tree"
 )
 
@@ -129,48 +123,4 @@ func describeLibraries(libraries []*tree.Library) string {
 		rows = append(rows, fmt.Sprintf("- and %d more", more))
 	}
 	return strings.Join(rows, "\n")
-}
-
-// programsByLine returns the binary to show for each line of the file that starts one.
-func (q *query) programsByLine(pass *analysis.Pass) map[int]*launch.Launch {
-	programs := map[int]*launch.Launch{}
-	for _, l := range pass.Launches {
-		if word := l.Within(pass.Trace).Word().Span; l.Process != nil && word.Path() == q.Path {
-			if shown := programs[word.Line()]; shown == nil || notable(l) || !notable(shown) && l.Word().Span == word {
-				programs[word.Line()] = l
-			}
-		}
-	}
-	return programs
-}
-
-func (s *server) codeLens(ctx context.Context, params *protocol.CodeLensParams) ([]protocol.CodeLens, error) {
-	if !s.currentSettings().CodeLens {
-		return nil, nil
-	}
-	return askEvaluated(ctx, s, params.TextDocument.URI, func(q *query, pass *analysis.Pass) (lenses []protocol.CodeLens) {
-		programs := q.programsByLine(pass)
-		for _, line := range slices.Sorted(maps.Keys(programs)) {
-			if l := programs[line]; notable(l) {
-				command := protocol.Command{
-					Title: lensTitle(pass, l), Command: cmp.Or(s.client.ShowTreeCommand, showTreeCommand),
-					Arguments: []protocol.LSPAny{encode(argument{URI: params.TextDocument.URI, Line: new(line - 1)})},
-				}
-				lenses = append(lenses, protocol.CodeLens{Range: q.rangeOf(l.Within(pass.Trace).Word().Span), Command: command})
-			}
-		}
-		return lenses
-	})
-}
-
-func lensTitle(pass *analysis.Pass, l *launch.Launch) string {
-	title := fmt.Sprintf("%s loads %d libraries", plain(l.Name()), len(l.Process.Images)-1)
-	if len(l.Process.Images) == 2 {
-		title = plain(l.Name()) + " loads 1 library"
-	}
-	problems := slices.DeleteFunc(diagnose.Launch(pass, l).Causes, func(cause diagnose.Cause) bool { return cause.Excuse != "" })
-	if len(problems) > 0 {
-		title += ", with " + report.Count(len(problems), "problem")
-	}
-	return title
 }

@@ -18,6 +18,7 @@ import (
 type client struct {
 	clientOptions
 	progress, configuration, versionedEdits bool
+	appliesEdits, showsDocuments            bool
 	markup                                  protocol.MarkupKind
 	refreshes                               []string // the requests that make it ask again
 }
@@ -76,13 +77,14 @@ func isSet(flag *bool) bool { return flag != nil && *flag }
 
 func clientOf(can *protocol.ClientCapabilities) client {
 	c := client{markup: protocol.MarkupKindMarkdown, progress: can.Window != nil && isSet(can.Window.WorkDoneProgress)}
+	c.showsDocuments = can.Window != nil && can.Window.ShowDocument != nil && can.Window.ShowDocument.Support
 	if text := can.TextDocument; text != nil && text.Hover != nil && len(text.Hover.ContentFormat) > 0 {
 		if !slices.Contains(text.Hover.ContentFormat, c.markup) {
 			c.markup = protocol.MarkupKindPlainText
 		}
 	}
 	if w := can.Workspace; w != nil {
-		c.configuration = isSet(w.Configuration)
+		c.configuration, c.appliesEdits = isSet(w.Configuration), isSet(w.ApplyEdit)
 		c.versionedEdits = w.WorkspaceEdit != nil && isSet(w.WorkspaceEdit.DocumentChanges)
 		if w.InlayHint != nil && isSet(w.InlayHint.RefreshSupport) {
 			c.refreshes = append(c.refreshes, protocol.MethodWorkspaceInlayHintRefresh)

@@ -2,6 +2,7 @@ package server
 
 import (
 	"fmt"
+	"path"
 	"strings"
 
 	"go.lsp.dev/uri"
@@ -10,6 +11,7 @@ import (
 	"ldlens/internal/check"
 	"ldlens/internal/fix"
 	"ldlens/internal/patch"
+	"ldlens/internal/script/typed"
 	"ldlens/internal/source"
 )
 
@@ -40,7 +42,10 @@ type remedy struct {
 }
 
 func (q *query) placeOf(span source.Span) (p place) {
-	if span.Path() != "" {
+	if typed.Holds(span) {
+		return p
+	}
+	if path.IsAbs(span.Path()) {
 		p.URI = q.server.uriOf(q.Name(span.Path()))
 	}
 	if span.InText() {
@@ -67,15 +72,19 @@ func (q *query) problems(diagnostics []analysis.Diagnostic) (problems []problem)
 			p.Related = append(p.Related, note{q.placeOf(related.Span), plain(related.Message)})
 		}
 		for _, offer := range d.Fixes {
-			r := remedy{Title: plain(offer.Title), Preferred: offer.Safe}
-			for _, change := range offer.Patches {
-				r.Commands = append(r.Commands, patch.Commands(q.view, change)...)
-			}
-			p.Fixes = append(p.Fixes, r)
+			p.Fixes = append(p.Fixes, remedy{plain(offer.Title), offer.Safe, q.commandsFor(offer)})
 		}
 		problems = append(problems, p)
 	}
 	return problems
+}
+
+// commandsFor returns the shell commands that make a fix's changes to binaries by hand.
+func (q *query) commandsFor(offer analysis.Fix) (commands []string) {
+	for _, change := range offer.Patches {
+		commands = append(commands, patch.Commands(q.view, change)...)
+	}
+	return commands
 }
 
 // describeProblems returns problems as plain text.

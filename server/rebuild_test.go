@@ -71,7 +71,7 @@ func TestRebuildUnderARunningServer(t *testing.T) {
 			must(t, os.RemoveAll(e.root+"/build"))
 			e.until("a problem", func(message) bool { return len(e.shown[e.uri("/run.sh")].Diagnostics) > 0 })
 			link("other")
-			contains(t, e.expect("/run.sh", "missing-symbol")[0].Message, "area")
+			contains(t, e.expect("/run.sh", "missing-symbol")[0].Message, "area", "the last build of libgeo.so dropped")
 			link("area")
 			e.expect("/run.sh")
 		})

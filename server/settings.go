@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"go.lsp.dev/protocol"
 
@@ -19,7 +20,7 @@ import (
 	"ldlens/internal/workspace"
 )
 
-const section = "ldlens"
+const settingsSection = "ldlens"
 
 // clientOptions say what the client does itself.
 type clientOptions struct {
@@ -34,6 +35,7 @@ type targetSettings struct {
 	Arch     string            `json:"arch"`
 	Root     string            `json:"root"`
 	Targets  []string          `json:"targets"`
+	Python   string            `json:"python"`
 	Env      map[string]string `json:"env"`
 	Severity map[string]string `json:"severity"`
 	Exclude  []string          `json:"exclude"`
@@ -54,7 +56,7 @@ type fields = map[string]json.RawMessage
 // fieldsOf returns the settings in a value, which may hold them under the section's name.
 func fieldsOf(value []byte) (found fields, named bool) {
 	_ = json.Unmarshal(value, &found) // anything but an object holds no settings
-	if inner, ok := found[section]; ok {
+	if inner, ok := found[settingsSection]; ok {
 		found, _ = fieldsOf(inner)
 		return found, true
 	}
@@ -109,6 +111,10 @@ func (t targetSettings) apply(options *workspace.Options, folders []string) erro
 	}
 	targets, unknown := target.ParseAll(t.Targets)
 	options.Targets, options.TargetsOnly, mistakes = targets, false, append(mistakes, unknown)
+	options.Python = t.Python
+	if strings.Contains(t.Python, "/") && !filepath.IsAbs(t.Python) && len(folders) > 0 {
+		options.Python = filepath.Join(folders[0], t.Python)
+	}
 	for name, value := range t.Env {
 		options.Env = append(slices.Clip(options.Env), name+"="+value)
 	}
@@ -166,7 +172,7 @@ func (s *server) didChangeConfiguration(params *protocol.DidChangeConfigurationP
 	}
 	go func() {
 		var answer []protocol.LSPAny
-		question := &protocol.ConfigurationParams{Items: []protocol.ConfigurationItem{{Section: new(section)}}}
+		question := &protocol.ConfigurationParams{Items: []protocol.ConfigurationItem{{Section: new(settingsSection)}}}
 		if _, err := s.conn.Call(s.ctx, protocol.MethodWorkspaceConfiguration, question, &answer); err == nil && len(answer) == 1 {
 			change, _ := fieldsOf(answer[0])
 			s.configure(change)

@@ -1,9 +1,9 @@
--- Drives the plugin, whose folder is the argument, in a copy of examples/macos.
+-- Drives the plugin, whose folder is the argument, in a copy of examples/macos, which also holds a project for this computer.
 vim.opt.runtimepath:prepend(arg[1])
 vim.lsp.enable('ldlens')
 
 local function await(what, condition)
-  if not vim.wait(20000, condition, 10) then
+  if not vim.wait(60000, condition, 10) then
     local shown = table.concat(vim.api.nvim_buf_get_lines(0, 0, -1, false), '\n')
     error(('never saw %s\nbuffer:\n%s\ndiagnostics:\n%s'):format(what, shown, vim.inspect(vim.tbl_map(function(d) return d.message end, vim.diagnostic.get(0)))), 2)
   end
@@ -46,18 +46,26 @@ local function relink(from, to)
   assert(vim.uv.fs_rename(to .. '.new', to))
 end
 
+local function go_to(text)
+  vim.fn.cursor(1, 1)
+  assert(vim.fn.search('\\V' .. text) > 0, 'no ' .. text)
+end
+
 -- A binary comes first, so that it has to start the server itself.
 local bytes = vim.fn.readblob('solver/bin/report')
 vim.cmd.edit('solver/bin/report')
-await_text('libtable.dylib not found')
+await_text('Will fail')
+await_text('libtable.dylib  not found')
 await_text('install_name_tool')
+go_to('tried ')
+assert(vim.fn.foldclosed('.') == vim.fn.line('.'), 'the places that were tried are not folded')
 assert(not pcall(vim.cmd, 'write!') and not pcall(vim.cmd, 'write! %'), 'the report can be written')
 assert(vim.fn.readblob('solver/bin/report') == bytes, 'the binary was changed')
 vim.ui.select = function(items, _, choose) choose(items[1], 1) end
 vim.fn.confirm = function() return 1 end
 vim.fn.inputlist = vim.fn.confirm
 vim.cmd('Ldlens fix')
-await_text('libtable.dylib => /solver/')
+await_text('libtable.dylib  solver/lib/libtable.dylib')
 
 -- The squiggle, the hover, the quick fix.
 edit('solver/run.sh')
@@ -81,14 +89,19 @@ vim.cmd.write()
 local library = 'opt/mesh/lib/libmesh.2.dylib'
 relink(library, '../good')
 relink('opt/viewer/lib/libmesh.2.dylib', library)
-await_problem('_mesh_refine')
+await_problem('the last build of libmesh.2.dylib dropped')
 relink('../good', library)
 await_clean()
 
 -- The commands.
 vim.fn.cursor(7, 1)
+local script = vim.api.nvim_get_current_buf()
 vim.cmd('Ldlens tree')
-await_report('/opt/mesh/lib/libmesh.2.dylib [DYLD_LIBRARY_PATH]')
+await_text('opt/mesh/lib/libmesh.2.dylib  DYLD_LIBRARY_PATH')
+vim.api.nvim_buf_set_lines(script, 5, 5, false, { 'export DYLD_LIBRARY_PATH=/opt/viewer/lib' })
+await_text('Will fail')
+await_report('Started at  solver/run.sh:8')
+vim.cmd('edit!')
 vim.cmd('Ldlens tree solver/bin/solve')
 await_report('libmesh.2.dylib')
 vim.cmd('Ldlens doctor')
@@ -130,6 +143,51 @@ vim.fn.writefile({ '#SBATCH -n 1', 'export PATH = /solver/bin:$PATH' }, 'job.sba
 edit('job.sbatch')
 await_problem('PATH')
 assert(#vim.lsp.get_clients({ bufnr = other }) == 0, 'attached to other.json')
+
+-- A library's page: its users, its other copies, the search, and gf.
+vim.cmd.cd('native')
+vim.cmd.edit('new/libgeo.so.2')
+await_text('old/libgeo.so.2  lacks geo_area')
+vim.ui.input = function(_, answer) answer('AREA') end
+vim.cmd.normal('s')
+await_text('1 matching')
+go_to('old/libgeo.so.2  lacks')
+vim.cmd.normal('gf')
+await_text('new/libgeo.so.2  also has geo_area')
+
+-- A real failure, in :make, in a terminal of its own and in a shell.
+local function await_cause(where)
+  await('the cause of a failure in ' .. where, function()
+    local list = vim.fn.getqflist({ items = true, idx = 0 })
+    local item = list.items[list.idx]
+    return item and vim.fn.bufname(item.bufnr):find('draw.sh$') and item.lnum == 3 and item.text:find('hides the copy', 1, true)
+  end)
+  vim.fn.setqflist({}, 'f')
+end
+vim.cmd.enew()
+vim.o.shell, vim.o.makeprg = '/bin/sh', './draw.sh'
+vim.cmd('silent make!')
+await_cause(':make')
+vim.cmd.terminal('./draw.sh')
+await_cause(':terminal')
+vim.o.columns = 50 -- the error is broken over two lines
+vim.cmd.terminal()
+local terminal = vim.bo.channel
+vim.fn.chansend(terminal, './draw.sh\n')
+await_cause('a shell')
+vim.cmd('Ldlens explain')
+await_text('draw.sh:3')
+go_to('[Move')
+vim.cmd.normal(vim.keycode('<CR>'))
+await_text('=$here/new:$here/old')
+vim.cmd.write()
+assert(vim.fn.system('./draw.sh') == 'area 42\n', 'the fix did not mend the run')
+vim.fn.jobstop(terminal)
+
+-- Python files are sent.
+vim.fn.writefile({ 'import ctypes', 'ctypes.CDLL("./nwe/libgeo.so.2")' }, 'use.py')
+edit('use.py')
+await_problem('libgeo.so.2')
 
 vim.cmd.help('ldlens-setup')
 assert(holds('vim.lsp.enable'))

@@ -245,6 +245,9 @@ func resembles(written, folder string) bool {
 // blame puts a cause on an entry of a search path.
 func (c *Cause) blame(entry env.Entry) {
 	c.Span = entry.Span()
+	if !c.Span.Valid() && len(entry.Value) > 0 && entry.Value[0].Origin.InText() {
+		c.Evidence = append(c.Evidence, analysis.Note{Span: entry.Value[0].Origin, Message: "this start-up file puts " + entry.String() + " on the search path"})
+	}
 	if folder, known := entry.Known(); known && folder != "" && c.Span.Valid() {
 		c.Keys = append(c.Keys, analysis.PathKey(folder))
 	}

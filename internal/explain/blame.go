@@ -10,7 +10,6 @@ import (
 	"ldlens/internal/check"
 	"ldlens/internal/diagnose"
 	"ldlens/internal/env"
-	"ldlens/internal/fix"
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
@@ -66,7 +65,7 @@ func (e *explainer) blame(entries []analysis.Entry, fits func(check.Finding) boo
 
 func (e *explainer) adopt(finding check.Finding) string {
 	e.Related = slices.Concat([]analysis.Note{{Span: finding.Span, Message: "the cause is here [" + finding.Rule + "]"}}, finding.Related)
-	e.Fixes = new(fix.Prover).Proved(finding)
+	e.Fixes, e.behind = e.prover(finding).Proved(finding), &finding.Diagnostic
 	for _, best := range e.Fixes[:min(len(e.Fixes), 1)] {
 		for _, change := range best.Patches {
 			e.Commands = append(e.Commands, patch.Commands(e.view, change)...)
@@ -90,6 +89,9 @@ func (e *explainer) blameKey(key analysis.Key) string {
 
 // blameLoad looks in the scripts, then for a mistake that hid the launch from them, then in the start-up files, and last in the binaries.
 func (e *explainer) blameLoad(f failure) string {
+	if message := e.blameCommand(f); message != "" {
+		return message
+	}
 	scripts := e.scriptsAbout(f.program, f.requester, f.library, e.view.System().LibraryPath, "rpath", "RPATH")
 	isTheFault := func(finding check.Finding) bool { return e.isTheFault(finding, f) }
 	message := e.blame(scripts, isTheFault)
@@ -123,6 +125,7 @@ func (e *explainer) blameStartup(f failure) string {
 		for _, cause := range diagnose.Launch(pass, launch.Binary(e.view, program, "", pass.Trace.Exit)).Causes {
 			if cause.Fault != nil && f.is(cause.Fault) && cause.Span.InText() {
 				e.noteAt(cause.Span, "the cause is here ["+cause.Kind.Rule()+"]")
+				e.behind = new(cause.Diagnostic())
 				return e.word(cause)
 			}
 		}

@@ -51,6 +51,8 @@ type Explanation struct {
 	analysis.Diagnostic
 	// Commands are ready to paste into a shell.
 	Commands []string
+	// behind is the finding of check behind the error, if there is one.
+	behind *analysis.Diagnostic
 }
 
 // A form is one way in which a program words an error.
@@ -109,7 +111,10 @@ type explainer struct {
 // Log explains each error that it recognises in a log, once. Folders are where on the
 // target the failing launch is looked for: the working folder, and then the log's own.
 func Log(checker *check.Checker, log *source.File, folders ...string) []Explanation {
-	p := newProject(checker, folders)
+	return newProject(checker, checker.Machine.View(), folders).explain(log)
+}
+
+func (p *project) explain(log *source.File) []Explanation {
 	e := &explainer{project: p, view: p.view, env: p.start, log: log}
 	otherMachine := sync.OnceValue(e.wholeLogIsForeign)
 	seen, said := map[string]bool{}, map[string]bool{}

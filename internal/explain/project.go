@@ -40,10 +40,10 @@ type project struct {
 	files    func() []string
 	entries  func() (scripts, binaries []analysis.Entry)
 	verdicts map[string]*check.Result
+	typed    *check.Result // the command that failed, if it is known
 }
 
-func newProject(checker *check.Checker, folders []string) *project {
-	view := checker.Machine.View()
+func newProject(checker *check.Checker, view *machine.View, folders []string) *project {
 	p := &project{checker: checker, view: view, start: checker.Start(view, analysis.Entry{}), folders: folders, verdicts: map[string]*check.Result{}}
 	p.files, p.entries = sync.OnceValue(p.walk), sync.OnceValues(p.findEntries)
 	return p

@@ -1,6 +1,7 @@
 // Package live keeps a workspace's findings current as files and open documents change.
 //
-// Invariant: once it is idle, a Live workspace shows what a fresh check would.
+// Invariant: once it is idle, a Live workspace shows what a fresh check would, except
+// that it can say which build dropped a symbol.
 // Paths here are this computer's, unless they are called the target's.
 // All waiting goes through package time, so tests set the clock with testing/synctest.
 package live

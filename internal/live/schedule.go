@@ -16,6 +16,7 @@ const longestUnpublished = time.Second
 type point struct {
 	*workspace.Candidate
 	result *check.Result // nil until it is first checked
+	past   history
 	// due means that it is in a queue, or being checked.
 	due            bool
 	queued, urgent bool
@@ -173,13 +174,15 @@ func (l *Live) release(s *state) bool {
 // run checks a point. It is called with l.mu held, and releases it during the check.
 // What the new result changes is added to done, or to s.pending if done is nil.
 func (l *Live) run(s *state, p *point, done *change) {
-	c, old, typed := p.Candidate, p.result, p.typed
+	c, old, typed, past := p.Candidate, p.result, p.typed, p.past
 	if s.points[c.Location()] != p {
 		return
 	}
 	l.mu.Unlock()
 	result, _ := c.Check(s.ctx) // a failure is a finding too
-	result = l.holdBack(s, result, old, typed)
+	if !l.holdBack(s, result, old, typed) {
+		past = past.after(result)
+	}
 	l.mu.Lock()
 	switch {
 	case l.state != s || s.points[c.Location()] != p || p.queued || p.urgent:
@@ -191,7 +194,7 @@ func (l *Live) run(s *state, p *point, done *change) {
 			s.lookAgain(c.Path, 0) // a link leads elsewhere now
 			result.Path, result.Diagnostics = c.Real, nil
 		}
-		p.due, p.typed = false, false
+		p.due, p.typed, p.past = false, false, past
 		s.index.replace(p, result, cmp.Or(done, s.pending))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -115,12 +116,15 @@ func (s *storm) step() {
 }
 
 func inFull(name string, f check.Finding) string {
-	text := fmt.Sprintf("%s:%d:%d %s %s: %s", name, f.Span.Line(), f.Span.Column(), f.Severity, f.Rule, f.Message)
+	text := fmt.Sprintf("%s:%d:%d %s %s: %s", name, f.Span.Line(), f.Span.Column(), f.Severity, f.Rule, blamedBuild.ReplaceAllString(f.Message, ""))
 	for _, note := range f.Related {
 		text += fmt.Sprintf(" | %s:%d %s", note.Span.Path(), note.Span.Line(), note.Message)
 	}
 	return text
 }
+
+// blamedBuild matches the one clause that a fresh check cannot know.
+var blamedBuild = regexp.MustCompile(`; [^;]* dropped what is missing$`)
 
 // compare waits for the screen to equal a fresh one with the same documents, or in
 // every other round closes them and waits for it to equal a check. It returns the number of findings.

@@ -110,10 +110,10 @@ func (s *state) lookAgain(path string, after time.Duration) {
 }
 
 // holdBack keeps a new result from raising or clearing an alarm because of a file that is still being written.
-// Typed means that the entry point has been edited since the old result.
-func (l *Live) holdBack(s *state, result, old *check.Result, typed bool) *check.Result {
+// Typed means that the entry point has been edited since the old result. It reports whether there is such a file.
+func (l *Live) holdBack(s *state, result, old *check.Result, typed bool) bool {
 	if len(result.Diagnostics) == 0 && (old == nil || len(old.Diagnostics) == 0 && slices.Equal(old.Covers, result.Covers)) {
-		return result
+		return false
 	}
 	m, view := result.Checker.Machine, result.View
 	l.mu.Lock()
@@ -127,18 +127,18 @@ func (l *Live) holdBack(s *state, result, old *check.Result, typed bool) *check.
 			// It was deleted and is about to be dropped, or it is a document that was never saved.
 			result.Diagnostics = slices.DeleteFunc(result.Diagnostics, func(d analysis.Diagnostic) bool { return d.Rule == check.UnreadableRule })
 		}
-		return result
+		return false
 	}
 	moved := func(d analysis.Diagnostic) bool { return rewritten(view, d.Span.File) }
 	if old != nil && !typed && !slices.ContainsFunc(old.Diagnostics, moved) {
 		result.Diagnostics, result.Covers = old.Diagnostics, old.Covers
-		return result
+		return true
 	}
 	// What the text alone shows is current, so that typing goes on during a link.
 	result.Diagnostics = slices.DeleteFunc(result.Diagnostics, func(d analysis.Diagnostic) bool {
 		return d.Contextual || !d.Span.InText() || d.Rule == check.UnreadableRule
 	})
-	return result
+	return true
 }
 
 // rewritten reports whether a text has changed, and has not merely been emptied or removed.

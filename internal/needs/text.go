@@ -3,6 +3,7 @@ package needs
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"ldlens/internal/diagnose"
@@ -17,8 +18,8 @@ func (r *Report) Text(coloured bool) []byte {
 		out.Line(terminal.Plain, "  holds no program or library, so it needs nothing that ldlens can see")
 		return out.Bytes
 	}
-	section(out, "needs", r.summary())
-	section(out, "held by", r.holders()...)
+	section(out, "needs", r.Summary())
+	section(out, "held by", r.Holders()...)
 	section(out, "outside", r.withAskers(r.Outside, "")...)
 	section(out, "unreached", r.withAskers(r.Unreached, "; it is here, but no rpath leads to it")...)
 	section(out, "wheel tag", r.tagText())
@@ -34,7 +35,8 @@ func section(out *terminal.Buffer, label string, lines ...string) {
 	}
 }
 
-func (r *Report) summary() string {
+// Summary says what is needed of a system, as in "glibc 2.34".
+func (r *Report) Summary() string {
 	var needed []string
 	if r.Glibc != nil {
 		needed = append(needed, "glibc "+*r.Glibc)
@@ -51,7 +53,8 @@ func (r *Report) summary() string {
 	return cmp.Or(diagnose.List(needed), "no particular version of the system")
 }
 
-func (r *Report) holders() (lines []string) {
+// Holders says which files and symbols ask for those versions.
+func (r *Report) Holders() (lines []string) {
 	for _, hold := range r.Holds {
 		line := hold.Version + " in " + hold.Files[0]
 		if len(hold.Symbols) > 0 {
@@ -87,43 +90,50 @@ func (r *Report) tagText() string {
 	return *r.Tag
 }
 
-// table writes a row for each line of releases.
-func (r *Report) table(out *terminal.Buffer) {
-	const mark = "*"
-	type row struct {
-		name      string
-		runs, not []string
-	}
-	var rows []row
-	mustInstall := false
+// A Line is the releases of one distribution, or of macOS, in words.
+type Line struct{ Name, Runs, Not string }
+
+// NoRelease stands for an empty list of releases.
+const NoRelease = "-"
+
+// Lines groups the systems. Mark follows each release on which something must first be installed.
+func (r *Report) Lines(mark string) (lines []Line) {
+	var names []string
+	runs, not := map[string][]string{}, map[string][]string{}
 	for _, system := range r.Systems {
 		space := strings.LastIndexByte(system.title, ' ')
 		name, release := system.title[:space], system.title[space+1:]
-		if len(rows) == 0 || rows[len(rows)-1].name != name {
-			rows = append(rows, row{name: name})
-		}
+		names = append(names, name)
 		if len(system.Install) > 0 {
-			release, mustInstall = release+mark, true
+			release += mark
 		}
-		if last := &rows[len(rows)-1]; system.Runs {
-			last.runs = append(last.runs, release)
+		if system.Runs {
+			runs[name] = append(runs[name], release)
 		} else {
-			last.not = append(last.not, release)
+			not[name] = append(not[name], release)
 		}
 	}
-	const heading = "runs on"
-	width := len(heading)
-	for _, row := range rows {
-		width = max(width, len(span(row.runs)))
+	for _, name := range slices.Compact(names) {
+		lines = append(lines, Line{name, span(runs[name]), span(not[name])})
+	}
+	return lines
+}
+
+// table writes a row for each line of releases.
+func (r *Report) table(out *terminal.Buffer) {
+	const mark, heading = "*", "runs on"
+	lines, width := r.Lines(mark), len(heading)
+	for _, line := range lines {
+		width = max(width, len(line.Runs))
 	}
 	out.Line(terminal.Plain)
 	out.Line(terminal.Faint, fmt.Sprintf("  %-14s%-*s  not on", "", width, heading))
-	for _, row := range rows {
-		out.Put(terminal.Plain, fmt.Sprintf("  %-14s", row.name))
-		out.Put(terminal.Green, fmt.Sprintf("%-*s  ", width, span(row.runs)))
-		out.Line(terminal.Red, span(row.not))
+	for _, line := range lines {
+		out.Put(terminal.Plain, fmt.Sprintf("  %-14s", line.Name))
+		out.Put(terminal.Green, fmt.Sprintf("%-*s  ", width, line.Runs))
+		out.Line(terminal.Red, line.Not)
 	}
-	if mustInstall {
+	if slices.ContainsFunc(r.Systems, func(system System) bool { return len(system.Install) > 0 }) {
 		out.Line(terminal.Faint, "  ", mark, " once what is outside has been installed")
 	}
 }
@@ -134,5 +144,5 @@ func span(releases []string) string {
 	if len(releases) > mostListed {
 		return releases[0] + " to " + releases[len(releases)-1]
 	}
-	return cmp.Or(strings.Join(releases, " "), "-")
+	return cmp.Or(strings.Join(releases, " "), NoRelease)
 }

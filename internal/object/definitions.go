@@ -2,6 +2,8 @@ package object
 
 import (
 	"bytes"
+	"math"
+	"slices"
 
 	"ldlens/internal/machine"
 )
@@ -17,7 +19,7 @@ type Definition struct {
 
 // ExportsWith returns the exported symbols that have some text in their names.
 func (f *File) ExportsWith(v *machine.View, text string) (names []string) {
-	for _, found := range definitions.Get(v, definitionSearch{f.layout, text, false}) {
+	for _, found := range definitions.Get(v, definitionSearch{f.layout, text, false, maxDefinitions}) {
 		if !found.Local {
 			names = append(names, found.Name)
 		}
@@ -25,9 +27,20 @@ func (f *File) ExportsWith(v *machine.View, text string) (names []string) {
 	return names
 }
 
+// Exports returns all the exported symbols, sorted. They are read afresh, since they are too many to keep.
+func (f *File) Exports(v *machine.View) (names []string) {
+	for _, found := range read(v, f.layout, definitionSearch{slice: f.layout, most: math.MaxInt}.run).value {
+		if !found.Local {
+			names = append(names, found.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // Unexported returns a symbol that the file defines and does not export. A stripped file shows none.
 func (f *File) Unexported(v *machine.View, name string) (Definition, bool) {
-	for _, found := range definitions.Get(v, definitionSearch{f.layout, name, true}) {
+	for _, found := range definitions.Get(v, definitionSearch{f.layout, name, true, maxDefinitions}) {
 		if found.Name == name {
 			return found, !f.Defines(v, name, "")
 		}
@@ -39,6 +52,7 @@ type definitionSearch struct {
 	slice     *layout
 	text      string
 	fullTable bool // ELF: read the linker's table, and not the loader's
+	most      int
 }
 
 var definitions = machine.NewMemo(func(v *machine.View, search definitionSearch) []Definition {
@@ -55,7 +69,7 @@ func (s definitionSearch) run(r *reader) (found []Definition) {
 		if defined && bytes.Contains(name, text) {
 			found = append(found, Definition{string(name), local})
 		}
-		if len(found) == maxDefinitions || !r.charge(uint64(len(name))) {
+		if len(found) == s.most || !r.charge(uint64(len(name))) {
 			break
 		}
 	}

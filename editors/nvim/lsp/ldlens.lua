@@ -5,18 +5,23 @@ require('ldlens').load()
 ---@type table<string, string[]>
 local only = {
   conf = { '/environment', '/modulef?i?l?e?s/' },
-  json = { '/%.vscode/' },
+  json = { '/%.vscode/', '%.ipynb$' },
   jsonc = { '/%.vscode/' },
   lua = { '/modulef?i?l?e?s/' },
+  rust = { '/build%.rs$' },
   tcl = { '/modulef?i?l?e?s/' },
-  toml = { '/ldlens%.toml$' },
+  toml = { '/ldlens%.toml$', '/%.cargo/config' },
   xml = { '%.plist$' },
+  yaml = { '/%.github/workflows/', 'compose[^/]*$' },
 }
 
 ---@param buffer integer
 ---@return boolean
 local function is_wanted(buffer)
   local name, first = vim.api.nvim_buf_get_name(buffer), vim.api.nvim_buf_get_lines(buffer, 0, 1, false)[1] or ''
+  if vim.bo[buffer].filetype == 'go' then
+    return vim.list_contains(vim.api.nvim_buf_get_lines(buffer, 0, -1, false), 'import "C"')
+  end
   return vim.startswith(first, '#%Module')
     or vim.iter(only[vim.bo[buffer].filetype] or { '' }):any(function(pattern)
       return name:find(pattern) ~= nil
@@ -28,7 +33,7 @@ return {
   cmd = { 'ldlens', 'serve' },
   filetypes = vim.list_extend(
     { 'sh', 'bash', 'zsh', 'csh', 'tcsh', 'fish', 'env', 'make', 'cmake', 'dockerfile', 'systemd', 'desktop' },
-    vim.tbl_keys(only)
+    vim.list_extend({ 'python', 'meson', 'automake', 'go', 'gomod', 'yaml.docker-compose' }, vim.tbl_keys(only))
   ),
   root_markers = { 'ldlens.toml', '.git' },
   root_dir = function(buffer, attach)
@@ -39,7 +44,7 @@ return {
   init_options = { showTreeCommand = 'ldlens.openTree', lineFeedsCommand = 'ldlens.useLineFeeds' },
   commands = {
     ['ldlens.openTree'] = function(command, context)
-      require('ldlens.commands').show(context.bufnr, 'tree', command.arguments[1] --[[@as table]])
+      require('ldlens.page').open(context.bufnr, vim.tbl_extend('force', command.arguments[1] --[[@as table]], { kind = 'tree' }))
     end,
     ['ldlens.useLineFeeds'] = function(_, context)
       require('ldlens.client').use_line_feeds(context.bufnr)
@@ -47,7 +52,7 @@ return {
   },
   handlers = {
     ['ldlens/changed'] = function()
-      require('ldlens.binary').refresh_all()
+      require('ldlens.page').refresh_visible()
     end,
   },
 }

@@ -1,56 +1,36 @@
 // The server's commands, as docs/server.md describes them.
+import type { Page, Part, Place } from "./page";
 
-export interface Position {
+/** A command line of a terminal, and the folder that it was typed in. */
+export interface Typed {
+  command?: string;
   uri?: string;
-  line?: number;
 }
 
-export interface Problem extends Position {
-  severity: "error" | "warning" | "info" | "hint";
-  rule: string;
+/** An error's text, and how it came about as far as that is known. */
+export interface Failure extends Typed {
+  text: string;
+  earlier?: Typed[];
+}
+
+export type PageRequest = { filter?: string } & (
+  | ({ kind: "tree"; launch?: object } & Place)
+  | ({ kind: "doctor" } & Place)
+  | ({ kind: "explain" } & Failure)
+  | { kind: "rule"; name: string }
+);
+
+export interface Cause extends Place {
   message: string;
-  related: (Position & { message: string })[];
-  fixes: { title: string; preferred: boolean; commands: string[] }[];
-}
-
-export interface Place {
-  path: string;
-  via: string;
-  why?: string;
-}
-
-export interface Library {
-  name: string;
-  path: string | null;
-  status: "found" | "missing" | "absent" | "unknown";
-  neededBy: string;
-  via?: string;
-  hides?: Place[];
-  tried?: Place[];
-}
-
-export interface Tree {
-  file: string;
-  arch: string;
-  loader: string;
-  id?: string;
-  rpaths?: string[];
-  restriction?: string;
-  libraries: Library[];
-  problems?: string[];
-}
-
-export interface TreeReport {
-  tree: Tree;
-  problems: Problem[];
-  repairable: boolean;
+  where: string;
+  fix?: Part;
+  ofBuild: boolean;
 }
 
 export interface Commands {
-  tree: { argument: Position; result: TreeReport };
-  doctor: { argument: Position; result: { text: string } };
-  explain: { argument: Position & { text: string }; result: { text: string } };
-  repair: { argument: Position; result: { repaired: boolean; text: string } };
-  status: { argument: Position; result: { target: string; root: string; toolkit: string; files: number } };
-  rule: { argument: { name: string }; result: { text: string } };
+  page: { argument: PageRequest; result: Page };
+  applyFix: { argument: PageRequest & { fix: string }; result: { text: string; edited: Place[]; lineFeeds: boolean } };
+  terminal: { argument: Failure; result: { causes: Cause[] } };
+  findError: { argument: { text: string }; result: { text: string } };
+  status: { argument: Place; result: { target: string; root: string; toolkit: string; files: number; busy: boolean } };
 }

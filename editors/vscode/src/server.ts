@@ -8,16 +8,9 @@ import {
   State,
 } from "vscode-languageclient/node";
 import type { Commands } from "./protocol";
+import { followInterpreter } from "./python";
 
 export const ruleScheme = "ldlens-rule";
-
-const settingNames = ["os", "arch", "root", "env", "severity", "exclude", "inlayHints", "codeLens"];
-
-function settings(): Record<string, unknown> {
-  const configuration = vscode.workspace.getConfiguration("ldlens");
-  const values = Object.fromEntries(settingNames.map((name) => [name, configuration.get<unknown>(name)]));
-  return { ...values, trusted: vscode.workspace.isTrusted };
-}
 
 /** The language server, across restarts. */
 export class Server {
@@ -26,9 +19,14 @@ export class Server {
   readonly onDidChange = this.changed.event;
   private readonly log = vscode.window.createOutputChannel("ldlens", { log: true });
   private client: Promise<LanguageClient>;
+  private selectedPython = "";
 
   constructor(private readonly context: vscode.ExtensionContext) {
     this.client = this.start();
+    followInterpreter(context, (path) => {
+      this.selectedPython = path;
+      void this.configure();
+    });
     context.subscriptions.push(
       this.changed,
       this.log,
@@ -69,8 +67,8 @@ export class Server {
     const command = chosen || this.context.asAbsolutePath("bin/ldlens");
     const client = new LanguageClient("ldlens", { command, args: ["serve"] }, {
       // The server knows which files are its business: a script may source a file of any name.
-      documentSelector: [{ scheme: "file" }],
-      initializationOptions: () => ({ ...settings(), showTreeCommand: "ldlens.openTree", lineFeedsCommand: "ldlens.useLineFeeds", ruleScheme }),
+      documentSelector: [{ scheme: "file" }, { scheme: "untitled", language: "shellscript" }],
+      initializationOptions: () => ({ ...this.settings(), showTreeCommand: "ldlens.openTree", lineFeedsCommand: "ldlens.useLineFeeds", ruleScheme }),
       markdown: { isTrusted: false, supportHtml: false },
       outputChannel: this.log,
     });
@@ -90,9 +88,15 @@ export class Server {
     return client;
   }
 
+  /** Returns all the settings under "ldlens". The server ignores those that are the extension's own. */
+  private settings(): Record<string, unknown> {
+    const values = vscode.workspace.getConfiguration().get<{ python: string }>("ldlens", { python: "" });
+    return { ...values, python: values.python || this.selectedPython, trusted: vscode.workspace.isTrusted };
+  }
+
   private async configure(): Promise<void> {
     const client = await this.client;
-    await client.sendNotification(DidChangeConfigurationNotification.type, { settings: { ldlens: settings() } });
+    await client.sendNotification(DidChangeConfigurationNotification.type, { settings: { ldlens: this.settings() } });
     this.changed.fire();
   }
 }

@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
-import type { Position } from "./protocol";
+import type { Place } from "./page";
 import { messageOf, type Server } from "./server";
 
 /** The file in front, which chooses the project. */
-export function activeFile(): Position {
+export function activeFile(): Place {
   const input = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
   const hasFile = input instanceof vscode.TabInputText || input instanceof vscode.TabInputCustom;
   return hasFile && input.uri.scheme === "file" ? { uri: input.uri.toString() } : {};
@@ -15,8 +15,8 @@ export function showStatus(server: Server): vscode.Disposable {
   item.name = "ldlens Target";
   const refresh = async () => {
     try {
-      const { target, toolkit, root, files } = await server.execute("status", activeFile());
-      item.text = `$(link) ${[target, toolkit].filter(Boolean).join(" · ")}`;
+      const { target, toolkit, root, files, busy } = await server.execute("status", activeFile()).catch(() => server.execute("status", {}));
+      item.text = `$(${busy ? "sync~spin" : "link"}) ldlens: ${[target, toolkit].filter(Boolean).join(" · ")}`;
       item.tooltip = `ldlens checks ${String(files)} files for ${root || "this computer"}. Click to run the doctor.`;
       item.command = "ldlens.runDoctor";
     } catch (error) {
@@ -26,6 +26,14 @@ export function showStatus(server: Server): vscode.Disposable {
     }
     item.show();
   };
+  let shownFor: string | undefined;
+  const followTabs = () => {
+    if (activeFile().uri !== shownFor) {
+      shownFor = activeFile().uri;
+      void refresh();
+    }
+  };
+  const { tabGroups } = vscode.window;
   void refresh();
-  return vscode.Disposable.from(item, server.onDidChange(refresh), vscode.window.onDidChangeActiveTextEditor(refresh));
+  return vscode.Disposable.from(item, server.onDidChange(refresh), tabGroups.onDidChangeTabs(followTabs), tabGroups.onDidChangeTabGroups(followTabs));
 }

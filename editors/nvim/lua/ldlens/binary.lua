@@ -1,4 +1,4 @@
--- Shows a program's or library's report in place of its bytes.
+-- Shows a program's or library's page in place of its bytes.
 local M = {}
 
 --- The first bytes of ELF, thin Mach-O and fat Mach-O files, without object files and Java's classes.
@@ -25,19 +25,6 @@ function M.is_shown(buffer)
   return vim.api.nvim_buf_is_loaded(buffer) and vim.bo[buffer].filetype == 'ldlens' and vim.bo[buffer].buftype == 'nowrite'
 end
 
----@param buffer integer
-local function refresh(buffer)
-  if M.is_shown(buffer) then
-    require('ldlens.client').execute(buffer, 'tree', { uri = vim.uri_from_bufnr(buffer) }, function(text)
-      require('ldlens.report').fill(buffer, text)
-    end)
-  end
-end
-
-function M.refresh_all()
-  vim.iter(vim.api.nvim_list_bufs()):each(refresh)
-end
-
 --- Takes over the reading of a buffer if it is a binary. Most programs have no suffix for a pattern to match.
 ---@param buffer integer
 local function claim(buffer)
@@ -48,17 +35,14 @@ local function claim(buffer)
     group = 'ldlens',
     buffer = buffer,
     callback = function()
-      require('ldlens.report').prepare(buffer, 'nowrite')
-      vim.schedule(function()
-        refresh(buffer)
-      end)
+      require('ldlens.page').attach(buffer, 'nowrite', buffer, { kind = 'tree', uri = vim.uri_from_bufnr(buffer) })
     end,
   })
 end
 
 function M.watch_buffers()
   vim.api.nvim_create_autocmd('BufNew', {
-    group = vim.api.nvim_create_augroup('ldlens', {}),
+    group = 'ldlens',
     callback = function(event)
       claim(event.buf)
     end,

@@ -27,17 +27,27 @@ end
 ---@param buffer integer
 ---@param name string
 ---@param argument table
----@param done fun(text: string, failed: boolean, result?: table)
+---@param done fun(result?: table, failure?: string)
 function M.execute(buffer, name, argument, done)
-  local client = client_for(buffer)
+  local client = client_for(vim.api.nvim_buf_is_valid(buffer) and buffer or vim.api.nvim_get_current_buf())
   if not client then
-    done('the server did not start: see :checkhealth ldlens', true)
+    done(nil, 'the server did not start: see :checkhealth ldlens')
     return
   end
   local params = { command = 'ldlens.' .. name, arguments = { next(argument) and argument or vim.empty_dict() } }
   client:request('workspace/executeCommand', params, function(err, result)
-    done(err and err.message or result.text, err ~= nil, result)
+    done(result, err and err.message)
   end)
+end
+
+--- Tells the user a command's outcome.
+---@param result? {text: string}
+---@param failure? string
+function M.tell(result, failure)
+  local text = vim.trim(failure or result and result.text or '')
+  if text ~= '' then
+    vim.notify('ldlens: ' .. text, failure and vim.log.levels.ERROR or vim.log.levels.INFO)
+  end
 end
 
 --- Neovim tells no server of a new 'fileformat', so the buffer is opened there again.

@@ -1,28 +1,8 @@
 local binary = require('ldlens.binary')
 local client = require('ldlens.client')
-local report = require('ldlens.report')
+local page = require('ldlens.page')
 
 local M = {}
-
----@param text string
----@param failed boolean
-local function notify(text, failed)
-  vim.notify('ldlens: ' .. vim.trim(text), failed and vim.log.levels.ERROR or vim.log.levels.INFO)
-end
-
---- Runs a command of the server, and shows its report in a window.
----@param buffer integer
----@param name string
----@param argument table
-function M.show(buffer, name, argument)
-  client.execute(buffer, name, argument, function(text, failed)
-    if failed then
-      notify(text, failed)
-    else
-      report.open(text)
-    end
-  end)
-end
 
 ---@class ldlens.Context
 ---@field buffer integer
@@ -34,30 +14,33 @@ end
 ---@type table<string, fun(context: ldlens.Context)>
 local subcommands = {
   tree = function(context)
-    ---@type {uri?: string, line?: integer}
-    local argument = { uri = context.uri }
+    ---@type {kind: string, uri?: string, line?: integer}
+    local argument = { kind = 'tree', uri = context.uri }
     if context.rest ~= '' then
       argument.uri = vim.uri_from_fname(vim.fs.abspath((context.rest:gsub('\\(.)', '%1'))))
     elseif not binary.is_shown(context.buffer) then
       argument.line = vim.fn.line('.') - 1
     end
-    M.show(context.buffer, 'tree', argument)
+    page.open(context.buffer, argument)
   end,
   doctor = function(context)
-    M.show(context.buffer, 'doctor', { uri = context.uri })
+    page.open(context.buffer, { kind = 'doctor', uri = context.uri })
   end,
   explain = function(context)
     local lines = vim.api.nvim_buf_get_lines(context.buffer, context.first - 1, context.last, false)
-    local text = context.rest ~= '' and context.rest or table.concat(lines, '\n')
-    M.show(context.buffer, 'explain', { text = text, uri = context.uri })
+    local argument = { text = context.rest ~= '' and context.rest or table.concat(lines, '\n'), uri = context.uri }
+    if context.rest == '' and vim.bo[context.buffer].buftype == 'terminal' then
+      argument = require('ldlens.failures').selection(context.buffer, context.first, context.last)
+    end
+    page.open(context.buffer, vim.tbl_extend('force', argument, { kind = 'explain' }))
   end,
   fix = function(context)
     local name = binary.is_shown(context.buffer) and 'repair' or 'fixAll'
-    client.execute(context.buffer, name, { uri = context.uri }, function(text, failed, result)
+    client.execute(context.buffer, name, { uri = context.uri }, function(result, failure)
       if result and result.lineFeeds then
         client.use_line_feeds(context.buffer)
       end
-      notify(text, failed)
+      client.tell(result, failure)
     end)
   end,
 }
@@ -66,7 +49,7 @@ local subcommands = {
 function M.run(call)
   local name, rest = call.args:match('^(%S+)%s*(.*)')
   if not subcommands[name] then
-    notify(('there is no subcommand %q: use tree, doctor, explain or fix'):format(name), true)
+    client.tell(nil, ('there is no subcommand %q: use tree, doctor, explain or fix'):format(name))
     return
   end
   local buffer = vim.api.nvim_get_current_buf()

@@ -2,7 +2,7 @@ local M = {}
 
 local loaded = false
 
---- Defines the command, the file types and the view of binaries, once.
+--- Defines the command, the file types, the view of binaries and the watch on failures, once.
 function M.load()
   if loaded then
     return
@@ -41,10 +41,33 @@ function M.load()
     pattern = { ['.*%.service%.d/.*%.conf'] = 'systemd' },
   })
 
+  local group = vim.api.nvim_create_augroup('ldlens', {})
   require('ldlens.binary').watch_buffers()
+  vim.api.nvim_create_autocmd('TermOpen', {
+    group = group,
+    callback = function(event)
+      require('ldlens.failures').watch_terminal(event.buf)
+    end,
+  })
+  vim.api.nvim_create_autocmd('QuickFixCmdPost', {
+    group = group,
+    pattern = 'make',
+    callback = function()
+      require('ldlens.failures').after_make()
+    end,
+  })
+  -- The server publishes after every edit, so this keeps pages current with unsaved text.
+  vim.api.nvim_create_autocmd('DiagnosticChanged', {
+    group = group,
+    callback = function(event)
+      if vim.bo[event.buf].modified and #vim.lsp.get_clients({ name = 'ldlens', bufnr = event.buf }) > 0 then
+        require('ldlens.page').refresh_visible()
+      end
+    end,
+  })
 end
 
---- Applies the repairs that are safe on save, and waits for them.
+--- Applies the safe repairs of spelling, and waits for them.
 ---@param buffer integer
 function M.fix_spelling(buffer)
   for _, client in ipairs(vim.lsp.get_clients({ name = 'ldlens', bufnr = buffer })) do

@@ -2,112 +2,19 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"go.lsp.dev/protocol"
 
 	"ldlens/internal/analysis"
-	"ldlens/internal/check"
-	"ldlens/internal/diagnose"
 	"ldlens/internal/fix"
-	"ldlens/internal/launch"
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 	"ldlens/internal/patch"
-	"ldlens/internal/source"
-	"ldlens/internal/tree"
 )
-
-type treeResult struct {
-	Text       string          `json:"text"`
-	Tree       protocol.LSPAny `json:"tree"`
-	Problems   []problem       `json:"problems"`
-	Repairable bool            `json:"repairable"`
-}
-
-func (q *query) tree(_ context.Context, a *argument) (any, error) {
-	if q.Entry.Path == "" {
-		return nil, fmt.Errorf("%s is neither a binary nor a script", q.Name(q.Path))
-	}
-	pass, err := q.evaluate()
-	if err != nil {
-		return nil, err
-	}
-	l, findings, err := q.loading(pass, a)
-	if err != nil {
-		return nil, err
-	}
-	loaded := tree.Of(q.view, diagnose.Launch(pass, l))
-	loaded.File = q.Name(l.Process.Images[0].File.Path)
-	result := treeResult{Problems: q.problems(proved(findings))}
-	for _, p := range result.Problems {
-		changesBinary := func(r remedy) bool { return len(r.Commands) > 0 }
-		result.Repairable = result.Repairable || q.file == nil && slices.ContainsFunc(p.Fixes, changesBinary)
-	}
-	result.Text = string(loaded.Text(tree.Style{FindingsFollow: true})) + describeProblems(result.Problems)
-	// Unlike LSP's encoder, this one takes a path that is not UTF-8.
-	result.Tree, err = json.Marshal(loaded)
-	return result, err
-}
-
-// loading returns the launch that a command is about, and its findings.
-func (q *query) loading(pass *analysis.Pass, a *argument) (*launch.Launch, []check.Finding, error) {
-	switch {
-	case q.file == nil && pass.Launches[0].Process == nil:
-		return nil, nil, fmt.Errorf("%s is not a program or a library", q.Name(q.Path))
-	case q.file == nil:
-		return pass.Launches[0], check.Merge(q.alone()), nil
-	case a.Line == nil:
-		return nil, nil, errors.New("the tree of a script needs the line of a launch")
-	}
-	programs := q.programsByLine(pass)
-	l := programs[*a.Line+1]
-	for _, line := range slices.Sorted(maps.Keys(programs)) {
-		// A command may be continued over several lines.
-		statement := programs[line].Within(pass.Trace).Statement
-		if l == nil && statement.Line() <= *a.Line+1 && *a.Line < statement.After().Line() {
-			l = programs[line]
-		}
-	}
-	if l == nil {
-		return nil, nil, fmt.Errorf("line %d starts no binary that ldlens can find", *a.Line+1)
-	}
-	word := l.Within(pass.Trace).Word().Span
-	here := func(span source.Span) bool { return span.Path() == word.Path() && span.Line() == word.Line() }
-	return l, slices.DeleteFunc(check.Merge(q.Results()), func(f check.Finding) bool {
-		return !here(f.Span) && !slices.ContainsFunc(f.Related, func(n analysis.Note) bool { return here(n.Span) })
-	}), nil
-}
-
-// alone checks a binary for its own sake, as its tree shows it.
-func (q *query) alone() []*check.Result {
-	return []*check.Result{q.Checker.Check(q.view, q.Entry)}
-}
-
-// showTree serves a code lens in a client that has no view of its own.
-func (q *query) showTree(ctx context.Context, a *argument) (any, error) {
-	result, err := q.tree(ctx, a)
-	if err != nil {
-		return nil, err
-	}
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return nil, err
-	}
-	path := filepath.Join(cache, "ldlens", "tree.txt")
-	page := writePage(path, result.(treeResult).Text)
-	if page == "" {
-		return nil, fmt.Errorf("cannot write %s", path)
-	}
-	return nil, protocol.Call(ctx, q.server.conn, protocol.MethodWindowShowDocument, &protocol.ShowDocumentParams{URI: page, TakeFocus: new(true)}, nil)
-}
 
 type repairResult struct {
 	Repaired bool   `json:"repaired"`
@@ -124,6 +31,11 @@ func (q *query) repair(ctx context.Context, a *argument) (any, error) {
 	if len(remedy.Patches) == 0 {
 		return repairResult{false, "ldlens has no repair for this binary."}, nil
 	}
+	return q.patchBinaries(ctx, remedy)
+}
+
+// patchBinaries asks the user, and then applies a fix that changes binaries.
+func (q *query) patchBinaries(ctx context.Context, remedy analysis.Fix) (repairResult, error) {
 	var names []string
 	before := map[string]machine.Info{}
 	for _, change := range remedy.Patches {
@@ -137,11 +49,11 @@ func (q *query) repair(ctx context.Context, a *argument) (any, error) {
 	}
 	// The question may have stood for a long while.
 	if !q.server.currentSettings().Trusted {
-		return nil, errUntrusted
+		return repairResult{}, errUntrusted
 	}
 	for path, info := range before {
 		if *q.view.Stat(path) != info {
-			return nil, fmt.Errorf("%s: %w", q.Name(path), patch.ErrChanged)
+			return repairResult{}, fmt.Errorf("%s: %w", q.Name(path), patch.ErrChanged)
 		}
 	}
 	originals, err := patch.Apply(ctx, q.view, remedy.Patches...)

@@ -1,0 +1,179 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/env"
+	"ldlens/internal/machine"
+	"ldlens/internal/source"
+	"ldlens/internal/toolkit"
+)
+
+// A Table is one part of what a new terminal window would have.
+type Table struct {
+	Heading string
+	Rows    []Row
+}
+
+// A Row is a thing and a remark on it.
+type Row struct {
+	Thing, Remark string
+	// At is the line or the file behind it, or nowhere.
+	At source.Span
+}
+
+// Session names the system and the shell.
+func (r *Report) Session() string { return r.view.Describe() + ", " + r.session.Shell }
+
+// Tables returns the start-up files, the search paths, the toolkits and the driver.
+func (r *Report) Tables() []Table {
+	tables := []Table{r.filesTable()}
+	for _, facts := range env.WellKnown() {
+		forHere := facts.System == "" || facts.System == string(r.view.OS)
+		if facts.Closed && forHere || strings.HasPrefix(facts.Name, "CUDA") {
+			tables = append(tables, r.variableTable(facts))
+		}
+	}
+	tables = append(tables, r.toolkitsTable(), r.driverTable())
+	return slices.DeleteFunc(tables, func(t Table) bool { return t.Rows == nil })
+}
+
+func (r *Report) short(name string) string {
+	if home := r.settled.Likely("HOME"); len(home) > 1 && machine.Within(name, home) {
+		return "~" + name[len(home):]
+	}
+	return name
+}
+
+func (r *Report) place(at source.Span) string {
+	if at.InText() {
+		return fmt.Sprintf("%s:%d", r.short(at.Path()), at.Line())
+	}
+	return r.short(at.Path())
+}
+
+func (r *Report) filesTable() Table {
+	var rows []Row
+	for _, step := range r.session.Steps {
+		var sourced []string
+		for _, file := range step.Trace.Files[1:] {
+			sourced = append(sourced, r.short(file.Path))
+		}
+		const mostNamed = 3
+		if len(sourced) > mostNamed {
+			sourced = append(sourced[:mostNamed-1], fmt.Sprintf("%d more", len(sourced)-mostNamed+1))
+		}
+		row := Row{Thing: r.short(step.Path), At: source.Binary(step.Path)}
+		if sourced != nil {
+			row.Remark = "sources " + strings.Join(sourced, ", ")
+		}
+		rows = append(rows, row)
+	}
+	if rows == nil {
+		rows = []Row{{Thing: "none"}}
+	}
+	return Table{"Start-up files", rows}
+}
+
+// variableTable shows each entry with the line behind it. Neighbours that no line of the user's gives share a row.
+func (r *Report) variableTable(facts env.Facts) Table {
+	value := r.session.Exit.Get(facts.Name).Value
+	if _, set := r.settled.Lookup(facts.Name); !set {
+		return Table{}
+	}
+	var rows []Row
+	entries := value.Likely().Entries()
+	if value.Likely().Len() == 0 {
+		entries = nil
+	}
+	for _, entry := range entries {
+		text, known := entry.Known()
+		from := cmp.Or(r.place(entry.Span()), "the login's own")
+		own := entry.Span().Valid() && !machine.Within(entry.Span().Path(), "/etc")
+		switch {
+		case !known:
+			rows = append(rows, Row{entry.String(), from + "; known only when it runs", entry.Span()})
+		case text == "":
+			at := cmp.Or(entry.Before.Span(), entry.After.Span(), entry.Span())
+			rows = append(rows, Row{"(empty)", cmp.Or(r.place(at), from), at})
+		case !own && len(rows) > 0 && rows[len(rows)-1].Remark == from:
+			rows[len(rows)-1].Thing += ":" + text
+		case own && path.IsAbs(text) && !r.view.Stat(text).Exists():
+			rows = append(rows, Row{text, from + "; does not exist", entry.Span()})
+		default:
+			rows = append(rows, Row{text, from, entry.Span()})
+		}
+	}
+	for text := range strings.SplitSeq(r.settled.Likely(facts.Name), ":") {
+		if text != "" && !slices.ContainsFunc(entries, func(entry env.Entry) bool { return entry.String() == text }) {
+			rows = append(rows, Row{Thing: text, Remark: "this terminal only"})
+		}
+	}
+	heading := facts.Name
+	if _, known := value.Known(); !known && entries != nil {
+		heading += " (most likely: it depends on code or tests that cannot be followed)"
+	}
+	return Table{heading, rows}
+}
+
+func (r *Report) toolkitsTable() Table {
+	users := map[string][]string{}
+	use := func(t *toolkit.Toolkit, user string) {
+		if t != nil && !slices.Contains(users[t.Root], user) {
+			users[t.Root] = append(users[t.Root], user)
+		}
+	}
+	use(toolkit.Of(r.view, r.nvcc()), "nvcc on PATH")
+	for _, name := range toolkit.HomeVariables {
+		use(toolkit.At(r.view, r.settled.Likely(name)), name)
+	}
+	variable := toolkit.LibraryVariable(r.view)
+	for folder := range strings.SplitSeq(r.settled.Likely(variable), ":") {
+		use(toolkit.InFolder(r.view, folder), variable)
+	}
+	use(toolkit.At(r.view, defaultLink), defaultLink)
+	rows := []Row{{Thing: "none found"}}
+	for i, t := range r.toolkits {
+		version, remarks := t.Version.String(), []string{string(t.Kind)}
+		if t.Version.IsZero() {
+			version = "?"
+		}
+		if t.Compiler == "" {
+			remarks = append(remarks, "no nvcc")
+		}
+		if !r.driver.Release.Runs(t.Version) {
+			remarks = append(remarks, "too new for the driver")
+		}
+		rows = append(rows[:i], Row{Thing: fmt.Sprintf("%-5s %s", version, r.short(t.Root)), Remark: strings.Join(append(remarks, users[t.Root]...), ", ")})
+	}
+	return Table{"CUDA toolkits", rows}
+}
+
+func (r *Report) driverTable() Table {
+	d := r.driver
+	var rows []Row
+	add := func(thing, remark string) {
+		if thing != "" {
+			rows = append(rows, Row{Thing: thing, Remark: remark})
+		}
+	}
+	if !d.Present() {
+		add("none", "CUDA programs will find no GPU here")
+	}
+	remark := "made for CUDA " + d.Release.CUDA().String()
+	if d.Kernel == "" {
+		remark += "; its kernel module is not loaded"
+	}
+	add(string(d.Release), remark)
+	add(d.Library, d.Platform)
+	add(d.Kext, "")
+	for _, model := range slices.Compact(slices.Clone(d.GPUs)) {
+		count := len(d.GPUs) - len(slices.DeleteFunc(slices.Clone(d.GPUs), func(other string) bool { return other == model }))
+		add(fmt.Sprintf("%d x %s", count, model), "")
+	}
+	return Table{"NVIDIA driver", rows}
+}

@@ -1,0 +1,118 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"ldlens/internal/analysis"
+	"ldlens/internal/check"
+	"ldlens/internal/fix"
+	"ldlens/internal/launch"
+	"ldlens/internal/machine"
+	"ldlens/internal/script/typed"
+	"ldlens/internal/source"
+	"ldlens/internal/terminal"
+)
+
+// This file explains the output of a command that is known, as an editor's terminal gives it.
+
+// A Command is a line that was typed in a folder of the target.
+type Command struct{ Line, Folder string }
+
+// lastingCommands are those that change the variables of the shell in which they are typed.
+var lastingCommands = []string{"export", "unset", "source", ".", "module", "ml", "conda", "mamba", "micromamba", "deactivate"}
+
+// Output is like Log, for the output of the last of some commands. The others succeeded before it, in the same shell.
+func Output(checker *check.Checker, commands []Command, log *source.File, folders ...string) []Explanation {
+	view := checker.Machine.View()
+	if len(commands) == 0 || !hasMarker(log.Text) {
+		return newProject(checker, view, folders).explain(log)
+	}
+	var text strings.Builder
+	for i, command := range commands {
+		first, _, _ := strings.Cut(strings.TrimSpace(command.Line), " ")
+		if i == len(commands)-1 || slices.Contains(lastingCommands, first) || strings.Contains(first, "=") {
+			text.WriteString(terminal.Command("cd", command.Folder) + "\n" + command.Line + "\n")
+		}
+	}
+	file := source.NewFile(machine.Join(view.RealPath(commands[len(commands)-1].Folder), typed.FileName), text.String())
+	p := newProject(checker, view.AssumeText(file), folders)
+	p.typed = checker.Check(p.view, analysis.Entry{Path: file.Path, Format: typed.Format, Named: true})
+	p.verdicts[file.Path] = p.typed
+	return p.explain(log)
+}
+
+func hasMarker(text string) bool {
+	return slices.ContainsFunc(forms(), func(f form) bool { return strings.Contains(text, f.marker) })
+}
+
+// Recognise returns the words of an error in a line, or "". It reads no file.
+func Recognise(line string) string {
+	line = line[:min(len(line), maxLine)]
+	for i, f := range forms() {
+		// The other forms match lines that are most often no error, or none that ldlens can explain.
+		isError := f.rule != queryRule && f.marker != "not found"
+		if isError && strings.Contains(line, f.marker) && patterns()[i]().MatchString(line) {
+			return patterns()[i]().FindString(line)
+		}
+	}
+	return ""
+}
+
+// blameCommand blames only what the command ran, or what built that. It returns "" if the command would not fail so.
+func (e *explainer) blameCommand(f failure) string {
+	if e.typed == nil {
+		return ""
+	}
+	isTheFault := func(finding check.Finding) bool { return e.isTheFault(finding, f) }
+	if !slices.ContainsFunc(check.Merge([]*check.Result{e.typed}), isTheFault) {
+		return ""
+	}
+	pass, err := e.checker.Evaluate(e.view, e.typed.Entry)
+	if err != nil {
+		return ""
+	}
+	isOnSetting := func(finding check.Finding) bool {
+		isLaunch := func(l *launch.Launch) bool { return l.Word().Span.Start == finding.Span.Start }
+		return finding.Span.InText() && !(typed.Holds(finding.Span) && slices.ContainsFunc(pass.Launches, isLaunch)) && isTheFault(finding)
+	}
+	isOfRunOrBuild := func(finding check.Finding) bool {
+		return (e.typed.Reads(finding.Result.Path) || !finding.Contextual) && isTheFault(finding)
+	}
+	command := []analysis.Entry{e.typed.Entry}
+	scripts, _ := e.entries()
+	for _, attempt := range []func() string{
+		func() string { return e.blame(command, isOnSetting) },
+		func() string { return e.blame(scripts, isOfRunOrBuild) },
+		func() string { return e.blameStartup(f) },
+		func() string { return e.blame(e.suspects(f), isTheFault) },
+	} {
+		if message := attempt(); message != "" {
+			return message
+		}
+	}
+	return e.blame(command, isTheFault)
+}
+
+// prover returns a prover that can read the entry point of a finding.
+func (e *explainer) prover(finding check.Finding) *fix.Prover {
+	if finding.Result == e.typed {
+		return fix.In(e.view)
+	}
+	return new(fix.Prover)
+}
+
+// AtCause returns the explanation as a finding on the line or the binary to blame, if that is known.
+func (x Explanation) AtCause() analysis.Diagnostic {
+	d := x.Diagnostic
+	d.Span = source.Span{}
+	if x.behind != nil {
+		d.Span, d.Rule = x.behind.Span, cmp.Or(x.behind.Rule, d.Rule)
+		d.Related = slices.DeleteFunc(slices.Clone(d.Related), func(note analysis.Note) bool { return note.Span == d.Span })
+	}
+	return d
+}
+
+// IsOfBuild reports whether the error is a compiler's or a linker's.
+func (x Explanation) IsOfBuild() bool { return x.Rule == buildRule }

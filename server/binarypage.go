@@ -1,0 +1,319 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/analysis"
+	"ldlens/internal/check"
+	"ldlens/internal/diagnose"
+	"ldlens/internal/loader"
+	"ldlens/internal/machine"
+	"ldlens/internal/needs"
+	objfile "ldlens/internal/object"
+	"ldlens/internal/report"
+	"ldlens/internal/source"
+	"ldlens/internal/tree"
+)
+
+// maxUsers bounds the entry points that are evaluated to show who uses a binary.
+const maxUsers = 100
+
+// putBinary makes the page of a binary, or of one launch of it.
+func (w *pageWriter) putBinary(a *argument) error {
+	l, err := w.loading(a)
+	if err != nil {
+		return err
+	}
+	w.Title, w.Line, w.Launch = plain(l.launch.Name()), a.Line, a.Launch
+	w.Subtitle = fmt.Sprintf("%s · %s · %s", kindNames[l.binary.Kind], l.tree.Arch, l.tree.Loader)
+	own := w.findingsOf(l)
+	problems := own
+	var uses []use
+	if w.file == nil {
+		results := w.ResultsWithUsers(maxUsers)
+		uses = w.usesOf(l.binary, results)
+		problems = keep(check.Merge(results), func(f check.Finding) bool { return w.isAbout(f, own, uses) })
+	}
+	w.Verdict = w.verdictOn(l, own, problems, uses)
+	w.add(section{Heading: "Problems", Rows: w.findingRows(problems)})
+	w.add(w.loadTree(l))
+	w.add(w.usersSection(l.binary, uses))
+	w.add(w.copiesSection(l))
+	if w.file == nil {
+		w.add(w.systemsSection())
+	}
+	w.add(section{Heading: "This file", Rows: w.factRows(l)})
+	w.add(w.symbolsSection(l, uses, a.Filter))
+	return nil
+}
+
+var kindNames = [...]string{objfile.Other: "binary", objfile.Program: "program", objfile.Library: "library", objfile.Plugin: "plugin"}
+
+// A use is a launch, in some other entry point, that starts or loads a binary.
+type use struct {
+	at       source.Span // the launch's word, or the binary that is checked on its own
+	name     string
+	process  *loader.Process
+	faults   []diagnose.Cause
+	concerns func(check.Finding) bool
+}
+
+func (u use) fails() bool { return len(u.faults) > 0 }
+
+// faultsOf returns the causes that stop a load.
+func faultsOf(outcome diagnose.Outcome) []diagnose.Cause {
+	return keep(outcome.Causes, func(c diagnose.Cause) bool { return c.Excuse == "" && c.Diagnostic().BreaksLaunch })
+}
+
+// usesOf returns the launches of some results that load a binary, those that fail first.
+func (w *pageWriter) usesOf(binary *objfile.File, results []*check.Result) (uses []use) {
+	isBinary := func(image *loader.Image) bool { return image.File != nil && image.File.Path == binary.Path }
+	seen := map[source.Span]bool{}
+	for _, result := range results {
+		if result.Path == binary.Path || !result.Reads(binary.Path) {
+			continue
+		}
+		pass, err := result.Checker.Evaluate(w.view, result.Entry)
+		if err != nil {
+			continue
+		}
+		for _, l := range pass.Launches {
+			at := l.Within(pass.Trace).Word().Span
+			if l.Process == nil || seen[at] || !slices.ContainsFunc(l.Process.Images, isBinary) {
+				continue
+			}
+			outcome := diagnose.Launch(pass, l)
+			seen[at], uses = true, append(uses, use{at, l.Name(), outcome.Process, faultsOf(outcome), concerning(pass, l, outcome)})
+		}
+	}
+	slices.SortFunc(uses, func(a, b use) int {
+		return cmp.Or(min(len(b.faults), 1)-min(len(a.faults), 1), strings.Compare(a.at.Path(), b.at.Path()), a.at.Start-b.at.Start)
+	})
+	return uses
+}
+
+// isAbout reports whether a finding of the workspace is about the page's binary, wherever it is shown.
+func (w *pageWriter) isAbout(f check.Finding, own []check.Finding, uses []use) bool {
+	namesIt := func(key analysis.Key) bool {
+		return key.File == w.Path || key.Name == w.Path || slices.ContainsFunc(own, func(o check.Finding) bool { return slices.Contains(o.Keys, key) })
+	}
+	return f.Span.Path() == w.Path || slices.ContainsFunc(f.Keys, namesIt) || slices.ContainsFunc(uses, func(u use) bool {
+		return u.concerns(f) && slices.ContainsFunc(u.faults, func(c diagnose.Cause) bool { return mayBeDueTo(c.Fault, w.Path) })
+	})
+}
+
+// mayBeDueTo reports whether a file has a fault, or is one of those that could have supplied what is missing.
+func mayBeDueTo(fault *loader.Fault, file string) bool {
+	is := func(image *loader.Image) bool { return image != nil && image.File != nil && image.File.Path == file }
+	if fault.Need != nil {
+		return is(fault.Image) || is(fault.Need.Image)
+	}
+	return is(fault.Image) || fault.Symbols != nil && slices.ContainsFunc(fault.Image.Needs, func(need *loader.Need) bool { return is(need.Image) })
+}
+
+// verdictOn says whether a binary loads. Own are its findings on its own, and problems are those that the editor lists.
+func (w *pageWriter) verdictOn(l *loading, own, problems []check.Finding, uses []use) *verdict {
+	faults, failing := faultsOf(l.Outcome), keep(uses, use.fails)
+	working := keep(uses, func(u use) bool { return !u.fails() && (u.at.InText() || l.binary.Kind != objfile.Program) })
+	fails := "Will fail"
+	if l.Process.Standalone {
+		fails = "Will not load"
+	}
+	switch {
+	case len(faults) > 0 && len(working) > 0:
+		return &verdict{toneInfo, "Loads by way of " + w.link(working[0].at).Text, plain("On its own it does not: " + faults[0].Reason)}
+	case len(faults) > 0 && len(own) == 0:
+		return &verdict{toneWarning, fails, plain(faults[0].Reason + ". This is not among the problems: it is ignored, or was not judged for this machine.")}
+	case len(faults) > 0 && faults[0].Severity() == analysis.Error:
+		return &verdict{toneError, fails, plain(faults[0].Reason)}
+	case len(faults) > 0:
+		return &verdict{toneWarning, fails + " as things are", plain(faults[0].Reason)}
+	case len(failing) > 0 && slices.ContainsFunc(problems, failing[0].concerns):
+		return &verdict{toneError, "Loads, but " + plain(failing[0].name) + " fails with it", plain(failing[0].faults[0].Reason)}
+	case l.tree.Fails() && len(l.Causes) > 0:
+		return &verdict{toneInfo, "May load", plain(tree.Describe(l.Causes[0]))}
+	case l.Process.Undecided > 0:
+		return &verdict{toneInfo, "Cannot be decided here", "Where some of its libraries come from depends on how it is started."}
+	case slices.ContainsFunc(problems, isProblem):
+		return &verdict{toneWarning, "Loads, with " + report.Count(len(keep(problems, isProblem)), "problem"), "Every library that it needs is found."}
+	case l.Process.Standalone:
+		return &verdict{toneOK, "Loads", "Every library that it needs is found."}
+	}
+	return &verdict{toneOK, "Loads", "Every library and symbol that it needs is found."}
+}
+
+func (w *pageWriter) usersSection(binary *objfile.File, uses []use) section {
+	s := section{Heading: "Loaded by"}
+	if binary.Kind == objfile.Program {
+		s.Heading = "Started by"
+	}
+	if failing := len(keep(uses, use.fails)); failing > 0 {
+		s.Remark = fmt.Sprintf("%d of %d will fail", failing, len(uses))
+	}
+	for _, u := range uses[:min(len(uses), maxUsers)] {
+		var starts part
+		if u.at.InText() && binary.Kind != objfile.Program {
+			starts = styled(styleFaint, "through "+u.name)
+		}
+		if u.fails() {
+			s.Rows = append(s.Rows, rowOf(styled(toneError, "fails"), w.link(u.at), starts, words(u.faults[0].Reason)))
+		} else {
+			s.Rows = append(s.Rows, rowOf(styled(toneOK, "loads"), w.link(u.at), starts))
+		}
+	}
+	s.Rows = withRest(s.Rows, len(uses), "")
+	return s
+}
+
+// systemsSection says which systems the binary could be copied to.
+func (w *pageWriter) systemsSection() section {
+	found, err := w.Needs()
+	if err != nil {
+		return section{}
+	}
+	s := section{Heading: "Runs on", Remark: plain("needs " + found.Summary())}
+	for _, line := range found.Lines("") {
+		r := rowOf(styled(styleStrong, line.Name))
+		if line.Runs != needs.NoRelease {
+			r.Parts = append(r.Parts, styled(toneOK, line.Runs))
+		}
+		if line.Not != needs.NoRelease {
+			r.Parts = append(r.Parts, styled(styleFaint, "not "+line.Not))
+		}
+		s.Rows = append(s.Rows, r)
+	}
+	var reasons []row
+	for _, holder := range found.Holders() {
+		reasons = append(reasons, rowOf(words(holder)))
+	}
+	if reasons != nil {
+		s.Rows = append(s.Rows, fold("why no older", reasons))
+	}
+	if len(found.Outside) > 0 {
+		s.Rows = append(s.Rows, rowOf(styled(styleFaint, "It must be given "+diagnose.List(found.Outside)+", which a clean system lacks.")))
+	}
+	return s
+}
+
+// runPathOf returns a file's run path, without the padding that a build leaves for its install step.
+func runPathOf(file *objfile.File) []string {
+	return slices.DeleteFunc(slices.Clone(file.Rpaths), file.IsPadding)
+}
+
+func (w *pageWriter) factRows(l *loading) (rows []row) {
+	fact := func(label string, parts ...part) {
+		if parts[0].Text != "" {
+			rows = append(rows, rowOf(append([]part{styled(styleFaint, label)}, parts...)...))
+		}
+	}
+	if w.file == nil {
+		fact("Path", styled(styleCode, w.shortName(l.binary.Path)))
+	} else {
+		fact("Path", w.fileLink(l.binary.Path))
+		fact("Started at", w.link(l.launch.Within(l.pass.Trace).Word().Span))
+	}
+	fact("Name", styled(styleCode, l.binary.ID))
+	for _, entry := range runPathOf(l.binary) {
+		fact("Run path", styled(styleCode, cmp.Or(entry, "an empty entry, which is the working folder")))
+	}
+	fact("Restricted", words(l.tree.Restriction))
+	return rows
+}
+
+// loadTree shows what a binary loads. The way to each fault is marked and open, and what the system's libraries load is folded.
+func (w *pageWriter) loadTree(l *loading) section {
+	t := treeWriter{pageWriter: w, below: map[string][]*tree.Library{}, lacks: map[string][]string{}}
+	for _, library := range l.tree.Libraries {
+		t.below[library.NeededBy] = append(t.below[library.NeededBy], library)
+	}
+	for _, cause := range faultsOf(l.Outcome) {
+		t.note(cause.Fault)
+	}
+	root := l.Process.Images[0].Path
+	s := section{Heading: "Loads", Remark: countLibraries(len(l.tree.Libraries)), Rows: t.rows(root)}
+	if len(l.tree.Libraries) == 0 {
+		s.Remark, s.Rows = "", []row{rowOf(styled(styleFaint, "It needs no libraries."))}
+	}
+	for _, lack := range t.lacks[root] {
+		s.Rows = slices.Insert(s.Rows, 0, rowOf(styled(styleStrong, l.launch.Name()), styled(toneError, lack)))
+		s.Rows[0].Tone = toneError
+	}
+	return s
+}
+
+type treeWriter struct {
+	*pageWriter
+	below map[string][]*tree.Library // by the path of the file that needs them
+	lacks map[string][]string        // what is wrong with each loaded file
+}
+
+func (t treeWriter) note(fault *loader.Fault) {
+	missing := cmp.Or(diagnose.FirstFew(fault.Symbols, diagnose.Demangle), fault.Version)
+	switch {
+	case fault.Need != nil && fault.Need.Image == nil: // its own row says that it is not found
+	case fault.Need != nil && missing != "":
+		t.lacks[fault.Need.Image.Path] = append(t.lacks[fault.Need.Image.Path], "lacks "+missing)
+	case missing != "":
+		t.lacks[fault.Image.Path] = append(t.lacks[fault.Image.Path], "needs "+missing+", which no library has")
+	default:
+		t.lacks[fault.Image.Path] = append(t.lacks[fault.Image.Path], cmp.Or(fault.Detail, "is refused"))
+	}
+}
+
+func (t treeWriter) rows(parent string) (rows []row) {
+	libraries := t.below[parent]
+	delete(t.below, parent)
+	for _, library := range libraries {
+		rows = append(rows, t.libraryRow(library))
+	}
+	return rows
+}
+
+func (t treeWriter) libraryRow(library *tree.Library) row {
+	name := styled(styleStrong, library.Name)
+	var r row
+	switch library.Status {
+	case tree.Found:
+		r = rowOf(name, t.fileLink(*library.Path), styled(styleFaint, library.Via))
+		for _, lack := range t.lacks[*library.Path] {
+			r.Tone, r.Parts = toneError, append(r.Parts, styled(toneError, lack))
+		}
+	case tree.Missing:
+		r = rowOf(name, styled(toneError, "not found"))
+		r.Tone = toneError
+	case tree.Absent:
+		r = rowOf(name, styled(styleFaint, "not found, but optional"))
+	case tree.Unknown:
+		r = rowOf(name, styled(toneInfo, "depends on how the program is started"))
+	}
+	for _, hidden := range library.Hides {
+		r.Rows = append(r.Rows, rowOf(styled(toneWarning, "hides"), t.fileLink(hidden.Path), styled(styleFaint, hidden.Via)))
+	}
+	if len(library.Tried) > 0 {
+		r.Rows = append(r.Rows, fold("tried "+report.Count(len(library.Tried), "place"), t.triedRows(library.Tried)))
+	}
+	if library.Status != tree.Found {
+		return r
+	}
+	r.Rows = append(r.Rows, t.rows(*library.Path)...)
+	if slices.ContainsFunc(r.Rows, func(below row) bool { return below.Tone == toneError }) {
+		r.Tone = toneError
+	}
+	r.Folded = r.Tone == "" && len(r.Rows) > 0 && machine.BelongsToSystem(*library.Path)
+	return r
+}
+
+func (t treeWriter) triedRows(places []tree.Place) (rows []row) {
+	for _, tried := range places {
+		at := t.fileLink(tried.Path)
+		if !path.IsAbs(tried.Path) {
+			at = styled(styleCode, cmp.Or(tried.Path, "an entry"))
+		}
+		rows = append(rows, rowOf(at, words(tried.Why), styled(styleFaint, tried.Via)))
+	}
+	return rows
+}

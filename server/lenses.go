@@ -1,0 +1,144 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.lsp.dev/protocol"
+
+	"ldlens/internal/analysis"
+	"ldlens/internal/check"
+	"ldlens/internal/diagnose"
+	"ldlens/internal/launch"
+	"ldlens/internal/report"
+	"ldlens/internal/source"
+)
+
+// programsByLine returns the binary to show for each line of the file that starts one.
+func (q *query) programsByLine(pass *analysis.Pass) map[int]*launch.Launch {
+	programs := map[int]*launch.Launch{}
+	for _, l := range pass.Launches {
+		word := l.Within(pass.Trace).Word().Span
+		if l.Process == nil || word.Path() != q.Path {
+			continue
+		}
+		shown := programs[word.Line()]
+		if shown == nil || notable(l) || !notable(shown) && l.Word().Span == word {
+			programs[word.Line()] = l
+		}
+	}
+	return programs
+}
+
+// A launchMark finds a launch again after lines have been added or removed above it.
+type launchMark struct {
+	Program string `json:"program"`
+	// Checksum is of the launch's line, whose text may hold a secret.
+	Checksum uint32 `json:"checksum"`
+	// Ordinal counts the launches before it that are written just the same.
+	Ordinal int `json:"ordinal"`
+}
+
+func (q *query) marksOf(programs map[int]*launch.Launch) map[int]launchMark {
+	marks, counts := map[int]launchMark{}, map[launchMark]int{}
+	for _, line := range slices.Sorted(maps.Keys(programs)) {
+		l := programs[line]
+		mark := launchMark{Program: plain(l.Name()), Checksum: crc32.ChecksumIEEE([]byte(strings.TrimSpace(q.file.Line(line).Text())))}
+		marks[line] = launchMark{mark.Program, mark.Checksum, counts[mark]}
+		counts[mark]++
+	}
+	return marks
+}
+
+// launchFor returns the launch that an argument means, and brings the argument up to date.
+func (q *query) launchFor(pass *analysis.Pass, a *argument) (*launch.Launch, error) {
+	programs, wanted := q.programsByLine(pass), *a.Line+1
+	marks := q.marksOf(programs)
+	lines := slices.DeleteFunc(slices.Sorted(maps.Keys(programs)), func(line int) bool {
+		if a.Launch != nil {
+			return marks[line].Program != a.Launch.Program
+		}
+		// A command may be continued over several lines.
+		return line != wanted && !q.touches(programs[line].Within(pass.Trace).Statement, wanted, wanted)
+	})
+	switch {
+	case len(lines) == 0 && a.Launch != nil:
+		return nil, fmt.Errorf("this file no longer starts %s", a.Launch.Program)
+	case len(lines) == 0:
+		return nil, fmt.Errorf("line %d starts no binary that ldlens can find", wanted)
+	}
+	distance := func(line int) int {
+		if a.Launch != nil && marks[line] == *a.Launch {
+			return -1
+		}
+		return max(line-wanted, wanted-line)
+	}
+	line := slices.MinFunc(lines, func(a, b int) int { return distance(a) - distance(b) })
+	a.Line, a.Launch = new(line-1), new(marks[line])
+	return programs[line], nil
+}
+
+// concerning returns the test of whether a finding is about a launch: it names the launch's line, or has one of its causes.
+func concerning(pass *analysis.Pass, l *launch.Launch, outcome diagnose.Outcome) func(check.Finding) bool {
+	word := l.Within(pass.Trace).Word().Span
+	isHere := func(span source.Span) bool { return span.Path() == word.Path() && span.Line() == word.Line() }
+	return func(f check.Finding) bool {
+		isCause := func(cause diagnose.Cause) bool {
+			return cause.Excuse == "" && len(cause.Keys) > 0 && slices.Contains(f.Keys, cause.Keys[0])
+		}
+		// Another script may meet the same fault for a reason of its own.
+		isReached := !f.Span.InText() || !f.Contextual || f.Result.Path == word.Path() || pass.Trace.Owns(f.Span.Path())
+		return isHere(f.Span) || slices.ContainsFunc(f.Related, func(n analysis.Note) bool { return isHere(n.Span) }) ||
+			isReached && slices.ContainsFunc(outcome.Causes, isCause)
+	}
+}
+
+// keep returns the elements that pass a test, and leaves the list as it is.
+func keep[T any](list []T, wanted func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(element T) bool { return !wanted(element) })
+}
+
+func isProblem(f check.Finding) bool { return f.Severity.IsProblem() }
+
+func (s *server) codeLens(ctx context.Context, params *protocol.CodeLensParams) ([]protocol.CodeLens, error) {
+	if !s.currentSettings().CodeLens {
+		return nil, nil
+	}
+	return askEvaluated(ctx, s, params.TextDocument.URI, func(q *query, pass *analysis.Pass) (lenses []protocol.CodeLens) {
+		programs := q.programsByLine(pass)
+		marks, problems := q.marksOf(programs), keep(check.Merge(q.Results()), isProblem)
+		for _, line := range slices.Sorted(maps.Keys(programs)) {
+			l := programs[line]
+			if !notable(l) {
+				continue
+			}
+			own := keep(problems, concerning(pass, l, diagnose.Launch(pass, l)))
+			command := protocol.Command{
+				Title: lensTitle(l, len(own)), Command: cmp.Or(s.client.ShowTreeCommand, showTreeCommand),
+				Arguments: []protocol.LSPAny{encode(argument{URI: params.TextDocument.URI, Line: new(line - 1), Launch: new(marks[line])})},
+			}
+			lenses = append(lenses, protocol.CodeLens{Range: q.rangeOf(l.Within(pass.Trace).Word().Span), Command: command})
+		}
+		return lenses
+	})
+}
+
+func lensTitle(l *launch.Launch, problems int) string {
+	title := plain(l.Name()) + " loads " + countLibraries(len(l.Process.Images)-1)
+	if problems > 0 {
+		title += ", with " + report.Count(problems, "problem")
+	}
+	return title
+}
+
+func countLibraries(n int) string {
+	if n == 1 {
+		return "1 library"
+	}
+	return fmt.Sprintf("%d libraries", n)
+}
