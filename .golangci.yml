@@ -56,14 +56,14 @@ linters:
             - ldlens/internal/env
             - ldlens/internal/object
         layer-3:
-          files: ["**/internal/{script,loader,target,toolkit,locate,conda,python,opened,packages,layout,checkout,patch,archive}/**", "!$test"]
+          files: ["**/internal/{script,guest,loader,target,toolkit,locate,conda,python,opened,packages,layout,checkout,patch,archive}/**", "!$test"]
           list-mode: lax
           deny:
             - { pkg: ldlens/internal/launch, desc: script reaches launch by callback }
             - { pkg: ldlens/internal/startup, desc: it is in a later layer }
             - { pkg: ldlens/internal/analysis, desc: it is in a later layer }
         layer-4-and-5:
-          files: ["**/internal/{script,loader,target,toolkit,locate,conda,python,opened,packages,layout,checkout,patch,archive,launch,startup}/**", "**/internal/analysis/*.go", "**/analyzers/**", "!$test"]
+          files: ["**/internal/{script,guest,loader,target,toolkit,locate,conda,python,opened,packages,layout,checkout,patch,archive,launch,startup}/**", "**/internal/analysis/*.go", "**/analyzers/**", "!$test"]
           list-mode: lax
           deny:
             - { pkg: ldlens/internal/check, desc: it is in a later layer }

@@ -6,6 +6,7 @@ import (
 	"ldlens/analyzers/conflicts"
 	"ldlens/analyzers/cuda"
 	"ldlens/analyzers/exports"
+	"ldlens/analyzers/images"
 	"ldlens/analyzers/libraries"
 	"ldlens/analyzers/programs"
 	"ldlens/analyzers/rpaths"
@@ -26,6 +27,8 @@ var All = []*analysis.Analyzer{
 	libraries.Analyzer,
 
 	targets.Analyzer,
+
+	images.Analyzer,
 
 	conflicts.Analyzer,
 

@@ -50,7 +50,7 @@ var ruleSeverities = map[Severity]string{
 		unexpanded-program unexpanded-text unquoted-space unread-file unsearched-path unset-in-image unsplit-command unusable-library
 		vanishing-word wrong-folder wrong-separator wrong-shell zsh-tied-path
 		cuda-architecture-list cuda-device-list cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler cuda-no-gpu-code cuda-stub-library
-		missing-on-target refused-on-target too-new-for-target
+		missing-on-target refused-on-target too-new-for-target wrong-base
 		log-build-error log-cuda-error log-device-query log-failed-start log-runtime-error
 		log-missing-library log-missing-module log-missing-symbol log-unusable-library`,
 	Warning: `build-folder clobbered-path dropped-variable early-expansion empty-entry empty-rpath foreign-rpath-token foreign-variable joined-rpaths

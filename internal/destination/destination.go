@@ -92,5 +92,6 @@ func isInProject(pass *analysis.Pass, name string) bool {
 // ownFormat finds that the file's format says so itself, as a Dockerfile does, or a unit on a Mac.
 func ownFormat(pass *analysis.Pass) (analysis.Destination, bool) {
 	onOtherMachine := func(setting *script.Setting) bool { return setting.Effects.Level == script.OtherMachine }
-	return analysis.Destination{Machine: analysis.NamedMachine, Why: "it describes another machine"}, slices.ContainsFunc(pass.Trace.Settings, onOtherMachine)
+	isNamed := launch.AwayIn(pass.Trace) != nil || slices.ContainsFunc(pass.Trace.Settings, onOtherMachine)
+	return analysis.Destination{Machine: analysis.NamedMachine, Why: "it describes another machine"}, isNamed
 }

@@ -258,3 +258,9 @@ func (v Variable) Covers(other Variable) bool {
 		v.Set == other.Set && v.More == other.More && (v.Items == nil) == (other.Items == nil) &&
 			same(v.Value, other.Value) && slices.EqualFunc(v.Items, other.Items, same)
 }
+
+// Opened returns the environment after code that cannot be read may have added variables, but has changed none.
+func (e Env) Opened() Env {
+	e.open = true
+	return e
+}

@@ -34,6 +34,8 @@ type launcher struct {
 	followed             map[*source.File]int
 	children, childSteps int
 
+	sought []string // the programs that a script has looked for on a site
+
 	path        env.Value
 	pathEntries []env.Entry
 }
@@ -59,6 +61,9 @@ func evaluate(view *machine.View, format *script.Format, name string, file *sour
 		e.Record()
 	}
 	e.Evaluate(format, file)
+	if e.Site() != nil {
+		return fromHere(e.Trace, l.launches)
+	}
 	return e.Trace, l.launches
 }
 
@@ -123,6 +128,7 @@ func (l *launcher) start(e *script.Evaluator, launch *Launch) env.Truth {
 		launch.Dropped = l.dropped
 	}
 	l.launches = append(l.launches, launch)
+	l.arrive(launch)
 	l.find(launch)
 	l.current = launch
 	l.depth++
@@ -142,7 +148,7 @@ func (l *launcher) start(e *script.Evaluator, launch *Launch) env.Truth {
 	if l.depth < maxDepth && l.manage(e, launch, passed) {
 		return env.Maybe
 	}
-	if noteEffects(e, name, launch.Words[1:]) || l.depth >= maxDepth {
+	if ranOnSite(e, launch) || noteEffects(e, name, launch.Words[1:]) || l.depth >= maxDepth {
 		return env.Maybe
 	}
 	followed := false

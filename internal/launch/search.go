@@ -10,7 +10,10 @@ import (
 
 // Which implements script.Host.
 func (l *launcher) Which(e *script.Evaluator, name string) (string, env.Truth) {
-	launch := Find(l.view, e.Scene(), e.Env, name)
+	if e.Site() != nil {
+		l.sought = append(l.sought, name)
+	}
+	launch := Find(e.View, e.Scene(), e.Env, name)
 	switch {
 	case launch.Status == Found:
 		return launch.Path, env.Yes
@@ -77,7 +80,7 @@ func (l *launcher) try(launch *Launch, name string) (Status, string) {
 		name = machine.Join(launch.Dir, strings.TrimPrefix(name, "./"))
 	}
 	switch info := l.view.Stat(name); {
-	case info.Executable():
+	case info.Executable(), info.IsFile() && launch.Effects.Site != nil && launch.Effects.Site.MadeExecutable(info.Path):
 		return Found, name
 	case info.Denied() || launch.Effects.Touches(name):
 		return Undecidable, ""

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"io/fs"
+	"maps"
+	"slices"
 	"strings"
 
 	"ldlens/internal/env"
@@ -118,4 +120,20 @@ func levelNames(cache table) uint64 {
 		}
 	}
 	return 0
+}
+
+// CacheOf returns an ld.so.cache that leads from each library's name to a path, as ldconfig would write it.
+func CacheOf(arch machine.Arch, paths map[string]string) string {
+	const headerSize, entrySize = 48, 24
+	data := binary.LittleEndian.AppendUint32([]byte("glibc-ld.so.cache1.1"), uint32(len(paths)))
+	data = append(data, make([]byte, headerSize-len(data))...)
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(paths)) {
+		at := uint32(headerSize + entrySize*len(paths) + text.Len())
+		for _, field := range []uint32{portOf(arch).cacheFlags, at, at + uint32(len(name)) + 1, 0, 0, 0} {
+			data = binary.LittleEndian.AppendUint32(data, field)
+		}
+		text.WriteString(name + "\x00" + paths[name] + "\x00")
+	}
+	return string(data) + text.String()
 }

@@ -22,6 +22,8 @@ type Layer struct {
 	From string // a real path
 	// Of is the overlay that From is a path of. It is nil for the machine that the overlays are laid from.
 	Of *Overlay
+	// Omit, if it is not nil, says which of the paths below From are left out.
+	Omit interface{ Omits(name string, isFolder bool) bool }
 }
 
 var overlaidMachines = NewMemo(func(v *View, overlay *Overlay) *Machine {
@@ -106,7 +108,7 @@ func (o *overlaid) lookIn(v *View, layer Layer, name string) (*View, *Info) {
 	}
 	from := path.Join(layer.From, strings.TrimPrefix(name, layer.At))
 	// The folders of a real path are no links, so a link of this layer must not be followed.
-	if info := holder.Lstat(from); strings.EqualFold(info.Path, from) {
+	if info := holder.Lstat(from); strings.EqualFold(info.Path, from) && (layer.Omit == nil || !layer.Omit.Omits(from, info.IsFolder())) {
 		return holder, info
 	}
 	return holder, &Info{Path: from, Err: unix.ENOENT}

@@ -27,6 +27,7 @@ const maxTouched = 64
 // and do not fork with branches.
 type Effects struct {
 	Level   Level
+	Site    Site // the other machine that the script is running on, which then keeps track of its own files
 	touched []string
 }
 
@@ -48,7 +49,13 @@ func (e Effects) MayCreate(name string) bool {
 }
 
 // Raise notes that something ran.
-func (e *Evaluator) Raise(level Level) { e.run.effects.Level = max(e.run.effects.Level, level) }
+func (e *Evaluator) Raise(level Level) {
+	effects := &e.run.effects
+	effects.Level = max(effects.Level, level)
+	if effects.Site != nil {
+		effects.Site = effects.Site.Disturbed()
+	}
+}
 
 // Touch notes that the script writes or removes a path.
 func (e *Evaluator) Touch(value env.Value) {
@@ -58,6 +65,8 @@ func (e *Evaluator) Touch(value env.Value) {
 	switch {
 	case !known || len(effects.touched) == maxTouched:
 		e.Raise(Built)
+	case effects.Site != nil:
+		e.MoveTo(effects.Site.Wrote(name))
 	case !machine.Within(name, "/dev") && !slices.Contains(effects.touched, name):
 		effects.touched = append(effects.touched, name)
 	}

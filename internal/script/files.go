@@ -85,7 +85,7 @@ func (e *Evaluator) Chdir(word Word, physical, guarded bool) env.Truth {
 	e.Trace.Visits = append(e.Trace.Visits, Visit{Scene: e.Scene(), Word: word, Path: name, Guarded: guarded})
 	works := e.TestFile('d', env.Text(name))
 	switch {
-	case works == env.Yes:
+	case works == env.Yes, e.Site() != nil && !guarded:
 		e.Dir = name
 	case works == env.Maybe || !guarded:
 		// After a failed cd the script is not where its author meant, and that is the one cause.

@@ -34,6 +34,8 @@ type run struct {
 	recorded              *Trace  // the trace that gathers every call, or nil
 	parentEnv, childEnv   env.Env // the last environment that a shell was started from, and what it inherited
 	entered               map[*source.File]bool
+	watched               []string
+	writes                []Write
 }
 
 type mistakeKey struct {

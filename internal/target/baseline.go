@@ -47,7 +47,11 @@ func (plainText) Close() error { return nil }
 // System returns the clean system with a processor, as a machine's options.
 func (t *Target) System(arch machine.Arch) machine.Options {
 	triplet := strings.Replace(string(arch), string(machine.ARM64), "aarch64", 1) + "-linux-gnu"
-	return t.system(arch, "/lib/"+triplet, "/usr/lib/"+triplet, "/lib64", "/usr/lib64", "/lib", "/usr/lib", "/usr/local/lib")
+	searched := []string{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib64", "/usr/lib64", "/lib", "/usr/lib"}
+	if t.Loader == loader.Musl { // glibc reaches it only through its cache
+		searched = append(searched, "/usr/local/lib")
+	}
+	return t.system(arch, searched...)
 }
 
 // system returns the clean system whose loader also searches some folders.

@@ -1,5 +1,5 @@
-// Package docker is the front end for Dockerfiles. Their paths belong to the
-// image, so only what the file itself shows is judged.
+// Package docker is the front end for Dockerfiles and Compose files. Their
+// commands run on the image that they describe, as package guest follows it.
 package docker
 
 import (
@@ -16,7 +16,7 @@ import (
 
 // Format is a Dockerfile or Containerfile.
 var Format = &script.Format{
-	Name: "Dockerfile", Patterns: []string{"Dockerfile", "Dockerfile.*", "*.Dockerfile", "*.dockerfile", "Containerfile", "Containerfile.*"},
+	Name: "Dockerfile", Patterns: []string{"Dockerfile", "Dockerfile.*", "*.Dockerfile", "*.dockerfile", "Containerfile", "Containerfile.*", "Dockerfile-*", "Dockerfile_*"},
 	Comment: "#", Run: run,
 }
 
@@ -30,33 +30,48 @@ func expand(a *env.Assignment, at source.Span, name string) []source.Edit {
 	return scan.Expander("${", "}")(a, at, name)
 }
 
-// A stage is what one FROM and the instructions after it have made.
-type stage struct {
-	variables env.Env
-	shell     string // what runs a RUN instruction; "" for the image's own sh
-	// preset are patterns for the variables that its base sets, beside search paths. It is nil if the base is not known.
-	preset  []string
-	windows bool
+// A build is what a Dockerfile is given.
+type build struct {
+	context   string // a real path, or "" if it is not known
+	target    string // the stage to stop at, or ""
+	arguments map[string]env.Value
 }
 
 type builder struct {
 	*script.Evaluator
-	stages      map[string]*stage
-	stage       *stage
-	global      map[string]env.Value // the arguments before the first FROM, with their defaults
-	begun       bool
-	instruction // the present one
+	build
+	stages        map[string]*stage // by name and by number
+	count         int
+	stage         *stage
+	global        map[string]env.Value // the arguments before the first FROM, with their defaults
+	begun, isDone bool
+	instruction   // the present one
 }
 
 func run(e *script.Evaluator, file *source.File) {
+	e.Trace.Lasting = true
+	b := newBuilder(e, build{context: contextOf(e.View, file)})
+	b.read(file)
+	b.checkLibraryPath()
+	b.start()
+}
+
+func newBuilder(e *script.Evaluator, given build) *builder {
 	e.Raise(script.OtherMachine)
-	e.Env, e.Dir, e.Trace.Lasting = env.Env{}.Doubted(source.Span{}), "", true
-	b := &builder{Evaluator: e, stages: map[string]*stage{}, stage: &stage{}, global: map[string]env.Value{}}
+	e.Env, e.Dir = env.Env{}.Doubted(source.Span{}), ""
+	return &builder{Evaluator: e, build: given, stages: map[string]*stage{}, stage: &stage{}, global: map[string]env.Value{}}
+}
+
+// read carries out a file's instructions, and leaves the evaluator in the image that they make.
+func (b *builder) read(file *source.File) {
 	for _, i := range parse(file) {
-		if !e.Spend(i.keyword) {
+		if b.isDone || !b.Spend(i.keyword) {
 			return
 		}
 		b.instruction = i
+		if !b.begun && i.verb != "FROM" && i.verb != "ARG" {
+			b.enter(b.baseStage(scan.Unknown(i.keyword), "")) // a fragment, which another file includes
+		}
 		b.carryOut()
 	}
 }
@@ -74,16 +89,47 @@ func (b *builder) carryOut() {
 		for _, word := range b.lexer("").Words(rest) {
 			if name := env.NamePrefix(word.Span.Text()); b.Env.Get(name).By == nil {
 				value, _ := scan.CutPrefix(word.Value, name+"=")
+				if word.Span.Text() == name {
+					value = b.global[name]
+				}
+				if given, isGiven := b.arguments[name]; isGiven {
+					value = given
+				}
+				if value.Len() == 0 {
+					value = env.Opaque(word.Span)
+				}
 				if !b.begun {
-					b.global[name] = value
+					b.global[name] = value.Likely()
 				}
 				b.Env = b.Env.With(name, env.Variable{Value: value.Doubted(word.Span)})
 			}
 		}
 	case "ENV":
 		b.environment(rest)
+		if a := b.Env.Get("PATH").By; a != nil && a.Old.By == nil && b.machine().Lacks("sh") {
+			a.Old.Value = env.Opaque(a.Span) // an image with no programs loses none with its first PATH
+		}
 	case "RUN":
 		b.run(rest)
+	case "COPY", "ADD":
+		b.copy(rest)
+	case "WORKDIR":
+		b.Dir, _ = b.Absolute(b.lexer("").Word(scan.Over(rest)).Value.Likely())
+		if b.Dir != "" {
+			b.Dir = path.Clean(b.Dir)
+		}
+	case "VOLUME":
+		_, folders := b.operands(rest)
+		for _, folder := range folders {
+			b.Touch(folder.Value)
+		}
+	case "CMD":
+		b.stage.cmd = b.startupOf(rest)
+	case "ENTRYPOINT":
+		b.stage.entrypoint = b.startupOf(rest)
+		if cmd := b.stage.cmd; cmd != nil && cmd.stage != b.stage {
+			b.stage.cmd = nil // it was its base's
+		}
 	case "SHELL":
 		b.stage.shell = "unknown"
 		if words := execForm(rest); len(words) > 0 {
@@ -163,8 +209,7 @@ func (b *builder) reportSwallowed(name, value source.Span) bool {
 
 // isEmpty reports whether an expansion is sure to give nothing.
 func (b *builder) isEmpty(read script.Read) bool {
-	sets := func(pattern string) bool { matched, _ := path.Match(pattern, read.Name); return matched }
-	return read.Unseen && !read.Guarded && b.stage.preset != nil && !slices.ContainsFunc(b.stage.preset, sets)
+	return read.Unseen && !read.Guarded && !b.machine().MaySet(read.Name)
 }
 
 func (b *builder) value(text source.Span, name string) script.Word {

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -55,14 +56,14 @@ func withoutReturns(text source.Span) (value env.Value) {
 func (b *builder) run(rest source.Span) {
 	c := scan.Over(rest)
 	for c.Sees("--") {
-		c.Until(scan.Space)
+		b.mount(c.Until(scan.Space))
 		c.While(scan.Space + `\`)
 	}
 	if words := execForm(c.Span); words != nil {
-		b.Run(script.Command{Words: words, Statement: rest, Syntax: syntax, Escape: scan.EscapeJSON})
+		b.exec(script.Command{Words: words, Statement: rest, Syntax: syntax, Escape: scan.EscapeJSON})
 		return
 	}
-	line := sh.Line{Text: joined(c.Span), Span: c.Span, Escape: sh.Verbatim, Shell: b.stage.shell}
+	line := sh.Line{Text: joined(c.Span), Span: c.Span, Escape: sh.Verbatim, Shell: b.shell()}
 	switch documents := scan.Cover(b.documents); {
 	case !documents.Valid():
 	case c.Sees("<<") && !strings.ContainsAny(c.Text(), scan.Space):
@@ -75,10 +76,7 @@ func (b *builder) run(rest source.Span) {
 	default:
 		line.Text, line.Span = env.Concat(line.Text, env.Text("\n"), withoutReturns(documents)), c.Union(documents)
 	}
-	if line.Shell != "" && !slices.Contains(sh.Format.Interpreters, path.Base(line.Shell)) {
-		return
-	}
-	if export := sh.Evaluate(b.Evaluator, line); export != nil && !b.repeatsImage(export) {
+	if export := b.evaluate(line, b.keyword); export != nil && !b.repeatsImage(export) {
 		b.reportLostExport(export, rest)
 	}
 	b.reportLoneActivation(c.Span)
@@ -105,4 +103,40 @@ func (b *builder) reportLoneActivation(code source.Span) {
 	if len(words) > 1 && path.Base(words[1]) == "activate" && slices.Contains([]string{".", "source", "conda"}, words[0]) && !strings.ContainsAny(code.Text(), ";&|") {
 		b.Mistake(script.Mistake{Rule: "export-in-own-shell", Span: code, Message: "what activate sets is lost when this RUN instruction ends: put the environment's bin on PATH with ENV"})
 	}
+}
+
+// mount notes that an option of a RUN instruction may put files at a path.
+func (b *builder) mount(option source.Span) {
+	fields := strings.Split(strings.TrimPrefix(option.Text(), "--mount="), ",")
+	if slices.Contains(fields, "type=cache") || slices.Contains(fields, "type=secret") || slices.Contains(fields, "type=ssh") {
+		return
+	}
+	if strings.HasPrefix(option.Text(), "--mount=") {
+		b.Raise(script.Built)
+	}
+}
+
+// shell returns what runs an instruction that is no JSON list, or "" for any sh.
+func (b *builder) shell() string {
+	if m := b.machine(); b.stage.shell == "" && !m.IsChanged("/bin/sh") && !m.IsChanged("/usr/bin/sh") {
+		return m.Shell()
+	}
+	return b.stage.shell
+}
+
+// evaluate hands a line to the image's shell. The span is the keyword that asks for that.
+func (b *builder) evaluate(line sh.Line, keyword source.Span) *sh.Export {
+	shell, m := cmp.Or(b.stage.shell, "/bin/sh"), b.machine()
+	isThere := func(name string) bool { return m.IsChanged(name) || m.View().Stat(name).Exists() }
+	switch name := path.Base(shell); {
+	case m.Lacks(name) && !isThere(shell) && !isThere("/bin/"+name) && !isThere("/usr/bin/"+name):
+		b.Mistake(script.Mistake{
+			Rule: "missing-program", Span: keyword,
+			Message: "this will not start: it is run by " + shell + ", which " + m.Title + " does not have; a JSON list needs no shell",
+		})
+	case line.Shell == "" || slices.Contains(sh.Format.Interpreters, path.Base(line.Shell)):
+		return sh.Evaluate(b.Evaluator, line)
+	}
+	b.Raise(script.Built)
+	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
+	"ldlens/internal/script/docker"
 	"ldlens/internal/script/flat"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
@@ -20,7 +21,7 @@ var Format = &script.Format{
 	Name: "dotenv", Patterns: []string{".env", ".env.*", "*.env"}, Comment: "#",
 	Run: func(e *script.Evaluator, file *source.File) {
 		e.Trace.Lasting, e.Dir = true, ""
-		if isForContainer(e.View, file) {
+		if docker.IsEnvFile(e.View, file.Path) {
 			e.Raise(script.OtherMachine)
 		}
 		Dotenv.Read(e, file)

@@ -25,6 +25,7 @@ import (
 	"ldlens/internal/script/sh"
 	"ldlens/internal/script/systemd"
 	"ldlens/internal/script/vscode"
+	"ldlens/internal/script/workflow"
 )
 
 // All are the formats. The first whose pattern matches a name wins.
@@ -33,7 +34,7 @@ var All = []*script.Format{
 	modulefile.Tcl, modulefile.Lua,
 	plist.Format, plist.Paths, plist.Conf, systemd.Format, desktop.Format, vscode.Format,
 	makefile.Format, makefile.Automake, cmake.Format, meson.Format, cgo.Module, cgo.File, cargo.BuildScript, cargo.Config,
-	docker.Format, pyfile.Format, pyfile.Notebook,
+	docker.Format, docker.Compose, workflow.Format, pyfile.Format, pyfile.Notebook,
 	dotenv.Login, dotenv.Session, dotenv.Format,
 }
 

@@ -204,8 +204,9 @@ func (s *shell) echo(args []script.Word, at source.Span) env.Truth {
 	}
 	// Shells differ on options and backslashes, which unknown text may hold.
 	line := env.Join(values, " ")
-	if text, known := line.Known(); !known || strings.HasPrefix(text, "-") || strings.Contains(text, `\`) ||
-		slices.ContainsFunc(args, func(w script.Word) bool { return w.Many }) {
+	_, known := line.Known()
+	isPartial := !known || slices.ContainsFunc(args, scan.IsMany)
+	if text := line.String(); isPartial && !s.saving || strings.HasPrefix(text, "-") || strings.Contains(text, `\`) {
 		line = line.Doubted(at)
 	}
 	return s.printLine(line)

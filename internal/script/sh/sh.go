@@ -93,6 +93,8 @@ type shell struct {
 	assigning    string    // the variable whose value is being expanded
 	guarded      bool      // the script provides for the failure of what is running
 	capturing    bool      // standard output goes to a command substitution
+	saving       bool      // or to a watched file, which keeps what is known of it
+	piped        env.Value // what a pipe feeds to the running command
 	inBackquotes bool      // where backslashes are read twice
 	nesting      int       // calls, evals and substitutions
 	passedUnread int       // how many of the unread lines are behind this point

@@ -53,6 +53,8 @@ func (s *shell) statement(statement *syntax.Stmt) env.Truth {
 	status := env.Yes
 	if statement.Background || statement.Coprocess || statement.Disown {
 		s.subshell("a background job", statement, func() env.Truth { return s.command(statement.Cmd) })
+	} else if file := s.watchedBy(statement); file != "" {
+		status = s.save(statement, file)
 	} else {
 		status = s.command(statement.Cmd)
 	}
@@ -191,13 +193,17 @@ func (s *shell) pipe(c *syntax.BinaryCmd) env.Truth {
 	if name, _ := commandOf(c.Y); name == "tee" {
 		s.checkWritten(c.X, c.Y)
 	}
+	saving := s.saving
+	s.saving = s.watchedBy(c.Y) != ""
 	input := s.capture("a pipeline", s.span(c), func() env.Truth { return s.statement(c.X) })
+	s.saving = saving
 	last := func() env.Truth {
 		if call, ok := c.Y.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 && plain(call.Args[0]) == "tr" {
 			s.input = input
 		}
+		s.piped = input
 		s.statement(c.Y)
-		s.input = nil
+		s.input, s.piped = nil, nil
 		return env.Maybe
 	}
 	if s.dialect == zsh || s.dialect == "ksh" {

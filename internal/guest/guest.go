@@ -1,0 +1,285 @@
+// Package guest follows a machine that a file describes, such as a stage of an image or
+// a CI runner, as files are copied to it and commands run on it.
+//
+// Invariant: its view holds only what is known to be there, and nothing of the machine
+// that is being read but what was copied. Whether something absent may be there
+// after all is asked of MayHave, Lacks and MayHaveLibrary.
+package guest
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/machine"
+	"ldlens/internal/script"
+	"ldlens/internal/source"
+)
+
+// maxPaths bounds each list of paths that a machine keeps. Past it, nothing is known to be absent or unchanged.
+const maxPaths = 256
+
+// A Machine is a base, and what has been done on it so far. It is immutable, and a script.Site.
+type Machine struct {
+	*Base
+	// Named is the text that names the base.
+	Named source.Span
+	// IsArchKnown means that the file names its processor.
+	IsArchKnown bool
+
+	home, view *machine.View
+	overlay    *machine.Overlay
+	copies     []Copy
+	products   []Product
+	// changed are the paths that hold something unknown, and executable those that chmod was given.
+	changed, executable []string
+	packages            []string
+	// disturbances counts the programs that may have written anywhere.
+	disturbances int
+}
+
+// A Copy is a file or folder that was laid on a machine.
+type Copy struct {
+	At       string
+	Span     source.Span // what asked for it
+	IsFolder bool
+	// disturbances is the machine's count at the time.
+	disturbances int
+}
+
+// New returns a base on which nothing has been done. Its system and processor count where the base does not tell.
+func New(view *machine.View, base *Base, named source.Span, os machine.OS, arch machine.Arch) *Machine {
+	m := &Machine{Base: base, Named: named, home: view.Home(), IsArchKnown: arch != ""}
+	key := systemKey{without: base.without, os: os, arch: arch}
+	if system := base.Newest(); system != nil {
+		key.name = system.Name
+		if len(system.Arches) == 1 {
+			key.arch, m.IsArchKnown = system.Arches[0], true
+		}
+	}
+	if key.arch == "" {
+		key.arch = m.home.Arch
+	}
+	m.overlay = systems.Get(m.home, key)
+	m.view = m.home.On(m.overlay)
+	return m
+}
+
+// Of returns the machine that some effects are on, or nil.
+func Of(effects script.Effects) *Machine {
+	m, _ := effects.Site.(*Machine)
+	return m
+}
+
+// View implements script.Site.
+func (m *Machine) View() *machine.View { return m.view }
+
+func (m *Machine) clone() *Machine {
+	changed := *m
+	return &changed
+}
+
+func (m *Machine) lay(layer machine.Layer) *Machine {
+	if len(m.overlay.Layers) == maxPaths {
+		return m.forgetAll()
+	}
+	m = m.clone()
+	m.overlay = stacks.Get(m.home, stackKey{m.overlay, layer})
+	m.view = m.home.On(m.overlay)
+	return m
+}
+
+func (m *Machine) forgetAll() *Machine {
+	m = New(m.home, &Base{Title: m.Title}, m.Named, m.view.OS, "")
+	m.disturbances++
+	return m
+}
+
+// Lay returns the machine with a file or folder of the home machine, or of another guest, copied to it.
+func (m *Machine) Lay(layer machine.Layer, isFolder bool, by source.Span) *Machine {
+	layer.At = m.Resolve(layer.At)
+	m = m.lay(layer)
+	m.copies = with(m.copies, Copy{layer.At, by, isFolder, m.disturbances})
+	return m
+}
+
+// Resolve returns a path with the links among its folders followed.
+func (m *Machine) Resolve(name string) string {
+	name = path.Clean(name)
+	if len(m.copies) == 0 || name == "/" {
+		return name
+	}
+	if folder := m.view.Stat(path.Dir(name)); folder.IsFolder() {
+		return path.Join(folder.Path, path.Base(name))
+	}
+	return name
+}
+
+// CopyFrom returns the machine with a path of another copied to it. IntoFolder means that the destination is spelt as a folder.
+func (m *Machine) CopyFrom(other *Machine, from, to string, intoFolder bool, by source.Span) *Machine {
+	info := other.view.Stat(from)
+	product, isProduct := other.ProductAt(from)
+	if (info.IsFile() || isProduct) && (intoFolder || m.view.Stat(to).IsFolder()) {
+		to = path.Join(to, path.Base(from))
+	}
+	if isProduct {
+		return m.Unknown(to).adding(product.movedTo(to))
+	}
+	if _, isCopy := other.CopyOf(from); info.Exists() && (isCopy || other.holdsCopy(from)) && other.disturbances == 0 {
+		m = m.Lay(machine.Layer{At: to, From: info.Path, Of: other.overlay}, info.IsFolder(), by)
+		if other.MadeExecutable(from) || slices.ContainsFunc(other.executable, overlaps(from)) {
+			m = m.Chmod(to)
+		}
+		if !other.IsChanged(from) && isCopy {
+			return m
+		}
+	}
+	m = m.Unknown(to)
+	for _, made := range other.products {
+		if machine.Within(made.Path, from) {
+			made.Path = path.Join(to, strings.TrimPrefix(made.Path, from))
+			m = m.adding(made)
+		}
+	}
+	return m
+}
+
+func (m *Machine) holdsCopy(folder string) bool {
+	return slices.ContainsFunc(m.copies, func(c Copy) bool { return machine.Within(c.At, folder) })
+}
+
+func overlaps(name string) func(string) bool {
+	return func(other string) bool { return machine.Within(name, other) || machine.Within(other, name) }
+}
+
+// Unknown returns the machine with something that is not known added at a path. A folder there keeps what it holds.
+func (m *Machine) Unknown(name string) *Machine {
+	name = path.Clean(name)
+	if len(m.copies) > 0 && m.view.Stat(name).IsFile() {
+		m = m.lay(fileLayer(m.home, m.view.RealPath(name), ""))
+	}
+	m = m.clone()
+	m.products = slices.DeleteFunc(slices.Clone(m.products), func(p Product) bool { return p.Path == name && !p.IsFolder })
+	if len(m.changed) == maxPaths {
+		m.changed = []string{"/"}
+	} else if !slices.Contains(m.changed, name) {
+		m.changed = with(m.changed, name)
+	}
+	return m
+}
+
+// Hide returns the machine with all that is at a path replaced by something unknown, as by a mount.
+func (m *Machine) Hide(name string) *Machine {
+	name = path.Clean(name)
+	if len(m.copies) > 0 && name != "/" && m.view.Stat(name).Exists() {
+		m = m.lay(fileLayer(m.home, m.view.RealPath(name), ""))
+	}
+	return m.Unknown(name)
+}
+
+// Chmod returns the machine on which the files at and below a path may be executable.
+func (m *Machine) Chmod(name string) *Machine {
+	m = m.clone()
+	if m.executable = with(m.executable, m.view.RealPath(path.Clean(name))); len(m.executable) > maxPaths {
+		m.executable = []string{"/"}
+	}
+	return m
+}
+
+// Wrote implements script.Site.
+func (m *Machine) Wrote(name string) script.Site {
+	if machine.Within(name, "/dev") {
+		return m
+	}
+	return m.Unknown(name)
+}
+
+// Disturbed implements script.Site.
+func (m *Machine) Disturbed() script.Site { return m.Disturb() }
+
+// Disturb returns the machine after something ran that may have written anywhere.
+func (m *Machine) Disturb() *Machine {
+	m = m.clone()
+	m.disturbances++
+	return m
+}
+
+// Disturbances counts the programs that may have written anywhere.
+func (m *Machine) Disturbances() int { return m.disturbances }
+
+// MadeExecutable implements script.Site.
+func (m *Machine) MadeExecutable(name string) bool {
+	return slices.ContainsFunc(m.executable, func(given string) bool { return machine.Within(name, given) })
+}
+
+// Copies returns what has been laid on the machine, in order.
+func (m *Machine) Copies() []Copy { return m.copies }
+
+// CopyOf returns the copy that brought a path.
+func (m *Machine) CopyOf(name string) (Copy, bool) {
+	if _, isLaid := m.view.Origin(m.view.RealPath(name)); isLaid {
+		for _, c := range slices.Backward(m.copies) {
+			if machine.Within(m.view.RealPath(name), c.At) {
+				return c, true
+			}
+		}
+	}
+	return Copy{}, false
+}
+
+// IsUndisturbedSince reports whether nothing that may write anywhere has run since a copy.
+func (m *Machine) IsUndisturbedSince(c Copy) bool { return m.disturbances == c.disturbances }
+
+// IsChanged reports whether something unknown was written at a path, in it, or over a folder above it.
+func (m *Machine) IsChanged(name string) bool { return slices.ContainsFunc(m.changed, overlaps(name)) }
+
+// systemFolders hold what a base or its packages bring.
+var systemFolders = strings.Fields("/bin /sbin /lib /lib64 /usr /etc /var /run /proc /dev /sys /busybox")
+
+// MayHave reports whether a path that the view lacks may be there all the same.
+func (m *Machine) MayHave(name string) bool {
+	isSystems := slices.ContainsFunc(systemFolders, func(folder string) bool { return machine.Within(name, folder) })
+	isOwn := m.known && m.preset != "*" && (m.bare || !isSystems && !m.hasUnknownPackages())
+	return !isOwn || m.disturbances > 0 || m.IsChanged(name)
+}
+
+// HasOnlyCopies reports whether nothing has been added to a known base but by copying files.
+func (m *Machine) HasOnlyCopies() bool {
+	return m.known && m.disturbances == 0 && !m.hasUnknownPackages()
+}
+
+// IsSameStart reports whether some effects are on a machine that the same text names.
+func (m *Machine) IsSameStart(effects script.Effects) bool {
+	return Of(effects) != nil && Of(effects).Named == m.Named
+}
+
+// Lacks reports whether neither the base nor a package has brought a program of some name.
+func (m *Machine) Lacks(program string) bool {
+	return (m.bare || slices.Contains(strings.Fields(m.lacks), program)) && m.disturbances == 0 && !m.PackagesMayBring(program)
+}
+
+// libraryFolders are searched by a loader, or by ldconfig.
+var libraryFolders = strings.Fields("/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/local/lib64 /usr/glibc-compat")
+
+// IsLibcChanged reports whether something unknown has been put where the system's libraries are.
+func (m *Machine) IsLibcChanged() bool {
+	return slices.ContainsFunc(libraryFolders, m.IsChanged) || m.isMusl() && (m.disturbances > 0 || m.PackagesMayBring("glibc"))
+}
+
+// IsLinkerConfigured reports whether the loader may have been told of folders that are not known.
+func (m *Machine) IsLinkerConfigured() bool {
+	return slices.ContainsFunc(m.changed, func(name string) bool {
+		return strings.HasPrefix(name, "/etc/ld.so.") || strings.HasPrefix(name, "/etc/ld-musl-") || machine.Within("/etc", name)
+	})
+}
+
+// MayHaveLibrary reports whether the base or a package may bring a library that the view lacks.
+func (m *Machine) MayHaveLibrary(name string) bool {
+	switch {
+	case m.disturbances > 0 || m.hasUnknownPackages() || m.IsLibcChanged():
+		return true
+	case m.LeavesOut(name):
+		return false
+	}
+	return !m.minimal || m.bare && slices.Contains([]string{"libgomp", "libssl", "libcrypto"}, strings.Split(name, ".")[0]) && (m.without == "" || name != "libgomp.so.1")
+}

@@ -1,0 +1,139 @@
+package docker
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/layout"
+	"ldlens/internal/machine"
+	"ldlens/internal/script/yamltext"
+	"ldlens/internal/source"
+)
+
+// maxClimb is how many folders, from a file's own upwards, may hold a Compose file or a workflow that names it.
+const maxClimb = 4
+
+// foldersAbove returns a file's folder, and the next few above it in its repository.
+func foldersAbove(view *machine.View, file string) (folders []string) {
+	for folder := path.Dir(file); len(folders) < maxClimb && folder != "/"; folder = path.Dir(folder) {
+		if folders = append(folders, folder); layout.IsRepository(view, folder) {
+			break
+		}
+	}
+	return folders
+}
+
+// contextOf returns a Dockerfile's context: the one that a Compose file or a workflow gives it, or else its own folder.
+// It returns "" if the file copies things that only a folder further up has.
+func contextOf(view *machine.View, file *source.File) string {
+	var copied []string
+	for _, i := range parse(file) {
+		if i.verb == "COPY" || i.verb == "ADD" {
+			copied = append(copied, sources(i)...)
+		}
+	}
+	if len(copied) == 0 {
+		return ""
+	}
+	folders := foldersAbove(view, file.Path)
+	for _, folder := range folders {
+		if context := contexts.Get(view, folder)[file.Path]; context != "" {
+			return context
+		}
+	}
+	own := path.Dir(file.Path)
+	isFurtherUp := func(name string) bool {
+		has := func(folder string) bool { return view.Stat(path.Join(folder, name)).Exists() }
+		return !has(own) && slices.ContainsFunc(folders, has)
+	}
+	if slices.ContainsFunc(copied, isFurtherUp) {
+		return ""
+	}
+	return own
+}
+
+// contexts maps the Dockerfiles that a folder's Compose files and workflows build to their contexts.
+var contexts = machine.NewMemo(func(view *machine.View, folder string) map[string]string {
+	found := map[string]string{}
+	add := func(context, dockerfile string) {
+		if context = view.RealPath(context); view.Stat(context).IsFolder() {
+			found[view.RealPath(dockerfile)] = context
+		}
+	}
+	for _, job := range entriesOf(view, view.Glob(machine.EscapeGlob(folder)+"/.github/workflows/*.y*ml"), "jobs") {
+		for _, step := range job.Get("steps").Items() {
+			for _, b := range buildsOf(step) {
+				context := path.Join(folder, step.Get("working-directory").Text(), b.context)
+				if add(context, context+"/Dockerfile"); b.file != "" {
+					delete(found, context+"/Dockerfile")
+					add(context, path.Join(folder, step.Get("working-directory").Text(), b.file))
+				}
+			}
+		}
+	}
+	for _, service := range servicesIn(view, folder) {
+		if context, dockerfile := builtFrom(folder, service); context != "" {
+			add(context, dockerfile)
+		}
+	}
+	return found
+})
+
+type stepBuild struct{ context, file string }
+
+// buildsOf returns the images that a workflow's step builds, by Docker's action or by its command.
+func buildsOf(step yamltext.Node) (builds []stepBuild) {
+	if strings.HasPrefix(step.Get("uses").Text(), "docker/build-push-action@") {
+		return []stepBuild{{step.Get("with", "context").Text(), step.Get("with", "file").Text()}}
+	}
+	for line := range strings.Lines(strings.ReplaceAll(step.Get("run").Text(), "\\\n", " ")) {
+		words := strings.Fields(line)
+		if len(words) < 3 || words[0] != "docker" && words[0] != "podman" || !slices.Contains(words[1:3], "build") {
+			continue
+		}
+		if i := max(slices.Index(words, "-f"), slices.Index(words, "--file")); i >= 0 && i+2 < len(words) {
+			builds = append(builds, stepBuild{words[len(words)-1], words[i+1]})
+		}
+	}
+	return builds
+}
+
+// entriesOf returns the values in one mapping at the top of some YAML files.
+func entriesOf(view *machine.View, names []string, key string) (entries []yamltext.Node) {
+	for _, name := range names {
+		if file, err := view.Text(name); err == nil {
+			top, _ := yamltext.Parse(file) // the file's own check reports that
+			for _, pair := range top.Get(key).Pairs() {
+				entries = append(entries, pair.Value)
+			}
+		}
+	}
+	return entries
+}
+
+func servicesIn(view *machine.View, folder string) []yamltext.Node {
+	return entriesOf(view, view.Glob(machine.EscapeGlob(folder)+"/*compose*.y*ml"), "services")
+}
+
+// builtFrom returns the context and the Dockerfile of a service in a folder's Compose file, or "" if it builds none.
+func builtFrom(folder string, service yamltext.Node) (context, dockerfile string) {
+	build := service.Get("build")
+	if !build.Exists() || build.Get("dockerfile_inline").Exists() {
+		return "", ""
+	}
+	context = path.Clean(machine.Join(folder, withDefaults(cmp.Or(build.Text(), build.Get("context").Text(), "."))))
+	return context, path.Clean(machine.Join(context, withDefaults(cmp.Or(build.Get("dockerfile").Text(), "Dockerfile"))))
+}
+
+// IsEnvFile reports whether a Compose service takes its environment from a file, whose paths are then the image's.
+func IsEnvFile(view *machine.View, file string) bool {
+	return slices.ContainsFunc(foldersAbove(view, file), func(folder string) bool {
+		return slices.ContainsFunc(servicesIn(view, folder), func(service yamltext.Node) bool {
+			return slices.ContainsFunc(service.Get("env_file").Items(), func(item yamltext.Node) bool {
+				return view.RealPath(machine.Join(folder, withDefaults(item.Get("path").Or(item).Text()))) == file
+			})
+		})
+	})
+}

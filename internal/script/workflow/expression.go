@@ -1,0 +1,204 @@
+package workflow
+
+import (
+	"strings"
+
+	"ldlens/internal/env"
+	"ldlens/internal/script"
+	"ldlens/internal/script/scan"
+	"ldlens/internal/script/yamltext"
+	"ldlens/internal/source"
+)
+
+// expanded returns a scalar with a value in place of each ${{ }}.
+func (j *job) expanded(node yamltext.Node) script.Word {
+	word := node.Word()
+	text, known := word.Value.Known()
+	if !known || !strings.Contains(text, "${{") {
+		return word
+	}
+	var value env.Value
+	rest := word.Value
+	for range maxExpressions {
+		before, after, opens := strings.Cut(text, "${{")
+		code, later, closes := strings.Cut(after, "}}")
+		if !opens || !closes {
+			return script.Word{Value: append(value, rest...), Span: word.Span}
+		}
+		end := len(text) - len(later)
+		at := rest.Slice(len(before), end).Span()
+		value = env.Concat(value, rest.Slice(0, len(before)), j.evaluate(code, at).Expanded("", at))
+		rest, text = rest.Slice(end, len(text)), later
+	}
+	return script.Word{Value: env.Concat(value, env.Opaque(word.Span)), Span: word.Span}
+}
+
+// maxExpressions bounds those of one scalar. What follows them is unknown.
+const maxExpressions = 500
+
+// holds says whether a step's condition is met.
+func (j *job) holds(condition yamltext.Node) env.Truth {
+	if !condition.Exists() {
+		return env.Yes
+	}
+	code := strings.TrimSpace(condition.Text())
+	return truthOf(j.evaluate(strings.TrimSuffix(strings.TrimPrefix(code, "${{"), "}}"), source.Span{}))
+}
+
+// An expression is the state of reading one. Truths are the texts "true" and "false".
+type expression struct {
+	*job
+	rest  string
+	at    source.Span
+	depth int
+}
+
+// evaluate returns the value of an expression that is written at a span.
+func (j *job) evaluate(code string, at source.Span) env.Value {
+	x := &expression{job: j, rest: code, at: at}
+	if value := x.either(); strings.TrimSpace(x.rest) == "" {
+		return value
+	}
+	return env.Opaque(at)
+}
+
+func truthOf(value env.Value) env.Truth {
+	if text, known := value.Known(); known {
+		return env.Is(text != "" && text != "false" && text != "0")
+	}
+	return env.Maybe
+}
+
+func (x *expression) truth(truth env.Truth) env.Value {
+	switch truth {
+	case env.Yes:
+		return env.Text("true")
+	case env.No:
+		return env.Text("false")
+	}
+	return env.Opaque(x.at)
+}
+
+func (x *expression) accept(token string) (found bool) {
+	x.rest, found = strings.CutPrefix(strings.TrimSpace(x.rest), token)
+	return found
+}
+
+func (x *expression) either() env.Value {
+	value := x.both()
+	for x.accept("||") {
+		switch right := x.both(); truthOf(value) {
+		case env.No:
+			value = right
+		case env.Maybe:
+			value = env.Opaque(x.at)
+		}
+	}
+	return value
+}
+
+func (x *expression) both() env.Value {
+	value := x.comparison()
+	for x.accept("&&") {
+		right := x.comparison()
+		if truthOf(value) == env.Yes || truthOf(value) == env.Maybe && scan.Is(right, "false") {
+			value = right
+		}
+	}
+	return value
+}
+
+func (x *expression) comparison() env.Value {
+	left := x.operand()
+	switch {
+	case x.accept("=="):
+		return x.truth(compare(left, x.operand(), func(a, b string) bool { return a == b }))
+	case x.accept("!="):
+		return x.truth(compare(left, x.operand(), func(a, b string) bool { return a != b }))
+	}
+	return left
+}
+
+// compare applies a test to two texts. Like GitHub, it ignores their case.
+func compare(a, b env.Value, test func(a, b string) bool) env.Truth {
+	left, isLeftKnown := a.Known()
+	right, isRightKnown := b.Known()
+	if !isLeftKnown || !isRightKnown {
+		return env.Maybe
+	}
+	return env.Is(test(strings.ToLower(left), strings.ToLower(right)))
+}
+
+func (x *expression) operand() env.Value {
+	x.depth++
+	defer func() { x.depth-- }()
+	switch {
+	case x.depth > scan.MaxDepth:
+		return env.Opaque(x.at)
+	case x.accept("!"):
+		return x.truth(truthOf(x.operand()).Not())
+	case x.accept("("):
+		defer x.accept(")")
+		return x.either()
+	case x.accept("'"):
+		var text string
+		text, x.rest, _ = strings.Cut(x.rest, "'")
+		return env.Text(text)
+	}
+	end := strings.IndexAny(x.rest+" ", " \t\r\n()[]=!&|,<>")
+	name := x.rest[:end]
+	x.rest = x.rest[end:]
+	if x.accept("(") {
+		return x.call(strings.ToLower(name))
+	}
+	return x.lookup(name)
+}
+
+func (x *expression) call(function string) env.Value {
+	arguments := []env.Value{x.either()}
+	for x.accept(",") {
+		arguments = append(arguments, x.either())
+	}
+	x.accept(")")
+	tests := map[string]func(a, b string) bool{"startswith": strings.HasPrefix, "endswith": strings.HasSuffix, "contains": strings.Contains}
+	switch {
+	case function == "always" || function == "success":
+		return x.truth(env.Yes)
+	case tests[function] != nil && len(arguments) == 2:
+		return x.truth(compare(arguments[0], arguments[1], tests[function]))
+	}
+	return env.Opaque(x.at)
+}
+
+func (x *expression) lookup(name string) env.Value {
+	context, key, _ := strings.Cut(name, ".")
+	switch {
+	case name == "true" || name == "false":
+		return env.Text(name)
+	case name == "github.workspace" && x.outerWorkspace != "":
+		return env.Text(x.outerWorkspace)
+	case name == "runner.os" && x.system != "":
+		return env.Text(x.system)
+	case context == "env":
+		return x.variable(key)
+	case context == "matrix":
+		keys := strings.Split(key, ".")
+		if value := x.matrix[keys[0]].Get(keys[1:]...); value.IsScalar() && !strings.Contains(value.Text(), "${{") {
+			return env.Text(value.Text())
+		}
+	}
+	return env.Opaque(x.at)
+}
+
+func (x *expression) variable(name string) env.Value {
+	if variable, isDeclared := x.declared.Lookup(name); isDeclared {
+		return variable.Value
+	}
+	if (name == "PATH" || name == "HOME") && !x.declared.Open() && x.at.Valid() {
+		x.Mistake(script.Mistake{
+			Rule: "undefined-variable", Weight: script.Likely, Span: x.at,
+			Message: "env." + name + " is empty: the env context holds only what the workflow has set, and not the runner's variables",
+		})
+	}
+	return env.Opaque(x.at)
+}

@@ -1,0 +1,213 @@
+// Package workflow is the front end for GitHub's workflows. Each job runs on its
+// runner or in its container, as package guest follows it, with a new shell for each step.
+package workflow
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"ldlens/internal/env"
+	"ldlens/internal/guest"
+	"ldlens/internal/machine"
+	"ldlens/internal/script"
+	"ldlens/internal/script/yamltext"
+	"ldlens/internal/source"
+)
+
+// Format is a file in .github/workflows.
+var Format = &script.Format{Name: "workflow", Patterns: []string{".github/workflows/*.yml", ".github/workflows/*.yaml"}, Comment: "#", Run: run}
+
+// maxSystems bounds the runners and containers of one matrix on which a job is followed.
+const maxSystems = 4
+
+// A job is one run of a job's steps.
+type job struct {
+	*script.Evaluator
+	top, node yamltext.Node
+	matrix    row
+	// repository is the folder that holds .github.
+	repository string
+
+	system       string // as runner.os gives it, or "" if it is not known
+	isSelfHosted bool
+	inContainer  bool
+	// workspace is where the steps start. The runner itself sees it as outerWorkspace.
+	workspace, outerWorkspace string
+
+	declared env.Env   // the env context
+	added    env.Value // what GITHUB_PATH puts before PATH, with its separator
+}
+
+func run(e *script.Evaluator, file *source.File) {
+	e.Raise(script.OtherMachine)
+	top := yamltext.Read(e, file)
+	for _, pair := range top.Get("jobs").Pairs() {
+		j := job{Evaluator: e, top: top, node: pair.Value, repository: path.Dir(path.Dir(path.Dir(file.Path)))}
+		for _, matrix := range j.variants() {
+			variant := j
+			variant.matrix = matrix
+			variant.run()
+		}
+	}
+}
+
+func (j *job) run() {
+	steps := j.node.Get("steps")
+	if !steps.IsList() || !j.arrive() {
+		return
+	}
+	for _, settings := range []yamltext.Node{j.top.Get("env"), j.node.Get("container", "env"), j.node.Get("env")} {
+		j.setAll(settings)
+	}
+	for _, step := range steps.Items() {
+		j.step(step)
+	}
+}
+
+// labels returns the labels of the job's runner.
+func (j *job) labels() (labels []string) {
+	runner := j.node.Get("runs-on")
+	for _, label := range runner.Get("labels").Or(runner).Items() {
+		labels = append(labels, strings.ToLower(j.expanded(label).Value.String()))
+	}
+	return labels
+}
+
+func (j *job) image() script.Word {
+	container := j.node.Get("container")
+	return j.expanded(container.Get("image").Or(container))
+}
+
+// systemOf returns the system that some labels show by their whole words, or "".
+func systemOf(labels []string) string {
+	all := strings.Join(labels, " ")
+	for _, word := range strings.FieldsFunc(all, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		switch word {
+		case "windows", "win":
+			return "Windows"
+		case "macos", "mac", "osx", "darwin":
+			return "macOS"
+		case "ubuntu", "linux", "debian":
+			return "Linux"
+		}
+	}
+	return ""
+}
+
+// arrive moves to the job's machine, and reports whether it is one that can be followed.
+func (j *job) arrive() bool {
+	labels, image := j.labels(), j.image()
+	j.system, j.isSelfHosted = systemOf(labels), slices.Contains(labels, "self-hosted")
+	if j.system == "Windows" || len(labels) == 0 {
+		return false
+	}
+	name := path.Base(j.repository)
+	j.outerWorkspace = "/home/runner/work/" + name + "/" + name
+	os, home := machine.Linux, "/home/runner"
+	if j.system == "macOS" {
+		os, home, j.outerWorkspace = machine.MacOS, "/Users/runner", "/Users/runner/work/"+name+"/"+name
+	}
+	base, named := guest.OfRunner(labels[0]), j.node.Get("runs-on").Items()[0].Word().Span
+	if j.isSelfHosted {
+		base = guest.OfRunner("a self-hosted runner")
+	}
+	var arch machine.Arch
+	if system := base.Newest(); system != nil {
+		arch = system.Arches[0]
+	}
+	j.workspace = j.outerWorkspace
+	if j.inContainer = image.Value.Empty() != env.Yes; j.inContainer {
+		base, named, home, j.workspace = guest.OfImage(image.Value.String()), image.Span, "/github/home", "/__w/"+name+"/"+name
+	}
+	m := guest.New(j.View, base, named, os, arch).Unknown(home)
+	if j.node.Get("container", "volumes").Exists() || j.node.Get("container", "options").Exists() {
+		m = m.Disturb()
+	}
+	j.MoveTo(m)
+	j.State = script.State{Env: base.Environment(named), Dir: j.workspace}
+	if !j.inContainer {
+		j.Env = j.Env.Doubted(named).Without("LD_LIBRARY_PATH").Without("DYLD_LIBRARY_PATH").Without("LD_PRELOAD")
+		j.provide("PATH", env.Concat(env.Text(j.View.System().ServicePath), env.Value{{Kind: env.Gap}}))
+	}
+	if j.isSelfHosted && !j.inContainer {
+		j.Forget("LD_LIBRARY_PATH", named)
+	}
+	for name, value := range map[string]string{"HOME": home, "GITHUB_WORKSPACE": j.workspace, "GITHUB_ENV": envFile, "GITHUB_PATH": pathFile, "CI": "true"} {
+		j.provide(name, env.Text(value))
+	}
+	if j.system != "" {
+		j.provide("RUNNER_OS", env.Text(j.system))
+	}
+	return true
+}
+
+// provide gives the steps a variable that is written nowhere.
+func (j *job) provide(name string, value env.Value) {
+	j.Env = j.Env.With(name, env.Variable{Value: value, Set: env.Yes, Exported: env.Yes})
+}
+
+func (j *job) machine() *guest.Machine { return j.Site().(*guest.Machine) }
+
+// setAll carries out an env mapping. No value in it sees another.
+func (j *job) setAll(settings yamltext.Node) {
+	if settings.IsScalar() {
+		j.mayHaveSetAnything(settings.Word().Span)
+	}
+	var all []*env.Assignment
+	for _, pair := range settings.Pairs() {
+		if name := pair.Key.Word().Span; env.IsName(pair.Key.Text()) && j.Spend(name) {
+			value := j.expanded(pair.Value)
+			if !pair.Value.Exists() {
+				value.Span = name.After()
+			}
+			all = append(all, &env.Assignment{
+				Name: pair.Key.Text(), Span: name.Union(value.Span), NameSpan: name, ValueSpan: value.Span, Value: value.Value, Syntax: j.syntaxOf(pair.Value),
+			})
+		}
+	}
+	for _, a := range all {
+		j.set(a)
+	}
+}
+
+func (j *job) syntaxOf(value yamltext.Node) *env.Syntax {
+	syntax := value.Syntax("GitHub")
+	syntax.Expand = func(_ *env.Assignment, at source.Span, name string) []source.Edit {
+		if name == "GITHUB_WORKSPACE" && !j.inContainer {
+			return value.Replace(at, "${{ github.workspace }}")
+		}
+		return nil
+	}
+	return syntax
+}
+
+// set gives the steps a variable of the workflow's own.
+func (j *job) set(a *env.Assignment) {
+	j.Assign(script.Setting{Assignment: a, Export: true})
+	variable := j.Env.Get(a.Name)
+	j.declared = j.declared.With(a.Name, variable)
+	if a.Name == "PATH" {
+		variable.Value = env.Concat(j.added, variable.Value)
+		j.Env = j.Env.With(a.Name, variable)
+	}
+}
+
+// mayHaveSetAnything notes that code which cannot be read may have written to GITHUB_ENV and GITHUB_PATH.
+// Such code is taken to add to search paths, and to leave the workflow's own variables alone.
+func (j *job) mayHaveSetAnything(at source.Span) {
+	more := env.Value{{Kind: env.Gap}}
+	j.declared = j.declared.Opened()
+	j.Env = j.Env.Opened()
+	for _, name := range []string{"PATH", j.View.System().LibraryPath} {
+		variable := j.Env.Get(name)
+		switch last := len(variable.Value) - 1; {
+		case last < 0:
+			j.Forget(name, at)
+		case variable.Value[last].Kind == env.Known:
+			variable.Value = env.Concat(variable.Value, more)
+			j.Env = j.Env.With(name, variable)
+		}
+	}
+}
