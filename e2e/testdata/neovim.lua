@@ -57,7 +57,7 @@ vim.cmd.edit('solver/bin/report')
 await_text('Will fail')
 await_text('libtable.dylib  not found')
 await_text('install_name_tool')
-go_to('tried ')
+go_to('tried 1 place')
 assert(vim.fn.foldclosed('.') == vim.fn.line('.'), 'the places that were tried are not folded')
 assert(not pcall(vim.cmd, 'write!') and not pcall(vim.cmd, 'write! %'), 'the report can be written')
 assert(vim.fn.readblob('solver/bin/report') == bytes, 'the binary was changed')
@@ -188,6 +188,22 @@ vim.fn.jobstop(terminal)
 vim.fn.writefile({ 'import ctypes', 'ctypes.CDLL("./nwe/libgeo.so.2")' }, 'use.py')
 edit('use.py')
 await_problem('libgeo.so.2')
+assert(#vim.lsp.get_clients() == 1, 'the inner project started a second server')
+
+-- So is every other kind of file that the server reads, and nothing else of the same types.
+for name, is_sent in pairs({
+  ['a.ipynb'] = true, ['Dockerfile'] = true, ['Containerfile'] = true, ['Dockerfile-gpu'] = true, ['Dockerfile_gpu'] = true,
+  ['compose.yaml'] = true, ['docker-compose.dev.yml'] = true, ['.github/workflows/ci.yml'] = true, ['meson.build'] = true,
+  ['Makefile.am'] = true, ['CMakeLists.txt'] = true, ['go.mod'] = true, ['cgo.go'] = true, ['build.rs'] = true,
+  ['.cargo/config.toml'] = true, ['.cargo/config'] = true, ['.env'] = true, ['.envrc'] = true,
+  ['main.rs'] = false, ['Cargo.toml'] = false, ['mkdocs.yml'] = false,
+}) do
+  vim.fn.mkdir(vim.fs.dirname(name), 'p')
+  vim.fn.writefile({ name == 'cgo.go' and 'import "C"' or '' }, name)
+  vim.cmd.edit(name)
+  vim.wait(is_sent and 60000 or 100, function() return #vim.lsp.get_clients({ bufnr = 0 }) == 1 end, 10)
+  assert((#vim.lsp.get_clients({ bufnr = 0 }) == 1) == is_sent, ('%s has the type %q'):format(name, vim.bo.filetype))
+end
 
 vim.cmd.help('ldlens-setup')
 assert(holds('vim.lsp.enable'))

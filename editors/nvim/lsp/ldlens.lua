@@ -35,7 +35,12 @@ return {
     { 'sh', 'bash', 'zsh', 'csh', 'tcsh', 'fish', 'env', 'make', 'cmake', 'dockerfile', 'systemd', 'desktop' },
     vim.list_extend({ 'python', 'meson', 'automake', 'go', 'gomod', 'yaml.docker-compose' }, vim.tbl_keys(only))
   ),
-  root_markers = { 'ldlens.toml', '.git' },
+  -- A server checks all that lies below its folder, so a second one further in would repeat its findings.
+  root_markers = { '.git', 'ldlens.toml' },
+  reuse_client = function(client, config)
+    local is_inside = client.root_dir and config.root_dir and vim.fs.relpath(client.root_dir, config.root_dir) ~= nil
+    return client.name == config.name and not client:is_stopped() and (is_inside or client.root_dir == config.root_dir)
+  end,
   root_dir = function(buffer, attach)
     if is_wanted(buffer) then
       attach() -- with no folder, so that root_markers choose it

@@ -15,7 +15,7 @@ local function client_for(buffer)
     local name = vim.api.nvim_buf_get_name(buffer)
     config.root_dir = vim.fs.root(vim.startswith(name, '/') and name or vim.fn.getcwd(), config.root_markers or {})
   end
-  local id = vim.lsp.start(config --[[@as vim.lsp.ClientConfig]], { bufnr = buffer, attach = false, silent = true })
+  local id = vim.lsp.start(config --[[@as vim.lsp.ClientConfig]], { bufnr = buffer, attach = false, silent = true, reuse_client = config.reuse_client })
   local client = id and vim.lsp.get_client_by_id(id) or nil
   vim.wait(start_timeout_ms, function()
     return not client or client.initialized or client:is_stopped()

@@ -38,7 +38,7 @@ function M.load()
       service = 'systemd',
     },
     filename = { ['make.inc'] = 'make' },
-    pattern = { ['.*%.service%.d/.*%.conf'] = 'systemd' },
+    pattern = { ['.*%.service%.d/.*%.conf'] = 'systemd', ['Dockerfile[-_].*'] = { 'dockerfile', { priority = -1 } } },
   })
 
   local group = vim.api.nvim_create_augroup('ldlens', {})
