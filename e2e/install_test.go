@@ -69,21 +69,21 @@ func project(t *testing.T) string {
 	return folder
 }
 
-// doesItsMainJob finds and mends the example's faults with a program that has no environment to lean on.
+// doesItsMainJob finds and mends the example's faults with a program that has only an empty home folder to lean on.
 func doesItsMainJob(t *testing.T, program string) {
 	t.Helper()
-	folder := project(t)
+	folder, home := project(t), t.TempDir()
 	for _, step := range []struct {
 		args, says string
 		status     int
 	}{
 		{"check", "solver/run.sh:5:26: error: ", 1},
-		{"fix --binaries", "fixed solver/bin/report", 0},
+		{"fix --binaries --ask", "fixed solver/bin/report", 0},
 		{"check", " in 9 files checked", 0},
 		{"tree solver/bin/report", "/lib/libtable.dylib [rpath @loader_path/../lib]", 0},
 	} {
 		command := exec.CommandContext(t.Context(), program, strings.Fields(step.args)...)
-		command.Dir, command.Env = folder, []string{}
+		command.Dir, command.Env, command.Stdin = folder, []string{"HOME=" + home}, strings.NewReader("y\n")
 		output, err := command.CombinedOutput()
 		if command.ProcessState.ExitCode() != step.status || !strings.Contains(string(output), step.says) {
 			t.Fatalf("ldlens %s: %v, want status %d and %q in:\n%s", step.args, err, step.status, step.says, output)
