@@ -71,7 +71,7 @@ const vscodeSettings = `{
 	"window.autoDetectColorScheme": true, "editor.minimap.enabled": false, "editor.hover.above": false, "git.enabled": false,
 	"editor.codeActionsOnSave": {"source.fixAll.ldlens": "explicit"}, "editor.occurrencesHighlight": "off",
 	"terminal.integrated.gpuAcceleration": "off", "terminal.integrated.defaultProfile.linux": "bash", "terminal.integrated.suggest.enabled": false,
-	"terminal.integrated.stickyScroll.enabled": false, "workbench.welcomePage.walkthroughs.openOnInstall": false, "workbench.editor.useModal": "off"
+	"terminal.integrated.stickyScroll.enabled": false, "workbench.welcomePage.walkthroughs.openOnInstall": false
 }`
 
 func TestVSCode(t *testing.T) {

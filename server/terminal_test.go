@@ -27,16 +27,20 @@ func TestTerminalBlamesWhatTheCommandRan(t *testing.T) {
 		{"ls", "./b.sh --fast", "b.sh:3 Move /opt/new before /opt/old"},
 		{"ls", "sh b.sh", "b.sh:3 Move /opt/new before /opt/old"},
 		{"source env.sh", "./plot", "etc/env.sh:1 Move /opt/new before /opt/old"},
+		{"cd ../etc && . ./env.sh", "./plot", "etc/env.sh:1 Move /opt/new before /opt/old"},
 		{"ls", "LD_LIBRARY_PATH=/opt/old:/opt/new ./plot", " "},
 		{setting, "./plot", " "},
 	} {
 		earlier := []object{{"command": row.earlier, "uri": e.uri("/p/etc")}}
-		causes := e.causes(object{"text": "starting\n" + noArea + "\n", "command": row.command, "uri": e.uri("/p"), "earlier": earlier})
-		if len(causes) != 1 {
-			t.Fatalf("%s: %+v", row.command, causes)
+		// VS Code often misses the output of a command that ends at once.
+		for _, output := range []string{"starting\n" + noArea + "\n", ""} {
+			causes := e.causes(object{"text": output, "command": row.command, "uri": e.uri("/p"), "earlier": earlier})
+			if len(causes) != 1 {
+				t.Fatalf("%s with the output %q: %+v", row.command, output, causes)
+			}
+			equal(t, row.command+": "+causes[0].Where+" "+causes[0].Fix.Text, row.command+": "+row.want)
+			contains(t, causes[0].Message, "hides the copy in /opt/new")
 		}
-		equal(t, row.command+": "+causes[0].Where+" "+causes[0].Fix.Text, row.command+": "+row.want)
-		contains(t, causes[0].Message, "hides the copy in /opt/new")
 	}
 }
 
@@ -45,6 +49,9 @@ func TestTerminalIsSilentOnOtherFailures(t *testing.T) {
 	for _, text := range []string{"", "FAIL: TestArea\n", "bash: gti: command not found\n", "ls: cannot access 'x': No such file or directory\n"} {
 		equal(t, e.causes(object{"text": text, "command": "gti status", "uri": e.uri("/p")}), "[]")
 	}
+	equal(t, e.causes(object{"text": "usage: run.sh FILE\n", "command": "sh run.sh", "uri": e.uri("/p")}), "[]")
+	earlier := []object{{"command": "LD_LIBRARY_PATH=/opt/old ./plot", "uri": e.uri("/p")}}
+	equal(t, e.causes(object{"command": "LD_LIBRARY_PATH=/opt/new ./plot", "uri": e.uri("/p"), "earlier": earlier}), "[]")
 	equal(t, e.causes(object{"text": "/usr/bin/ld: cannot find -lgeo\n", "command": "make"})[0].OfBuild, true)
 }
 

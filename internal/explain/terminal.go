@@ -9,6 +9,7 @@ import (
 	"ldlens/internal/check"
 	"ldlens/internal/fix"
 	"ldlens/internal/launch"
+	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/script/typed"
 	"ldlens/internal/source"
@@ -23,16 +24,28 @@ type Command struct{ Line, Folder string }
 // lastingCommands are those that change the variables of the shell in which they are typed.
 var lastingCommands = []string{"export", "unset", "source", ".", "module", "ml", "conda", "mamba", "micromamba", "deactivate"}
 
+// setsVariables reports whether a typed line may leave the shell's variables changed.
+func setsVariables(line string) bool {
+	commands := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(";&\n", r) })
+	return slices.ContainsFunc(commands, func(command string) bool {
+		first, _, _ := strings.Cut(strings.TrimSpace(command), " ")
+		return slices.Contains(lastingCommands, first) || strings.Contains(first, "=")
+	})
+}
+
 // Output is like Log, for the output of the last of some commands. The others succeeded before it, in the same shell.
+// If there is no output, as when a terminal has missed it, the command itself is examined.
 func Output(checker *check.Checker, commands []Command, log *source.File, folders ...string) []Explanation {
 	view := checker.Machine.View()
-	if len(commands) == 0 || !hasMarker(log.Text) {
+	isSilent := strings.TrimSpace(log.Text) == ""
+	if len(commands) == 0 || !isSilent && !hasMarker(log.Text) {
 		return newProject(checker, view, folders).explain(log)
 	}
 	var text strings.Builder
+	lastStart := 0
 	for i, command := range commands {
-		first, _, _ := strings.Cut(strings.TrimSpace(command.Line), " ")
-		if i == len(commands)-1 || slices.Contains(lastingCommands, first) || strings.Contains(first, "=") {
+		if i == len(commands)-1 || setsVariables(command.Line) {
+			lastStart = text.Len()
 			text.WriteString(terminal.Command("cd", command.Folder) + "\n" + command.Line + "\n")
 		}
 	}
@@ -40,7 +53,39 @@ func Output(checker *check.Checker, commands []Command, log *source.File, folder
 	p := newProject(checker, view.AssumeText(file), folders)
 	p.typed = checker.Check(p.view, analysis.Entry{Path: file.Path, Format: typed.Format, Named: true})
 	p.verdicts[file.Path] = p.typed
+	if isSilent {
+		return p.firstFault(log, lastStart)
+	}
 	return p.explain(log)
+}
+
+// firstFault explains the first load that fails in the typed text, from an offset on.
+func (p *project) firstFault(log *source.File, start int) []Explanation {
+	pass, err := p.checker.Evaluate(p.view, p.typed.Entry)
+	if err != nil {
+		return nil
+	}
+	for _, l := range pass.Launches {
+		if l.Process == nil || len(l.Process.Faults) == 0 || l.Within(pass.Trace).Word().Span.Start < start {
+			continue
+		}
+		e := &explainer{project: p, view: p.view, env: p.start, log: log}
+		e.Message = e.blameCommand(failureOf(l, l.Process.Faults[0]))
+		if e.behind != nil {
+			e.Rule, e.Severity, e.Span = e.behind.Rule, e.behind.Severity, log.Span(0, 0)
+			return []Explanation{e.Explanation}
+		}
+	}
+	return nil
+}
+
+// failureOf returns what the loader would have said of a fault.
+func failureOf(l *launch.Launch, fault *loader.Fault) failure {
+	f := failure{program: l.Path, requester: fault.Image.Path, symbol: cmp.Or(fault.Symbols...), version: fault.Version}
+	if fault.Need != nil {
+		f.library = fault.Need.Name
+	}
+	return f
 }
 
 func hasMarker(text string) bool {

@@ -16,7 +16,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const terminals = new Terminals(context, server, views);
 
   const explain = (failure: Failure) => {
-    if (failure.text.trim() === "") {
+    if (failure.text.trim() === "" && failure.command === undefined) {
       notify("select or copy an error's text first");
     } else {
       views.open({ kind: "explain", ...failure });

@@ -85,11 +85,13 @@ export class Terminals implements vscode.TerminalLinkProvider<ErrorLink> {
     this.views.open({ kind: "explain", ...failure });
   }
 
-  /** Returns what is known of how a terminal came to print some text. */
+  /** Returns what is known of how a terminal came to print some text. No text stands for its latest failure. */
   failureWith(text: string, terminal: vscode.Terminal): Failure {
     const { failure } = this.sessionOf(terminal);
-    const isOfFailure = failure !== undefined && text.trim() !== "" && failure.text.includes(text.trim());
-    return isOfFailure ? failure : { text, uri: folderOf(terminal.shellIntegration?.cwd) };
+    if (failure?.text === "") {
+      return { ...failure, text };
+    }
+    return failure?.text.includes(text.trim()) ? failure : { text, uri: folderOf(terminal.shellIntegration?.cwd) };
   }
 
   private sessionOf(terminal: vscode.Terminal): Session {
@@ -114,7 +116,8 @@ export class Terminals implements vscode.TerminalLinkProvider<ErrorLink> {
       }
       return;
     }
-    const failure = { ...typed, earlier: session.earlier, text: plainText(await output) };
+    // VS Code often misses the output of a command that ends at once. The server then examines the command itself.
+    const failure = { ...typed, earlier: session.earlier, text: plainText(await output).trim() };
     const cause = (await this.server.execute("terminal", failure)).causes.find(({ ofBuild }) => !ofBuild);
     if (cause !== undefined) {
       session.failure = failure;

@@ -98,6 +98,7 @@ async function repairOnlyOnceTrusted(w: Workbench): Promise<void> {
   await w.command("Workspaces: Manage Workspace Trust");
   await w.page.locator(".workspace-trust-editor .monaco-button", { hasText: /^Trust\s*(Ctrl.*)?$/ }).click();
   await w.page.locator(".statusbar-item", { hasText: "Restricted Mode" }).waitFor({ state: "detached" });
+  await w.page.locator(".monaco-modal-editor-block .codicon-close").first().click();
   await w.closeAll();
   await w.open("report");
   await view.locator("button.fix").first().click();

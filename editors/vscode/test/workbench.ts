@@ -100,7 +100,10 @@ export class Workbench {
   async followTerminalLink(text: string): Promise<void> {
     const [x, y] = await this.pointIn(text);
     await this.page.mouse.move(x, y, { steps: 3 });
-    await this.page.locator(".monaco-hover a", { hasText: "Explain with ldlens" }).click();
+    await this.page.locator(".monaco-hover", { hasText: "Explain with ldlens" }).waitFor();
+    await this.page.keyboard.down("Control");
+    await this.page.mouse.click(x, y);
+    await this.page.keyboard.up("Control");
   }
 
   async selectTerminalLine(text: string): Promise<void> {
