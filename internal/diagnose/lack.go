@@ -62,11 +62,16 @@ func (k *lack) suspects() []*loader.Need {
 	}
 	needs := slices.Clone(k.fault.Image.Needs)
 	for _, image := range k.process.Images[1:] {
-		if image.LoadedBy.By != k.fault.Image || isListed(image.LoadedBy) {
+		if (image.LoadedBy.By != k.fault.Image || isListed(image.LoadedBy)) && !k.keepsToItself(image) {
 			needs = append(needs, image.LoadedBy)
 		}
 	}
 	return slices.DeleteFunc(needs, func(need *loader.Need) bool { return need.Image == nil || need.Image.File == nil })
+}
+
+// keepsToItself reports whether a loaded library has the symbol, so that it can only be outside the importer's scope.
+func (k *lack) keepsToItself(image *loader.Image) bool {
+	return k.fault.Kind == loader.MissingSymbol && k.process.Opener(image) != nil && image.File != nil && k.isMetBy(image.File)
 }
 
 // likeliestSuspects bounds the suspects for the searches that cost more.
@@ -286,6 +291,11 @@ func (k *lack) nearSymbol() (Cause, bool) {
 func (k *lack) absentSymbol() (Cause, bool) {
 	if k.fault.Need != nil {
 		return k.inLibrary(k.fault.Need, AbsentSymbol, ""), true
+	}
+	if i := slices.IndexFunc(k.process.Images, k.keepsToItself); i >= 0 {
+		importer, owner := nameOf(k.fault.Image), nameOf(k.process.Images[i])
+		return because(AbsentSymbol, "%s needs the symbol %s; %s defines it, but is opened without RTLD_GLOBAL or too late, so link %s against it",
+			importer, Demangle(k.symbol()), owner, importer), true
 	}
 	c := because(AbsentSymbol, "no loaded library defines %s%s", symbolsOf(k.fault), strings.TrimSuffix(k.neededBy(k.fault.Image), ","))
 	// An import without a version does not say where it was linked from, but it was from a library without versions.

@@ -38,7 +38,9 @@ func (d *diagnoser) openedCauses(started *launch.Launch) (causes []Cause) {
 	}
 	causes = l.joinMisses(causes)
 	for _, search := range started.Unfound {
-		causes = append(causes, l.explainSearch(search))
+		if c := l.explainSearch(search); !search.IsOptional || c.Copies != nil {
+			causes = append(causes, c)
+		}
 	}
 	for i := range causes {
 		causes[i].Launch = started
@@ -85,7 +87,7 @@ func (l *load) matters(library opened.Library, fault *loader.Fault, c Cause) boo
 	switch {
 	case fault.Kind != loader.MissingLibrary && fault.Kind != loader.BadLibrary:
 		// Another library that is opened by a name which is worked out may supply a symbol.
-		maySupply := fault.Kind == loader.MissingSymbol && opened.Computes(l.view, l.process.ImageOf(library.Caller).File)
+		maySupply := fault.Kind == loader.MissingSymbol && opened.MayShareSymbols(l.view, l.process.ImageOf(library.Caller).File)
 		return c.Kind == HiddenCopy || !fault.Lazy && !maySupply && fault.Kind != loader.NoVersionInfo
 	case suppliedByHosts(fault.Need.Name):
 		return false
@@ -94,11 +96,17 @@ func (l *load) matters(library opened.Library, fault *loader.Fault, c Cause) boo
 	case c.Kind == UnusableFile:
 		return library.Need != opened.Guessed || fault.Need.Role != loader.Opened
 	case c.Copies == nil:
-		return false
+		return library.Need == opened.Optional && l.lacksOnlyItsLink(library, c)
 	case c.Kind == NotSearched || c.Kind == BrokenRpath || c.Kind == WrongName:
 		return l.belongsWith(fault.Image, c.Copies[0])
 	}
 	return true
+}
+
+// lacksOnlyItsLink reports whether a library is asked for by its name without a version, and is installed only with one.
+func (l *load) lacksOnlyItsLink(library opened.Library, c Cause) bool {
+	hasOtherVersion := c.Kind == Absent && c.Doubts&analysis.Absent == 0
+	return hasOtherVersion && path.Ext(library.Name) == ".so" && !opened.Computes(l.view, l.process.ImageOf(library.Caller).File)
 }
 
 // belongsWith reports whether a folder is part of the same product as an image or the program.
@@ -115,7 +123,9 @@ func (l *load) mayLoadOtherwise(library opened.Library, fault *loader.Fault, c C
 		return false
 	}
 	if library.Need == opened.Guessed {
-		return c.Copies[0] == path.Dir(library.Name) // it may be a plugin too, and be opened first
+		// It may be a plugin too, and be opened first, if it has a name without a version.
+		unversioned, _, _ := strings.Cut(loader.Tail(fault.Need.Name), ".")
+		return c.Copies[0] == path.Dir(library.Name) && l.view.Lists(c.Copies[0], unversioned+l.view.System().LibrarySuffix)
 	}
 	return library.Need == opened.Optional && opened.Computes(l.view, l.process.ImageOf(library.Caller).File)
 }

@@ -26,7 +26,7 @@ type manager struct {
 func managerOf(name string) (manager, bool) {
 	switch name {
 	case "conda", "mamba", "micromamba":
-		return manager{"run", wrapper{flags: "--no-capture-output --live-stream -v", valued: "-n --name -p --prefix"}, condaPrefix}, true
+		return manager{"run", wrapper{flags: "--no-capture-output --live-stream -v", stops: "--cwd", valued: "-n --name -p --prefix"}, condaPrefix}, true
 	case "uv":
 		return manager{"run", wrapper{flags: "--frozen --locked --no-sync --offline -q"}, projectPrefix}, true
 	case "pyenv":
@@ -37,14 +37,16 @@ func managerOf(name string) (manager, bool) {
 
 // manage launches the command that a manager is given, and reports whether it could tell which that is.
 func (l *launcher) manage(e *script.Evaluator, launch *Launch, passed env.Env) bool {
-	if l.throughShim(e, launch, passed) {
+	l.runPackageScript(e, launch, passed)
+	if l.throughShim(e, launch, passed) || l.throughElectronCommand(e, launch, passed) {
 		return true
 	}
 	m, ok := managerOf(launch.Name())
 	if !ok || len(launch.Words) < 3 || launch.Words[1].Value.String() != m.verb || launch.Effects.Level >= script.Built {
 		return false
 	}
-	words, passed, ok := m.skipOptions(launch.Words[2:], passed)
+	c, ok := l.readOptions(m.wrapper, launch.Scene, wrapped{words: launch.Words[2:], env: passed, dir: launch.Dir})
+	words := c.words
 	if !ok || len(words) == 0 {
 		return false
 	}

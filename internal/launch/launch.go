@@ -49,6 +49,8 @@ type Launch struct {
 	Openings []*Opening
 	Tried    *Launch
 	whole    *Launch
+	// uncertain are the libraries that the code which a runtime is given may open.
+	uncertain []opened.Library
 	// Unfound are the searches that a product such as Java or Qt makes by itself, in vain.
 	Unfound []opened.Search
 	// Python is what the program does as it starts, if it is a Python interpreter; or nil.

@@ -22,7 +22,13 @@ type Opening struct {
 func (l *Launch) load(view *machine.View) {
 	libraries, unfound := l.program(view).ByCode()
 	l.Unfound = unfound
-	l.Plugins = append(l.Plugins, pluginsFor(libraries)...)
+	for _, library := range libraries {
+		if library.Need == opened.Required || library.Need == opened.Runtime {
+			l.Plugins = append(l.Plugins, pluginFor(library))
+		} else {
+			l.uncertain = append(l.uncertain, library)
+		}
+	}
 	l.reload(view)
 }
 
@@ -56,11 +62,8 @@ func stopsProgram(fault *loader.Fault) bool {
 	return !fault.Lazy && fault.Kind != loader.NoVersionInfo && fault.Kind != loader.TooNew
 }
 
-func pluginsFor(libraries []opened.Library) (plugins []Plugin) {
-	for _, library := range libraries {
-		plugins = append(plugins, Plugin{Plugin: library.Plugin, Span: library.Span, Preload: library.Need == opened.Runtime})
-	}
-	return plugins
+func pluginFor(library opened.Library) Plugin {
+	return Plugin{Plugin: library.Plugin, Span: library.Span, Preload: library.Need == opened.Runtime}
 }
 
 // with returns a copy of the launch that also opens some libraries, or nil if there are none.
@@ -69,7 +72,10 @@ func (l *Launch) with(view *machine.View, libraries []opened.Library) *Launch {
 		return nil
 	}
 	copied := *l
-	copied.Plugins = slices.Concat(l.Plugins, pluginsFor(libraries))
+	copied.Plugins = slices.Clone(l.Plugins)
+	for _, library := range libraries {
+		copied.Plugins = append(copied.Plugins, pluginFor(library))
+	}
 	copied.Process = loader.Load(view, copied.Request())
 	if copied.Process == nil {
 		return nil
@@ -84,8 +90,9 @@ func (l *Launch) tryOpenings(view *machine.View) {
 		l.Unfound = unfound
 	}
 	for i := range libraries {
-		libraries[i].Span = l.PluginOf(l.Process.ImageOf(libraries[i].Caller)).Span
+		libraries[i].Span = cmp.Or(libraries[i].Span, l.PluginOf(l.Process.ImageOf(libraries[i].Caller)).Span)
 	}
+	libraries = append(libraries, l.uncertain...)
 	l.Tried = l.with(view, libraries)
 	if l.Tried == nil {
 		return

@@ -3,17 +3,25 @@ package launch
 import "sync"
 
 // A wrapper is a program that runs its argument. An option that its row does not
-// name stops the analysis there, unless it is written --name=value.
+// name stops the analysis there, unless it is written --name=value or others says more.
 type wrapper struct {
 	verbs    string // the first words after which it runs a command, if it needs one; separated by spaces, as all lists here
 	flags    string // options without a value
 	valued   string // options whose value is the next word, or attached
 	paired   string // options that take two words
 	sets     string // those of the above that give the program a variable, as NAME=VALUE or as two words
-	others   arity  // what an option takes that is not listed
-	operands int    // words between the options and the command
-	assigns  bool   // NAME=VALUE words may come before the command
-	loads    bool   // it is the dynamic loader, and the command runs in its own process
+	unsets   string // options whose value is a variable that the program does not get
+	clears   string // options without a value, after which the program gets no variables
+	enters   string // options whose value is the program's working folder
+	commands string // options whose value is a command for a debugger
+	stops    string // options after which it is not known what runs, where, or with which variables
+	// arguments are the options without which a word after the program is a core file or a process, so that nothing is started.
+	arguments string
+	others    arity  // what an option takes that is not listed
+	operands  int    // words between the options and the command
+	separator string // the word between two commands, if it takes several
+	assigns   bool   // NAME=VALUE words may come before the command
+	loads     bool   // it is the dynamic loader, and the command runs in its own process
 	// resets says why the environment does not get through, or is "" if it does.
 	resets string
 }
@@ -25,6 +33,7 @@ const (
 	notKnown arity = iota
 	noValue
 	oneValue
+	guessed // one, unless the next word is an option or a program
 )
 
 // wrappers holds the rows by the names of their programs.
@@ -41,13 +50,18 @@ var wrappers = sync.OnceValue(func() map[string]wrapper {
 			"-hostfile --hostfile -machinefile --machinefile -f -rf --rankfile --map-by -map-by --bind-to -bind-to --rank-by -rank-by -x " +
 			"--cpu-set --cpu-list --cpus-per-proc --cpus-per-rank --timeout --output-filename --output --display --stdin -iface -launcher " +
 			"-bootstrap -outfile-pattern -errfile-pattern -d --depth --cpu-bind",
-		sets: "-x -genv -env --genv --env",
+		sets:   "-x -genv -env --genv --env",
+		enters: "-wdir --wdir -wd --wd -gwdir",
+		stops: "--prefix -prefix --app -app -configfile -path --path -envnone -genvnone -envlist -genvlist --preload-binary -s " +
+			"--tune -tune -am --am -V -h -info",
+		others: guessed, separator: ":",
 	}
 	tini := wrapper{flags: "-s -g -w -v", valued: "-p -e"}
 	debugger := wrapper{
 		flags: "-q -quiet --quiet -silent --silent -batch --batch -batch-silent --batch-silent -args --args -n -nx --nx -nh --nh -tui --tui " +
 			"-return-child-result --return-child-result",
-		valued: "-ex --ex -iex --iex -x --command --eval-command -d --directory -i --interpreter",
+		valued: "-d --directory -i --interpreter", commands: "-ex --ex -iex --iex --eval-command", enters: "-cd --cd",
+		stops: "-x --command -p -pid --pid -c -core --core", arguments: "-args --args",
 	}
 	return map[string]wrapper{
 		"ld.so":                 elfLoader,
@@ -57,17 +71,20 @@ var wrappers = sync.OnceValue(func() map[string]wrapper {
 		"ld-musl-x86_64.so.1":   elfLoader,
 		"ld-musl-aarch64.so.1":  elfLoader,
 
-		"env":        {flags: "- -i --ignore-environment -S", valued: "-u --unset", assigns: true},
+		"env":        {flags: "-S", clears: "- -i --ignore-environment", unsets: "-u --unset", enters: "-C --chdir", assigns: true},
 		"sudo":       {flags: "-E -H -n -S -b --preserve-env", valued: "-u -g", assigns: true, resets: "run through sudo, which resets the environment"},
 		"nohup":      {},
 		"setsid":     {flags: "-f -w -c --fork --wait"},
-		"nice":       {valued: "-n"},
+		"nice":       {valued: "-n", others: noValue},
+		"flock":      {flags: "-n -x -s -o -F --nonblock --exclusive --shared", valued: "-w -E --timeout", operands: 1},
 		"ionice":     {flags: "-t", valued: "-c -n"},
 		"time":       {flags: "-p -v -l -a", valued: "-f -o"},
 		"timeout":    {flags: "--foreground --preserve-status -v", valued: "-s -k", operands: 1},
 		"stdbuf":     {valued: "-i -o -e"},
 		"taskset":    {flags: "-c -a --cpu-list", operands: 1},
 		"numactl":    {flags: "-l --localalloc", valued: "-C -N -m -i -p --physcpubind --cpunodebind --membind --interleave --preferred"},
+		"chrt":       {flags: "-f -r -o -b -i -R --fifo --rr --other --batch --idle", operands: 1},
+		"prlimit":    {others: noValue, stops: "-p --pid -o"},
 		"caffeinate": {flags: "-d -i -m -s -u", valued: "-t"},
 		"arch":       {flags: "-x86_64 -arm64 -arm64e -i386"},
 		"xvfb-run":   {flags: "-a --auto-servernum", valued: "-s -n"},
@@ -78,14 +95,16 @@ var wrappers = sync.OnceValue(func() map[string]wrapper {
 		"gosu":      {operands: 1},
 		"su-exec":   {operands: 1},
 
-		"gdb":      debugger,
-		"cuda-gdb": debugger,
-		"lldb":     {flags: "-b --batch -Q", valued: "-o -O -k -s --one-line"},
-		"valgrind": {others: noValue},
-		"strace":   {flags: "-f -c -t -T -r -y -v -q -k", valued: "-e -o -s -P"},
-		"ltrace":   {flags: "-f -c -t -T -r -C -S", valued: "-e -o -s -l -x"},
+		"gdb":       debugger,
+		"cuda-gdb":  debugger,
+		"lldb":      {flags: "-b --batch -Q", commands: "-o -O -k --one-line"},
+		"rr":        {verbs: "record", flags: "-n -h --chaos", valued: "-o -v --env", sets: "-v --env"},
+		"heaptrack": {valued: "-o --output"},
+		"valgrind":  {others: noValue},
+		"strace":    {flags: "-f -c -t -T -r -y -v -q -k", valued: "-e -o -s -P -E --env", sets: "-E --env", stops: "-p", others: guessed},
+		"ltrace":    {flags: "-f -c -t -T -r -C -S", valued: "-e -o -s -l -x"},
 		"perf": {
-			verbs: "stat record trace",
+			verbs: "stat record trace", others: guessed,
 			flags: "-a -g -d -v -q -s -b -B -i -A -T -W -S --all-cpus --detailed --verbose --quiet --no-inherit --append --topdown --per-core " +
 				"--per-thread --per-socket --all-user --all-kernel --sample-cpu --no-buildid --no-buildid-cache",
 			valued: "-e -o -F -c -C -r -x -M -m -I -D -G -j -k --event --output --freq --count --cpu --repeat --call-graph --metrics " +
@@ -93,6 +112,7 @@ var wrappers = sync.OnceValue(func() map[string]wrapper {
 		},
 		"nsys": {verbs: "profile launch", others: oneValue, sets: "-e --env-var"},
 		"ncu": {
+			others: guessed, stops: "-i --import",
 			flags: "-f --force-overwrite --nvtx --csv --quiet",
 			valued: "-o -k -s -c --export --kernel-name --kernel-name-base --launch-skip --launch-count --set --section --metrics --page " +
 				"--target-processes --replay-mode --clock-control --cache-control --import-source --profile-from-start --nvtx-include --log-file",
@@ -102,12 +122,14 @@ var wrappers = sync.OnceValue(func() map[string]wrapper {
 
 		"srun": {
 			flags: "--pty -l -u -v -O -s -k -K -Q -E -X --label --unbuffered --verbose --quiet --exclusive --overlap --exact --overcommit " +
-				"--oversubscribe --no-kill --kill-on-bad-exit --contiguous --spread-job --x11 --preserve-env --export=ALL --export=NONE",
+				"--oversubscribe --no-kill --kill-on-bad-exit --contiguous --spread-job --x11 --preserve-env",
 			valued: "-n -N -c -p -t -J -o -e -i -w -x -G -A -C -q -m -W -d -B -L -M -r --ntasks --nodes --gres --gres-flags --gpus --cpus-per-task " +
 				"--cpus-per-gpu --mem --mem-per-cpu --mem-per-gpu --mem-bind --partition --time --mpi --ntasks-per-node --ntasks-per-core " +
 				"--ntasks-per-socket --ntasks-per-gpu --tasks-per-node --threads-per-core --gpus-per-node --gpus-per-task --cpu-bind --cpu_bind " +
 				"--gpu-bind --hint --output --error --input --job-name --jobid --account --wait --constraint --qos --distribution --nodelist " +
-				"--exclude --reservation --dependency --mail-type --mail-user",
+				"--exclude --reservation --dependency --mail-type --mail-user --export",
+			sets: "--export", enters: "-D --chdir", others: guessed,
+			stops: "--container --container-image --container-name --container-id --environment --multi-prog --bcast --task-prolog --uenv -V",
 		},
 		"mpirun": mpi, "mpiexec": mpi, "orterun": mpi, "prterun": mpi, "mpiexec.hydra": mpi,
 		"mpirun.openmpi": mpi, "mpiexec.openmpi": mpi, "mpirun.mpich": mpi, "mpiexec.mpich": mpi,

@@ -11,27 +11,39 @@ import (
 	"ldlens/internal/script"
 )
 
-// unwrap launches the command that a wrapper is given.
+// unwrap launches the commands that a wrapper is given.
 func (l *launcher) unwrap(e *script.Evaluator, launch *Launch, w wrapper, passed env.Env) env.Truth {
 	if why := cmp.Or(w.resets, clears(launch)); why != "" {
 		passed = reset(launch, passed, why)
 	}
-	words, passed, ok := w.skipOptions(launch.Words[1:], passed)
+	separates := func(word script.Word) bool { return w.separator != "" && word.Value.String() == w.separator }
+	words := launch.Words[1:]
+	for end := slices.IndexFunc(words, separates); end >= 0; end = slices.IndexFunc(words, separates) {
+		// Some options of the first command hold for all of them.
+		first, _ := l.readOptions(w, launch.Scene, wrapped{words: words[:end], env: passed, dir: launch.Dir})
+		l.startWrapped(e, launch, w, wrapped{words: words[:end], env: passed, dir: launch.Dir})
+		words, passed = words[end+1:], first.env
+	}
+	return l.startWrapped(e, launch, w, wrapped{words: words, env: passed, dir: launch.Dir})
+}
+
+func (l *launcher) startWrapped(e *script.Evaluator, launch *Launch, w wrapper, c wrapped) env.Truth {
+	c, ok := l.readOptions(w, launch.Scene, c)
 	if ok && w.loads {
-		passed, ok = l.throughLoader(launch, words, passed)
+		c.env, ok = l.throughLoader(launch, c.words, c.env)
 	}
 	if !ok {
 		e.Raise(script.Ran)
 		return env.Maybe
 	}
-	saved := e.Env
-	e.Env = passed
+	saved, words := e.Env, c.words
+	e.Env = c.env
 	for w.assigns && len(words) > 0 && assignWord(e, words[0], launch.Syntax) {
 		words = words[1:]
 	}
 	command := *launch.Command
 	command.Scene, command.Words, command.Env = e.Scene(), words, e.Env
-	e.Env = saved
+	command.Dir, e.Env = c.dir, saved
 	if len(words) == 0 {
 		return env.Maybe
 	}
@@ -44,118 +56,34 @@ func (l *launcher) unwrap(e *script.Evaluator, launch *Launch, w wrapper, passed
 
 // clears says how a wrapper has been told to pass on no variables, or returns "".
 func clears(launch *Launch) string {
-	has := func(option string) bool {
-		return slices.ContainsFunc(launch.Words, func(word script.Word) bool { return word.Value.String() == option })
-	}
-	switch name := launch.Name(); {
-	case name == "env" && len(launch.Words) > 1 && launch.Words[1].Value.String() == "-i":
+	switch {
+	case launch.Name() == "env" && len(launch.Words) > 1 && launch.Words[1].Value.String() == "-i":
 		return "told by -i to clear the environment"
-	case name == "srun" && (has("--export=NONE") || launch.Env.Get("SLURM_EXPORT_ENV").Value.String() == "NONE" && !has("--export=ALL")):
+	case launch.Name() == "srun" && slurmExports(launch) == "NONE":
 		return "told by --export=NONE to pass on no variables"
+	case launch.Name() == "srun" && leavesOutLibraryPath(slurmExports(launch)):
+		return "told by --export to pass on only the variables that it lists"
 	}
 	return ""
 }
 
-func isAmong(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
-
-// skipOptions returns the command after a wrapper's options, and the environment that they leave. It reports whether it could tell.
-func (w wrapper) skipOptions(words []script.Word, passed env.Env) ([]script.Word, env.Env, bool) {
-	if w.verbs != "" {
-		if len(words) == 0 || !isAmong(w.verbs, words[0].Value.String()) {
-			return nil, passed, false
+// slurmExports returns the list of variables that srun is to pass on, or "" if it has none or that is not known.
+func slurmExports(launch *Launch) string {
+	list := launch.Env.Get("SLURM_EXPORT_ENV").Value
+	for i, word := range launch.Words {
+		if strings.HasPrefix(word.Value.String(), "--export=") {
+			_, list = word.Value.Cut(len("--export="))
+		} else if word.Value.String() == "--export" && i+1 < len(launch.Words) {
+			list = launch.Words[i+1].Value
 		}
-		words = words[1:]
 	}
-	for len(words) > 0 && strings.HasPrefix(words[0].Value.String(), "-") {
-		option, attached := words[0].Value.String(), words[0]
-		words = words[1:]
-		if option == "--" {
-			break
-		}
-		count, known := w.valuesOf(option)
-		if !known || count > len(words) {
-			return nil, passed, false
-		}
-		values := words[:count]
-		if name, _, hasValue := strings.Cut(option, "="); hasValue && count == 0 {
-			_, attached.Value = attached.Value.Cut(len(name) + 1)
-			option, values = name, []script.Word{attached}
-		}
-		switch {
-		case w.assigns && isAmong("- -i --ignore-environment", option):
-			passed = env.Env{}
-		case w.assigns && w.resets == "" && count == 1:
-			passed = unset(passed, values[0])
-		case isAmong(w.sets, option):
-			passed = set(passed, values)
-		case count == 1 && strings.HasPrefix(values[0].Value.String(), "set env"):
-			return nil, passed, false // a debugger is told to change the environment
-		}
-		words = words[count:]
-	}
-	return words[min(w.operands, len(words)):], passed, true
+	text, _ := list.Known()
+	return text
 }
 
-// valuesOf returns how many words follow an option, if that is known and the option leaves the program here.
-func (w wrapper) valuesOf(option string) (count int, known bool) {
-	isLong := strings.HasPrefix(option, "--")
-	movesProgram := func(start string) bool { return strings.HasPrefix(option, start) }
-	switch {
-	case isAmong(w.paired, option):
-		return 2, true
-	case isAmong(w.valued, option):
-		return 1, true
-	case isAmong(w.flags, option):
-		return 0, true
-	case w.assigns || isAmong("-h --help --version", option):
-		return 0, false
-	case slices.ContainsFunc([]string{"--export=", "--chdir", "--container", "--wdir", "--cd=", "--prefix", "--multi-prog"}, movesProgram):
-		return 0, false
-	case isLong && strings.Contains(option, "="), w.others == noValue:
-		return 0, true
-	case w.others == oneValue && (isLong || len(option) == len("-o")):
-		return 1, true
-	}
-	// Several letters may share one dash, and the last may have its value attached.
-	for i := 1; i < len(option) && !isLong; i++ {
-		switch letter := "-" + option[i:i+1]; {
-		case isAmong(w.valued, letter) && i+1 == len(option):
-			return 1, true
-		case isAmong(w.valued, letter):
-			return 0, w.sets == "" || letter == "-n" && strings.Trim(option[2:], "0123456789") == "" // MPI has long options with one dash
-		case !isAmong(w.flags, letter):
-			return 0, false
-		}
-	}
-	return 0, !isLong
-}
-
-// set gives the program the variables that an option's values name: NAME=VALUE, several joined by commas, or NAME VALUE.
-func set(passed env.Env, values []script.Word) env.Env {
-	with := func(name string, value env.Value) {
-		passed = passed.With(name, env.Variable{Value: value, Set: env.Yes, Exported: env.Yes})
-	}
-	if len(values) == 2 {
-		with(values[0].Value.String(), values[1].Value)
-		return passed
-	}
-	for _, word := range values {
-		for _, pair := range word.Value.Split(",") {
-			if a := script.ParseAssignment(script.Word{Value: pair.Value}, nil); a != nil {
-				with(a.Name, a.Value)
-			} else if _, known := pair.Known(); !known {
-				passed = passed.Doubted(word.Span)
-			}
-		}
-	}
-	return passed
-}
-
-func unset(passed env.Env, word script.Word) env.Env {
-	if name, known := word.Text(); known {
-		return passed.Without(name)
-	}
-	return passed.Doubted(word.Span)
+func leavesOutLibraryPath(exports string) bool {
+	names := strings.Split(exports, ",")
+	return exports != "" && !strings.EqualFold(names[0], "ALL") && !slices.Contains(names, "LD_LIBRARY_PATH")
 }
 
 // reset returns the environment that a wrapper such as sudo leaves: no loader variables, and the rest in doubt.

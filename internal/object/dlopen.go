@@ -5,9 +5,12 @@ package object
 import (
 	"bytes"
 	"encoding/json"
+	"path"
 	"slices"
+	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // maxCodeBytes is the largest section of code, or of constants, that is searched.
@@ -141,6 +144,34 @@ func (s callSearch) run(r *reader) (calls []DlopenCall) {
 		calls = append(calls, call)
 	}
 	return calls
+}
+
+// LibraryConstants returns the file's first few constant strings that are, as a whole, the name or the path of a library.
+func (f *File) LibraryConstants(v *machine.View) []string { return libraryConstants.Get(v, f.layout) }
+
+var libraryConstants = machine.NewMemo(func(v *machine.View, slice *layout) []string {
+	return read(v, slice, func(r *reader) (names []string) {
+		const most = 64
+		var constants []byte
+		if slice.macho == nil {
+			constants = loadSection(r, ".rodata").data
+		} else {
+			section := machoSection(r, "__TEXT,__cstring")
+			constants = r.upTo(section.offset, min(section.size, maxCodeBytes))
+		}
+		for text := range bytes.SplitSeq(constants, []byte{0}) {
+			if len(names) < most && len(text) <= maxName && isLibraryConstant(string(text)) {
+				names = append(names, string(text))
+			}
+		}
+		return names
+	}).value
+})
+
+func isLibraryConstant(text string) bool {
+	isOdd := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune("%*?:=", r) }
+	name := path.Base(text)
+	return platform.IsLibraryName(name) && name[0] != '.' && !strings.ContainsFunc(text, isOdd)
 }
 
 // Marker returns the rest of the first constant string of an ELF file that starts with a prefix, or "".

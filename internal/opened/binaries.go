@@ -4,7 +4,6 @@ package opened
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
-	"ldlens/internal/platform"
 )
 
 // glibc's and musl's flags for dlopen.
@@ -28,7 +26,7 @@ func (p Program) ByBinaries(process *loader.Process) ([]Library, []Search) {
 	libraries, unfound := p.qt(process, facts.qtGui)
 	libraries = append(libraries, facts.named...)
 	if p.Statement.InText() {
-		libraries = append(libraries, facts.plugins...)
+		libraries = slices.Concat(libraries, p.pluginArguments(process.Images[0].File), facts.plugins)
 	}
 	return libraries, unfound
 }
@@ -91,7 +89,10 @@ var callsOf = machine.NewMemo(func(view *machine.View, file *object.File) (found
 		return found
 	}
 	sites := file.DlopenCalls(view)
-	found.computes = len(sites) == 0 || slices.ContainsFunc(sites, func(call object.DlopenCall) bool { return call.Name == "" })
+	found.computes = len(sites) == 0 || slices.ContainsFunc(sites, isComputed)
+	if listed := listedNames(view, file, sites); found.computes && listed != nil {
+		sites, found.computes = slices.Concat(sites, listed), file.Uses(view, "getenv", "_getenv")
+	}
 	for _, call := range sites {
 		if call.Name == "" || call.Flags&rtldNoLoad != 0 || slices.Contains(declared, call.Name) {
 			continue
@@ -103,38 +104,58 @@ var callsOf = machine.NewMemo(func(view *machine.View, file *object.File) (found
 	return found
 })
 
+func isComputed(call object.DlopenCall) bool { return call.Name == "" }
+
+// joiners are the functions with which code may join a constant to a folder, by their names in ELF.
+var joiners = []string{
+	"sprintf", "snprintf", "asprintf", "vsprintf", "vsnprintf", "vasprintf", "strcat", "strncat", "strlcat", "strcpy", "strncpy", "strlcpy", "stpcpy",
+	"memcpy", "memmove", "strlen", "realpath", "chdir", "dladdr", "readlink", "opendir", "glob", "_Znwm", "g_strconcat", "g_strdup_printf", "g_build_filename",
+}
+
+// listedNames returns the names that reach dlopen through a table or a function of the file's own.
+// Those are its constants that name a library, unless it has the means to make another name of them.
+func listedNames(view *machine.View, file *object.File, sites []object.DlopenCall) (listed []object.DlopenCall) {
+	var spellings []string
+	for _, name := range joiners {
+		spellings = append(spellings, name, "_"+name, "__"+name+"_chk", "___"+name+"_chk")
+	}
+	joins := file.Uses(view, spellings...)
+	if joins && file.Format == object.ELF {
+		return nil
+	}
+	for _, name := range file.LibraryConstants(view) {
+		isSeen := slices.ContainsFunc(sites, func(call object.DlopenCall) bool { return call.Name == name })
+		if !isSeen && (!joins || strings.HasPrefix(name, "@")) { // nothing can come before a token of dyld's
+			listed = append(listed, object.DlopenCall{Name: name, Flags: computedFlags(sites)})
+		}
+	}
+	return listed
+}
+
+// computedFlags returns the flags that all calls with a worked-out name have. Unless each is known not to, they share their symbols.
+func computedFlags(sites []object.DlopenCall) uint64 {
+	const unknown = rtldGlobal
+	var flags []uint64
+	for _, call := range sites {
+		if isComputed(call) {
+			flags = append(flags, call.Flags)
+		}
+	}
+	if len(slices.Compact(flags)) != 1 || flags[0] == 0 {
+		return unknown
+	}
+	return flags[0]
+}
+
+// MayShareSymbols reports whether a library that a file opens by a worked-out name may supply symbols to the next.
+func MayShareSymbols(view *machine.View, file *object.File) bool {
+	return Computes(view, file) && computedFlags(file.DlopenCalls(view))&rtldGlobal != 0
+}
+
 // Computes reports whether a file of the user's also opens names that it works out, as it might after a constant one has failed.
 func Computes(view *machine.View, file *object.File) bool { return callsOf.Get(view, file).computes }
 
 // isUsers reports whether a file is outside every package manager's care. What packages open by name is nearly always optional.
 func isUsers(view *machine.View, file string) bool {
 	return !machine.BelongsToSystem(file) && layout.Installed(view, file) == ""
-}
-
-// pluginFolders are the names under which programs keep their plugins.
-var pluginFolders = []string{"plugins", "Plugins", "PlugIns", "addons", "extensions", "modules"}
-
-// pluginsBeside returns the libraries in the plugin folders of a program that opens names which it works out.
-func pluginsBeside(view *machine.View, program, caller *object.File) (libraries []Library) {
-	const mostPlugins = 64
-	folder := path.Dir(program.Path)
-	parents := []string{folder}
-	if top := path.Dir(folder); machine.IsInstallation(top) && (layout.Programs.Has(path.Base(folder)) || path.Base(folder) == "MacOS") {
-		own := top + "/lib/" + path.Base(program.Path)
-		parents = append(parents, own)
-		if top != "/usr/local" && path.Base(top) != ".local" { // many programs share those
-			parents = append(parents, top, top+"/lib")
-		}
-	}
-	for _, parent := range parents {
-		for _, name := range pluginFolders {
-			for _, entry := range view.List(path.Join(parent, name)) {
-				if platform.IsLibraryName(entry.Name) && len(libraries) < mostPlugins {
-					plugin := loader.Plugin{Name: path.Join(parent, name, entry.Name), Lazy: true, Caller: caller.Path}
-					libraries = append(libraries, Library{Plugin: plugin, Need: Guessed})
-				}
-			}
-		}
-	}
-	return libraries
 }

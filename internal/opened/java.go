@@ -3,6 +3,7 @@ package opened
 // This file reads java's command line, and looks for each JNI library as System.loadLibrary does.
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -10,17 +11,21 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/object"
 	"ldlens/internal/script"
 )
 
-const libraryPathOption = "-Djava.library.path="
+const (
+	libraryPathOption = "-Djava.library.path="
+	lastJavaOptions   = "_JAVA_OPTIONS" // which come after those of the command line
+)
 
 var (
 	classPathOptions = []string{"-cp", "-classpath", "--class-path"}
 	// javaValued are the other options that take the next word.
 	javaValued = []string{"-p", "--module-path", "--add-modules", "--add-opens", "--add-exports", "--add-reads", "--source", "--enable-native-access"}
 	// javaOptionVariables hold more options.
-	javaOptionVariables = []string{"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"}
+	javaOptionVariables = []string{"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", lastJavaOptions}
 )
 
 // javaFolders are the default java.library.path after the loader's variable, as any common build of Java has it.
@@ -41,21 +46,33 @@ type javaCommand struct {
 	arguments   []script.Word // the program's own
 }
 
+func (c *javaCommand) takeLibraryPath(option env.Value) {
+	if strings.HasPrefix(option.String(), libraryPathOption) {
+		_, c.libraryPath = option.Cut(len(libraryPathOption))
+		c.isPathGiven = true
+	}
+}
+
 // parseJava reports false if a word that is not known could be an option.
 func (p Program) parseJava() (command javaCommand, ok bool) {
 	for _, name := range javaOptionVariables {
-		options, known := p.Env.Get(name).Value.Known()
-		if p.Env.Gives(name) && (!known || strings.Contains(options, libraryPathOption)) {
+		value, _ := p.Env.Passed(name)
+		if _, known := value.Known(); p.Env.Gives(name) && (!known || strings.ContainsAny(value.String(), `"'@`)) {
 			return command, false
 		}
+		for _, option := range value.Split(" \t\n") {
+			command.takeLibraryPath(option.Value)
+		}
 	}
+	isOverridden := strings.Contains(p.Env.Likely(lastJavaOptions), libraryPathOption)
 	command.classPath = env.Text(p.Env.Likely("CLASSPATH"))
 	for args := p.Words[1:]; len(args) > 0; args = args[1:] {
 		text, known := args[0].Text()
 		switch {
 		case strings.HasPrefix(args[0].Value.String(), libraryPathOption):
-			_, command.libraryPath = args[0].Value.Cut(len(libraryPathOption))
-			command.isPathGiven = true
+			if !isOverridden {
+				command.takeLibraryPath(args[0].Value)
+			}
 		case !known || strings.HasPrefix(text, "@") || text == "-m" || text == "--module":
 			return command, false
 		case slices.Contains(classPathOptions, text) && len(args) > 1:
@@ -78,19 +95,16 @@ func (p Program) java() (libraries []Library, unfound []Search) {
 		return nil, nil
 	}
 	loads := p.javaLoads(command)
-	if len(loads) == 0 {
+	if len(loads) == 0 && !command.isPathGiven {
 		return nil, nil
 	}
 	own, suffix := path.Join(p.View.RealPath(p.Path), "../../lib"), p.View.System().LibrarySuffix
-	if jvm := firstFile(p.View, []string{own + "/server", own + "/amd64/server"}, "libjvm"+suffix); jvm != "" {
-		libraries = append(libraries, Library{Plugin: loader.Plugin{Name: jvm, Global: true}, Need: Runtime})
-	}
 	search, allKnown := p.javaSearch(command)
+	if len(loads) == 0 {
+		libraries = jniLibrariesIn(p.View, search.Folders)
+	}
 	for _, load := range loads {
-		file, span := load.name, load.span
-		if !span.Valid() {
-			span = command.main.Span
-		}
+		file, span := load.name, cmp.Or(load.span, command.main.Span)
 		if !load.isPath {
 			folders := append([]string{own}, search.Folders...)
 			file = firstFile(p.View, folders, "lib"+load.name+suffix)
@@ -99,17 +113,58 @@ func (p Program) java() (libraries []Library, unfound []Search) {
 			}
 		}
 		switch {
-		case file != "" && load.isGuarded:
-			libraries = append(libraries, Library{Plugin: loader.Plugin{Name: p.View.RealPath(file), Lazy: true}, Span: span, Need: Runtime})
 		case file != "":
-			libraries = append(libraries, Library{Plugin: loader.Plugin{Name: p.View.RealPath(file), Lazy: true}, Span: span})
+			libraries = append(libraries, Library{Plugin: loader.Plugin{Name: p.View.RealPath(file), Lazy: true}, Span: span, Need: load.need()})
 		case allKnown && !load.isGuarded:
-			search.Name, search.Span = "lib"+load.name+suffix, span
-			search.What = search.Name
-			unfound = append(unfound, search)
+			missed := search
+			missed.Name, missed.What, missed.Span, missed.IsOptional = "lib"+load.name+suffix, "lib"+load.name+suffix, span, load.isDistant
+			missed.Remark = cmp.Or(search.Remark, misnamed(p.View, search.Folders, load.name))
+			unfound = append(unfound, missed)
 		}
 	}
+	jvm := firstFile(p.View, []string{own + "/server", own + "/amd64/server"}, "libjvm"+suffix)
+	if jvm != "" && libraries != nil {
+		libraries = slices.Insert(libraries, 0, Library{Plugin: loader.Plugin{Name: jvm, Global: true}, Need: Runtime})
+	}
 	return libraries, unfound
+}
+
+func (load javaLoad) need() Need {
+	switch {
+	case load.isGuarded:
+		return Runtime
+	case load.isDistant:
+		return Optional
+	}
+	return Required
+}
+
+// misnamed explains a file that is named as System.loadLibrary was told, and not as it looks for it. It returns "" if there is none.
+func misnamed(view *machine.View, folders []string, name string) string {
+	suffix := view.System().LibrarySuffix
+	file := cmp.Or(firstFile(view, folders, name+suffix), firstFile(view, folders, name), firstFile(view, folders, "lib"+name))
+	if file == "" {
+		return ""
+	}
+	return "System.loadLibrary puts lib before the name and " + suffix + " after it, so it passes over " + file
+}
+
+// jniLibrariesIn returns the user's libraries in some folders that have native methods, for code whose calls cannot be read.
+func jniLibrariesIn(view *machine.View, folders []string) (libraries []Library) {
+	isEntry := func(symbol string) bool { return strings.HasPrefix(strings.TrimPrefix(symbol, "_"), "Java_") }
+	for _, folder := range folders {
+		if !isUsers(view, folder) {
+			continue
+		}
+		files := view.Glob(machine.EscapeGlob(folder) + "/lib*" + view.System().LibrarySuffix)
+		for _, name := range files[:min(len(files), maxPlugins)] {
+			binary, err := object.Open(view, name)
+			if err == nil && slices.ContainsFunc(binary.Slices[0].ExportsWith(view, "Java_"), isEntry) {
+				libraries = append(libraries, Library{Plugin: loader.Plugin{Name: view.RealPath(name), Lazy: true}, Need: Guessed})
+			}
+		}
+	}
+	return libraries
 }
 
 // javaSearch returns the search of java.library.path, and whether all its folders are known.

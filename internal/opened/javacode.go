@@ -17,7 +17,7 @@ import (
 	"ldlens/internal/source"
 )
 
-// maxClasses bounds the classes that are read: the main one, and those that it names.
+// maxClasses bounds the classes that are read: the main one, those that it names, and so on.
 const maxClasses = 64
 
 // linkErrors are the classes by which code can catch a library that does not load.
@@ -28,6 +28,7 @@ type javaLoad struct {
 	name      string
 	isPath    bool // it is System.load
 	isGuarded bool // the code may never come to it, or may go on without it
+	isDistant bool // it is in a class that the main one does not name itself
 	span      source.Span
 }
 
@@ -68,24 +69,51 @@ var sourceLoads = machine.NewMemo(func(view *machine.View, name string) (loads [
 		return nil
 	}
 	all := tokenize(file)
-	catches := false
-	for i := range all {
-		catches = catches || all[i:].startWith("catch") && slices.ContainsFunc(all[i:min(i+len(linkErrors)*2, len(all))], isLinkError)
-	}
 	for i, t := range all {
 		if !all[i:].startWith("System", ".", "loadLibrary", "(") && !all[i:].startWith("System", ".", "load", "(") {
 			continue
 		}
 		name, rest, known := all[i+4:].constant()
+		if !known && len(rest) > 0 {
+			name, known = all.finalString(rest[0].text)
+			rest = rest[1:]
+		}
 		load := javaLoad{name: name, isPath: all[i+2].text == "load"}
 		if known && rest.startWith(")") && load.isPath == path.IsAbs(name) {
 			load.span = t.span.Union(rest[0].span)
-			load.isGuarded = catches || all.isConditional(i) || all.isInBranch(i)
+			load.isGuarded = all.isConditional(i) || all.isInBranch(i)
 			loads = append(loads, load)
+		}
+	}
+	if len(loads) > 0 && all.survivesLinkError() {
+		for i := range loads {
+			loads[i].isGuarded = true
 		}
 	}
 	return loads
 })
+
+// finalString returns the text of a constant that is declared with one string.
+func (t tokens) finalString(name string) (string, bool) {
+	for i := range t {
+		if value, declares := t[i:].cut("final", "String", name, "="); declares {
+			text, rest, known := value.constant()
+			return text, known && rest.startWith(";")
+		}
+	}
+	return "", false
+}
+
+// survivesLinkError reports whether the code catches a library's failure anywhere, and may go on.
+func (t tokens) survivesLinkError() bool {
+	for i := 1; i < len(t); i++ {
+		catches := t[i:].startWith("catch") && slices.ContainsFunc(t[i:min(i+len(linkErrors)*2, len(t))], isLinkError)
+		if catches && !t[i-1:].handler().givesUp() {
+			return true
+		}
+	}
+	return false
+}
 
 func isLinkError(t token) bool { return slices.Contains(linkErrors, t.text) }
 
@@ -119,6 +147,7 @@ var classLoads = machine.NewMemo(func(view *machine.View, search classSearch) (l
 	if search.main == "" {
 		queue[0] = mainClass(readers[0]("META-INF/MANIFEST.MF"))
 	}
+	nearby := 1 // how many of the queue are the main class and those that it names
 	for i := 0; i < min(len(queue), maxClasses); i++ {
 		var class class
 		for _, read := range readers {
@@ -130,12 +159,16 @@ var classLoads = machine.NewMemo(func(view *machine.View, search classSearch) (l
 		for _, load := range class.loads {
 			// A class that the main one only mentions may never be used.
 			load.isGuarded = load.isGuarded || !class.isInitialiser && i > 0
+			load.isDistant = i >= nearby
 			loads = append(loads, load)
 		}
 		for _, used := range class.uses {
-			if i == 0 && !class.catches && !strings.HasPrefix(used, "java/") && used != queue[0] {
+			if !class.catches && !strings.HasPrefix(used, "java/") && !slices.Contains(queue, used) {
 				queue = append(queue, used)
 			}
+		}
+		if i == 0 {
+			nearby = len(queue)
 		}
 	}
 	return loads
@@ -246,7 +279,7 @@ func parsePool(data []byte) (pool, []byte) {
 
 func parseClass(data []byte) (c class) {
 	constants, code := parsePool(data)
-	choosesBySystem := false
+	choosesBySystem, exits := false, false
 	for number, constant := range constants {
 		switch {
 		case constant == nil:
@@ -259,10 +292,13 @@ func parseClass(data []byte) (c class) {
 			c.catches = c.catches || slices.Contains(linkErrors, strings.TrimPrefix(constants.text(constant), "java/lang/"))
 		case constant[0] == methodTag && constants.text(constants.follow(constant, 1)) == "java/lang/System":
 			c.loads = append(c.loads, constants.loads(code, uint16(number))...)
+			exits = exits || constants.text(constants.follow(constant, 3)) == "exit"
 		}
 	}
+	// A class that has no other way to get its library, and can end the program, catches the failure only to word it.
+	survives := c.catches && (!exits || len(c.loads) != 1 || slices.Contains(c.uses, "java/io/File"))
 	for i := range c.loads {
-		c.loads[i].isGuarded = c.loads[i].isGuarded || c.catches || choosesBySystem
+		c.loads[i].isGuarded = c.loads[i].isGuarded || survives || choosesBySystem
 	}
 	return c
 }

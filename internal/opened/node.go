@@ -3,8 +3,6 @@ package opened
 // This file follows a Node program's unconditional requires and imports to its addons.
 
 import (
-	"cmp"
-	"encoding/json"
 	"path"
 	"slices"
 	"strings"
@@ -20,11 +18,12 @@ import (
 const maxModules = 400
 
 // addonFinders are the packages that find the addon of the package which requires them.
-var addonFinders = []string{"bindings", "node-gyp-build"}
+var addonFinders = []string{"bindings", "node-gyp-build", "node-pre-gyp", "@mapbox/node-pre-gyp", "@discordjs/node-pre-gyp"}
 
 // The options of node that take the next word, and those after which it runs no file.
 var (
-	nodeValued   = []string{"-r", "--require", "--import", "--loader", "--env-file", "--title", "-C", "--conditions"}
+	nodePreloads = []string{"-r", "--require", "--import"}
+	nodeValued   = []string{"--loader", "--env-file", "--title", "-C", "--conditions"}
 	nodeFileless = []string{"-c", "--check", "-v", "--version", "-h", "--help", "--run"}
 	nodeInline   = []string{"-e", "--eval", "-p", "--print"}
 )
@@ -42,6 +41,9 @@ func (p Program) node() ([]Library, []Search) {
 				n.follow(required, p.Dir, args[1].Span)
 			}
 			return n.addons, nil
+		case slices.Contains(nodePreloads, text) && len(args) > 1 && p.Dir != "":
+			args = args[1:]
+			n.follow(require{name: args[0].Value.String()}, p.Dir, args[0].Span)
 		case slices.Contains(nodeValued, text) && len(args) > 1:
 			args = args[1:]
 		case !strings.HasPrefix(text, "-"):
@@ -81,13 +83,20 @@ func (n *nodeProgram) load(name string, span source.Span) {
 }
 
 func (n *nodeProgram) follow(required require, folder string, span source.Span) {
+	if required.fallback == "" || resolve(n.view, folder, require{name: required.fallback}) == "" {
+		n.load(resolve(n.view, folder, required), span)
+	}
+}
+
+// resolve returns the file that a require in a folder loads, or "".
+func resolve(view *machine.View, folder string, required require) string {
 	switch name := required.name; {
 	case slices.Contains(addonFinders, name):
-		n.load(builtAddon(n.view, folder, required.argument), span)
+		return packageAddon(view, folder, required.argument)
 	case path.IsAbs(name) || name == "." || name == ".." || strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../"):
-		n.load(resolveFile(n.view, machine.Join(folder, name)), span)
+		return resolveFile(view, machine.Join(folder, name))
 	default:
-		n.load(resolveFile(n.view, nearest(n.view, folder, "node_modules/"+name)), span)
+		return resolvePackage(view, nearest(view, folder, "node_modules/"+name), required.isImport)
 	}
 }
 
@@ -103,40 +112,12 @@ func nearest(view *machine.View, folder, name string) string {
 	}
 }
 
-// builtAddon returns what node-gyp has built for the package that holds a folder: the addon of a name, or else the only one.
-func builtAddon(view *machine.View, folder, name string) string {
-	built := machine.EscapeGlob(path.Dir(nearest(view, folder, "package.json"))) + "/build/Release/"
-	addons := view.Glob(built + cmp.Or(machine.EscapeGlob(strings.TrimSuffix(name, ".node")), "*") + ".node")
-	if len(addons) != 1 {
-		return ""
-	}
-	return addons[0]
-}
-
-// resolveFile returns the file that Node loads for a path, or "".
-func resolveFile(view *machine.View, name string) string {
-	if name == "" {
-		return ""
-	}
-	var manifest struct{ Main string }
-	if file, err := view.Text(name + "/package.json"); err == nil {
-		_ = json.Unmarshal([]byte(strings.TrimPrefix(file.Text, "\ufeff")), &manifest) // without it, index.js is tried
-	}
-	main := path.Join(name, cmp.Or(manifest.Main, "index"))
-	for _, base := range []string{name, main, main + "/index"} {
-		for _, suffix := range []string{"", ".js", ".json", ".node"} {
-			if view.Stat(base + suffix).IsFile() {
-				return base + suffix
-			}
-		}
-	}
-	return ""
-}
-
 // A require is a module that a file always loads.
 type require struct {
 	name     string
 	argument string // the string with which the module is called at once, or ""
+	isImport bool
+	fallback string // what is required instead if this fails, or ""
 	span     source.Span
 }
 
@@ -154,12 +135,13 @@ var requiresIn = machine.NewMemo(func(view *machine.View, name string) []require
 func readRequires(file *source.File) (requires []require) {
 	all := tokenize(file)
 	for i, t := range all {
-		if len(t.guards) > 0 || t.isString || i > 0 && all[i-1:].startWith(".") {
+		isTried := slices.Equal(t.guards, []string{"try"})
+		if len(t.guards) > 0 && !isTried || t.isString || i > 0 && all[i-1:].startWith(".") {
 			continue
 		}
 		if t.text == "from" || t.text == "import" {
 			if name, _, found := all[i+1:].constant(); found {
-				requires = append(requires, require{name: name, span: all[i+1].span})
+				requires = append(requires, require{name: name, isImport: true, span: all[i+1].span})
 			}
 		}
 		rest, isCall := all[i:].cut("require", "(")
@@ -175,10 +157,28 @@ func readRequires(file *source.File) (requires []require) {
 			if arguments, isCalled := rest.cut(")", "("); isCalled {
 				required.argument, _, _ = arguments.constant()
 			}
-			requires = append(requires, required)
+			isNeeded := !isTried
+			if isTried {
+				required.fallback, isNeeded = all[i:].handler().failsWithout(path.Dir(file.Path))
+			}
+			if isNeeded {
+				requires = append(requires, required)
+			}
 		}
 	}
 	return requires
+}
+
+// failsWithout reports whether a catch block lets the program fail, unless it finds the module that it returns.
+func (t tokens) failsWithout(folder string) (fallback string, fails bool) {
+	for i := range t {
+		rest, isRequire := t[i:].cut("require", "(")
+		if isRequire {
+			name, _, known := rest.path(folder)
+			return name, known && t.isCertain(i) && !strings.HasPrefix(name, "node:") && strings.Contains(name, "/")
+		}
+	}
+	return "", t.givesUp()
 }
 
 // path evaluates a sum of strings, __dirname and calls of path.join, and returns what follows it.

@@ -59,6 +59,8 @@ type Search struct {
 	Folders    []string    // all that were searched
 	Span       source.Span // the text that asks for it, if any does
 	Remark     string      // more evidence, or ""
+	// IsOptional means that the program may never make the search, so that it counts only if the file is here.
+	IsOptional bool
 }
 
 // A runtime is a program that runs a language, and opens the native libraries which its code names.

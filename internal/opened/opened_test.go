@@ -50,10 +50,11 @@ func compare(t *testing.T, files map[string]string, build, want string) {
 
 func TestRealPrograms(t *testing.T) {
 	const (
-		build = `mkdir codecs; cc -shared -fPIC -xc /dev/null -o codecs/libogg9.so.1
+		build = `mkdir codecs; cc -shared -fPIC -xc /dev/null -o codecs/libogg9.so.1 -Wl,-soname,libogg9.so.1
 			cc -shared -fPIC -xc /dev/null -o libgone.so; cc -shared -fPIC -xc /dev/null -o codecs/libflac9.so -L. -Wl,--no-as-needed -lgone; rm libgone.so
 			cc -O1 main.c -o player`
-		note = `#define J "[{\"priority\":\"%s\",\"soname\":[\"libnone.so.2\",\"libnone.so.1\"]}]"
+		table = "const char *names[] = {\"libogg9.so.2\", \"libogg9.so.1\", 0};\n"
+		note  = `#define J "[{\"priority\":\"%s\",\"soname\":[\"libnone.so.2\",\"libnone.so.1\"]}]"
 			__attribute__((used, aligned(4), section(".note.dlopen")))
 			static const struct { int a, b, c; char name[4], text[(sizeof J + 3) & ~3]; } note = {4, sizeof J, 0x407c0c0a, "FDO", J};
 			`
@@ -68,6 +69,11 @@ func TestRealPrograms(t *testing.T) {
 		{"second place", "", `return !dlopen("libogg9.so.1", 2) && !dlopen("./codecs/libogg9.so.1", 2);`, "", ""},
 		{"joined to a folder", "", `char p[99]; snprintf(p, 99, "%s/../codecs/%s", "codecs", getenv("N") ?: "libogg9.so.1"); return !dlopen(p, 2);`, "", ""},
 		{"computed fallback", "", `return !dlopen("libogg9.so.1", 2) && !dlopen(getenv("P"), 2);`, "P=codecs/libogg9.so.1", ""},
+		{"through a helper", "__attribute__((noinline)) void *get(const char *n) { return dlopen(n, 2); }\n", `return !get("libogg9.so.1");`, "", "is in /codecs"},
+		{"from a table", table, `for (int i = 0; names[i]; i++) if (dlopen(names[i], 2)) return 0; return 1;`, "", "libogg9.so.1 is in /codecs"},
+		{"one of a table", table, `for (int i = 0; names[i]; i++) if (dlopen(names[i], 2)) return 0; return 1;`, "LD_LIBRARY_PATH=codecs", ""},
+		{"only its link is missing", "", `return !dlopen("libogg9.so", 2);`, "LD_LIBRARY_PATH=codecs", "has another version, libogg9.so.1"},
+		{"another version is optional", "", `dlopen("libogg9.so.2", 2);`, "LD_LIBRARY_PATH=codecs", ""},
 		{"required note", strings.Replace(note, "%s", "required", 1), `return !dlopen("libnone.so.1", 2);`, "", "error: player will fail to open libnone.so.2"},
 		{"suggested note", strings.Replace(note, "%s", "suggested", 1), `dlopen("libnone.so.1", 2);`, "", ""},
 	} {
@@ -82,11 +88,59 @@ func TestRealPrograms(t *testing.T) {
 	}
 }
 
+func TestRealPluginsAndTheirSymbols(t *testing.T) {
+	const build = `mkdir -p plugins/echo; cc -shared -fPIC base.c -o plugins/base.so; cc -shared -fPIC echo.c -o plugins/echo/echo.so; cc main.c -o host`
+	for flags, want := range map[string]string{"RTLD_NOW": "base.so defines it, but is opened without RTLD_GLOBAL", "RTLD_NOW | RTLD_GLOBAL": ""} {
+		t.Run(flags, func(t *testing.T) {
+			t.Parallel()
+			testenv.Tool(t, "cc")
+			compare(t, map[string]string{
+				"base.c": "int base_rate(void) { return 1; }\n",
+				"echo.c": "int base_rate(void); int echo(void) { return base_rate(); }\n",
+				"main.c": "#include <dlfcn.h>\n#include <glob.h>\nint main(void) { glob_t g; glob(\"plugins/{*,*/*}.so\", GLOB_BRACE, 0, &g);\n" +
+					"for (int i = 0; i < g.gl_pathc; i++) if (!dlopen(g.gl_pathv[i], " + flags + ")) return 1; }\n",
+				"run.sh": "#!/bin/sh\n./host\n",
+			}, build, want)
+		})
+	}
+}
+
+func TestRealNode(t *testing.T) {
+	const build = `mkdir -p vendor node_modules/scale/build/Release; cc -shared -fPIC -xc /dev/null -o vendor/libpan.so
+		cc -shared -fPIC addon.c -o node_modules/scale/build/Release/scale.node -Lvendor -Wl,--no-as-needed -lpan`
+	const addon, failure = `require("./build/Release/scale")`, "libpan.so, which scale.node needs, is in /vendor"
+	for _, test := range []struct{ name, code, command, want string }{
+		{"exports", addon, "node main.js", failure},
+		{"npm start", addon, "npm start", failure},
+		{"with its search path", addon, "LD_LIBRARY_PATH=vendor npm start", ""},
+		{"no debug build to fall back on", "try { " + addon + ` } catch (e) { require("./build/Debug/scale") }`, "node main.js", failure},
+		{"a fallback", "try { " + addon + ` } catch (e) { require("./plain") }`, "node main.js", ""},
+		{"thrown again", "try { " + addon + ` } catch (e) { throw new Error("no addon") }`, "node main.js", failure},
+		{"thrown only if asked", "try { " + addon + ` } catch (e) { if (process.env.STRICT) throw e }`, "node main.js", ""},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			testenv.Tool(t, "npm")
+			compare(t, map[string]string{
+				"addon.c":                         "void *napi_register_module_v1(void *env, void *exports) { return exports; }\n",
+				"package.json":                    `{"scripts": {"start": "node main.js"}}`,
+				"main.js":                         `require("scale")`,
+				"node_modules/scale/package.json": `{"exports": {".": {"import": "./plain.js", "require": "./native.js"}}}`,
+				"node_modules/scale/native.js":    test.code,
+				"node_modules/scale/plain.js":     "",
+				"run.sh":                          "#!/bin/sh\nexport npm_config_update_notifier=false\n" + test.command + "\n",
+			}, build, test.want)
+		})
+	}
+}
+
 func TestRealJava(t *testing.T) {
 	const build = `mkdir native; cc -shared -fPIC -xc /dev/null -o native/libscale.so; javac -d classes Main.java; jar cfe shop.jar shop.Main -C classes .`
 	for _, test := range []struct{ name, load, arguments, want string }{
 		{"jar", `System.loadLibrary("scale");`, "-jar shop.jar", "libscale.so is in /native, which is not in java.library.path"},
 		{"class path", `System.loadLibrary("scale");`, "-Djava.library.path=native -cp classes shop.Main", ""},
+		{"ended", `try { System.loadLibrary("scale"); } catch (UnsatisfiedLinkError e) { System.exit(1); }`, "-jar shop.jar", "is in /native"},
+		{"two classes away", `new Pan(); } static class Pan { static { System.loadLibrary("scale"); }`, "-jar shop.jar", "is in /native"},
 		{"caught", `try { System.loadLibrary("scale"); } catch (UnsatisfiedLinkError e) {}`, "-cp classes shop.Main", ""},
 	} {
 		t.Run(test.name, func(t *testing.T) {

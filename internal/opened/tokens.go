@@ -75,6 +75,42 @@ func (t tokens) constant() (text string, rest tokens, found bool) {
 	return t[0].text, t[1:], true
 }
 
+// handler returns the inside of the catch block that follows the try block in which the tokens start, or nil.
+func (t tokens) handler() tokens {
+	depth := slices.Index(t[0].guards, "try") + 1
+	isOutside := func(other token) bool { return len(other.guards) < depth }
+	start := slices.IndexFunc(t, isOutside)
+	if start < 0 || !t[start:].startWith("catch") {
+		return nil
+	}
+	for start < len(t) && isOutside(t[start]) {
+		start++
+	}
+	if length := slices.IndexFunc(t[start:], isOutside); length >= 0 {
+		return t[start : start+length]
+	}
+	return t[start:]
+}
+
+// isCertain reports whether a block always comes to one of its tokens.
+func (t tokens) isCertain(at int) bool {
+	return len(t[at].guards) == len(t[0].guards) && !t.isConditional(at)
+}
+
+// givesUp reports whether a block always throws, or ends the program.
+func (t tokens) givesUp() bool {
+	for i := range t {
+		if t[i:].startWith("return") {
+			return false
+		}
+		ends := t[i:].startWith("throw") || t[i:].startWith("System", ".", "exit") || t[i:].startWith("process", ".", "exit")
+		if ends && t.isCertain(i) {
+			return true
+		}
+	}
+	return false
+}
+
 // isConditional reports whether the statement that holds a token decides, before it, whether to come to it.
 func (t tokens) isConditional(at int) bool {
 	for i := at - 1; i >= 0; i-- {

@@ -1,0 +1,109 @@
+package opened
+
+// This file finds the plugins that nobody has declared: those beside a program, and those that its command line names.
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/layout"
+	"ldlens/internal/loader"
+	"ldlens/internal/machine"
+	"ldlens/internal/object"
+	"ldlens/internal/platform"
+	"ldlens/internal/script"
+)
+
+// maxPlugins bounds the plugins of one launch that are known only by their place.
+const maxPlugins = 64
+
+// pluginFolders are the names under which programs keep their plugins.
+var pluginFolders = []string{"plugins", "Plugins", "PlugIns", "addons", "extensions", "modules"}
+
+// pluginOptions name a library that a program is to open.
+var pluginOptions = []string{"--plugin", "-plugin", "--load", "--load-plugin", "--loadmodule", "--module", "-fplugin"}
+
+// computedPlugin returns a library as a file opens it that works out its name.
+func computedPlugin(view *machine.View, caller *object.File, name string) loader.Plugin {
+	return loader.Plugin{Name: name, Lazy: computedFlags(caller.DlopenCalls(view))&rtldNow == 0, Caller: caller.Path}
+}
+
+// pluginsBeside returns the libraries in the plugin folders of a program that opens names which it works out.
+func pluginsBeside(view *machine.View, program, caller *object.File) (libraries []Library) {
+	folder := path.Dir(program.Path)
+	parents := []string{folder}
+	if top := path.Dir(folder); machine.IsInstallation(top) && (layout.Programs.Has(path.Base(folder)) || path.Base(folder) == "MacOS") {
+		own := top + "/lib/" + path.Base(program.Path)
+		parents = append(parents, own)
+		if top != "/usr/local" && path.Base(top) != ".local" { // many programs share those
+			parents = append(parents, top, top+"/lib")
+		}
+	}
+	var files []string
+	for _, parent := range parents {
+		for _, name := range pluginFolders {
+			files = append(files, librariesIn(view, path.Join(parent, name), 1)...)
+		}
+	}
+	files = files[:min(len(files), maxPlugins)]
+	// A library that a plugin links is no plugin itself.
+	var linked []string
+	for _, file := range files {
+		if binary, err := object.Open(view, file); err == nil {
+			for _, need := range binary.Slices[0].Needs {
+				linked = append(linked, stem(need.Name))
+			}
+		}
+	}
+	for _, file := range files {
+		if !slices.Contains(linked, stem(file)) {
+			libraries = append(libraries, Library{Plugin: computedPlugin(view, caller, file), Need: Guessed})
+		}
+	}
+	return libraries
+}
+
+// librariesIn returns the libraries of a folder, and of its folders some levels down.
+func librariesIn(view *machine.View, folder string, levels int) (files []string) {
+	for _, entry := range view.List(folder) {
+		switch {
+		case len(files) >= maxPlugins:
+			return files
+		case platform.IsLibraryName(entry.Name):
+			files = append(files, path.Join(folder, entry.Name))
+		case entry.Kind == machine.Folder && levels > 0 && !layout.NamesPlatform(entry.Name):
+			files = append(files, librariesIn(view, path.Join(folder, entry.Name), levels-1)...)
+		}
+	}
+	return files
+}
+
+// pluginArguments returns the libraries that a program which can open one is given as arguments.
+// A tool of the system's may only read the file, so there an option, or a folder named after the program, must show that it is a plugin.
+func (p Program) pluginArguments(program *object.File) (libraries []Library) {
+	for i, word := range p.Words[1:] {
+		text, known := word.Text()
+		option := p.Words[i].Value.String()
+		if name, value, isJoined := strings.Cut(text, "="); isJoined {
+			option, text = name, value
+		}
+		if !known || !platform.IsLibraryName(path.Base(text)) || !program.Uses(p.View, "dlopen", "_dlopen") {
+			continue
+		}
+		file := p.file(text)
+		isMarked := slices.Contains(pluginOptions, option) || path.Base(path.Dir(file)) == path.Base(program.Path)
+		if p.View.Stat(file).IsFile() && (isMarked || Computes(p.View, program) && !p.runsCode()) {
+			libraries = append(libraries, Library{Plugin: computedPlugin(p.View, program, file), Span: word.Span, Need: Optional})
+		}
+	}
+	return libraries
+}
+
+// runsCode reports whether the program is given a script, so that its further arguments are that script's.
+func (p Program) runsCode() bool {
+	return slices.ContainsFunc(p.Words[1:], func(word script.Word) bool {
+		return slices.Contains([]string{"-c", "-m", "-e", "-jar", "-cp"}, word.Value.String()) ||
+			slices.Contains([]string{".py", ".js", ".rb", ".pl", ".lua", ".sh", ".java"}, path.Ext(word.Value.String()))
+	}) || strings.HasPrefix(p.View.Head(p.file(p.Words[1].Value.String())), "#!")
+}
