@@ -10,17 +10,32 @@ import (
 	"ldlens/internal/loader"
 )
 
+// renamed gives the family of the libraries whose versions differ in more than numbers.
+func renamed(name string) string {
+	switch name {
+	case "libgtk-x11", "libgdk-x11":
+		return strings.TrimSuffix(name, "-x11")
+	case "libmpich":
+		return "libmpi"
+	}
+	return name
+}
+
 // family returns what the sonames of a library's major versions share, or "" for a name without a version.
+// A number may be part of the name, as in libpng16.so.16, libgtk-3.so.0 and libQt6Core.so.6.
 func family(soname string) string {
 	name, number, _ := strings.Cut(soname, ".so")
-	unnumbered, hasNumber := strings.CutSuffix(strings.TrimRight(name, "0123456789."), "-")
-	switch {
-	case hasNumber:
-		return strings.TrimSuffix(unnumbered, "-x11") // libgtk-x11-2.0 became libgtk-3
-	case number != "":
-		return name
+	unnumbered := strings.TrimRight(name, "0123456789.")
+	if unnumbered == name && number == "" {
+		return ""
 	}
-	return ""
+	if len(name) > len("libQt5") && strings.HasPrefix(name, "libQt") {
+		return "libQt" + strings.TrimLeft(name[len("libQt"):], "0123456789")
+	}
+	if number == "" && !strings.HasSuffix(unnumbered, "-") && !strings.Contains(name, ".") {
+		return "" // as plugin1.so
+	}
+	return renamed(strings.TrimSuffix(unnumbered, "-"))
 }
 
 func (s subject) checkVersions() {
