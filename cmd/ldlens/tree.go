@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/check"
 	"ldlens/internal/diagnose"
 	"ldlens/internal/loader"
 	"ldlens/internal/object"
@@ -72,6 +73,7 @@ func buildTree(place workspace.Place, cwd string, symbols bool) (*tree.Tree, err
 	process := load(view, request)
 	if process == nil {
 		_, err := object.Open(view, path)
+		err = cmp.Or(check.Unsupported(view.Head(path)), err)
 		return nil, fmt.Errorf("%s: %w", name, cmp.Or(err, errors.New("not a program or a library")))
 	}
 	t := tree.Of(view, diagnose.Loaded(view, request, process))

@@ -36,7 +36,7 @@ var missOverlaps = []overlap{
 		"export LD_LIBRARY_PATH=/opt/x/lib\nLD_LIBRARY_PATH=/opt/32\n./app"},
 	{"unusableFile lateSetting wrongArgument notSearched absent", python3 + "lib /srv/libx.so\nlib /opt/32/libx.so arch=i386\n-- srv/open.py --\n" +
 		"import ctypes, sys\nsys.path.append('/srv')\nctypes.CDLL('libx.so')", "LD_LIBRARY_PATH=/opt/32 python3 open.py"},
-	{"wrongArgument wrongOpenedPath replacedVariable notSearched absent", python3 + copyX + "-- srv/open.py --\nimport ctypes\nctypes.CDLL('./libx.so')",
+	{"wrongArgument replacedVariable wrongName notSearched absent", python3 + copyX + "-- srv/open.py --\nimport ctypes\nctypes.CDLL('./libx.so')",
 		"export LD_LIBRARY_PATH=/opt/x/lib\nLD_LIBRARY_PATH=/opt\npython3 open.py"},
 	{"replacedVariable replacedDefaults wrongEntry wrongName notSearched absent", mac + "exe /srv/app needs=@rpath/libx.dylib\nlib /usr/local/lib/libx.dylib",
 		"export DYLD_FALLBACK_LIBRARY_PATH=/usr/local/lib\nDYLD_FALLBACK_LIBRARY_PATH=lib\n./app"},

@@ -22,9 +22,18 @@ var (
 	ErrUTF16    = errors.New("UTF-16 text; save it as UTF-8")
 )
 
-// IsUTF16 reports whether text starts with the byte-order mark of UTF-16.
+// IsUTF16 reports whether text starts with the byte-order mark of UTF-16, or as UTF-16 writes four plain characters.
 func IsUTF16(text string) bool {
-	return strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff")
+	const units = 4
+	isPlainAt := func(low int) bool {
+		for i := range units {
+			if len(text) < 2*units || text[2*i+1-low] != 0 || text[2*i+low] < '\t' || text[2*i+low] > '~' {
+				return false
+			}
+		}
+		return true
+	}
+	return strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") || isPlainAt(0) || isPlainAt(1)
 }
 
 // Open opens the file that Stat described. The caller closes it.

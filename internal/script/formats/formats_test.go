@@ -19,7 +19,8 @@ func TestDetect(t *testing.T) {
 		{"/opt/modulefiles/cuda/12.4.lua", "", "Lua modulefile"},
 		{"/p/tasks.json", "", ""},
 		{"/p/init.lua", "", ""},
-		{"/p/Makefile.am", "", ""},
+		{"/p/Makefile.am", "", "Automake"},
+		{"/p/Makefile.in", "", ""},
 		{"/p/environment", "", ""},
 	} {
 		got := ""

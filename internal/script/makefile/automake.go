@@ -140,7 +140,7 @@ func (m *maker) linkPrimary(name string, at source.Span, prefix string) {
 	if isLibrary {
 		added = own + "_LIBADD"
 	}
-	output := &linkage.Output{Span: at, Add: m.adder(own+"_LDFLAGS", at)}
+	output := &linkage.Output{Span: at, Add: m.adder(own+"_LDFLAGS", at), LinkedAt: map[string]source.Span{}}
 	for _, variable := range []string{added, flags} {
 		if by := m.variable(variable).By; by != nil {
 			output.Span = by.Span
@@ -151,6 +151,9 @@ func (m *maker) linkPrimary(name string, at source.Span, prefix string) {
 	}
 	output.Open = output.Open || m.unread || len(m.undecided) > 0
 	if c.generated == nil {
+		if !isLibrary {
+			output.Record(m.Evaluator, false, path.Dir(at.Path())+"/"+name)
+		}
 		return
 	}
 	// A libtool wrapper is no binary, and the file behind it gets a search path.
@@ -195,9 +198,13 @@ func (m *maker) takeFlags(output *linkage.Output, variable string, isLibrary boo
 		m.Mistake(mistake)
 	}
 	flags := linkage.Parse(words, m.View.OS)
+	earlier := len(output.Folders)
 	output.TakeFolders(m.configured.folder, flags.Folders)
 	// What configure was given is in the binary already, and on no line here.
-	if m.variable(variable).By != nil {
+	if by := m.variable(variable).By; by != nil {
+		for _, folder := range output.Folders[earlier:] {
+			output.LinkedAt[folder] = by.Span
+		}
 		entries, _ := (&builder{maker: m}).entries(flags, output.Span, false)
 		output.Rpaths = append(output.Rpaths, entries...)
 	}
