@@ -65,6 +65,7 @@ func run(pass *analysis.Pass) {
 			s.checkMixture(slices.DeleteFunc(s.choices(), func(c choice) bool { return !s.wrote(c.Span()) }))
 		}
 		s.checkExtension()
+		s.checkPythonSettings()
 		if l.Process != nil {
 			s.checkProcess()
 		}

@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/machine"
+	"ldlens/internal/python"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 	"ldlens/internal/toolkit"
@@ -53,6 +54,24 @@ func (s scene) checkSettings() (selects bool) {
 		}
 	}
 	return selects
+}
+
+// checkPythonSettings checks the GPUs that a Python program's own code chooses through os.environ.
+func (s scene) checkPythonSettings() {
+	if s.launch.Python == nil {
+		return
+	}
+	for _, setting := range s.launch.Python.Settings {
+		isOwn := s.wrote(setting.Site) && !setting.InShell
+		if !isOwn || setting.Variable != "CUDA_VISIBLE_DEVICES" || strings.Contains(setting.Value, python.Unknown) {
+			continue
+		}
+		if flaw, flawed := toolkit.JudgeDevices(setting.Value, 0); flawed {
+			d := flawIn(setting.Variable, nil, devicesRule, flaw, setting.Site)
+			d.Fixes = nil // the value may be spelt in any way
+			s.Report(d)
+		}
+	}
 }
 
 // reachesPrograms tells a setting from a script's own variable of the same name, which it may yet rework.

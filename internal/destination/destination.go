@@ -15,14 +15,16 @@ import (
 	"ldlens/internal/layout"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/python"
 	"ldlens/internal/script"
+	"ldlens/internal/script/pyfile"
 )
 
 // A clue returns the destination that one kind of evidence shows, if there is such evidence.
 type clue func(*analysis.Pass) (analysis.Destination, bool)
 
 // clues are the kinds of evidence about a text file, the strongest first.
-var clues = []clue{ownFormat, deployed, batchJob, image, otherSystem, named, stored, localSoftware, brokenHere, ownHome}
+var clues = []clue{ownFormat, deployed, batchJob, image, otherSystem, named, stored, localSoftware, brokenHere, localModules, ownHome}
 
 var here = analysis.Destination{Machine: analysis.ThisMachine}
 
@@ -63,6 +65,23 @@ func usesLocalSoftware(pass *analysis.Pass) bool {
 		return startsLocalBinary(pass, l) && isInProject(pass, program) && layout.Installed(pass.View, program) == ""
 	}
 	return namesLocalSoftware(pass) || slices.ContainsFunc(pass.Launches, isBuiltHere)
+}
+
+// localModules finds that the file is Python, and meets a fault in native code that was installed or built here.
+func localModules(pass *analysis.Pass) (analysis.Destination, bool) {
+	isLocal := func(file string) bool {
+		file = pass.View.RealPath(file)
+		return !machine.BelongsToSystem(file) && !checkout.IsCheckedIn(pass.View, file)
+	}
+	return here, slices.ContainsFunc(pass.Launches, func(l *launch.Launch) bool {
+		if l.Python == nil || l.Process == nil || l.Syntax != pyfile.Syntax {
+			return false
+		}
+		return slices.ContainsFunc(l.Python.Strays, func(stray python.Stray) bool { return isLocal(stray.Path) }) ||
+			slices.ContainsFunc(l.Process.Faults, func(fault *loader.Fault) bool {
+				return fault.Image.LoadedBy != nil && isLocal(fault.Image.Path)
+			})
+	})
 }
 
 // brokenHere finds that the file starts a program that is installed here, and lacks a library that it was linked with.

@@ -38,8 +38,10 @@ func (m *miss) lateSetting() (Cause, bool) {
 			why = "but this export is made in a shell that ends at once"
 		case setting.Variable == variable:
 			why = "but " + variable + " is set too late: the loader read it as Python started"
-		case setting.Variable == python.SearchPath:
-			why = "but that is only on sys.path, which the loader does not read"
+		case setting.Variable == python.SearchPath, setting.Variable == "PATH", setting.Variable == "PYTHONPATH":
+			why = "but that is only on " + setting.Variable + ", which the loader does not read"
+		case setting.Variable == python.WorkingFolder:
+			why = "but that is only the working folder, where the loader does not look"
 		default:
 			continue
 		}
@@ -103,6 +105,8 @@ func (l *load) inPython(fault *loader.Fault, c *Cause) {
 	plugin := l.plugin(fault)
 	if plugin.Load != nil && c.Excuse == "" {
 		l.tryOtherOrders(plugin, c)
+		l.tryGlobal(fault, c)
+		l.noteLatePreload(c)
 	}
 	if plugin.Load != nil && plugin.Load.Site.InText() && plugin.Load.Site != plugin.Span {
 		c.Evidence = append(c.Evidence, analysis.Note{Span: plugin.Load.Site, Message: path.Base(plugin.Name) + " is opened here"})
@@ -187,6 +191,37 @@ func (l *load) tryOtherOrders(plugin launch.Plugin, c *Cause) {
 	}
 }
 
+// tryGlobal explains a missing symbol that an earlier library defines, but was opened for itself alone.
+func (l *load) tryGlobal(fault *loader.Fault, c *Cause) {
+	if fault.Kind != loader.MissingSymbol {
+		return
+	}
+	for i, plugin := range l.Plugins[:slices.Index(l.process.Plugins, firstRequest(fault))] {
+		if plugin.Load == nil || plugin.Module != "" || plugin.Global {
+			continue
+		}
+		request := l.request
+		request.Plugins = slices.Clone(request.Plugins)
+		request.Plugins[i].Global = true
+		if len(loader.Load(l.view, request).Faults) < len(l.process.Faults) {
+			c.Reason = fmt.Sprintf("%s needs the symbol %s, and %s was opened without RTLD_GLOBAL", path.Base(fault.Image.Path), Demangle(fault.Symbols[0]), path.Base(plugin.Name))
+			c.Evidence = []analysis.Note{{Span: plugin.Load.Site, Message: "add mode=ctypes.RTLD_GLOBAL here"}}
+			c.Doubts, c.Copies, c.Remedies = c.Doubts&^analysis.Absent, nil, nil
+			return
+		}
+	}
+}
+
+// noteLatePreload points at a line with which the program tries to preload a library into itself.
+func (l *load) noteLatePreload(c *Cause) {
+	variable := l.view.System().Preload
+	for _, setting := range l.Python.Settings {
+		if setting.Variable == variable {
+			c.Evidence = append(c.Evidence, analysis.Note{Span: setting.Site, Message: variable + " is set too late here: the loader read it as Python started"})
+		}
+	}
+}
+
 // loadsWith reports whether the launch has no fault once one import comes before another.
 func (l *load) loadsWith(moved, before importRange) bool {
 	request, plugins := l.request, l.request.Plugins
@@ -235,7 +270,12 @@ func (d *diagnoser) pythonCauses(started *launch.Launch) (causes []Cause) {
 func (l *load) stray(stray python.Stray) Cause {
 	version, platform := python.TagOf(stray.Path)
 	c := because(UnusableFile, "%s is built for Python %s, and this is Python %s; build or install it again with this one", stray.Path, version, l.Python.Version)
-	if version == l.Python.Version {
+	switch {
+	case path.Ext(stray.Path) == ".pyd":
+		c.Reason = stray.Path + " is built for Windows; build or install it again here"
+	case version == "":
+		c.Reason = stray.Path + " is built for PyPy; build or install it again with this Python"
+	case version == l.Python.Version:
 		c.Reason = fmt.Sprintf("%s is built for %s, which this Python is not; build or install it again with this one", stray.Path, platform)
 	}
 	// A checkout may hold a build for the Python that its author had.

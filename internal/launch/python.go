@@ -23,15 +23,18 @@ func pythonPlugins(view *machine.View, launch *Launch) []Plugin {
 	}
 	p := pythonLaunch{view: view, Launch: launch}
 	p.collect(false)
-	if slices.ContainsFunc(p.faults(), func(f pluginFault) bool { return f.Kind == loader.MissingLibrary }) {
-		p.collect(true) // an optional import may be what brings the library in
+	faults := p.faults()
+	if slices.ContainsFunc(faults, func(f pluginFault) bool { return f.Kind == loader.MissingLibrary || !p.loads[f.load].Optional }) {
+		p.collect(true) // an optional import may be what brings the library in, or a better copy
+		faults = p.faults()
 	}
 	// Each round mends one level of libraries, and real packages have two or three.
 	const maxRounds = 8
 	for range maxRounds {
-		if faults := p.faults(); !p.supply(faults) && !p.dropFailures(faults) {
+		if !p.supply(faults) && !p.dropFailures(faults) {
 			break
 		}
+		faults = p.faults()
 	}
 	return p.plugins()
 }
@@ -89,6 +92,9 @@ func (p *pythonLaunch) program(command python.Command, args []string) (python.Pr
 	if command.RunsPytest() && p.Dir != "" {
 		files, folders := python.Collect(p.view, p.Dir, args[command.At+1:])
 		program.Tests, program.Path = strings.Join(files, "\n"), strings.Join(append(folders, program.Path), ":")
+	}
+	if command.Module == "unittest" && p.Dir != "" {
+		program.Tests = strings.Join(python.Unittests(p.view, p.Dir, args[command.At+1:]), "\n")
 	}
 	return program, true
 }
@@ -200,10 +206,39 @@ func (p *pythonLaunch) supply(faults []pluginFault) (changed bool) {
 	return changed
 }
 
+// requireChoices finds the libraries that are tried in turn and all fail, and requires the one that says most:
+// a file that is there, or else a bare name, for which copies are then sought.
+func (p *pythonLaunch) requireChoices(faults []pluginFault) {
+	const absentPath, bareName, brokenFile = 1, 2, 3
+	weights := map[int]int{}
+	for _, fault := range faults {
+		switch {
+		case fault.Lazy || fault.Kind == loader.NoVersionInfo:
+		case fault.Kind != loader.MissingLibrary || fault.Need.Role != loader.Opened:
+			weights[fault.load] = brokenFile
+		case strings.Contains(fault.Need.Name, "/") || !strings.Contains(fault.Need.Name, p.view.System().LibrarySuffix):
+			weights[fault.load] = absentPath
+		default:
+			weights[fault.load] = bareName
+		}
+	}
+	best, isMet := map[string]int{}, map[string]bool{"": true}
+	for i, load := range p.loads {
+		if earlier, seen := best[load.Choice]; !seen || weights[i] > weights[earlier] {
+			best[load.Choice] = i
+		}
+		isMet[load.Choice] = isMet[load.Choice] || weights[i] == 0
+	}
+	for choice, i := range best {
+		p.loads[i].Optional = p.loads[i].Optional && isMet[choice]
+	}
+}
+
 // dropFailures takes out the optional loads that fail. A failed dlopen leaves nothing
 // loaded, so a required module that needs the same libraries meets the fault itself.
 func (p *pythonLaunch) dropFailures(faults []pluginFault) bool {
 	before := len(p.loads)
+	p.requireChoices(faults)
 	for _, fault := range faults {
 		if load := &p.loads[fault.load]; load.Optional {
 			load.Path = ""

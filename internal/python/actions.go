@@ -23,6 +23,32 @@ type world struct {
 	asked     []string
 	// mayWrite means that something ran which may make the files that are absent now.
 	mayWrite bool
+	// hasUnknownFolder means that a folder which is not known was put on sys.path.
+	hasUnknownFolder bool
+	installation     searchPath
+	// script and firstFolder are sys.argv[0] and sys.path[0].
+	script, firstFolder value
+}
+
+// copy returns a world that can change without this one. A file is evaluated in a copy before
+// its imports are followed, so its settings reach the program's world only as its steps are carried out.
+func (w *world) copy() *world {
+	copied := *w
+	copied.variables, copied.asked = maps.Clone(w.variables), slices.Clip(w.asked)
+	return &copied
+}
+
+// learnFrom takes over the questions that a copy has asked, and its doubts.
+func (w *world) learnFrom(other *world) {
+	for _, name := range other.asked {
+		if !slices.Contains(w.asked, name) {
+			w.asked = append(w.asked, name)
+		}
+	}
+	w.mayWrite, w.hasUnknownFolder = w.mayWrite || other.mayWrite, w.hasUnknownFolder || other.hasUnknownFolder
+	if !w.firstFolder.same(other.firstFolder) {
+		w.firstFolder = value{}
+	}
 }
 
 func (w *world) getenv(name, fallback value) value {
@@ -85,8 +111,12 @@ func (e *evaluator) act(function string, args arguments) value {
 		}
 	case "pytest.skip", "pytest.importorskip":
 		e.interrupt(quits | goesOn)
-	case "importlib.import_module", "__import__":
-		if name, known := first.known(); known && firstWord(name) != "" {
+	case "importlib.import_module", "import_module", "__import__":
+		name, known := first.known()
+		if from := args.get(1, "package", value{}); from.kind == text && from.isConstant() {
+			name = absolute(name, from.text)
+		}
+		if known && firstWord(name) != "" {
 			e.add(step{kind: importStep, name: name})
 			return value{kind: reference, text: name}
 		}
@@ -96,25 +126,45 @@ func (e *evaluator) act(function string, args arguments) value {
 	}
 	switch function {
 	case "ctypes.CDLL", "ctypes.PyDLL", "ctypes.cdll.LoadLibrary", "ctypes.pydll.LoadLibrary":
-		mode := args.get(1, "mode", value{kind: number})
-		return e.open(args.get(0, "name", value{}), mode.kind != number || mode.number&e.system.global != 0, args)
+		mode := args.get(1, "mode", defaultMode)
+		return e.open(args.get(0, "name", value{}), mode, args)
 	case "torch.ops.load_library", "torch.classes.load_library":
-		e.open(e.pathFunction("realpath", first), false, args)
+		e.open(e.pathFunction("realpath", first), defaultMode, args)
 	case "tensorflow.load_op_library":
-		e.open(first, false, args)
+		e.open(first, defaultMode, args)
 	case "numpy.ctypeslib.load_library":
 		return e.openForNumpy(args)
 	case "cffi.FFI":
 		return value{kind: reference, text: "ffi"}
 	case "ffi.dlopen":
-		if !strings.Contains(first.text, "/") {
-			first = value{} // cffi tries other names too
+		if first.kind == text && !strings.Contains(first.text, "/") && !platform.IsLibraryName(first.text) {
+			first = value{kind: reference, text: foundLibrary} // cffi falls back on find_library
 		}
-		e.open(first, len(args.positional) > 1, args)
+		e.open(first, args.get(1, "flags", defaultMode), args)
 	case "sys.path.insert":
 		e.addFolders(prependStep, args.get(1, "", value{}))
-	case "sys.path.append", "site.addsitedir":
+	case "sys.path.append":
 		e.addFolders(appendStep, first)
+	case "site.addsitedir":
+		e.addFolders(appendStep, textOf(first.spelling()).from(first))
+	case "sys.path.remove":
+		folder, known := e.absolute(first)
+		if !known {
+			folder = Unknown
+		}
+		e.add(step{kind: removeStep, name: path.Clean(folder)})
+	case "sys.path.pop":
+		if first.kind == number && first.number == 0 {
+			e.add(step{kind: removeStep})
+		}
+	case "sys.modules.setdefault":
+		e.standIn(first)
+	case "sys.modules.update":
+		for pair := range slices.Chunk(first.items, 2) {
+			e.standIn(pair[0])
+		}
+	case "os.execv", "os.execve", "os.execvp", "os.execvpe", "os.execl", "os.execle", "os.execlp", "os.execlpe":
+		e.add(step{kind: restartStep})
 	case "sys.path.extend":
 		e.addFolders(appendStep, first.items...)
 	case "sys.setdlopenflags":
@@ -131,19 +181,32 @@ func (e *evaluator) act(function string, args arguments) value {
 		if !e.view.Stat(e.dir).IsFolder() || e.now.indent > 0 {
 			e.dir = ""
 		}
+		e.add(step{kind: chdirStep, name: e.dir})
 	case "os.system", "subprocess.run", "subprocess.call", "subprocess.check_call", "subprocess.Popen":
 		e.runShell(first)
+	case "os.symlink", "os.link", "os.rename", "os.replace":
+		e.mayWrite = true
+	case "open":
+		e.mayWrite = e.mayWrite || strings.Contains(args.get(1, "mode", textOf("r")).spelling(), "wb")
 	case CUDAExtension:
 		e.add(step{kind: callStep, name: function, start: args.start, end: args.end})
 	default:
+		if strings.Contains(function, ".") {
+			e.add(step{kind: callStep, name: function, args: &args, start: args.start, end: args.end})
+		}
 		e.mayWrite = e.mayWrite || slices.Contains(writers, topOf(function))
 		e.guessed = e.guessed || slices.Contains(openers, lastName(function)+"(")
 	}
 	return value{}
 }
 
+// foundLibrary stands for what ctypes.util.find_library returns: one of the system's libraries, or None.
+const foundLibrary = "a found library"
+
+var defaultMode = value{kind: number}
+
 // open notes a call of dlopen, and returns ctypes' handle.
-func (e *evaluator) open(argument value, global bool, args arguments) value {
+func (e *evaluator) open(argument, mode value, args arguments) value {
 	name, known := argument.known()
 	if known && strings.Contains(name, "/") {
 		var absolute string
@@ -154,6 +217,7 @@ func (e *evaluator) open(argument value, global bool, args arguments) value {
 		}
 	}
 	if !known && argument.kind != none {
+		e.isBlind = e.isBlind || !argument.is(foundLibrary) && strings.HasPrefix(path.Base(argument.spelling()), Unknown)
 		e.guess()
 		return value{}
 	}
@@ -161,7 +225,9 @@ func (e *evaluator) open(argument value, global bool, args arguments) value {
 	if name == "" {
 		return value{}
 	}
-	opening := step{kind: openStep, name: name, global: global, start: args.start, end: args.end}
+	opening := step{kind: openStep, name: name, start: args.start, end: args.end}
+	opening.global = mode.kind != number || mode.number&e.system.global != 0
+	opening.lazy = mode.kind != number || mode.number&bindLazily != 0
 	if absolute, _ := e.absolute(textOf(name)); e.mayWrite && !e.view.Stat(absolute).Exists() {
 		opening.guard = unsure
 	}
@@ -199,14 +265,20 @@ func (e *evaluator) openForNumpy(args arguments) value {
 	if exists, _ := e.pathFunction("exists", file).truth(); !exists {
 		file = value{} // it tries other endings too
 	}
-	return e.open(file, false, args)
+	return e.open(file, defaultMode, args)
 }
 
 func (e *evaluator) addFolders(kind stepKind, folders ...value) {
+	if kind == prependStep {
+		e.firstFolder = value{}
+	}
 	for _, folder := range folders {
-		if name, known := e.absolute(folder); known {
+		// The import system passes over an entry that is not a string, such as a Path.
+		name, known := e.absolute(folder)
+		if known && folder.kind == text {
 			e.add(step{kind: kind, name: path.Clean(name)})
 		}
+		e.hasUnknownFolder = e.hasUnknownFolder || !known && !folder.is("sys.path")
 	}
 }
 
@@ -232,12 +304,12 @@ func (e *evaluator) setenv(name, to value) {
 	if e.now.indent == 0 {
 		e.variables[key] = textOf(to.spelling())
 	}
-	e.add(step{kind: setStep, name: key, members: e.foldersIn(to.spelling())})
+	e.add(step{kind: setStep, name: key, text: to.spelling(), members: e.foldersIn(to.spelling())})
 }
 
 func (e *evaluator) updateEnvironment(settings value, args arguments) {
 	if settings.kind != dict {
-		e.variables[Unknown] = value{}
+		e.setenv(value{}, value{})
 		settings.items = nil
 	}
 	for pair := range slices.Chunk(settings.items, 2) {
@@ -277,20 +349,30 @@ func (e *evaluator) store(target, key []token, to value) {
 	case container.is("sys.path"):
 		e.setSearchPath(to.items)
 	case container.is("sys.modules"):
-		if name, known := e.expression(key).known(); known {
-			e.add(step{kind: stubStep, name: name})
-		}
+		e.standIn(e.expression(key))
 	case container.kind == list || container.kind == dict:
 		e.assign(target, value{})
+	}
+}
+
+// standIn notes that the program puts something in sys.modules under a name.
+func (e *evaluator) standIn(module value) {
+	if name, known := module.known(); known {
+		e.add(step{kind: stubStep, name: name})
 	}
 }
 
 func (e *evaluator) setAttribute(of value, name string, to value) {
 	switch {
 	case of.is("sys") && name == "path":
+		if !slices.ContainsFunc(to.items, func(folder value) bool { return folder.is("sys.path") }) {
+			e.add(step{kind: removeStep, name: Unknown})
+		}
 		e.setSearchPath(to.items)
 	case of.kind == class || of.kind == object:
 		e.names[of.text+name] = to
+	case of.kind == reference:
+		e.add(step{kind: patchStep, name: of.text})
 	case of.kind == library:
 		e.names[of.text+" "+name] = to
 	}

@@ -75,14 +75,14 @@ folders.append(os.path.dirname(__file__) + "/" + tag)
 if fast:
     E("geo", library_dirs=folders, **more)`)
 	calls := Calls(emptyView(t), file, "Extension")
-	if len(calls) != 1 || !calls[0].Spread || calls[0].Span.Line() != 6 {
+	if len(calls) != 1 || !calls[0].Spread || calls[0].Callee.Line() != 6 {
 		t.Fatalf("got %+v", calls)
 	}
-	folders := calls[0].Named["library_dirs"]
+	folders := calls[0].Named["library_dirs"].Items
 	if got := fmt.Sprint(calls[0].Positional, folders); got != "[[geo]] [/opt/lib /p/…]" {
 		t.Errorf("got %s", got)
 	}
-	if !folders[0][0].Verbatim() || folders[1].Span().Line() != 4 {
-		t.Errorf("the folders are placed at %q and %q", folders[0].Span().Text(), folders[1].Span().Text())
+	if written := folders[0][0].Origin; written.Text() != "/opt/lib" || folders[0].Span().Line() != 6 {
+		t.Errorf("the first folder is written as %q, and used on line %d", written.Text(), folders[0].Span().Line())
 	}
 }

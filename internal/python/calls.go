@@ -37,7 +37,7 @@ func extentOf(tokens []token) extent { return extent{tokens[0].start, tokens[len
 // Calls returns the calls that a program makes of imported functions with some names, in any environment, when it is run in its own folder.
 func Calls(view *machine.View, file *source.File, names ...string) (calls []Call) {
 	w := &world{view: view, dir: path.Dir(file.Path), variables: map[string]value{Unknown: {}}}
-	e := w.evaluator(file.Path, true)
+	e := w.evaluator(file.Path, identity{name: mainName})
 	e.watch = func(function string, args arguments) {
 		if !slices.Contains(names, lastName(function)) {
 			return

@@ -15,30 +15,39 @@ type code struct {
 	setsFlags bool
 	// isVague means that it may open libraries which its steps do not name, and guessed that it was seen to.
 	isVague, guessed bool
-	libraries        []string // if it is vague, those that its strings name
+	// isBlind means that it opens a library of whose name nothing is known.
+	isBlind   bool
+	libraries []string // if it is vague, those that its strings name
+	// evaluator holds the file's functions, if it has some that open libraries and have not been called.
+	evaluator *evaluator
 }
 
 // actions are the marks of a file that may do more than import.
-var actions = slices.Concat(openers, []string{"sys.path", "addsitedir(", "setdlopenflags(", "CUDAExtension(", "KMP_DUPLICATE_LIB_OK", "QT_QPA_PLATFORM", "QT_PLUGIN_PATH"})
+var actions = slices.Concat(openers, []string{"sys.path", "addsitedir(", "setdlopenflags(", "CUDAExtension(", "execv", "execl", "KMP_DUPLICATE_LIB_OK", "QT_QPA_PLATFORM", "QT_PLUGIN_PATH"})
+
+// ownActions are further marks, in a file that is not installed.
+var ownActions = []string{"environ[", "environ.setdefault(", "chdir("}
 
 // importsOnly returns the code of a file whose assignments and functions are passed over.
-func importsOnly(view *machine.View, text string) *code {
-	e := evaluator{system: systemOf(view)}
+func importsOnly(view *machine.View, key sourceKey, text string) *code {
+	e := evaluator{system: systemOf(view, key.version), identity: key.identity}
 	e.block(statements(text, false))
 	return &code{steps: slices.Clip(e.steps)}
 }
 
 type sourceKey struct {
-	path       string
-	isStandard bool // it is part of Python, which opens nothing for others
+	identity
+	path, version string
+	isStandard    bool // it is part of Python, which opens nothing for others
+	isOwn         bool // it is not installed
 }
 
 var sources = machine.NewMemo(func(view *machine.View, key sourceKey) *code {
 	text := readSource(view, key.path)
-	if !key.isStandard && uses(text, actions...) {
+	if !key.isStandard && uses(text, actions...) || key.isOwn && uses(text, ownActions...) {
 		return &code{acts: true}
 	}
-	return importsOnly(view, text)
+	return importsOnly(view, key, text)
 })
 
 // readSource reads a file without keeping it, as View.Text would: PyTorch imports a thousand.
@@ -49,17 +58,17 @@ func readSource(view *machine.View, name string) string {
 
 // An outline is what is known of a file whatever runs it.
 type outline struct {
-	statements          []statement
-	opening             []int // the offsets of those that open a library
-	libraries           []string
-	setsFlags, restarts bool
+	statements []statement
+	opening    []int // the offsets of those that open a library
+	libraries  []string
+	setsFlags  bool
 }
 
 type outlineKey struct{}
 
 func outlineOf(file *source.File) *outline {
 	return source.Derive(file, outlineKey{}, func() *outline {
-		o := &outline{statements: statements(file.Text, true), setsFlags: uses(file.Text, "setdlopenflags("), restarts: uses(file.Text, "os.exec")}
+		o := &outline{statements: statements(file.Text, true), setsFlags: uses(file.Text, "setdlopenflags(")}
 		if !uses(file.Text, openers...) {
 			return o
 		}
@@ -73,21 +82,50 @@ func outlineOf(file *source.File) *outline {
 	})
 }
 
-func (w *world) evaluator(name string, main bool) *evaluator {
-	return &evaluator{world: w, system: systemOf(w.view), file: name, main: main, names: map[string]value{}, settled: map[int]bool{}}
+func (w *world) evaluator(name string, as identity) *evaluator {
+	return &evaluator{world: w, system: systemOf(w.view, w.installation.version), file: name, identity: as, names: map[string]value{}, settled: map[int]bool{}}
 }
 
 // evaluate returns the code of a file in one program. The name is its __file__.
-func (w *world) evaluate(file *source.File, name string, main bool) *code {
-	o := outlineOf(file)
-	if main && o.restarts {
-		return &code{} // it may start itself again, with another library path, before it imports anything
+func (w *world) evaluate(file *source.File, name string, as identity) *code {
+	o, e := outlineOf(file), w.copy().evaluator(name, as)
+	defer w.learnFrom(e.world)
+	if e.block(o.statements) != raises {
+		e.markChoices(w.copy().evaluator(name, as), o.statements)
 	}
-	e := w.evaluator(name, main)
-	e.block(o.statements)
 	unsettled := slices.ContainsFunc(o.opening, func(start int) bool { return !e.settled[start] })
 	guessed := e.guessed && o.opening != nil
-	return &code{steps: e.steps, acts: true, setsFlags: o.setsFlags, isVague: guessed || unsettled, guessed: guessed, libraries: o.libraries}
+	c := &code{steps: e.steps, acts: true, setsFlags: o.setsFlags, isVague: guessed || unsettled, guessed: guessed, isBlind: e.isBlind, libraries: o.libraries}
+	if unsettled {
+		c.evaluator = e
+	}
+	return c
+}
+
+// call returns what one of a file's functions or classes does when another file calls it.
+func (c *code) call(w *world, name string, args arguments) *code {
+	e := c.evaluator
+	e.world = w.copy()
+	defer w.learnFrom(e.world)
+	e.steps, e.guessed, e.isBlind = nil, false, false
+	e.now = statement{indent: 1} // it is not at the top of the file
+	foreign := func(v value) value {
+		if v.isConstant() {
+			return v
+		}
+		return value{} // functions and objects belong to the caller's evaluator
+	}
+	given := arguments{spread: args.spread, named: map[string]value{}}
+	for _, argument := range args.positional {
+		given.positional = append(given.positional, foreign(argument))
+	}
+	for key, argument := range args.named {
+		given.named[key] = foreign(argument)
+	}
+	if callee := e.names[name]; callee.kind == callable || callee.kind == class {
+		e.call(callee, given)
+	}
+	return &code{steps: e.steps, acts: true, isVague: e.guessed, isBlind: e.isBlind}
 }
 
 // RunsAsModule reports whether a file in a package is evidently imported, or run with -m, and never run by its path.

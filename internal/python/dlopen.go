@@ -41,6 +41,8 @@ type Opener struct {
 	folder string // the package's; for a lone module, the folder that holds it
 	site   string // the folder that it is installed in
 	names  []string
+	// isBlind means that the program's own code opens libraries which may be any.
+	isBlind bool
 }
 
 // wheelFolders are where other wheels keep libraries, below the folder of installed packages.
@@ -68,7 +70,7 @@ func (h *Opener) inWheels(view *machine.View, name string, patterns []string) st
 
 // Names reports whether the package's code names a library, which it may then open from a place that it works out.
 func (h *Opener) Names(library string) bool {
-	return slices.ContainsFunc(h.names, func(name string) bool { return isNamed(library, path.Base(name)) })
+	return h.isBlind || slices.ContainsFunc(h.names, func(name string) bool { return isNamed(library, path.Base(name)) })
 }
 
 func isNamed(file, name string) bool {
@@ -99,6 +101,12 @@ func (w *walker) openLibraries(c *code, u unit, atOnce bool) {
 		}
 	}
 	w.openGuesses(h, files)
+}
+
+// allowForHelper lets the libraries that one of the program's own files may open serve all of its imports.
+func (w *walker) allowForHelper(c *code, u unit) {
+	h := w.openerOf(mainName, u.module)
+	h.names, h.isBlind = append(h.names, c.libraries...), h.isBlind || c.isBlind
 }
 
 // openLike opens the library of another wheel whose name matches a pattern.

@@ -76,7 +76,7 @@ func strengthOf(t token) int {
 
 func (e *evaluator) list(tokens []token) value {
 	if has(tokens, "for") {
-		return value{}
+		return e.comprehension(tokens)
 	}
 	var items []value
 	spread := false
@@ -87,6 +87,33 @@ func (e *evaluator) list(tokens []token) value {
 	}
 	if spread {
 		return value{}
+	}
+	return listOf(items)
+}
+
+// comprehension works out the items of a list that is built with for.
+func (e *evaluator) comprehension(tokens []token) value {
+	if e.world == nil {
+		return value{}
+	}
+	item, clauses, _ := cut(tokens, "for")
+	target, source, _ := cut(clauses, "in")
+	var over value
+	if !has(source, "for") && !has(source, "if") {
+		over = e.expression(source)
+	}
+	caller := e.frame
+	e.enter(caller)
+	defer func() { e.frame = caller }()
+	if over.kind != list || len(over.items) > maxTurns {
+		e.assign(target, value{})
+		e.maybe(item)
+		return value{}
+	}
+	var items []value
+	for _, each := range over.items {
+		e.assign(target, each)
+		items = append(items, e.expression(item))
 	}
 	return listOf(items)
 }
@@ -153,6 +180,9 @@ func (e *evaluator) binary(before []token, operator string, after []token) value
 		after, negated = after[1:], true
 	}
 	a, b := e.expression(before), e.expression(after)
+	if order, known := a.compare(b); known && orderings[operator] != "" {
+		return boolean(orderings[operator][order+1] == 'y', true)
+	}
 	switch {
 	case operator == "==" || operator == "!=" || operator == "is":
 		truth, known := a.equals(b)
@@ -176,6 +206,9 @@ func (e *evaluator) binary(before []token, operator string, after []token) value
 	}
 	return value{}
 }
+
+// orderings say whether each comparison holds for a left side that is less, equal and greater.
+var orderings = map[string]string{"<": "ynn", "<=": "yyn", "==": "nyn", "!=": "yny", ">=": "nyy", ">": "nny"}
 
 // filled puts values in the plain fields of a format. With any other field the result is not known.
 func filled(format value, values []value, fields ...string) value {
@@ -203,6 +236,8 @@ func (e *evaluator) chain(tokens []token) value {
 		switch {
 		case next.kind == quoted:
 			current = sum(current, e.atom(next))
+		case next.text == "[" && current.is("ctypes.cdll"):
+			current = e.call(value{kind: reference, text: "ctypes.CDLL"}, e.arguments(next, tokens[0].start))
 		case next.text == "[":
 			current = e.subscript(current, next.inner)
 		case next.text == "(":
@@ -273,8 +308,20 @@ func (e *evaluator) literal(t token) value {
 }
 
 func (e *evaluator) subscript(of value, tokens []token) value {
+	if start, end, isSlice := cut(tokens, ":"); isSlice {
+		count := e.expression(end)
+		if len(start) > 0 || of.kind != list || count.kind != number {
+			return value{}
+		}
+		return listOf(of.items[:min(count.number, len(of.items))])
+	}
 	key := e.expression(tokens)
+	isFirst := e.world != nil && key.kind == number && key.number == 0
 	switch {
+	case of.is("sys.argv") && isFirst:
+		return e.script
+	case of.is("sys.path") && isFirst:
+		return e.firstFolder
 	case of.is("os.environ"):
 		return e.getenv(key, value{})
 	case of.kind == list && key.kind == number && key.number < len(of.items):

@@ -85,6 +85,12 @@ func (e *evaluator) define(header statement, body []statement, decorated bool) {
 	e.bind(name, defined)
 }
 
+// keepsCall reports whether a decorator leaves a function so that its first call runs it.
+func keepsCall(decorator string) bool {
+	name, _, _ := strings.Cut(decorator[len("@"):], "(")
+	return slices.Contains([]string{"cache", "lru_cache", "staticmethod"}, lastName(name))
+}
+
 // class runs the body of a class, whose names are then its attributes.
 func (e *evaluator) class(body []statement) value {
 	caller := e.frame
@@ -116,7 +122,10 @@ func (e *evaluator) callOwn(callee value, args arguments) value {
 	if f.running || len(header) < 3 {
 		return value{}
 	}
-	caller, given := e.frame, slices.Concat(callee.items, args.positional)
+	caller, given := e.frame, args.positional
+	if len(header[2].inner) > 0 && header[2].inner[0].text == "self" {
+		given = slices.Concat(callee.items, given)
+	}
 	own := e.enter(f.within)
 	for i, parameter := range split(header[2].inner, ",") {
 		if len(parameter) == 0 || parameter[0].kind != word {

@@ -22,18 +22,21 @@ func emptyView(t testing.TB) *machine.View {
 func stepsOf(t testing.TB, text string) []step {
 	t.Helper()
 	w := &world{view: emptyView(t), dir: "/work", variables: map[string]value{"HOME": textOf("/home/u")}}
-	return w.evaluate(source.NewFile("/home/u/app/main.py", text), "/home/u/app/main.py", true).steps
+	return w.evaluate(source.NewFile("/home/u/app/main.py", text), "/home/u/app/main.py", identity{name: mainName}).steps
 }
 
 // describe lists steps, with a question mark after each whose failure does not stop the program.
 func describe(steps []step) string {
 	var words []string
 	for _, i := range steps {
+		if i.kind == callStep || i.kind == patchStep {
+			continue
+		}
 		word := i.name
 		if i.members != nil {
 			word += fmt.Sprint(i.members)
 		}
-		if i.caught&map[stepKind]failures{importStep: badImport, openStep: badLibrary, symbolStep: noSymbol, guessStep: anyFailure}[i.kind] != 0 {
+		if i.caught&map[stepKind]failures{importStep: badImport, openStep: badLibrary, symbolStep: noSymbol, guessStep: anyFailure}[i.kind] != 0 || i.fallbackFor != nil {
 			word += "?"
 		}
 		words = append(words, word)

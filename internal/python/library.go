@@ -3,6 +3,9 @@ package python
 // This file is what is known of Python's own library: its constants, strings and paths.
 
 import (
+	"fmt"
+	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -12,8 +15,8 @@ import (
 
 // A system is what a program is told of its machine.
 type system struct {
-	platform, kernel, processor string
-	global, local               int // RTLD_GLOBAL and RTLD_LOCAL
+	platform, kernel, processor, version string
+	global, local                        int // RTLD_GLOBAL and RTLD_LOCAL
 }
 
 const (
@@ -21,12 +24,12 @@ const (
 	bindNow    = 2
 )
 
-func systemOf(view *machine.View) system {
+func systemOf(view *machine.View, version string) system {
 	if view.OS == machine.MacOS {
 		// The processor depends on the interpreter, which may run under Rosetta.
-		return system{"darwin", "Darwin", Unknown, 0x8, 0x4}
+		return system{"darwin", "Darwin", Unknown, version, 0x8, 0x4}
 	}
-	return system{"linux", "Linux", view.System().Processor(view.Arch), 0x100, 0}
+	return system{"linux", "Linux", view.System().Processor(view.Arch), version, 0x100, 0}
 }
 
 // constant returns the value of a reference whose value is known, and any other value as it is.
@@ -42,10 +45,18 @@ func (e *evaluator) constant(v value) value {
 	case "False", "TYPE_CHECKING", "typing.TYPE_CHECKING", "t.TYPE_CHECKING", "__NUMPY_SETUP__", "__SCIPY_SETUP__", "__SKLEARN_SETUP__":
 		return boolean(false, true)
 	case "__name__":
-		if e.main {
-			return textOf("__main__")
+		return textOf(e.name)
+	case "__package__":
+		if e.name == mainName && e.parent == "" {
+			return value{kind: none}
 		}
-		return textOf("a module") // only a comparison with __main__ matters
+		return textOf(e.parent)
+	case "sys.version_info":
+		return versionInfo(e.system.version)
+	case "sys.prefix":
+		if e.world != nil && e.installation.prefix != "" {
+			return textOf(e.installation.prefix)
+		}
 	case "__file__":
 		if e.file != "" {
 			return textOf(e.file)
@@ -74,6 +85,15 @@ func (e *evaluator) constant(v value) value {
 	return v
 }
 
+// versionInfo returns sys.version_info for a version such as 3.12. Its further items are not known.
+func versionInfo(version string) value {
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil {
+		return value{}
+	}
+	return listOf([]value{{kind: number, number: major}, {kind: number, number: minor}, {}, {}, {}})
+}
+
 func (e *evaluator) attribute(of value, name string) value {
 	switch of.kind {
 	case reference:
@@ -83,6 +103,10 @@ func (e *evaluator) attribute(of value, name string) value {
 		return e.constant(value{kind: reference, text: of.text + "." + name})
 	case pathObject:
 		return pathAttribute(of, name).from(of)
+	case list:
+		if i := slices.Index([]string{"major", "minor"}, name); i >= 0 && i < len(of.items) {
+			return of.items[i]
+		}
 	case class:
 		return e.names[of.text+name]
 	case object:
@@ -141,8 +165,15 @@ func (e *evaluator) method(receiver []token, of value, name string, args argumen
 func textMethod(of value, name string, args arguments) value {
 	first := args.first()
 	switch {
-	case name == "format" && args.named == nil:
-		return filled(of, args.positional, "{}")
+	case name == "format":
+		for _, key := range slices.Sorted(maps.Keys(args.named)) {
+			of = replaced(of, "{"+key+"}", args.named[key]).from(of, args.named[key])
+		}
+		if of.kind == text {
+			return filled(of, args.positional, "{}")
+		}
+	case name == "replace" && len(args.positional) == 2 && of.isConstant() && first.kind == text && first.isConstant():
+		return replaced(of, first.text, args.positional[1])
 	case name == "join" && first.kind == list:
 		var parts []string
 		for _, item := range first.items {
@@ -153,12 +184,24 @@ func textMethod(of value, name string, args arguments) value {
 		return of
 	case name == "lower":
 		return textOf(strings.ToLower(of.text))
+	case name == "startswith" && first.kind == list:
+		starts := func(item value) bool { return strings.HasPrefix(of.text, item.text) }
+		isOpen := func(item value) bool { return !item.isConstant() }
+		return boolean(slices.ContainsFunc(first.items, starts), of.isConstant() && !slices.ContainsFunc(first.items, isOpen))
 	case name == "startswith":
 		return boolean(strings.HasPrefix(of.text, first.text), of.isConstant() && first.isConstant())
 	case name == "endswith":
 		return boolean(strings.HasSuffix(of.text, first.text), of.isConstant() && first.isConstant())
 	}
 	return value{}
+}
+
+// replaced is str.replace.
+func replaced(of value, old string, by value) value {
+	if of.kind != text || strings.Count(of.text, old)*len(by.spelling()) > maxText {
+		return value{}
+	}
+	return textOf(strings.ReplaceAll(of.text, old, by.spelling()))
 }
 
 // pathFunctions are the functions of os.path that do what methods of a path do.
@@ -174,6 +217,8 @@ func (e *evaluator) pathMethod(of value, name string, args arguments) value {
 		return textOf(of.text)
 	case name == "joinpath":
 		result = joined(slices.Concat([]value{of}, args.positional)...)
+	case name == "with_suffix" && of.isConstant():
+		result = sum(textOf(strings.TrimSuffix(of.text, path.Ext(of.text))), args.first())
 	case name == "with_name":
 		result = joined(pathAttribute(of, "parent"), args.first())
 	default:
@@ -200,6 +245,10 @@ func (e *evaluator) pathFunction(function string, argument value) value {
 		return textOf(leaf)
 	case "split":
 		return listOf([]value{textOf(folderOf(folder)), textOf(leaf)})
+	case "splitext":
+		return listOf([]value{textOf(strings.TrimSuffix(name, path.Ext(name))), textOf(path.Ext(name))})
+	case "expandvars":
+		return textOf(os.Expand(name, func(variable string) string { return e.getenv(textOf(variable), value{}).spelling() }))
 	case "normpath":
 		return textOf(path.Clean(name))
 	case "expanduser":
@@ -254,6 +303,14 @@ func (e *evaluator) callLibrary(function string, args arguments) value {
 		return textOf(first.spelling())
 	case "os.getenv", "os.environ.get":
 		return e.getenv(first, args.get(1, "default", value{kind: none}))
+	case "ctypes.util.find_library":
+		return value{kind: reference, text: foundLibrary}
+	case "inspect.currentframe":
+		return value{kind: reference, text: function}
+	case "inspect.getfile":
+		if first.is("inspect.currentframe") {
+			return e.constant(value{kind: reference, text: "__file__"})
+		}
 	case "os.getcwd":
 		return e.pathFunction("abspath", textOf("."))
 	case "pathlib.Path.cwd":

@@ -30,6 +30,10 @@ type searchPath struct {
 	version string // "3.12"; "" if unknown
 	folders []string
 	stdlib  string
+	prefix  string // sys.prefix
+	// hooks are the lines of code in .pth files, and editable the places of the packages that pip installed with -e.
+	hooks    []string
+	editable map[string]string
 }
 
 var searchPaths = machine.NewMemo(func(view *machine.View, in Interpreter) searchPath {
@@ -40,7 +44,7 @@ var searchPaths = machine.NewMemo(func(view *machine.View, in Interpreter) searc
 		prefix = path.Dir(settings["home"]) // the venv holds a copy of the program
 	}
 	prefix = cmp.Or(in.Prefix, prefix)
-	l := searchPath{version: cmp.Or(
+	l := searchPath{prefix: cmp.Or(venv, prefix), editable: map[string]string{}, version: cmp.Or(
 		shortVersion(strings.TrimPrefix(path.Base(resolved), "python")), shortVersion(cmp.Or(settings["version"], settings["version_info"])),
 		onlyVersion(view, cmp.Or(venv, prefix)+"/lib/python"), onlyVersion(view, "/Library/Python/"),
 	)}
@@ -97,10 +101,29 @@ func (l *searchPath) addSites(view *machine.View, top string, sites []string) {
 		for _, name := range view.Glob(machine.EscapeGlob(site) + "/*.pth") {
 			for line := range strings.Lines(readSource(view, name)) {
 				line = strings.TrimSpace(line)
-				if line != "" && line[0] != '#' && firstWord(line) != "import" {
+				switch {
+				case firstWord(line) == "import":
+					l.addHook(view, site, line)
+				case line != "" && line[0] != '#':
 					l.add(view, machine.Join(site, line))
 				}
 			}
+		}
+	}
+}
+
+// addHook notes a line of code in a .pth file. With setuptools' own, it reads where the finder of an editable install leads.
+func (l *searchPath) addHook(view *machine.View, site, line string) {
+	finder := firstWord(strings.TrimSpace(line[len("import"):]))
+	if !strings.HasPrefix(finder, "__editable___") {
+		l.hooks = append(l.hooks, line)
+		return
+	}
+	e := (&world{view: view, variables: map[string]value{}}).evaluator("", identity{name: finder})
+	e.block(statements(readSource(view, site+"/"+finder+".py"), false))
+	for pair := range slices.Chunk(e.names["MAPPING"].items, 2) {
+		if place, known := pair[len(pair)-1].known(); known && path.IsAbs(place) {
+			l.editable[pair[0].text] = place
 		}
 	}
 }
@@ -182,14 +205,14 @@ var folderContents = machine.NewMemo(func(view *machine.View, key folderKey) map
 	contents := map[string]holding{}
 	for _, listed := range view.List(key.folder) {
 		name, ending, hasEnding := strings.Cut(listed.Name, ".")
-		here, rank := contents[name], slices.Index([]string{"py", "so", "abi3.so"}, ending)+1
+		here, rank := contents[name], slices.Index([]string{"pyc", "py", "so", "abi3.so"}, ending)+1
 		tag, isTagged := strings.CutPrefix(ending, "cpython-")
 		switch {
 		case !hasEnding && listed.Kind != machine.File:
 			here.mayBeFolder = true
 		case isTagged && takes(view, key.version, tag):
-			here.file, here.rank = listed.Name, 4
-		case isTagged && strings.HasSuffix(tag, ".so"):
+			here.file, here.rank = listed.Name, 5
+		case isTagged && strings.HasSuffix(tag, ".so"), strings.HasPrefix(ending, "pypy") && strings.HasSuffix(ending, ".so"), path.Ext(listed.Name) == ".pyd":
 			here.stray = listed.Name
 		case rank > here.rank:
 			here.file, here.rank = listed.Name, rank
@@ -219,5 +242,8 @@ func takes(view *machine.View, own, tag string) bool {
 	if view.OS == machine.Linux {
 		want = view.System().Processor(view.Arch)
 	}
-	return isLibrary && strings.TrimSuffix(version, "m") == strings.Replace(own, ".", "", 1) && (platform == "" || strings.HasPrefix(platform, want))
+	// musl's Pythons have named their modules after either C library.
+	isForMusl := strings.HasSuffix(platform, "-musl") && view.Glob("/lib/ld-musl-*") == nil
+	isForMachine := platform == "" || strings.HasPrefix(platform, want) && !isForMusl
+	return isLibrary && isForMachine && strings.TrimSuffix(version, "m") == strings.Replace(own, ".", "", 1)
 }

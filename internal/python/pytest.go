@@ -34,11 +34,12 @@ func (c Command) RunsPytest() bool {
 
 // A collection gathers the files that pytest imports.
 type collection struct {
-	view    *machine.View
-	root    string
-	ignored []string
-	files   []string
-	seen    int
+	view     *machine.View
+	root     string
+	ignored  []string
+	patterns []string // python_files, if it is set
+	files    []string
+	seen     int
 }
 
 // Collect returns the files that pytest imports, in order, when it is given some arguments in
@@ -64,12 +65,12 @@ func Collect(view *machine.View, dir string, args []string) (files, folders []st
 	if operands == nil && settings["testpaths"] == nil {
 		operands = []string{dir}
 	}
-	c.ignored = append(c.ignored, settings["norecursedirs"]...)
+	c.ignored, c.patterns = append(c.ignored, settings["norecursedirs"]...), settings["python_files"]
 	for _, operand := range operands {
 		c.addConfiguration(path.Dir(operand))
 		if view.Stat(operand).IsFile() {
 			c.add(operand)
-		} else if settings["python_files"] == nil {
+		} else {
 			c.walk(operand)
 		}
 	}
@@ -141,6 +142,16 @@ func settingsIn(text string) (settings map[string][]string) {
 	return settings
 }
 
+func (c *collection) collects(file string) bool {
+	if c.patterns == nil {
+		return IsTest(file)
+	}
+	return path.Ext(file) == ".py" && slices.ContainsFunc(c.patterns, func(pattern string) bool {
+		matches, _ := path.Match(pattern, path.Base(file))
+		return matches
+	})
+}
+
 func (c *collection) add(file string) {
 	if !slices.Contains(c.files, file) && c.view.Stat(file).IsFile() {
 		c.files = append(c.files, file)
@@ -176,7 +187,7 @@ func (c *collection) walk(folder string) {
 		switch {
 		case c.seen > maxTests || slices.ContainsFunc(c.ignored, isIgnored):
 		case name.Kind != machine.Folder:
-			if IsTest(file) {
+			if c.collects(file) {
 				c.seen++
 				c.add(file)
 			}
@@ -185,4 +196,28 @@ func (c *collection) walk(folder string) {
 			c.walk(file)
 		}
 	}
+}
+
+// Unittests returns the files that "python -m unittest" imports when it is given some arguments in a folder.
+// Of the options, only those that choose no files are understood.
+func Unittests(view *machine.View, dir string, args []string) (files []string) {
+	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return slices.Contains([]string{"discover", "-v", "-q", "-f", "-b"}, arg) })
+	if len(args) == 2 && args[0] == "-s" {
+		args = args[1:]
+	}
+	if len(args) == 0 {
+		args = []string{"."}
+	}
+	for _, arg := range args {
+		name := path.Join(dir, arg)
+		switch {
+		case strings.HasPrefix(arg, "-") || arg == Unknown:
+			return nil
+		case view.Stat(name).IsFolder():
+			files = append(files, view.Glob(machine.EscapeGlob(name)+"/test*.py")...)
+		default:
+			files = append(files, path.Join(dir, strings.ReplaceAll(strings.TrimSuffix(arg, ".py"), ".", "/")+".py"))
+		}
+	}
+	return files
 }

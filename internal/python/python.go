@@ -47,7 +47,7 @@ type Run struct {
 	Calls []source.Span
 	// Sources are the files that it runs, apart from the modules of packages.
 	Sources []string
-	// Packages are the top-level packages that it imports, and their folders.
+	// Packages are the top-level packages that it imports, with their folders, or the files of lone modules.
 	Packages map[string]string
 	Version  string // the interpreter's, as in "3.12"; "" if unknown
 
@@ -105,6 +105,8 @@ type Load struct {
 	Module       string // "" for a library that the code opens itself
 	Optional     bool
 	Global, Lazy bool
+	// Choice, if it is not "", is shared by optional loads of which the program needs one.
+	Choice string
 	// Loader is the load's package, if by then it has opened libraries that are not known.
 	Loader *Opener
 }
@@ -124,14 +126,19 @@ type Lookup struct {
 // A Setting names some folders too late, or to no purpose.
 type Setting struct {
 	Origin
-	Variable string // or SearchPath
+	Variable string // or SearchPath, or WorkingFolder
+	Value    string // with Unknown for any part that is not known
 	Folders  []string
 	// InShell means that it is made in a shell that ends at once.
 	InShell bool
+	IsSure  bool // every run makes it
 }
 
-// SearchPath is the Variable of a change to the path for modules.
-const SearchPath = "sys.path"
+// The Variable of a change to the path for modules, and to the working folder.
+const (
+	SearchPath    = "sys.path"
+	WorkingFolder = "os.chdir"
+)
 
 // Getenv returns a variable as Python finds it. One that nothing was seen to set is taken to be unset.
 func Getenv(environment env.Env, name string) (env.Value, env.Truth) {
@@ -180,6 +187,9 @@ var runs = machine.NewMemo(func(view *machine.View, program Program) *Run {
 	if program.Folder != "" {
 		w.folders = slices.Insert(w.folders, 0, program.Folder)
 	}
+	if program.Optional {
+		w.runCustomizations()
+	}
 	switch {
 	case program.Tests != "":
 		for file := range strings.Lines(program.Tests) {
@@ -190,10 +200,26 @@ var runs = machine.NewMemo(func(view *machine.View, program Program) *Run {
 	case view.Stat(program.File).IsFolder():
 		w.runFile(program.File+"/__main__.py", "")
 	case program.File != "":
+		w.script = textOf(program.File)
+		if program.Folder != "" {
+			w.firstFolder = textOf(program.Folder)
+		}
 		w.runFile(program.File, "")
 	default:
+		w.workingEntry = program.Folder
 		w.runMain(source.NewFile("", program.Code), "", "")
 	}
 	w.result.asked = w.asked
 	return w.result
 })
+
+// SettingsOf returns the variables that some code sets in os.environ, whatever the environment.
+func SettingsOf(view *machine.View, text string) (settings []Setting) {
+	w := &world{view: view, variables: map[string]value{Unknown: {}}}
+	for _, s := range w.evaluate(source.NewFile("", text), "", identity{name: mainName}).steps {
+		if s.kind == setStep {
+			settings = append(settings, Setting{Variable: s.name, Value: s.text, IsSure: s.caught == 0})
+		}
+	}
+	return settings
+}

@@ -22,7 +22,7 @@ type evaluator struct {
 	*world
 	system system
 	file   string // __file__; "" for code that has no file
-	main   bool
+	identity
 
 	steps []step
 	names map[string]value // a function's own start with its frame's prefix
@@ -34,10 +34,19 @@ type evaluator struct {
 	settled map[int]bool
 	// guessed means that it opens a library whose path is not known.
 	guessed bool
+	isBlind bool // not even the name of that library is known
+	// opensFail asks what happens if no library can be opened, and failed are those that were then tried.
+	opensFail bool
+	failed    []step
 	// watch, if it is not nil, is told of each call of another module's function.
 	watch                  func(function string, args arguments)
 	work, depth, inHandler int
 }
+
+// An identity is a module's __name__, and the package that its relative imports start from.
+type identity struct{ name, parent string }
+
+const mainName = "__main__"
 
 // A flow is the ways in which some statements may end.
 type flow uint8
@@ -63,18 +72,18 @@ func (e *evaluator) block(list []statement) flow {
 	e.depth++
 	defer func() { e.depth-- }()
 	ways := goesOn
-	for decorated := false; len(list) > 0 && ways&goesOn != 0; {
+	for wrapped := false; len(list) > 0 && ways&goesOn != 0; {
 		if e.work++; e.work > maxWork || e.depth > maxNesting {
 			e.guessed = true
 			return ways | quits
 		}
 		first, from := list[0], len(e.steps)
 		var ended flow
-		ended, list = e.statement(list, decorated)
+		ended, list = e.statement(list, wrapped)
 		if ways&^(goesOn|raises) != 0 {
 			guardAll(e.steps[from:], unsure)
 		}
-		ways, decorated = ways&^goesOn|ended, strings.HasPrefix(first.text, "@")
+		ways, wrapped = ways&^goesOn|ended, strings.HasPrefix(first.text, "@") && (wrapped || !keepsCall(first.text))
 	}
 	e.settle(list)
 	return ways
@@ -266,7 +275,14 @@ func (e *evaluator) addAlternatives(open [][]step) {
 // attempt evaluates a try statement.
 func (e *evaluator) attempt(arms []arm) flow {
 	before, from := e.snapshot(), len(e.steps)
-	ways := e.block(arms[0].body)
+	if e.opensFail {
+		return e.attemptInVain(arms, before)
+	}
+	return e.conclude(arms, before, from, e.block(arms[0].body))
+}
+
+// conclude evaluates the clauses of a try statement whose body has added the steps from an index on.
+func (e *evaluator) conclude(arms []arm, before map[string]value, from int, ways flow) flow {
 	to := len(e.steps)
 	var handled guard
 	var afterHandlers flow
@@ -274,8 +290,13 @@ func (e *evaluator) attempt(arms []arm) flow {
 		start := len(e.steps)
 		switch a.keyword {
 		case "except":
-			ended := e.handler(a, before)
 			classes := failuresOf(a.text) &^ (handled.caught | handled.reraised)
+			ended := e.handler(a, before)
+			if tried := firstImport(arms[0].body); classes&noModule != 0 && tried != "" {
+				markFallback(e.steps[start:], tried)
+			} else {
+				guardAll(e.steps[start:], unsure)
+			}
 			if afterHandlers |= ended; ended == raises {
 				handled.reraised |= classes
 			} else {
@@ -294,14 +315,24 @@ func (e *evaluator) attempt(arms []arm) flow {
 	return ways | afterHandlers
 }
 
+// firstImport returns the top-level module with whose import a block starts, or "".
+func firstImport(body []statement) string {
+	if len(body) == 0 {
+		return ""
+	}
+	for _, found := range parseImport(body[0].text) {
+		return topOf(found.module)
+	}
+	return ""
+}
+
 // handler evaluates an except clause, which may start at any point of its try.
 func (e *evaluator) handler(a arm, before map[string]value) flow {
-	tried, from := e.snapshot(), len(e.steps)
+	tried := e.snapshot()
 	e.mergeWith(before)
 	e.inHandler++
 	ways := e.block(a.body)
 	e.inHandler--
-	guardAll(e.steps[from:], unsure)
 	if ways == raises {
 		e.names = tried
 	}
@@ -369,7 +400,11 @@ func (e *evaluator) simple(s statement) flow {
 		if e.frame != nil {
 			e.frame.share(e.header(s))
 		}
-	case "del", "pass", "assert":
+	case "del":
+		if e.world != nil && strings.HasSuffix(s.text, "path[0]") && uses(s.text, "sys.path[") {
+			e.add(step{kind: removeStep})
+		}
+	case "pass", "assert":
 	default:
 		if e.world != nil || mayMatter(s.text) {
 			e.assignment(e.tokens(s))
@@ -394,7 +429,7 @@ func (e *evaluator) imports(s statement) {
 			e.bind(cmp.Or(found.aliases[0], topOf(found.module)), referenceTo(found))
 		}
 		for i, member := range found.members {
-			e.bind(cmp.Or(found.aliases[i], member), value{kind: reference, text: found.module + "." + member})
+			e.bind(cmp.Or(found.aliases[i], member), value{kind: reference, text: absolute(found.module, e.parent) + "." + member})
 		}
 		if slices.Contains(found.members, "*") {
 			for _, member := range starred[found.module] {

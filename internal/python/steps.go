@@ -13,6 +13,13 @@ type step struct {
 	// members are the names after "from module import", the symbol that is looked up, or a variable's folders.
 	members      []string
 	global, lazy bool
+	// text is a variable's new value.
+	text string
+	// isChoice marks the libraries of which the file must open at least one.
+	isChoice bool
+	// fallbackFor are the modules in whose place it runs. Unless all of them are absent, it may not.
+	fallbackFor []string
+	args        *arguments // a call's
 	guard
 	start, end int
 }
@@ -26,11 +33,15 @@ const (
 	symbolStep           // it looks for a symbol in a library that it has opened
 	prependStep          // it puts a folder first on sys.path
 	appendStep           // it puts a folder last on sys.path
+	removeStep           // it takes a folder off sys.path: the first if the name is "", and any if it is Unknown
+	chdirStep            // it changes the working folder
+	restartStep          // it calls os.exec, perhaps to start again with another library path
 	flagsStep            // it calls sys.setdlopenflags
+	patchStep            // it assigns to an attribute of another module
 	stubStep             // it puts a stand-in for a module in sys.modules
 	setStep              // it sets a variable in os.environ
 	exportStep           // it exports a variable in a shell that then ends
-	callStep             // it calls one of the watched functions
+	callStep             // it calls another module's function
 )
 
 // failures are classes of exception.
@@ -70,8 +81,14 @@ func guardAll(steps []step, outer guard) {
 	}
 }
 
+func markFallback(steps []step, module string) {
+	for i := range steps {
+		steps[i].fallbackFor = append(slices.Clip(steps[i].fallbackFor), module)
+	}
+}
+
 func (s step) sameAs(other step) bool {
-	return s.kind == other.kind && s.name == other.name && slices.Equal(s.members, other.members)
+	return s.kind == other.kind && s.args == other.args && s.name == other.name && slices.Equal(s.members, other.members) && slices.Equal(s.fallbackFor, other.fallbackFor)
 }
 
 // failuresOf returns what the header of an except clause catches.

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -134,6 +135,19 @@ func (v value) equals(other value) (truth, known bool) {
 		return v.kind == other.kind, !isOpen(v) && !isOpen(other)
 	}
 	return v.same(other), v.isConstant() && other.isConstant()
+}
+
+// compare orders two numbers, or two lists of them such as versions.
+func (v value) compare(other value) (order int, known bool) {
+	if v.kind != list || other.kind != list {
+		return cmp.Compare(v.number, other.number), v.kind == number && other.kind == number
+	}
+	for i := range min(len(v.items), len(other.items)) {
+		if order, known = v.items[i].compare(other.items[i]); order != 0 || !known {
+			return order, known
+		}
+	}
+	return cmp.Compare(len(v.items), len(other.items)), true
 }
 
 func (v value) contains(item value) (truth, known bool) {

@@ -26,10 +26,18 @@ type walker struct {
 	// standard returns the loads of a module of Python's own. If it is nil, such a module is followed like any other.
 	standard func(name string) []Load
 
-	modules map[string]*visit  // by dotted name; nil for one that was not found
-	loaders map[string]*Opener // by top-level package
-	global  bool               // sys.setdlopenflags may have been called
-	lazy    bool
+	modules  map[string]*visit  // by dotted name; nil for one that was not found
+	loaders  map[string]*Opener // by top-level package
+	wrappers map[string]wrapper // by dotted name
+	// mayBuild means that a function of another of the program's own files was called, which may make a library.
+	mayBuild  bool
+	global    bool // sys.setdlopenflags may have been called
+	lazy      bool
+	restarted bool // nothing is known of what it does from here on
+	// given are the folders of PYTHONPATH.
+	given []string
+	// workingEntry is the folder that is searched because it is the working one, or "".
+	workingEntry string
 	// entry is the real path of the file in which spans are wanted.
 	entry  string
 	origin Origin
@@ -40,8 +48,9 @@ func newWalker(view *machine.View, program Program) *walker {
 	w := &walker{
 		world:      &world{view: view, dir: program.Dir, dirAssumed: program.DirAssumed, variables: map[string]value{}},
 		searchPath: searchPaths.Get(view, program.Interpreter), followOptional: program.Optional, entry: program.Entry,
-		modules: map[string]*visit{}, loaders: map[string]*Opener{},
+		modules: map[string]*visit{}, loaders: map[string]*Opener{}, wrappers: map[string]wrapper{},
 	}
+	w.installation, w.given = w.searchPath, strings.Split(program.Path, ":")
 	w.folders, w.result = slices.Clone(w.folders), &Run{Version: w.version, Packages: map[string]string{}}
 	return w
 }
@@ -58,8 +67,7 @@ func (v *visit) covers(g guard) bool { return v.caught&^g.caught == 0 }
 
 // A unit is a file that is being run.
 type unit struct {
-	name   string // the module's
-	parent string // the package that its relative imports start from
+	identity
 	module
 	text *source.File // nil for a file that only imports
 	// leads means that spans are wanted in it.
@@ -73,7 +81,60 @@ func (w *walker) runFile(name, parent string) {
 }
 
 func (w *walker) runMain(file *source.File, name, parent string) {
-	w.run(w.evaluate(file, name, true), unit{name: "__main__", parent: parent, module: module{file: name}, text: file, leads: true}, guard{})
+	w.runText(unit{identity: identity{mainName, parent}, module: module{file: name}, text: file, leads: true}, guard{})
+}
+
+func (w *walker) runText(u unit, g guard) {
+	c := w.evaluate(u.text, u.file, u.identity)
+	if c.evaluator != nil {
+		w.wrappers[u.name] = wrapper{c, u}
+	}
+	w.run(c, u, g)
+}
+
+// A wrapper is a module that opens libraries only once one of its functions is called.
+type wrapper struct {
+	*code
+	unit
+}
+
+// runCall follows the call of another module's function, if that module is a wrapper.
+func (w *walker) runCall(s step, g guard) {
+	called, isWrapper := w.wrappers[strings.TrimSuffix(s.name, "."+lastName(s.name))]
+	if top := w.result.Packages[topOf(s.name)]; top != "" && !isWrapper {
+		w.mayBuild = w.mayBuild || !layout.Packages.In(top) && !w.isStandard(top)
+	}
+	if !isWrapper || s.args == nil || w.depth >= maxDepth {
+		return
+	}
+	w.depth++
+	defer func() { w.depth-- }()
+	c, from := called.call(w.world, lastName(s.name), *s.args), len(w.result.Loads)
+	w.runSteps(c.steps, called.unit, g)
+	if c.isVague {
+		return
+	}
+	// Its libraries are now known, so none is taken to come from elsewhere.
+	for i := from; i < len(w.result.Loads); i++ {
+		if load := &w.result.Loads[i]; load.Module == "" {
+			load.Loader = nil
+		}
+	}
+}
+
+// isAbsent reports whether a top-level module is sure not to be found.
+func (w *walker) isAbsent(name string) bool {
+	_, found := w.find(w.view, w.folders, name)
+	return !found && w.stdlib != "" && w.modules[name] == nil && w.editable[name] == "" && !isBuiltIn(name) && !w.hasUnknownFolder
+}
+
+// runCustomizations runs the code that an installation has Python run before any program.
+func (w *walker) runCustomizations() {
+	for _, line := range w.hooks {
+		w.runText(unit{identity: identity{name: "site"}, module: module{file: w.stdlib + "/site.py"}, text: source.NewFile("", line)}, unsure)
+	}
+	w.load("sitecustomize", unsure)
+	w.load("usercustomize", unsure)
 }
 
 // runModule does what -m does: it imports the packages above a module, then runs it or its __main__.
@@ -112,12 +173,12 @@ func (w *walker) runTests(name string) {
 	}
 	top, dotted := ModuleOf(w.view, name)
 	w.addFolder(prependStep, top)
-	tests := unit{name: dotted, module: module{file: name}, text: file, leads: true}
+	tests := unit{identity: identity{name: dotted}, module: module{file: name}, text: file, leads: true}
 	if dot := strings.LastIndexByte(dotted, '.'); dot > 0 {
 		tests.parent = dotted[:dot]
 		w.load(tests.parent, guard{})
 	}
-	w.run(w.evaluate(file, name, false), tests, guard{})
+	w.runText(tests, guard{})
 }
 
 // load imports a dotted name, after the packages above it. It returns nil if there is no such file.
@@ -143,6 +204,9 @@ func (w *walker) load(name string, g guard) *visit {
 		folders = above.folders
 	}
 	found, ok := w.find(w.view, folders, leaf)
+	if mapped := w.editable[name]; !ok && mapped != "" {
+		found, ok = w.find(w.view, []string{path.Dir(mapped)}, path.Base(mapped))
+	}
 	if !ok || leaf == "" {
 		w.noteMissing(name, found.stray, g)
 		return nil
@@ -152,8 +216,8 @@ func (w *walker) load(name string, g guard) *visit {
 	}
 	v := &visit{module: found, guard: g}
 	w.modules[name] = v
-	if found.folders != nil && parent == "" {
-		w.result.Packages[name] = found.folders[0]
+	if parent == "" {
+		w.result.Packages[name] = append(slices.Clip(found.folders), found.file)[0]
 	}
 	if found.folders != nil {
 		parent = name
@@ -162,13 +226,16 @@ func (w *walker) load(name string, g guard) *visit {
 	case ".so":
 		w.open(Load{Path: found.file, Module: name, Optional: g.caught&badImport != 0, Global: w.global, Lazy: w.lazy, Loader: w.loaderFor(name)})
 	case ".py":
-		w.runImported(unit{name: name, parent: parent, module: found}, g)
+		w.runImported(unit{identity: identity{name, parent}, module: found}, g)
 	}
 	return v
 }
 
 // noteMissing notes a module that was not found, and the file that is there for another Python, if there is one.
 func (w *walker) noteMissing(name, stray string, g guard) {
+	if isBuiltIn(name) {
+		stray = ""
+	}
 	if stray != "" && g.caught&noModule != 0 {
 		return // a later import may need it
 	}
@@ -211,7 +278,7 @@ func (w *walker) runStandard(name string, g guard) {
 }
 
 func (w *walker) loaderFor(name string) *Opener {
-	return cmp.Or(w.loaders[topOf(name)], w.loaders["__main__"])
+	return cmp.Or(w.loaders[topOf(name)], w.loaders[mainName])
 }
 
 func (w *walker) runImported(u unit, g guard) {
@@ -222,14 +289,14 @@ func (w *walker) runImported(u unit, g guard) {
 	}
 	u.leads = w.entry != "" && path.Base(u.file) == path.Base(w.entry) && w.view.RealPath(u.file) == w.entry
 	if !u.leads {
-		if c := sources.Get(w.view, sourceKey{u.file, isStandard}); !c.acts {
+		if c := sources.Get(w.view, sourceKey{u.identity, u.file, w.version, isStandard, !isStandard && !layout.Packages.In(u.file)}); !c.acts {
 			w.run(c, u, g)
 			return
 		}
 	}
 	var err error
 	if u.text, err = w.view.Text(u.file); err == nil {
-		w.run(w.evaluate(u.text, u.file, false), u, g)
+		w.runText(u, g)
 	}
 }
 
@@ -253,8 +320,21 @@ func (w *walker) run(c *code, u unit, outer guard) {
 	if c.isVague {
 		w.openLibraries(c, u, isInstalled || c.guessed)
 	}
+	if c.isVague && !isInstalled {
+		w.allowForHelper(c, u)
+	}
+	w.runSteps(c.steps, u, outer)
+}
+
+func (w *walker) runSteps(steps []step, u unit, outer guard) {
 	caller := w.origin
-	for _, s := range c.steps {
+	for _, s := range steps {
+		if w.restarted {
+			break
+		}
+		if slices.ContainsFunc(s.fallbackFor, func(name string) bool { return !w.isAbsent(name) }) {
+			s.guard = unsure
+		}
 		w.origin = caller
 		if u.text != nil && s.kind != importStep {
 			w.origin.Site = u.text.Span(s.start, s.end)
@@ -265,7 +345,7 @@ func (w *walker) run(c *code, u unit, outer guard) {
 		if s.kind == importStep {
 			w.runImport(s, u, outer)
 		} else {
-			w.carryOut(s, u, s.within(outer))
+			w.carryOut(s, u, outer)
 		}
 	}
 	w.origin = caller
@@ -289,17 +369,31 @@ func (w *walker) runImport(s step, u unit, outer guard) {
 	}
 	for _, member := range s.members {
 		if !slices.Contains(v.doubted, member) || optional {
-			w.load(target+"."+member, g)
+			w.loadMember(v, target, member, u, g)
 		}
 	}
 }
 
+// loadMember imports what may be a submodule of a package.
+func (w *walker) loadMember(of *visit, name, member string, u unit, g guard) {
+	strays := len(w.result.Strays)
+	isStray := w.load(name+"."+member, g) == nil && len(w.result.Strays) > strays
+	if isStray && u.name != name && uses(readSource(w.view, of.file), member) {
+		w.result.Strays = w.result.Strays[:strays] // the package may define the name itself
+	}
+}
+
 // carryOut carries out a step other than an import.
-func (w *walker) carryOut(s step, u unit, g guard) {
-	r := w.result
+func (w *walker) carryOut(s step, u unit, outer guard) {
+	r, g := w.result, s.within(outer)
 	switch s.kind {
 	case openStep:
-		w.open(Load{Origin: w.origin, Path: s.name, Optional: g.caught&badLibrary != 0, Global: s.global, Loader: w.loaderFor(u.name)})
+		load := Load{Origin: w.origin, Path: s.name, Optional: g.caught&badLibrary != 0, Global: s.global, Lazy: s.lazy, Loader: w.loaderFor(u.name)}
+		load.Optional = load.Optional || w.mayBuild && path.IsAbs(s.name) && !w.view.Stat(s.name).Exists()
+		if s.isChoice && outer.caught == 0 {
+			load.Choice = u.name
+		}
+		w.open(load)
 	case guessStep:
 		w.openLike(s.name, u)
 	case symbolStep:
@@ -309,8 +403,22 @@ func (w *walker) carryOut(s step, u unit, g guard) {
 	case prependStep, appendStep:
 		w.addFolder(s.kind, s.name)
 		r.Settings = append(r.Settings, Setting{Origin: w.origin, Variable: SearchPath, Folders: []string{s.name}})
+	case removeStep:
+		w.removeFolder(s.name)
+	case chdirStep:
+		w.enter(s.name, u)
+	case restartStep:
+		w.restarted = true
+	case patchStep:
+		delete(w.wrappers, s.name)
 	case setStep, exportStep:
-		r.Settings = append(r.Settings, Setting{w.origin, s.name, s.members, s.kind == exportStep})
+		if s.kind == setStep {
+			w.variables[s.name] = value{}
+		}
+		if s.kind == setStep && g.caught == 0 {
+			w.variables[s.name] = textOf(s.text)
+		}
+		r.Settings = append(r.Settings, Setting{Origin: w.origin, Variable: s.name, Value: s.text, Folders: s.members, InShell: s.kind == exportStep, IsSure: g.caught == 0})
 	case flagsStep:
 		if s.caught != anyFailure {
 			w.lazy = s.lazy
@@ -318,9 +426,10 @@ func (w *walker) carryOut(s step, u unit, g guard) {
 	case stubStep:
 		w.modules[s.name] = &visit{}
 	case callStep:
-		if g.caught == 0 && r.Packages[topOf(s.name)] != "" {
+		if s.name == CUDAExtension && g.caught == 0 && r.Packages[topOf(s.name)] != "" {
 			r.Calls = append(r.Calls, w.origin.Span)
 		}
+		w.runCall(s, g)
 	}
 }
 
@@ -337,6 +446,31 @@ func (w *walker) addFolder(kind stepKind, folder string) {
 		if v == nil {
 			delete(w.modules, name) // it may be found now
 		}
+	}
+}
+
+func (w *walker) removeFolder(folder string) {
+	if folder == "" {
+		w.folders = w.folders[min(1, len(w.folders)):]
+		return
+	}
+	w.folders = slices.DeleteFunc(slices.Clone(w.folders), func(other string) bool {
+		isGiven := slices.ContainsFunc(w.given, func(given string) bool { return path.Clean(given) == other })
+		return other == folder || folder == Unknown && isGiven
+	})
+}
+
+// enter follows a change of the working folder. Code that has no file looks for modules in whichever that is.
+func (w *walker) enter(folder string, u unit) {
+	w.dir, w.dirAssumed = folder, false
+	if u.file == "" && w.workingEntry != "" {
+		w.removeFolder(w.workingEntry)
+		if w.workingEntry = folder; folder != "" {
+			w.addFolder(prependStep, folder)
+		}
+	}
+	if folder != "" {
+		w.result.Settings = append(w.result.Settings, Setting{Origin: w.origin, Variable: WorkingFolder, Folders: []string{folder}})
 	}
 }
 

@@ -197,11 +197,22 @@ func (s *scan) excludes(r *region, p *project, path string) bool {
 	return r.builder == nil && (matches(p.settings.Exclude, p.folder, path) || matches(s.exclude, r.path, path))
 }
 
+// passesOver reports whether a folder holds the packages of a virtual environment that merely lies below the region.
+// They are checked through the programs that import them.
+func (r *region) passesOver(p *project, folder string) bool {
+	if filepath.Base(folder) != "site-packages" {
+		return false
+	}
+	environment := filepath.Join(folder, "../../..")
+	target, inside := p.checker.Machine.TargetPath(environment)
+	return inside && len(environment) > len(r.path) && layout.IsVenv(p.checker.Machine.View(), target)
+}
+
 func (s *scan) visit(r *region, p *project, path string, kind machine.Kind) {
 	name := filepath.Base(path)
 	switch {
 	case kind == machine.Folder:
-		if !skipsFolder(name) && !showsRunningSystem(p.checker.Machine, path) && !s.excludes(r, p, path) {
+		if !skipsFolder(name) && !r.passesOver(p, path) && !showsRunningSystem(p.checker.Machine, path) && !s.excludes(r, p, path) {
 			if err := s.folder(r, p, path); errors.Is(err, fs.ErrPermission) { // one that has just gone is no loss
 				s.mu.Lock()
 				defer s.mu.Unlock()

@@ -6,14 +6,12 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"ldlens/internal/env"
 	"ldlens/internal/python"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
-	"ldlens/internal/script/sh"
 	"ldlens/internal/source"
 )
 
@@ -31,20 +29,23 @@ func runNotebook(e *script.Evaluator, file *source.File) {
 		skip(e, file, "the notebook's language is not Python")
 		return
 	}
-	words := startKernel(e, cmp.Or(textOf(spec["name"]).String(), defaultKernel))
+	words := startKernel(e, strings.ToLower(cmp.Or(textOf(spec["name"]).String(), defaultKernel)))
 	if words == nil {
 		skip(e, file, "the notebook's kernel is not found")
 		return
 	}
-	var code env.Value
-	folder := e.Dir
+	if path.IsAbs(words[0]) && spec["name"].Valid() && !e.View.Stat(words[0]).Exists() {
+		e.Run(script.Command{Words: []script.Word{{Value: env.Text(words[0]), Span: spec["name"]}}, Statement: spec["name"], Syntax: Syntax})
+		return
+	}
+	r, start := reader{Evaluator: e}, e.State
 	for _, cell := range elementsOf(top["cells"]) {
 		if members := membersOf(cell); textOf(members["cell_type"]).String() == "code" {
-			code = append(code, codeOf(e, linesOf(members["source"]))...)
+			r.readCell(linesOf(members["source"]))
 		}
 	}
-	e.Dir = folder
-	launch(e, file, append(wordsOf(append(words, "-c")), script.Word{Value: code}))
+	e.State = start
+	launch(e, file, append(wordsOf(append(words, "-c")), script.Word{Value: r.code}))
 }
 
 // linesOf returns a cell's source, which is one string or a list of them.
@@ -62,49 +63,6 @@ func linesOf(cell source.Span) (lines []env.Value) {
 		lines = append(lines, line.Value)
 	}
 	return lines
-}
-
-// codeOf returns a cell as plain Python, and launches the commands that it gives to a shell.
-func codeOf(e *script.Evaluator, lines []env.Value) (code env.Value) {
-	for _, line := range lines {
-		text := line.String()
-		indent := len(text) - len(strings.TrimLeft(text, " \t"))
-		switch magic, _, _ := strings.Cut(strings.TrimSpace(text), " "); {
-		case strings.HasPrefix(magic, "%%") && !slices.Contains([]string{"%%time", "%%capture"}, magic):
-			e.Raise(script.Built) // the cell is in another language, which may do anything
-			return nil
-		case strings.HasPrefix(magic, "!") || len(magic) > 1 && magic[0] == '%':
-			escape := line.Slice(indent, line.Len())
-			line = env.Concat(line.Slice(0, indent), env.Computed(translate(e, escape), escape.Span()))
-		}
-		code = append(append(code, line...), env.Text("\n")...)
-	}
-	return code
-}
-
-// translate returns the Python that stands for a line of IPython's own.
-func translate(e *script.Evaluator, line env.Value) string {
-	text := strings.TrimSpace(line.String())
-	magic, operand, _ := strings.Cut(text, " ")
-	operand = strings.TrimSpace(operand)
-	switch {
-	case magic == "%env" || magic == "%set_env":
-		name, value, _ := strings.Cut(strings.Replace(operand, " ", "=", 1), "=")
-		return "os.putenv(" + strconv.Quote(name) + ", " + strconv.Quote(value) + ")"
-	case magic == "%cd":
-		e.Dir = ""
-		return "os.chdir(" + strconv.Quote(operand) + ")"
-	case magic == "!export":
-		return "os.system(r'''" + text[1:] + " ''')"
-	case magic == "%pip" || magic == "%conda" || magic == "%run" || magic[0] == '!' && strings.ContainsAny(text, "${\\"):
-		e.Raise(script.Built) // IPython fills in Python's variables first
-	case magic[0] == '!':
-		command := line.Slice(1, line.Len())
-		sh.Evaluate(e, sh.Line{Text: command, Span: command.Span(), Escape: scan.EscapeJSON, Shell: "bash", Guarded: true})
-	default:
-		return "pass"
-	}
-	return "os.system(command)"
 }
 
 const defaultKernel = "python3"

@@ -84,6 +84,9 @@ func interpreter(e *script.Evaluator, file *source.File) []string {
 		if python.IsInterpreter(shebang.Interpreter) && isStarted {
 			return append([]string{shebang.Interpreter}, shebang.Args...)
 		}
+		if path.Base(shebang.Interpreter) == "env" && strings.Contains(strings.Join(shebang.Args, " "), "=") {
+			return append([]string{shebang.Interpreter}, slices.DeleteFunc(strings.Fields(strings.Join(shebang.Args, " ")), isSplitOption)...)
+		}
 		names = slices.Insert(names, 0, shebang.Program())
 	}
 	if found := usualInterpreter(e, names...); found != "" {
@@ -92,6 +95,8 @@ func interpreter(e *script.Evaluator, file *source.File) []string {
 	skip(e, file, "no Python is found")
 	return nil
 }
+
+func isSplitOption(word string) bool { return word == "-S" }
 
 // usualInterpreter returns the first of some names in the project's environment, the active one, or PATH. It may be "".
 func usualInterpreter(e *script.Evaluator, names ...string) string {
@@ -110,7 +115,7 @@ func usualInterpreter(e *script.Evaluator, names ...string) string {
 
 // environments returns the project's own environment and the active one, as far as there are any.
 func environments(e *script.Evaluator) (prefixes []string) {
-	for folder := e.Dir; len(folder) > 1 && prefixes == nil; folder = path.Dir(folder) {
+	for folder := e.Dir; len(folder) > 1 && len(prefixes) == 0; folder = path.Dir(folder) {
 		prefixes = environmentsIn(e.View, folder)
 		// An environment in the home folder is not for every project below it.
 		if layout.IsRepository(e.View, folder) || path.Dir(folder) == e.Env.Likely("HOME") {
@@ -131,13 +136,16 @@ func environmentsIn(view *machine.View, folder string) []string {
 	return slices.DeleteFunc([]string{folder + "/.venv", folder + "/venv"}, func(prefix string) bool { return !view.Stat(prefix + "/bin/python").Executable() })
 }
 
-// projectOf returns the nearest folder that is the top of a project, or else the one given.
+// projectOf returns the nearest folder that is the top of a project, or else the likeliest place to run the tests in a folder from.
 func projectOf(view *machine.View, start string) string {
 	for folder := start; len(folder) > 1; folder = path.Dir(folder) {
 		holds := func(name string) bool { return view.Stat(folder + "/" + name).Exists() }
-		if slices.ContainsFunc([]string{"pyproject.toml", "setup.py", "pytest.ini", ".git", ".venv"}, holds) {
+		if slices.ContainsFunc([]string{"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", ".git", ".venv"}, holds) {
 			return folder
 		}
+	}
+	if above := path.Dir(start); layout.Tests.Has(path.Base(start)) || view.Stat(above+"/conftest.py").IsFile() {
+		return above
 	}
 	return start
 }
