@@ -192,7 +192,7 @@ func TestFaultsPlantedInBinaries(t *testing.T) {
 		}
 	}
 	random := rand.New(rand.NewPCG(*seed, 0))
-	measure(t, sampleSize(60, 600), 70, func() (plant, bool) {
+	measure(t, sampleSize(60, 600), 80, func() (plant, bool) {
 		p := pick(random, files)
 		p.content, _ = os.ReadFile(p.file)
 		kind, names, table := namesIn(p.content, random.IntN(3))
@@ -201,7 +201,8 @@ func TestFaultsPlantedInBinaries(t *testing.T) {
 		}
 		p.kind, p.what = kind, pick(random, names)
 		at := bytes.Index(table, []byte(p.what+"\x00"))
-		if at < 0 || p.what == "" {
+		// A Mac's own libraries are in its shared cache, so from here any name among them is taken to exist.
+		if at < 0 || p.what == "" || p.system != "linux" && machine.BelongsToSystem(p.what) {
 			return p, false
 		}
 		// One letter of the last name changes, so nothing else in the file moves.

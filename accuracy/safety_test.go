@@ -96,8 +96,8 @@ func TestSettingsCannotChooseTheRepairTool(t *testing.T) {
 	root, _ := fixture.Build(t, tempting)
 	testenv.WriteFile(t, root+"/p/patchelf", "#!/bin/sh\n: >'"+root+"/ran'\n")
 	testenv.WriteFile(t, root+"/p/ldlens.toml", "[env]\nPATH = '"+root+"/p'\n")
-	c := command(t, program, "fix", "--binaries", "--root", root, "app")
-	c.Dir = root + "/p"
+	c := command(t, program, "fix", "--ask", "--binaries", "--root", root, "app")
+	c.Dir, c.Stdin = root+"/p", strings.NewReader("y\n")
 	o := run(t, c)
 	if _, err := os.Stat(root + "/ran"); err == nil || !strings.Contains(o.stdout+o.stderr, "patchelf") && !strings.Contains(o.stdout, "fixed") {
 		t.Errorf("%v %+v", err, o)
@@ -122,7 +122,9 @@ func TestHostileNamesStayText(t *testing.T) {
 		for _, line := range lines {
 			testenv.WriteFile(t, root+"/p/"+line.file, line.text+"\n/p/app\n")
 		}
-		o := run(t, command(t, program, "fix", "--root", root, root+"/p"))
+		accept := command(t, program, "fix", "--ask", "--root", root, root+"/p")
+		accept.Stdin = strings.NewReader(strings.Repeat("y\n", 2*len(lines)))
+		o := run(t, accept)
 		if strings.Contains(o.stdout+o.stderr, "\x1b") || strings.Contains(o.stdout+o.stderr, "\ntouch") {
 			t.Errorf("%q reaches the terminal: %q", name, o.stdout+o.stderr)
 		}

@@ -7,6 +7,9 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/doctor"
+	"ldlens/internal/fix"
+	"ldlens/internal/layout"
+	"ldlens/internal/machine"
 	"ldlens/internal/report"
 	"ldlens/internal/workspace"
 )
@@ -44,6 +47,16 @@ func (a *app) doctor() error {
 		examined.Coloured = a.coloured(a.stdout)
 		return examined.Write(a.stdout)
 	}
-	findings, _ := report.Prove(examined.Findings, w)
+	findings, _ := report.Prove(examined.Findings, startupFiles{w})
 	return a.report(findings).Write(a.stdout, a.format)
+}
+
+// startupFiles are the files of a workspace that names none. Those that a login reads are the user's own, unless the system has them.
+type startupFiles struct{ *workspace.Workspace }
+
+func (startupFiles) Ownership(m *machine.Machine, path string) fix.Ownership {
+	if machine.BelongsToSystem(path) || machine.Within(path, "/etc") || layout.Installed(m.View(), path) != "" {
+		return fix.NotOwn
+	}
+	return fix.Own
 }

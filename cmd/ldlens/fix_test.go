@@ -10,7 +10,7 @@ import (
 func TestFix(t *testing.T) {
 	enter(t, shadowed)
 	before := read(t, "app/run.sh")
-	expect(t, "fix --root . --diff app", problemsFound, "--- app/run.sh\n", "=/opt/new:/opt/old ./plot\n", "!hunter2")
+	expect(t, "fix --root . --diff app", problemsFound, "app/run.sh is only described", "=/opt/new:/opt/old ./plot\n", "!hunter2")
 	expect(t, "fix --root . app absent", couldNotRun, "cannot read absent")
 	if read(t, "app/run.sh") != before {
 		t.Fatal("a diff or a mistyped command changed the script")
@@ -82,7 +82,7 @@ func TestAskGoesOnToWhatAFixBringsToLight(t *testing.T) {
 }
 
 func TestDiffNamesTheRealFileAndMasksOnlySecrets(t *testing.T) {
-	enter(t, "-- machine --\nlink /p/link.sh real.txt\n-- p/real.txt --\nexport KEY_FILE = /a\n-- p/.env --\nLD_LIBARY_PATH=/usr/lib\n")
+	enter(t, "-- machine --\nlink /p/link.sh real.txt\n-- p/real.txt --\nexport KEY_FILE = /a\n-- p/.env --\nLD_LIBRARY_PATH=\u00a0/usr/lib\n")
 	expect(t, "fix --root . --diff p/link.sh p/.env", problemsFound, "--- p/real.txt\n", "\n+export KEY_FILE=/a\n", "\n+LD_LIBRARY_PATH=/usr/lib\n")
 	expect(t, "fix --root . --exclude [ p", couldNotRun, "not a pattern")
 	if status := (&app{stdout: io.Discard, stderr: io.Discard}).run(t.Context(), []string{"fix", ""}); status != couldNotRun {
@@ -117,7 +117,7 @@ func TestFixBinaries(t *testing.T) {
 func TestFixLeavesOtherLanguagesAlone(t *testing.T) {
 	const text = "PATH = 2\n"
 	enter(t, "-- a.py --\n"+text+"-- notes --\n"+text)
-	expect(t, "fix --root . a.py notes", clean, "Nothing was checked")
+	expect(t, "fix --root . a.py notes", clean, "not checked: notes", "!fixed")
 	if read(t, "a.py") != text || read(t, "notes") != text {
 		t.Error("a file that is no script was changed")
 	}

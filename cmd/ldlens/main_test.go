@@ -254,7 +254,8 @@ func TestExamples(t *testing.T) {
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
 	}
-	expect(t, "fix --binaries examples/macos", clean, "fixed examples/macos/solver/run.sh")
+	testenv.PrivateCache(t)
+	ldlens(t, "y\n", "fix --ask --binaries examples/macos").must(t, clean, "fixed examples/macos/solver/run.sh", "fixed examples/macos/solver/bin/report")
 }
 
 func TestWhatIsNotJudgedIsCountedAndListed(t *testing.T) {

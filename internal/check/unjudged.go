@@ -129,10 +129,15 @@ func whyUnknown(written script.Word) string {
 	case i < 0:
 	case word[i].Var != "" && strings.Trim(word[i].Var, "0123456789@*") == "", word[i].Var == "argv":
 		return "comes from an argument"
-	case env.IsName(word[i].Var) && !shown.MayBeValue(written.Span):
+	case env.IsName(word[i].Var) && !followsSetting(written.Span):
 		return "depends on " + word[i].Var + ", whose value is not known"
 	}
 	return "is worked out as the file runs"
+}
+
+// followsSetting reports whether a word may be the rest of a value, which must not be shown.
+func followsSetting(word source.Span) bool {
+	return word.InText() && strings.Contains(word.Lead(), "=") && shown.MayBeValue(word)
 }
 
 func whySearchIsOpen(l *launch.Launch) string {

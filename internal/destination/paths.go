@@ -76,7 +76,7 @@ var commonUsers = strings.Fields("root user ubuntu debian admin ec2-user pi vagr
 // ownHome finds that the file spells out the home folder of this machine's user.
 func ownHome(pass *analysis.Pass) (analysis.Destination, bool) {
 	home := pass.Home()
-	if slices.Contains(commonUsers, path.Base(home)) {
+	if home == "" || slices.Contains(commonUsers, path.Base(home)) {
 		return here, false
 	}
 	for value := range writtenPaths(pass) {
@@ -104,7 +104,7 @@ func namesLocalSoftware(pass *analysis.Pass) bool {
 }
 
 func isCommon(name, home string) bool {
-	if below, inHome := strings.CutPrefix(name+"/", home+"/"); inHome {
+	if below, inHome := strings.CutPrefix(name+"/", home+"/"); inHome && home != "" {
 		first, _, _ := strings.Cut(below, "/")
 		return first == "" || first[0] == '.' || first == "bin" || first == "go"
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // A File is one immutable version of a file's text.
@@ -18,7 +19,7 @@ type File struct {
 
 	linesOnce sync.Once
 	lines     []int // the offset at which each line starts
-	derived   sync.Map
+	derived   atomic.Pointer[derivations]
 }
 
 // NewFile returns a text file.
@@ -26,15 +27,6 @@ func NewFile(path, text string) *File { return &File{Path: path, Text: text} }
 
 // Binary returns the span that stands for the whole of a binary.
 func Binary(path string) Span { return Span{File: &File{Path: path, Binary: true}} }
-
-// Derive computes something from the text, such as its parse, once for each key.
-func Derive[T any](f *File, key any, compute func() T) T {
-	value, ok := f.derived.Load(key)
-	if !ok {
-		value, _ = f.derived.LoadOrStore(key, sync.OnceValue(compute))
-	}
-	return value.(func() T)()
-}
 
 // Span returns the bytes from start up to end, clamped to the text.
 func (f *File) Span(start, end int) Span {

@@ -2,6 +2,7 @@ package sh
 
 import (
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -79,7 +80,9 @@ func (p *program) nodes(yield func(syntax.Node) bool) {
 
 // has reports whether the code itself mentions one of some names in a given way.
 func (c *code) has(kind script.MentionKind, names ...string) bool {
-	return slices.ContainsFunc(c.mentions(), func(m script.Mention) bool { return m.Kind == kind && slices.Contains(names, m.Name) })
+	// Listing the mentions is slow, and most code does not so much as hold the letters.
+	mayHave := slices.ContainsFunc(names, func(name string) bool { return strings.Contains(c.text, name) })
+	return mayHave && slices.ContainsFunc(c.mentions(), func(m script.Mention) bool { return m.Kind == kind && slices.Contains(names, m.Name) })
 }
 
 // asksWhichShell reports whether the code looks at a variable by which shells are told apart.

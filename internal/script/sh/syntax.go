@@ -90,8 +90,10 @@ func quote(text string, open byte) (string, bool) {
 	case strings.Contains(text, "!"): // which no backslash keeps from an interactive shell's history
 		return `"'` + single + `'"`, true
 	}
-	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(text), true
+	return inDoubleQuotes.Replace(text), true
 }
+
+var inDoubleQuotes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`")
 
 // reference spells a variable so that the text after a span is not read as part of its name.
 func reference(name string, at source.Span) string {
