@@ -74,7 +74,7 @@ func askEvaluated[R any](ctx context.Context, s *server, u uri.URI, answer func(
 }
 
 func (q *query) evaluate() (*analysis.Pass, error) {
-	pass, err := q.Checker.Evaluate(q.view, q.Entry)
+	pass, err := q.Evaluate(q.view)
 	if err == nil && q.file != nil && pass.Trace.Files[0].Text != q.file.Text {
 		return nil, protocol.ErrContentModified
 	}

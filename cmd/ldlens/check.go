@@ -129,13 +129,12 @@ func whyNothing(unjudged []report.Unjudged) string {
 // unjudgedIn returns the files that were skipped, and then the places in those that were checked.
 func unjudgedIn(scanned *workspace.Report) (places []report.Unjudged) {
 	for _, file := range scanned.Skipped {
-		places = append(places, report.Unjudged{Location: report.Location{File: file.Name}, Why: file.Why})
+		places = append(places, report.Unjudged{File: file.Name, Why: file.Why})
 	}
 	for _, target := range scanned.Targets {
-		named := report.Finding{Show: func(path string) string { return scanned.Name(target.Machine, path) }}
 		for _, result := range target.Results {
 			for _, place := range result.Unjudged {
-				places = append(places, report.Unjudged{Location: named.Locate(place.Span), Why: place.Why})
+				places = append(places, report.Unjudged{File: scanned.Name(target.Machine, place.Path), Line: place.Line, Column: place.Column, Why: place.Why})
 			}
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"strings"
 
@@ -102,13 +101,4 @@ func version() string {
 		return info.Main.Version
 	}
 	return "(devel)"
-}
-
-// collectLate puts off the first garbage collection until the heap is about
-// 64 MiB. Most runs end before that, and the rest then collect as usual.
-func collectLate() {
-	if os.Getenv("GOGC") == "" {
-		usual := debug.SetGCPercent(1600)
-		runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, usual)
-	}
 }

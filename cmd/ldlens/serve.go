@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -19,8 +18,7 @@ func (a *app) serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			// Never touched, so it takes no memory. It keeps a small heap from being collected on every other keystroke.
-			defer runtime.KeepAlive(make([]byte, 8<<20))
+			paceCollector(serverHeap)
 			err = server.Serve(command.Context(), a.stdin, a.stdout, server.Options{Workspace: options, Version: version()})
 			if errors.Is(err, server.ErrNoShutdown) {
 				a.status, err = 1, nil // as LSP asks

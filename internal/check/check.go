@@ -55,6 +55,9 @@ type Result struct {
 	Covers []string
 	// Undecided counts the searches that could not be decided.
 	Undecided int
+
+	sourced []script.Sourced
+	pass    *analysis.Pass // kept only for an open document, whose editor asks about it
 }
 
 // Reads reports whether a real path is the entry point, or a file that it covers.
@@ -81,9 +84,14 @@ func (c *Checker) Record(view *machine.View, entry analysis.Entry) (*analysis.Pa
 
 type evaluator func(*machine.View, *script.Format, string, *source.File, env.Env) (*script.Trace, []*launch.Launch)
 
-func (c *Checker) evaluate(view *machine.View, entry analysis.Entry, run evaluator) (*analysis.Pass, error) {
-	pass := &analysis.Pass{View: view, Entry: entry, Start: c.Start(view, entry), GPUs: c.GPUs, Shipment: c.Shipment}
+func (c *Checker) newPass(view *machine.View, entry analysis.Entry, start env.Env) *analysis.Pass {
+	pass := &analysis.Pass{View: view, Entry: entry, Start: start, GPUs: c.GPUs, Shipment: c.Shipment}
 	pass.Destination = sync.OnceValue(func() analysis.Destination { return destination.Of(pass) })
+	return pass
+}
+
+func (c *Checker) evaluate(view *machine.View, entry analysis.Entry, run evaluator) (*analysis.Pass, error) {
+	pass := c.newPass(view, entry, c.Start(view, entry))
 	if entry.Format == nil {
 		if _, err := object.Open(view, entry.Path); err != nil {
 			return nil, err
@@ -113,6 +121,7 @@ func (c *Checker) evaluate(view *machine.View, entry analysis.Entry, run evaluat
 func (c *Checker) Check(view *machine.View, entry analysis.Entry) *Result {
 	result := c.Run(view, entry)
 	result.Diagnostics = result.foldByFix()
+	view.Compact()
 	return result
 }
 
@@ -132,6 +141,7 @@ func (c *Checker) Run(view *machine.View, entry analysis.Entry) *Result {
 		found = result.setAside(pass)
 		result.noteUndecided(pass, found)
 		result.noteCoverage(pass)
+		result.keep(pass)
 	})
 	result.Diagnostics = foldByKey(slices.DeleteFunc(found, result.dropped))
 	return result

@@ -17,10 +17,16 @@ import (
 //  3. foldByFix makes one finding of those that the same fix mends.
 //  4. Merge does the like across entry points, and lets a file's callers excuse it.
 
-// An Unjudged is a place of which ldlens cannot tell whether it works.
+// An Unjudged is a place of which ldlens cannot tell whether it works. Most files have one, so it does not hold their text.
 type Unjudged struct {
-	Span source.Span
-	Why  string
+	Path string
+	// Line and Column count from 1. They are 0 for a whole file.
+	Line, Column int
+	Why          string
+}
+
+func unjudgedAt(span source.Span, why string) Unjudged {
+	return Unjudged{span.Path(), span.Line(), span.Column(), why}
 }
 
 // setAside returns the findings of a pass that can be judged, and notes the others that would be problems or are about something absent.
@@ -33,7 +39,7 @@ func (r *Result) setAside(pass *analysis.Pass) []analysis.Diagnostic {
 		why := d.Unjudged(pass.Destination)
 		matters := d.Severity.IsProblem() || d.Doubts&(analysis.Absent|analysis.NoTrace) != 0
 		if why != "" && matters && !noted[d.Span] && d.Span.Path() == r.Path && !r.dropped(d) {
-			noted[d.Span], r.Unjudged = true, append(r.Unjudged, Unjudged{d.Span, d.Message + ", but " + why})
+			noted[d.Span], r.Unjudged = true, append(r.Unjudged, unjudgedAt(d.Span, d.Message+", but "+why))
 		}
 		return why != ""
 	})

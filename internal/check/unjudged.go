@@ -4,6 +4,7 @@ package check
 // A reason names variables and the programs that were found, and never quotes a value.
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -43,7 +44,7 @@ func (r *Result) noteUndecided(pass *analysis.Pass, found []analysis.Diagnostic)
 			said = r.linesSpokenOf(found)
 		}
 		if !said[at.Line()] {
-			said[at.Line()], r.Unjudged = true, append(r.Unjudged, Unjudged{at, why})
+			said[at.Line()], r.Unjudged = true, append(r.Unjudged, unjudgedAt(at, why))
 		}
 	}
 	for _, visit := range pass.Trace.Unfollowed {
@@ -61,13 +62,13 @@ func (r *Result) noteUndecided(pass *analysis.Pass, found []analysis.Diagnostic)
 		}
 		note(written.Word().Span, why)
 	}
-	slices.SortStableFunc(r.Unjudged, func(a, b Unjudged) int { return a.Span.Start - b.Span.Start })
+	slices.SortStableFunc(r.Unjudged, func(a, b Unjudged) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
 }
 
 func (r *Result) linesSpokenOf(found []analysis.Diagnostic) map[int]bool {
 	lines := map[int]bool{}
 	for _, place := range r.Unjudged {
-		lines[place.Span.Line()] = true
+		lines[place.Line] = true
 	}
 	for _, d := range found {
 		if d.Span.Path() == r.Path && d.Severity.IsProblem() {

@@ -179,9 +179,15 @@ func (l *Live) run(s *state, p *point, done *change) {
 		return
 	}
 	l.mu.Unlock()
-	result, _ := c.Check(s.ctx) // a failure is a finding too
-	if !l.holdBack(s, result, old, typed) {
-		past = past.after(result)
+	var result *check.Result
+	if old != nil && old.Checker == c.Checker() && old.Entry == c.Entry {
+		result = old.Renewed()
+	}
+	if result == nil {
+		result, _ = c.Check(s.ctx) // a failure is a finding too
+		if !l.holdBack(s, result, old, typed) {
+			past = past.after(result)
+		}
 	}
 	l.mu.Lock()
 	switch {

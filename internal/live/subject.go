@@ -8,6 +8,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
+	"ldlens/internal/machine"
 	"ldlens/internal/needs"
 	"ldlens/internal/workspace"
 )
@@ -55,6 +56,22 @@ func (s *Subject) Name(path string) string {
 // Needs returns what the subject needs of the system that it is copied to.
 func (s *Subject) Needs() (*needs.Report, error) {
 	return s.state.Needs(s.Checker.Machine.HostPath(s.Path))
+}
+
+// Evaluate returns the subject evaluated, to be read through a view. An open document's last check serves, if it still holds.
+func (s *Subject) Evaluate(view *machine.View) (*analysis.Pass, error) {
+	var last *check.Result
+	s.live.mu.Lock()
+	if p := s.state.points[workspace.Location{Machine: s.Checker.Machine, Path: s.Path}]; p != nil {
+		last = p.result
+	}
+	s.live.mu.Unlock()
+	if last != nil && last.Checker == s.Checker && last.Entry == s.Entry {
+		if pass := last.Pass(view); pass != nil {
+			return pass, nil
+		}
+	}
+	return s.Checker.Evaluate(view, s.Entry)
 }
 
 // Results returns up-to-date results for all the entry points that have a say in the subject's findings.

@@ -27,9 +27,10 @@ func NewMemo[K comparable, V any](compute func(*View, K) V) *Memo[K, V] {
 
 // A cell is one answer's place in the graph of what was read.
 type cell struct {
-	reads   []*cell // fixed once the answer is computed
-	info    *Info   // the answer, if it is about a path
-	typed   bool    // the answer rests on an overlay
+	reads   []*cell   // fixed once the answer is computed
+	info    *Info     // the answer, if it is about a path
+	text    *heldText // the answer, if it is a text
+	typed   bool      // the answer rests on an overlay
 	stale   atomic.Bool
 	checked atomic.Uint64 // the last epoch at which nothing below was stale
 }
@@ -129,7 +130,8 @@ func (m *Memo[K, V]) shared(machine *Machine, key K) *slot[V] {
 				if machine.overlaid == nil { // an overlay's paths are not those of any file that can change
 					s.info = *value
 				}
-			case *textOrError:
+			case **heldText:
+				s.text = *value
 				_, s.typed = machine.overlays.Load(key)
 			}
 			s.ready.Store(true)

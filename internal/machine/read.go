@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"unsafe"
-
-	"ldlens/internal/source"
 )
 
 // MaxTextSize is the size of the largest text file that is read.
@@ -81,32 +79,6 @@ func (v *View) Head(name string) string {
 	return ""
 }
 
-type textOrError struct {
-	file *source.File
-	err  error
-}
-
-var texts = NewMemo(func(v *View, name string) textOrError {
-	text, err := v.readText(name)
-	if err == nil && len(text) > MaxTextSize {
-		err = &fs.PathError{Op: "read", Path: name, Err: ErrTooLarge}
-	}
-	if IsUTF16(text) {
-		err = &fs.PathError{Op: "read", Path: name, Err: ErrUTF16}
-	}
-	if err != nil {
-		return textOrError{err: err}
-	}
-	return textOrError{file: source.NewFile(name, text)}
-})
-
-func (v *View) readText(name string) (string, error) {
-	if text, open := v.overlays.Load(name); open {
-		return text.(string), nil
-	}
-	return v.ReadAll(v.Stat(name))
-}
-
 // ReadAll returns the text of the file that Stat described, without keeping it. It stops just past MaxTextSize.
 func (v *View) ReadAll(info *Info) (string, error) {
 	if info.Size > MaxTextSize {
@@ -138,32 +110,4 @@ func (v *View) RealPath(name string) string {
 		return info.Path
 	}
 	return name
-}
-
-// Text returns a file's bytes, or the editor's if it is open there.
-// A file that was copied to an Overlay keeps the path that it came from.
-func (v *View) Text(name string) (*source.File, error) {
-	name = v.RealPath(name)
-	if origin, copied := v.Origin(name); copied {
-		return v.Home().Text(origin)
-	}
-	result := texts.Get(v, name)
-	return result.file, result.err
-}
-
-// AssumeText returns a view like v in which the file's path holds this version of it.
-func (v *View) AssumeText(file *source.File) *View {
-	return texts.Assume(v, file.Path, textOrError{file: file})
-}
-
-// SetOverlay makes text stand for the file at a real path, until DropOverlay.
-func (m *Machine) SetOverlay(name, text string) {
-	m.overlays.Store(name, text)
-	texts.forget(m, name)
-}
-
-// DropOverlay goes back to the file on disk.
-func (m *Machine) DropOverlay(name string) {
-	m.overlays.Delete(name)
-	texts.forget(m, name)
 }

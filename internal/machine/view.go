@@ -41,6 +41,9 @@ func distinct(cells []*cell) []*cell {
 	})
 }
 
+// Compact frees the room that a view has for further reads. It is for one that will be kept.
+func (v *View) Compact() { v.reads = slices.Clone(distinct(v.reads)) }
+
 // Stale reports whether anything that the view read has since been found to have changed.
 func (v *View) Stale() bool {
 	epoch := v.epoch.Load()

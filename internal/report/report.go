@@ -39,8 +39,10 @@ type Finding struct {
 
 // An Unjudged is a place of which ldlens cannot tell whether it works.
 type Unjudged struct {
-	Location
-	Why string `json:"why"`
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
+	Why    string `json:"why"`
 }
 
 // A Report is the findings of one run.

@@ -23,7 +23,7 @@ func (r Report) text() []byte {
 	}
 	if r.ListsUnjudged {
 		for _, place := range r.Unjudged {
-			out.Put(terminal.Bold, place.String(), ": ")
+			out.Put(terminal.Bold, Location{File: place.File, Line: place.Line, Column: place.Column}.String(), ": ")
 			out.Put(terminal.Cyan, "not judged: ")
 			out.Line(terminal.Plain, place.Why)
 		}

@@ -28,12 +28,12 @@ func (e *Evaluator) Enter(file *source.File, at source.Span, body func()) {
 		e.Trace.Files = append(e.Trace.Files, file)
 	}
 	if !e.run.entered[file] {
-		if e.run.marks+marksIn(file) > MaxMarks {
+		if !e.run.hasRoomFor(file) {
 			e.Limit(cmp.Or(at, file.Span(0, 0)), fmt.Sprintf("%s takes the script past %d words and marks, so it is not checked", file.Path, MaxMarks))
 			e.Opaque(at)
 			return
 		}
-		e.run.marks += marksIn(file)
+		e.run.text += len(file.Text)
 		if e.run.entered == nil {
 			e.run.entered = map[*source.File]bool{}
 		}

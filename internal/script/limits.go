@@ -27,7 +27,7 @@ const LimitRule = "analysis-limit"
 
 // A run is what the processes of one entry point share.
 type run struct {
-	events, pieces, marks int
+	events, pieces, text int
 	spent, allowed, kept  int
 	effects               Effects
 	mistaken              map[mistakeKey]bool
@@ -72,6 +72,18 @@ func (e *Evaluator) Limit(at source.Span, message string) {
 
 // UnreadRule is the rule under which a line that cannot be parsed is reported.
 const UnreadRule = "unread-line"
+
+// hasRoomFor reports whether one more file keeps the run within MaxMarks.
+func (r *run) hasRoomFor(file *source.File) bool {
+	if r.text+len(file.Text) <= MaxMarks {
+		return true // each mark is a byte
+	}
+	marks := marksIn(file)
+	for other := range r.entered {
+		marks += marksIn(other)
+	}
+	return marks <= MaxMarks
+}
 
 func marksIn(file *source.File) int {
 	type key struct{}

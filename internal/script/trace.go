@@ -22,7 +22,9 @@ type Trace struct {
 	Visits    []Visit
 	// Unfollowed are the files that it sources, and that could not be read. The path of one is "" if that is not known.
 	Unfollowed []Visit
-	Mistakes   []Mistake
+	// Sourced are the files of which a shell can tell whether a change to them matters.
+	Sourced  []Sourced
+	Mistakes []Mistake
 	// Commands are all the calls of the script and of those that it launches, in order. Only Evaluator.Record fills them in.
 	Commands []Call
 	// Streams are the pipelines and the statements with redirections, reached or not. They are filled in with Commands.
@@ -37,6 +39,13 @@ type Trace struct {
 	Lasting bool
 
 	mentions []func() []Mention
+}
+
+// A Sourced is a file that was run in the script's own process.
+type Sourced struct {
+	File *source.File
+	// SameAs reports whether another version of it would do just the same.
+	SameAs func(*source.File) bool
 }
 
 // A Scene is the circumstances in which something happened.

@@ -187,7 +187,10 @@ func (in *contents) relay(results []*check.Result, whole *check.Result) {
 	for _, result := range results {
 		whole.Covers = append(whole.Covers, in.outside(result.Path))
 		for _, place := range result.Unjudged {
-			whole.Unjudged = append(whole.Unjudged, check.Unjudged{Span: rename(place.Span), Why: place.Why})
+			if place.Path = in.outside(place.Path); place.Path == in.file {
+				place.Line, place.Column = 0, 0
+			}
+			whole.Unjudged = append(whole.Unjudged, place)
 		}
 	}
 }

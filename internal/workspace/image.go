@@ -17,7 +17,6 @@ import (
 	"ldlens/internal/container"
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
-	"ldlens/internal/source"
 )
 
 // unpacked returns an image's files as a machine, on which everything starts with the image's environment.
@@ -53,7 +52,7 @@ func (w *Workspace) checkImages(p *project, images []*archive.Image, whole *chec
 	for _, image := range images {
 		label := labelOf(image, images)
 		if why := whyUnjudged(image); why != "" {
-			whole.Unjudged = append(whole.Unjudged, check.Unjudged{Span: source.Binary(whole.Path), Why: why + label})
+			whole.Unjudged = append(whole.Unjudged, check.Unjudged{Path: whole.Path, Why: why + label})
 			continue
 		}
 		in, err := w.unpacked(p, whole.Path, image)

@@ -26,22 +26,22 @@ func (c *code) carriageReturns() []script.Mistake {
 	}
 	inside := c.verbatimLineEnds()
 	return scan.CarriageReturns(c.file, "the shell", func(line source.Span) bool {
-		return line.Start > c.end || inside[line.Line()] || isComment(line.Text(), line.Line())
+		return line.Start > c.end || inside[line.Line()] || commentStart(line.Text(), line.Line()) < line.Len()
 	})
 }
 
-// isComment reports whether a line ends in a comment, where a carriage return does no harm.
-func isComment(line string, number int) bool {
-	line = strings.TrimPrefix(line, source.BOM)
-	if number == 1 && strings.HasPrefix(line, "#!") {
-		return false
+// commentStart returns where a line's comment starts, or its length if it has none. A carriage return does no harm in one.
+func commentStart(line string, number int) int {
+	start := len(line) - len(strings.TrimPrefix(line, source.BOM))
+	if number == 1 && strings.HasPrefix(line[start:], "#!") {
+		return len(line)
 	}
-	for i := range len(line) {
-		if line[i] == '#' && (i == 0 || line[i-1] == ' ' || line[i-1] == '\t') && quoteAt(line[:i]) == 0 {
-			return true
+	for i := start; i < len(line); i++ {
+		if line[i] == '#' && (i == start || line[i-1] == ' ' || line[i-1] == '\t') && quoteAt(line[:i]) == 0 {
+			return i
 		}
 	}
-	return false
+	return len(line)
 }
 
 // verbatimLineEnds returns the lines that end inside quotes or a here-document.

@@ -125,8 +125,9 @@ func newShell(e *script.Evaluator, d dialect, args []script.Word) *shell {
 
 type parseKey struct{ zsh bool }
 
-func (s *shell) parsed(file *source.File) *code {
-	isZsh := s.dialect == zsh
+func (s *shell) parsed(file *source.File) *code { return codeOf(file, s.dialect == zsh) }
+
+func codeOf(file *source.File, isZsh bool) *code {
 	return source.Derive(file, parseKey{isZsh}, func() *code { return &code{program: parse(file.Text, isZsh), file: file} })
 }
 

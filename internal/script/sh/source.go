@@ -68,6 +68,7 @@ func (s *shell) source(args []script.Word) env.Truth {
 		if modulefile.Init(s.Evaluator, file) {
 			return
 		}
+		s.noteSourced(file)
 		if hasOwn {
 			s.setArguments(args[1:])
 		}
