@@ -10,13 +10,13 @@ import (
 
 // How large the heap may grow before it is first collected. Most commands end before that.
 const (
-	commandHeap = 48 << 20
-	serverHeap  = 16 << 20
+	commandHeap = 40 << 20
+	serverHeap  = 13 << 20
 )
 
 const (
 	// leastGrowth is the percentage by which a larger heap grows between collections.
-	leastGrowth = 60
+	leastGrowth = 50
 	// memoryLimit makes the collector work harder, rather than let the process pass a gigabyte.
 	memoryLimit = 850 << 20
 	// goFirstHeap is the heap at which Go first collects, when GOGC is 100.

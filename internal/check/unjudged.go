@@ -15,7 +15,6 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
-	"ldlens/internal/shown"
 	"ldlens/internal/source"
 )
 
@@ -138,7 +137,7 @@ func whyUnknown(written script.Word) string {
 
 // followsSetting reports whether a word may be the rest of a value, which must not be shown.
 func followsSetting(word source.Span) bool {
-	return word.InText() && strings.Contains(word.Lead(), "=") && shown.MayBeValue(word)
+	return word.InText() && strings.Contains(word.Lead(), "=")
 }
 
 func whySearchIsOpen(l *launch.Launch) string {

@@ -22,7 +22,7 @@ func (v Value) Split(separators string) []Entry {
 	if v.Empty() == Yes {
 		return nil
 	}
-	entries := []Entry{{}}
+	entries := make([]Entry, 1, v.count(separators[:min(len(separators), 1)])+1)
 	current := func() *Entry { return &entries[len(entries)-1] }
 	for i, piece := range v {
 		if piece.Kind == Gap {
@@ -58,6 +58,13 @@ func (v Value) Split(separators string) []Entry {
 		entries[i].Value = entries[i].trimmed()
 	}
 	return entries
+}
+
+func (v Value) count(text string) (count int) {
+	for i := range v {
+		count += strings.Count(v[i].Text, text)
+	}
+	return count
 }
 
 // trimmed drops the expansions that gave nothing at the ends of an entry, as in /x${LIST:+:$LIST}.

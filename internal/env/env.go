@@ -48,7 +48,7 @@ func FromList(pairs []string) Env {
 	var e Env
 	for _, pair := range pairs {
 		if name, value, ok := strings.Cut(pair, "="); ok {
-			e = e.With(name, Variable{Value: Text(value), Set: Yes, Exported: Yes})
+			e.add(name, &Variable{Value: Text(value), Set: Yes, Exported: Yes})
 		}
 	}
 	return e
@@ -182,23 +182,48 @@ func (e Env) All() iter.Seq2[string, Variable] {
 func (e Env) Inherited() Env {
 	child := Env{open: e.open}
 	e.root.differences(nil, func(n *node) {
+		if !IsName(n.name) {
+			return
+		}
 		value, passed := e.Passed(n.name)
-		if passed != No && IsName(n.name) || About(n.name).Closed {
-			child = child.With(n.name, Variable{Value: value, Set: passed, Exported: passed, By: n.variable.By})
+		if facts := knownByName[n.name]; passed != No || facts != nil && facts.Closed {
+			child.add(n.name, &Variable{Value: value, Set: passed, Exported: passed, By: n.variable.By})
 		}
 	})
 	return child
 }
 
+// add sets a variable in place, in an environment that nothing else has seen yet.
+func (e *Env) add(name string, variable *Variable) {
+	at, hash := &e.root, maphash.String(seed, name)
+	for *at != nil && (*at).name != name {
+		at, hash = &(*at).children[hash&3], hash>>2
+	}
+	if *at == nil {
+		*at = &node{name: name}
+	}
+	(*at).variable = variable
+}
+
 // Doubted returns the environment after code that cannot be read may have changed anything.
-func (e Env) Doubted(at source.Span) Env {
-	e.root.differences(nil, func(n *node) {
-		if !n.variable.Forgotten() && IsName(n.name) && !About(n.name).Stable {
-			e = e.With(n.name, n.variable.Doubted(at))
-		}
-	})
-	e.open = true
-	return e
+func (e Env) Doubted(at source.Span) Env { return Env{root: e.root.doubted(at), open: true} }
+
+// doubted shares every part of the tree in which nothing is left to doubt.
+func (n *node) doubted(at source.Span) *node {
+	if n == nil {
+		return nil
+	}
+	variable, children := n.variable, n.children
+	if !variable.Forgotten() && IsName(n.name) && !About(n.name).Stable {
+		variable = new(variable.Doubted(at))
+	}
+	for i, child := range children {
+		children[i] = child.doubted(at)
+	}
+	if variable == n.variable && children == n.children {
+		return n
+	}
+	return &node{n.name, variable, children}
 }
 
 // Forgotten reports whether there is nothing left to doubt about the variable.
@@ -215,12 +240,21 @@ func (v Variable) Doubted(at source.Span) Variable {
 func Merge(a, b Env, at source.Span) Env {
 	merged := a
 	merged.open = a.open || b.open
-	for _, name := range a.Changed(b) {
+	merge := func(name string, x, y *Variable) {
 		// A guess is worth keeping only for a variable that people will ask about.
-		if x, y := a.Get(name), b.Get(name); !x.Covers(y) || x.By != y.By && x.By != nil || knownByName[name] != nil {
-			merged = merged.With(name, mergeVariables(x, y, at))
+		if x != y && (x.By != y.By && x.By != nil || !x.Covers(*y) || knownByName[name] != nil) {
+			merged = merged.With(name, mergeVariables(*x, *y, at))
 		}
 	}
+	a.root.differences(b.root, func(n *node) {
+		other, _ := b.Shared(n.name)
+		merge(n.name, n.variable, other)
+	})
+	b.root.differences(a.root, func(n *node) {
+		if other, seen := a.Shared(n.name); !seen {
+			merge(n.name, other, n.variable)
+		}
+	})
 	return merged
 }
 

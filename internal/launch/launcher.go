@@ -129,7 +129,7 @@ func (l *launcher) start(e *script.Evaluator, launch *Launch) env.Truth {
 	}
 	l.launches = append(l.launches, launch)
 	l.arrive(launch)
-	l.find(launch)
+	l.find(l.view, launch)
 	l.current = launch
 	l.depth++
 	defer func() { l.current, l.depth = launch.Parent, l.depth-1 }()

@@ -13,7 +13,8 @@ func (l *launcher) Which(e *script.Evaluator, name string) (string, env.Truth) {
 	if e.Site() != nil {
 		l.sought = append(l.sought, name)
 	}
-	launch := Find(e.View, e.Scene(), e.Env, name)
+	launch := lookingFor(name, e.Scene(), e.Env)
+	l.find(e.View, launch)
 	switch {
 	case launch.Status == Found:
 		return launch.Path, env.Yes
@@ -25,18 +26,22 @@ func (l *launcher) Which(e *script.Evaluator, name string) (string, env.Truth) {
 
 // Find searches for a program as a shell would, and fills in Status, Path and Entry.
 func Find(view *machine.View, scene script.Scene, environment env.Env, name string) *Launch {
-	launch := &Launch{Command: &script.Command{Scene: scene, Env: environment, Words: []script.Word{{Value: env.Text(name)}}}}
-	(&launcher{view: view}).find(launch)
+	launch := lookingFor(name, scene, environment)
+	new(launcher).find(view, launch)
 	return launch
 }
 
-func (l *launcher) find(launch *Launch) {
+func lookingFor(name string, scene script.Scene, environment env.Env) *Launch {
+	return &Launch{Command: &script.Command{Scene: scene, Env: environment, Words: []script.Word{{Value: env.Text(name)}}}}
+}
+
+func (l *launcher) find(view *machine.View, launch *Launch) {
 	name, known := launch.Word().Text()
 	if !known || name == "" || launch.Effects.Level == script.OtherMachine {
 		return
 	}
 	if strings.Contains(name, "/") {
-		launch.Status, launch.Path = l.try(launch, name)
+		launch.Status, launch.Path = try(view, launch, name)
 		return
 	}
 	variable := launch.Env.Get("PATH")
@@ -54,11 +59,11 @@ func (l *launcher) find(launch *Launch) {
 		if folder == "" {
 			folder = "."
 		}
-		switch status, found := l.try(launch, machine.Join(folder, name)); {
+		switch status, found := try(view, launch, machine.Join(folder, name)); {
 		case status == Found || status == Undecidable:
 			launch.Status, launch.Path, launch.Entry = status, found, entry
 			return
-		case status == NotExecutable && launch.Path == "" && l.view.Stat(found).IsFile():
+		case status == NotExecutable && launch.Path == "" && view.Stat(found).IsFile():
 			launch.Status, launch.Path, launch.Entry = status, found, entry
 		}
 	}
@@ -72,14 +77,14 @@ func (l *launcher) entries(value env.Value) []env.Entry {
 	return l.pathEntries
 }
 
-func (l *launcher) try(launch *Launch, name string) (Status, string) {
+func try(view *machine.View, launch *Launch, name string) (Status, string) {
 	if name[0] != '/' && launch.Dir == "" {
 		return Undecidable, ""
 	}
 	if launch.Dir != "" {
 		name = machine.Join(launch.Dir, strings.TrimPrefix(name, "./"))
 	}
-	switch info := l.view.Stat(name); {
+	switch info := view.Stat(name); {
 	case info.Executable(), info.IsFile() && launch.Effects.Site != nil && launch.Effects.Site.MadeExecutable(info.Path):
 		return Found, name
 	case info.Denied() || launch.Effects.Touches(name):

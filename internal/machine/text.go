@@ -81,6 +81,9 @@ func (v *View) AssumeText(file *source.File) *View {
 // SetOverlay makes text stand for the file at a real path, until DropOverlay.
 func (m *Machine) SetOverlay(name, text string) {
 	m.overlays.Store(name, text)
+	if old := texts.table(m).peek(name); old != nil && old.ready.Load() {
+		old.value.file.Retire()
+	}
 	texts.forget(m, name)
 }
 

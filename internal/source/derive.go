@@ -1,13 +1,14 @@
 package source
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 )
 
 // A parse takes some thirty times the memory of its text, so only those of recently used files are kept.
 const (
-	maxKeptText  = 256 << 10
+	maxKeptText  = 192 << 10
 	minKeptFiles = 2 // however large they are
 )
 
@@ -66,4 +67,14 @@ func keep(f *File) {
 		}
 	}
 	kept.files = append(kept.files, f)
+}
+
+// Retire drops what was derived from a version of a file that a newer one has replaced.
+func (f *File) Retire() {
+	kept.Lock()
+	defer kept.Unlock()
+	if i := slices.Index(kept.files, f); i >= 0 {
+		kept.files, kept.text = slices.Delete(kept.files, i, i+1), kept.text-len(f.Text)
+		f.derived.Store(nil)
+	}
 }

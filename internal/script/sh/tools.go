@@ -17,9 +17,14 @@ import (
 // mayBeTool reports whether a name is one that a login shell often exports as a function.
 func (s *shell) mayBeTool(name string) bool { return name == "module" || name == "ml" }
 
+var toolNames = []string{"module", "ml", "conda", "mamba", "micromamba", "spack", "launchctl"}
+
 // tool runs a command that changes the environment through code which cannot be
 // followed, but whose effect is known. It reports whether the command is one.
 func (s *shell) tool(name string, words []script.Word) (env.Truth, bool) {
+	if !s.direnv && !slices.Contains(toolNames, name) {
+		return env.Maybe, false
+	}
 	args, at := words[1:], words[0].Span.Union(words[len(words)-1].Span)
 	verb := ""
 	if len(args) > 0 {
