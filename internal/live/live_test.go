@@ -235,7 +235,7 @@ func TestEditsReachCallersAndNothingElse(t *testing.T) {
 	s.await("/p/other.sh:1 space-around-equals")
 	s.takeHistory()
 	s.runs.Store(0)
-	s.SetDocument(Document{Name: s.root + "/p/env.sh", Text: "export LD_LIBRARY_PATH=/p/build # typed\n", Version: 1})
+	s.SetDocument(Document{Name: s.root + "/p/env.sh", Text: "export LD_LIBRARY_PATH=/p/build:/usr/lib\n", Version: 1})
 	eventually(func() bool { return s.runs.Load() >= 2 })
 	s.await("/p/other.sh:1 space-around-equals")
 	if expect(t, s.takeHistory(), "cleared /p/env.sh"); s.runs.Load() != 2 {

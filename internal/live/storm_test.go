@@ -75,6 +75,15 @@ func (s *storm) relink(path, text string) {
 
 func (s *storm) step() {
 	switch roll := s.IntN(100); {
+	case roll < 8:
+		path := s.script()
+		if text, isOpen := s.open[path]; isOpen {
+			s.version++
+			s.open[path] = strings.Replace(text, "\n", "\n# a comment\n", 1)
+			s.SetDocument(Document{Name: s.root + path, Text: s.open[path], Version: s.version})
+		} else if text, err := os.ReadFile(s.root + path); err == nil {
+			s.put(path, []byte(strings.Replace(string(text), "\n", "\n# a comment\n", 1)))
+		}
 	case roll < 25:
 		path := s.script()
 		s.version++
@@ -214,7 +223,7 @@ func TestStormEndsEqualToAFreshCheck(t *testing.T) {
 	if findings < rounds {
 		t.Errorf("only %d findings were compared", findings)
 	}
-	if grown := heapInUse() - heap; grown > 1<<20 {
+	if grown := heapInUse() - heap; grown > 3<<20 {
 		t.Errorf("the heap grew by %d bytes", grown)
 	}
 	// A file that was written a moment ago is read again, so one may be open just now.

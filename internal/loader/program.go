@@ -63,8 +63,10 @@ func (b *builder) refuseProgram(file *object.File, why string) {
 // changesUser reports whether running a file gives the process another user or group.
 func changesUser(v *machine.View, info *machine.Info) bool {
 	const setgidProgram = unix.S_ISGID | unix.S_IXGRP
-	owned := v.Root == "" && int(info.UID) == os.Getuid()
-	return info.Mode&unix.S_ISUID != 0 && !owned || info.Mode&setgidProgram == setgidProgram
+	if info.Mode&setgidProgram == setgidProgram {
+		return true
+	}
+	return info.Mode&unix.S_ISUID != 0 && (v.Root != "" || int(info.UID) != os.Getuid())
 }
 
 // protected reports whether SIP covers a program.

@@ -9,7 +9,8 @@ import (
 // A parse takes some thirty times the memory of its text, so only those of recently used files are kept.
 const (
 	maxKeptText  = 192 << 10
-	minKeptFiles = 2 // however large they are
+	minKeptFiles = 2       // however large they are
+	leastText    = 1 << 10 // what a smaller file counts for
 )
 
 // derivations are all that has been derived from one file.
@@ -51,11 +52,13 @@ func (f *File) derivations() *derivations {
 	return d
 }
 
+func (f *File) weight() int { return max(len(f.Text), leastText) }
+
 // keep adds a file to those kept, and drops the oldest that were not used again.
 func keep(f *File) {
 	kept.Lock()
 	defer kept.Unlock()
-	kept.text += len(f.Text)
+	kept.text += f.weight()
 	for turns := 2 * len(kept.files); turns > 0 && kept.text > maxKeptText && len(kept.files) >= minKeptFiles; turns-- {
 		oldest := kept.files[0]
 		kept.files[0], kept.files = nil, kept.files[1:]
@@ -63,7 +66,7 @@ func keep(f *File) {
 			kept.files = append(kept.files, oldest)
 		} else {
 			oldest.derived.Store(nil)
-			kept.text -= len(oldest.Text)
+			kept.text -= oldest.weight()
 		}
 	}
 	kept.files = append(kept.files, f)
@@ -74,7 +77,7 @@ func (f *File) Retire() {
 	kept.Lock()
 	defer kept.Unlock()
 	if i := slices.Index(kept.files, f); i >= 0 {
-		kept.files, kept.text = slices.Delete(kept.files, i, i+1), kept.text-len(f.Text)
+		kept.files, kept.text = slices.Delete(kept.files, i, i+1), kept.text-f.weight()
 		f.derived.Store(nil)
 	}
 }

@@ -11,7 +11,7 @@ import (
 // Safe returns text on one line, with an escape such as \x1b or \u202e in place
 // of each character that a terminal would act on or that is not UTF-8.
 func Safe(text string) string {
-	if !strings.ContainsFunc(text, unsafe) {
+	if isPlain(text) {
 		return text
 	}
 	var safe strings.Builder
@@ -28,8 +28,21 @@ func Safe(text string) string {
 	return safe.String()
 }
 
+// isPlain reports whether no character of a text is unsafe.
+func isPlain(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return !strings.ContainsFunc(text[i:], unsafe)
+		}
+	}
+	return true
+}
+
 // unsafe includes the spaces other than ASCII's, which a reader could not tell from it.
-func unsafe(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) }
+func unsafe(r rune) bool {
+	drawsTree := r >= '─' && r <= '╿' // these are common, and slow to look up
+	return r == utf8.RuneError || !drawsTree && !unicode.IsPrint(r)
+}
 
 // A Colour is the parameters of an SGR sequence.
 type Colour string

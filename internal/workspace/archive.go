@@ -238,7 +238,8 @@ func (w *Workspace) find(name string) (Place, *contents, error) {
 	if err != nil {
 		return Place{}, nil, err
 	}
-	if !archive.Is(p.checker.Machine.View(), at) {
+	// Most names are of binaries, which are about to be opened anyway.
+	if _, err := object.Open(p.checker.Machine.View(), at); err == nil || !archive.Is(p.checker.Machine.View(), at) {
 		return Place{p.checker, at, name}, nil, nil
 	}
 	in, err := w.enter(p, at)

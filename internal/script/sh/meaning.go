@@ -35,7 +35,11 @@ func meaningOf(file *source.File, isZsh bool) string {
 		number := 0
 		for line := range strings.Lines(file.Text) {
 			number++
-			if code := strings.TrimSuffix(line[:commentStart(line, number)], "\n"); strings.Trim(code, " \t") != "" {
+			code := strings.TrimSuffix(line, "\n")
+			if start := commentStart(line, number); start < len(line) {
+				code = strings.TrimRight(line[:start], " \t")
+			}
+			if strings.Trim(code, " \t") != "" {
 				meaning.WriteString("\n" + code)
 			}
 		}
