@@ -34,21 +34,12 @@ type Env struct {
 	open bool
 }
 
-// A node is part of a persistent search tree that branches on the name's hash.
-type node struct {
-	name     string
-	variable *Variable
-	children [4]*node
-}
-
-var seed = maphash.MakeSeed()
-
 // FromList returns the environment that NAME=VALUE strings describe. Later ones win.
 func FromList(pairs []string) Env {
 	var e Env
 	for _, pair := range pairs {
 		if name, value, ok := strings.Cut(pair, "="); ok {
-			e.add(name, &Variable{Value: Text(value), Set: Yes, Exported: Yes})
+			e = e.With(name, Variable{Value: Text(value), Set: Yes, Exported: Yes})
 		}
 	}
 	return e
@@ -104,15 +95,19 @@ func (e Env) Shared(name string) (variable *Variable, seen bool) {
 
 // Passed returns the value that a launched program gets, and whether it gets one.
 func (e Env) Passed(name string) (Value, Truth) {
-	variable := e.Get(name)
-	passed := variable.Set.And(variable.Exported)
+	variable, _ := e.Shared(name)
+	return variable.passed()
+}
+
+func (v Variable) passed() (Value, Truth) {
+	passed := v.Set.And(v.Exported)
 	switch {
-	case passed == No || variable.Array:
+	case passed == No || v.Array:
 		return nil, No
-	case variable.Exported == Maybe:
-		return variable.Value.Doubted(source.Span{}), Maybe
+	case v.Exported == Maybe:
+		return v.Value.Doubted(source.Span{}), Maybe
 	}
-	return variable.Value, passed
+	return v.Value, passed
 }
 
 // With returns the environment with one variable replaced.
@@ -123,36 +118,6 @@ func (e Env) With(name string, variable Variable) Env {
 
 // Without returns the environment with one variable known to be unset.
 func (e Env) Without(name string) Env { return e.With(name, Variable{Set: No, Exported: No}) }
-
-func (n *node) with(name string, variable *Variable, hash uint64) *node {
-	if n == nil {
-		return &node{name: name, variable: variable}
-	}
-	changed := *n
-	if n.name == name {
-		changed.variable = variable
-	} else {
-		changed.children[hash&3] = n.children[hash&3].with(name, variable, hash>>2)
-	}
-	return &changed
-}
-
-// differences calls visit for each node of n that is not shared with other.
-func (n *node) differences(other *node, visit func(*node)) {
-	if n == nil || n == other {
-		return
-	}
-	var others [4]*node
-	if other != nil {
-		others = other.children
-	}
-	if other == nil || other.variable != n.variable {
-		visit(n)
-	}
-	for i, child := range n.children {
-		child.differences(others[i], visit)
-	}
-}
 
 // Changed returns, in order, the names whose variables may differ between two environments.
 func (e Env) Changed(other Env) []string {
@@ -179,52 +144,10 @@ func (e Env) All() iter.Seq2[string, Variable] {
 }
 
 // Inherited returns the environment that a child process starts with.
-func (e Env) Inherited() Env {
-	child := Env{open: e.open}
-	e.root.differences(nil, func(n *node) {
-		if !IsName(n.name) {
-			return
-		}
-		value, passed := e.Passed(n.name)
-		if facts := knownByName[n.name]; passed != No || facts != nil && facts.Closed {
-			child.add(n.name, &Variable{Value: value, Set: passed, Exported: passed, By: n.variable.By})
-		}
-	})
-	return child
-}
-
-// add sets a variable in place, in an environment that nothing else has seen yet.
-func (e *Env) add(name string, variable *Variable) {
-	at, hash := &e.root, maphash.String(seed, name)
-	for *at != nil && (*at).name != name {
-		at, hash = &(*at).children[hash&3], hash>>2
-	}
-	if *at == nil {
-		*at = &node{name: name}
-	}
-	(*at).variable = variable
-}
+func (e Env) Inherited() Env { return Env{root: e.root.inherited(), open: e.open} }
 
 // Doubted returns the environment after code that cannot be read may have changed anything.
 func (e Env) Doubted(at source.Span) Env { return Env{root: e.root.doubted(at), open: true} }
-
-// doubted shares every part of the tree in which nothing is left to doubt.
-func (n *node) doubted(at source.Span) *node {
-	if n == nil {
-		return nil
-	}
-	variable, children := n.variable, n.children
-	if !variable.Forgotten() && IsName(n.name) && !About(n.name).Stable {
-		variable = new(variable.Doubted(at))
-	}
-	for i, child := range children {
-		children[i] = child.doubted(at)
-	}
-	if variable == n.variable && children == n.children {
-		return n
-	}
-	return &node{n.name, variable, children}
-}
 
 // Forgotten reports whether there is nothing left to doubt about the variable.
 func (v Variable) Forgotten() bool {

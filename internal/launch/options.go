@@ -30,7 +30,7 @@ func (l *launcher) isProgram(scene script.Scene, c wrapped) bool {
 	}
 	scene.Dir = c.dir
 	tried := &Launch{Command: &script.Command{Scene: scene, Env: c.env, Words: c.words}}
-	l.find(tried)
+	l.find(l.view, tried)
 	return tried.Status == Found
 }
 

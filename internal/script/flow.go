@@ -89,11 +89,7 @@ func (e *Evaluator) InSubshell(kind string, at source.Span, body func()) State {
 // InOwnShell runs code as a new shell would, with only the exported variables, and keeps it in this trace.
 func (e *Evaluator) InOwnShell(at source.Span, body func()) {
 	e.InSubshell("a shell of its own", at, func() {
-		// The lines of a makefile nearly all start from one environment.
-		if e.run.parentEnv != e.Env {
-			e.run.parentEnv, e.run.childEnv = e.Env, e.Env.Inherited()
-		}
-		e.subshell.Own, e.Env = true, e.run.childEnv
+		e.subshell.Own, e.Env = true, e.Env.Inherited()
 		body()
 	})
 }

@@ -3,7 +3,6 @@ package script
 import (
 	"fmt"
 
-	"ldlens/internal/env"
 	"ldlens/internal/source"
 )
 
@@ -28,14 +27,13 @@ const LimitRule = "analysis-limit"
 // A run is what the processes of one entry point share.
 type run struct {
 	events, pieces, text int
-	spent, allowed, kept  int
-	effects               Effects
-	mistaken              map[mistakeKey]bool
-	recorded              *Trace  // the trace that gathers every call, or nil
-	parentEnv, childEnv   env.Env // the last environment that a shell was started from, and what it inherited
-	entered               map[*source.File]bool
-	watched               []string
-	writes                []Write
+	spent, allowed, kept int
+	effects              Effects
+	mistaken             map[mistakeKey]bool
+	recorded             *Trace // the trace that gathers every call, or nil
+	entered              map[*source.File]bool
+	watched              []string
+	writes               []Write
 }
 
 type mistakeKey struct {

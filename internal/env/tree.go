@@ -1,0 +1,89 @@
+package env
+
+import (
+	"hash/maphash"
+	"sync/atomic"
+
+	"ldlens/internal/source"
+)
+
+// A node is part of a persistent search tree that branches on the name's hash.
+type node struct {
+	name     string
+	variable *Variable // nil if the name only holds its place
+	children [4]*node
+	// forChild is what inherited returns, once it has been asked for.
+	forChild atomic.Pointer[node]
+}
+
+var seed = maphash.MakeSeed()
+
+func (n *node) with(name string, variable *Variable, hash uint64) *node {
+	if n == nil {
+		return &node{name: name, variable: variable}
+	}
+	changed := &node{name: n.name, variable: n.variable, children: n.children}
+	if n.name == name {
+		changed.variable = variable
+	} else {
+		changed.children[hash&3] = n.children[hash&3].with(name, variable, hash>>2)
+	}
+	return changed
+}
+
+// differences calls visit for each node of n that is not shared with other.
+func (n *node) differences(other *node, visit func(*node)) {
+	if n == nil || n == other {
+		return
+	}
+	var others [4]*node
+	if other != nil {
+		others = other.children
+	}
+	if n.variable != nil && (other == nil || other.variable != n.variable) {
+		visit(n)
+	}
+	for i, child := range n.children {
+		child.differences(others[i], visit)
+	}
+}
+
+// doubted shares every part of the tree in which nothing is left to doubt.
+func (n *node) doubted(at source.Span) *node {
+	if n == nil {
+		return nil
+	}
+	variable, children := n.variable, n.children
+	if variable != nil && !variable.Forgotten() && IsName(n.name) && !About(n.name).Stable {
+		variable = new(variable.Doubted(at))
+	}
+	for i, child := range children {
+		children[i] = child.doubted(at)
+	}
+	if variable == n.variable && children == n.children {
+		return n
+	}
+	return &node{name: n.name, variable: variable, children: children}
+}
+
+// inherited returns the tree that a child process gets. Trees share most of their nodes, so each is worked out once.
+func (n *node) inherited() *node {
+	if n == nil {
+		return nil
+	}
+	if known := n.forChild.Load(); known != nil {
+		return known
+	}
+	child := &node{name: n.name}
+	if n.variable != nil && IsName(n.name) {
+		value, passed := n.variable.passed()
+		if facts := knownByName[n.name]; passed != No || facts != nil && facts.Closed {
+			child.variable = &Variable{Value: value, Set: passed, Exported: passed, By: n.variable.By}
+		}
+	}
+	for i, below := range n.children {
+		child.children[i] = below.inherited()
+	}
+	n.forChild.Store(child)
+	return child
+}
