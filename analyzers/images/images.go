@@ -3,11 +3,13 @@ package images
 import (
 	_ "embed"
 	"slices"
+	"strconv"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/guest"
 	"ldlens/internal/launch"
 	"ldlens/internal/machine"
+	"ldlens/internal/script/workflow"
 	"ldlens/internal/source"
 )
 
@@ -73,8 +75,24 @@ func (s start) report(d analysis.Diagnostic) {
 	}
 	d.Fixes = slices.DeleteFunc(d.Fixes, func(fix analysis.Fix) bool { return len(fix.Patches) > 0 })
 	d.Doubts = d.Doubts&^(analysis.Absent|analysis.NotMadeYet) | analysis.InBranch.If(s.Branched)
+	if s.inWorkflow() {
+		// Each job has a machine of its own, and so its own faults.
+		d.Keys = slices.Clone(d.Keys)
+		for i := range d.Keys {
+			d.Keys[i].Name += " in the job at " + strconv.Itoa(s.on.Named.Start)
+		}
+	}
+	if starter := s.Within(s.pass.Trace); d.Span.InText() && !s.pass.Trace.Owns(d.Span.Path()) {
+		// The line to change is in a script that was copied.
+		d.Contextual = true
+		d.Related = append(d.Related, analysis.Note{Span: starter.Word().Span, Message: starter.Name() + " starts here"})
+		s.pass.Report(d)
+		return
+	}
 	s.pass.ReportLaunch(s.Launch, d)
 }
+
+func (s start) inWorkflow() bool { return s.pass.Entry.Format == workflow.Format }
 
 func (s start) baseNote() analysis.Note {
 	return analysis.Note{Span: s.on.Named, Message: "it runs on " + s.on.Title}

@@ -16,6 +16,7 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
+	"ldlens/internal/script/workflow"
 	"ldlens/internal/target"
 )
 
@@ -24,8 +25,8 @@ func (s start) checkLoad() {
 	if len(s.Process.Faults) == 0 || s.Process.Standalone || !s.isTrusted() {
 		return
 	}
-	if first := s.Process.Faults[0]; s.on.Newest() == nil {
-		s.checkWithoutSystem(first)
+	if s.on.Newest() == nil {
+		s.checkWithoutSystem(s.Process.Faults[0])
 		return
 	}
 	if !slices.ContainsFunc(s.Process.Faults, s.isCertain) {
@@ -35,7 +36,10 @@ func (s start) checkLoad() {
 	for _, cause := range diagnose.OnTargets(s.pass, diagnose.Visit{Target: s.on.Newest(), Pass: s.passThere()}) {
 		if d := cause.Diagnostic(); s.isCertain(cause.Fault) {
 			d.Related = append(d.Related, s.baseNote())
-			d.Related = append(d.Related, s.leftBehind(cause.Fault)...)
+			if cause.Fault.Kind == loader.MissingLibrary {
+				need := cause.Fault.Need
+				d.Related = slices.Concat(d.Related, s.leftBehind(need), s.setInOtherStage(), s.outsideContainer(need))
+			}
 			d.Doubts &^= analysis.HasLauncher | analysis.Packaged
 			s.report(d)
 		}
@@ -52,8 +56,11 @@ func (s start) isTrusted() bool {
 // checkWithoutSystem reports what can be told on a base that has no C library, or one that is not known.
 func (s start) checkWithoutSystem(fault *loader.Fault) {
 	d := analysis.Diagnostic{Rule: "refused-on-target", Related: []analysis.Note{s.baseNote()}}
-	switch file := fault.Image.File; {
-	case fault.Kind == loader.WrongProgram && s.isCertain(fault) && (s.on.IsKnown() || file.Format == machine.MacOS.System().Format && s.pass.Entry.Format.Name != "workflow"):
+	file := fault.Image.File
+	// A runner that is not known may be a Mac, but no image is.
+	isRefused := s.on.IsKnown() || file.Format == machine.MacOS.System().Format && !s.inWorkflow()
+	switch {
+	case fault.Kind == loader.WrongProgram && isRefused && s.isCertain(fault):
 		d.Message = fmt.Sprintf("%s will not start on %s: it %s", s.Name(), s.on.Title, fault.Detail)
 	case fault.Kind == loader.MissingInterpreter && s.on.HasNoLibc() && !s.on.IsLibcChanged():
 		d.Message = fmt.Sprintf("%s will not start on %s: it is linked dynamically, and its loader %s is not there", s.Name(), s.on.Title, file.Interpreter)
@@ -78,9 +85,10 @@ func (s start) isCertain(fault *loader.Fault) bool {
 		if fault.Need == nil || fault.Need.Image == nil || fault.Need.Image.File == nil {
 			return false
 		}
-		// Only the C library cannot be replaced by a package.
-		isFixed := !fault.Need.Image.File.IsOutline() || target.Family(fault.Version) == target.GLIBC && !s.on.IsLibcChanged()
-		return isFixed || !s.on.MayHaveLibrary(fault.Need.Name)
+		if target.Family(fault.Version) == target.GLIBC {
+			return !s.on.IsLibcChanged()
+		}
+		return !fault.Need.Image.File.IsOutline() || !s.on.MayHaveNewerLibraries()
 	}
 	return true
 }
@@ -94,16 +102,22 @@ func (s start) isCertainlyMissing(need *loader.Need) bool {
 		return true
 	}
 	// No package supplies a library of the user's own, though a script may install it.
-	copied, _ := s.on.CopyOf(s.Path)
-	return s.on.IsUndisturbedSince(copied) && (s.copyInProject(need) != "" || s.copyThere(need))
+	if copied, isCopy := s.on.CopyOf(s.copyThere(need.Name)); isCopy {
+		return s.on.IsUndisturbedSince(copied)
+	}
+	return s.on.Disturbances() == 0 && s.copyInProject(need) != ""
 }
 
-func (s start) copyThere(need *loader.Need) bool {
+// copyThere returns a copy of a library that was copied to the guest, or "".
+func (s start) copyThere(library string) string {
 	near := []string{path.Dir(s.Path)}
 	for _, copied := range s.on.Copies() {
 		near = append(near, copied.At, path.Dir(copied.At))
 	}
-	return len(diagnose.Copies(s.view, diagnose.Wanted{Name: need.Name, Near: near})) > 0
+	if copies := diagnose.Copies(s.view, diagnose.Wanted{Name: library, Near: near}); len(copies) > 0 {
+		return copies[0]
+	}
+	return ""
 }
 
 // copyInProject returns a copy of a library that lies with the program's own file, or "".
@@ -119,12 +133,37 @@ func (s start) copyInProject(need *loader.Need) string {
 }
 
 // leftBehind notes a missing library that the project has, and that nothing copies.
-func (s start) leftBehind(fault *loader.Fault) []analysis.Note {
-	if fault.Kind != loader.MissingLibrary || s.copyThere(fault.Need) || s.copyInProject(fault.Need) == "" {
+func (s start) leftBehind(need *loader.Need) []analysis.Note {
+	for _, step := range s.Process.Search(s.view, need) {
+		if copied, isOmitted := s.on.Omitted(path.Clean(step.Path)); isOmitted {
+			return []analysis.Note{{Span: copied.Span, Message: "this would copy " + need.Name + ", but .dockerignore keeps it out"}}
+		}
+	}
+	library := s.copyInProject(need)
+	if library == "" || s.copyThere(need.Name) != "" {
 		return nil
 	}
 	copied, _ := s.on.CopyOf(s.Path)
-	return []analysis.Note{{Span: copied.Span, Message: "this copies the program, but nothing copies " + s.copyInProject(fault.Need)}}
+	return []analysis.Note{{Span: copied.Span, Message: "this copies the program, but nothing copies " + library}}
+}
+
+// setInOtherStage notes an ENV instruction that would have made the launch load, had it been in this stage.
+func (s start) setInOtherStage() []analysis.Note {
+	for _, setting := range s.settingsOf(s.view.System().LibraryPath) {
+		if !s.inWorkflow() && !s.on.IsSameStart(setting.Effects) && setting.Span.File == s.on.Named.File && s.loadsWith(setting) {
+			return []analysis.Note{{Span: setting.Span, Message: setting.Name + " is set in another stage, and COPY --from takes files but no ENV"}}
+		}
+	}
+	return nil
+}
+
+// outsideContainer notes that a job in a container has searched the workspace by the runner's name for it.
+func (s start) outsideContainer(need *loader.Need) []analysis.Note {
+	isRunners := func(step loader.Step) bool { return machine.Within(step.Path, workflow.RunnersWork) }
+	if !s.inWorkflow() || s.view.Stat(workflow.RunnersWork).Exists() || !slices.ContainsFunc(s.Process.Search(s.view, need), isRunners) {
+		return nil
+	}
+	return []analysis.Note{{Message: "${{ github.workspace }} is the host's path; in a container, use $GITHUB_WORKSPACE"}}
 }
 
 // passThere returns the launch as the entry point of its own script, on the guest. What the guest's view lacks counts as absent in it.

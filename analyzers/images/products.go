@@ -43,7 +43,7 @@ func (s start) whyRefused(product guest.Product) (why, remedy string) {
 	built, here := product.System, s.on.Newest()
 	const sameSystem = "build and run it on the same release"
 	switch {
-	case s.on.IsLibcChanged() || product.Builder == s.on.Title:
+	case s.on.IsLibcChanged() || !product.IsCopied:
 		return "", ""
 	case s.on.HasNoLibc():
 		return fmt.Sprintf("it is linked dynamically against %s, and this base has no C library and no loader", built.Loader), "use a base that has one"
@@ -56,12 +56,12 @@ func (s start) whyRefused(product guest.Product) (why, remedy string) {
 		return fmt.Sprintf("it is linked on %s, so it needs glibc 2.34 (%s), and this base has glibc %s", built.Title, startVersion, has), sameSystem
 	}
 	for _, library := range product.Needs {
-		if s.on.LeavesOut(library) && !s.on.MayHaveLibrary(library) {
+		if s.on.LacksLibrary(library) && s.copyThere(library) == "" {
 			return "it needs " + library + ", which this base does not have", "use a base that has it"
 		}
 	}
 	for _, library := range product.Own {
-		if !s.on.MayHaveMade(library) {
+		if !s.on.MayHaveMade(library) && s.copyThere(library) == "" {
 			return "it needs " + library + ", which is built with it but is not copied", "copy that too"
 		}
 	}

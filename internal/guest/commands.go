@@ -5,7 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode"
 
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
@@ -63,12 +62,13 @@ func (c call) absolute(name string) string {
 
 // Ran implements script.Site.
 func (m *Machine) Ran(command *script.Command) (script.Site, bool) {
-	switch c := newCall(command); c.name {
+	c := newCall(command)
+	switch c.name {
 	case "apt", "apt-get", "apk", "yum", "dnf", "microdnf", "zypper":
 		return m.managePackages(c), true
 	case "ldconfig":
 		if len(c.operands) > 0 {
-			m = m.Unknown("/etc/ld.so.cache")
+			m = m.Unknown(cacheFile)
 		}
 		return m.refreshCache(), true
 	case "chmod":
@@ -76,14 +76,23 @@ func (m *Machine) Ran(command *script.Command) (script.Site, bool) {
 			m = m.Chmod(cmp.Or(c.absolute(operand), "/"))
 		}
 		return m, true
+	case "nvcc":
+		if output, _ := c.option("-o"); c.absolute(output) != "" {
+			return m.Unknown(c.absolute(output)), true
+		}
 	case "cp", "mv", "install", "ln":
 		return m.duplicate(c)
 	case "mkdir", "rm", "rmdir", "chown", "chgrp", "strip", "useradd", "groupadd", "adduser", "addgroup", "usermod", "update-ca-certificates", "locale-gen":
 		return m, true // none of these supplies a program or a library
-	default:
-		if product, compiles := m.productOf(c); compiles {
-			return m.Disturb().Unknown(product.Path).adding(product), true
-		}
+	}
+	if len(c.arguments) == 1 && c.arguments[0] == "--version" {
+		return m, true
+	}
+	if c.installsForLanguage() {
+		return m.Install(languagePackages), true
+	}
+	if product, compiles := m.productOf(c); compiles {
+		return m.Disturb().Unknown(product.Path).adding(product), true
 	}
 	return m, false
 }
@@ -104,64 +113,15 @@ func (m *Machine) duplicate(c call) (script.Site, bool) {
 	return m.Unknown(to).adding(product.movedTo(to)), true
 }
 
-func (m *Machine) managePackages(c call) *Machine {
-	verb := slices.IndexFunc(c.operands, func(word string) bool { return word == "install" || word == "add" || word == "in" })
-	isLocal := func(name string) bool { return strings.Contains(name, "/") || path.Ext(name) == ".apk" }
-	switch {
-	case verb < 0 && !c.has("groupinstall", "localinstall", "build-dep", "satisfy") && c.isKnown:
-		return m
-	case verb < 0 || !c.isKnown || slices.ContainsFunc(c.operands, isLocal):
-		return m.Disturb().refreshCache()
-	}
-	m = m.clone()
-	for _, name := range c.operands[verb+1:] {
-		name, _, _ = strings.Cut(name, "=")
-		m.packages = with(m.packages, name)
-	}
-	// A library's package runs ldconfig, and most packages bring one.
-	return m.refreshCache()
-}
-
-// plainPackages bring no shell, no C library, and no library that a program of the user's is likely to need.
-var plainPackages = strings.Fields("ca-certificates tzdata tini dumb-init su-exec gosu netbase locales")
-
-func (m *Machine) hasUnknownPackages() bool {
-	return slices.ContainsFunc(m.packages, func(name string) bool { return !slices.Contains(plainPackages, name) })
-}
-
-// suppliers returns the words of which one is in the name of any package that brings a program, or glibc's loader.
-func suppliers(program string) string {
-	switch program {
-	case "nvcc":
-		return "cuda nvidia nvhpc"
-	case "go", "gofmt":
-		return "go golang gccgo"
-	case "cargo", "rustc", "rustup":
-		return "cargo rust rustc rustup"
-	case "glibc":
-		return "gcompat compat glibc"
-	}
-	return ""
-}
-
-// alpineWithoutBash are common packages of Alpine's that do not depend on bash.
-var alpineWithoutBash = strings.Fields("curl wget jq git openssl libstdc++ libgcc gcompat libc6-compat python3 make musl-dev gcc g++ build-base")
-
-// PackagesMayBring reports whether a package that was installed may have brought a program.
-func (m *Machine) PackagesMayBring(program string) bool {
-	return slices.ContainsFunc(m.packages, func(name string) bool {
-		if wanted := strings.Fields(suppliers(program)); len(wanted) > 0 {
-			words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) })
-			return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
-		}
-		return !slices.Contains(plainPackages, name) && (program != "bash" || !slices.Contains(alpineWithoutBash, name))
-	})
-}
+const cacheFile = "/etc/ld.so.cache"
 
 // refreshCache does what ldconfig does for the libraries that have been copied.
 func (m *Machine) refreshCache() *Machine {
 	if len(m.copies) == 0 {
 		return m
+	}
+	if m.hasUnknownFolders() {
+		return m.Unknown(cacheFile)
 	}
 	libraries := map[string]string{}
 	for _, folder := range append(loader.ConfiguredFolders(m.view), "/usr/lib", "/lib") {
@@ -179,5 +139,5 @@ func (m *Machine) refreshCache() *Machine {
 	if len(libraries) == 0 {
 		return m
 	}
-	return m.lay(fileLayer(m.home, "/etc/ld.so.cache", loader.CacheOf(m.view.Arch, libraries)))
+	return m.lay(fileLayer(m.home, cacheFile, loader.CacheOf(m.view.Arch, libraries)))
 }

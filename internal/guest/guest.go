@@ -43,6 +43,7 @@ type Copy struct {
 	At       string
 	Span     source.Span // what asked for it
 	IsFolder bool
+	layer    machine.Layer
 	// disturbances is the machine's count at the time.
 	disturbances int
 }
@@ -99,7 +100,7 @@ func (m *Machine) forgetAll() *Machine {
 func (m *Machine) Lay(layer machine.Layer, isFolder bool, by source.Span) *Machine {
 	layer.At = m.Resolve(layer.At)
 	m = m.lay(layer)
-	m.copies = with(m.copies, Copy{layer.At, by, isFolder, m.disturbances})
+	m.copies = with(m.copies, Copy{layer.At, by, isFolder, layer, m.disturbances})
 	return m
 }
 
@@ -123,21 +124,24 @@ func (m *Machine) CopyFrom(other *Machine, from, to string, intoFolder bool, by 
 		to = path.Join(to, path.Base(from))
 	}
 	if isProduct {
+		product.IsCopied = true
 		return m.Unknown(to).adding(product.movedTo(to))
 	}
-	if _, isCopy := other.CopyOf(from); info.Exists() && (isCopy || other.holdsCopy(from)) && other.disturbances == 0 {
+	_, isCopy := other.CopyOf(from)
+	if info.Exists() && (isCopy || other.holdsCopy(from)) && other.disturbances == 0 {
 		m = m.Lay(machine.Layer{At: to, From: info.Path, Of: other.overlay}, info.IsFolder(), by)
-		if other.MadeExecutable(from) || slices.ContainsFunc(other.executable, overlaps(from)) {
+		if slices.ContainsFunc(other.executable, overlaps(from)) {
 			m = m.Chmod(to)
 		}
-		if !other.IsChanged(from) && isCopy {
+		mayHaveGrown := info.IsFolder() && other.hasUnknownPackages()
+		if isCopy && !other.IsChanged(from) && !mayHaveGrown {
 			return m
 		}
 	}
 	m = m.Unknown(to)
 	for _, made := range other.products {
 		if machine.Within(made.Path, from) {
-			made.Path = path.Join(to, strings.TrimPrefix(made.Path, from))
+			made.Path, made.IsCopied = path.Join(to, strings.TrimPrefix(made.Path, from)), true
 			m = m.adding(made)
 		}
 	}
@@ -180,7 +184,8 @@ func (m *Machine) Hide(name string) *Machine {
 // Chmod returns the machine on which the files at and below a path may be executable.
 func (m *Machine) Chmod(name string) *Machine {
 	m = m.clone()
-	if m.executable = with(m.executable, m.view.RealPath(path.Clean(name))); len(m.executable) > maxPaths {
+	m.executable = with(m.executable, m.view.RealPath(path.Clean(name)))
+	if len(m.executable) > maxPaths {
 		m.executable = []string{"/"}
 	}
 	return m
@@ -210,76 +215,4 @@ func (m *Machine) Disturbances() int { return m.disturbances }
 // MadeExecutable implements script.Site.
 func (m *Machine) MadeExecutable(name string) bool {
 	return slices.ContainsFunc(m.executable, func(given string) bool { return machine.Within(name, given) })
-}
-
-// Copies returns what has been laid on the machine, in order.
-func (m *Machine) Copies() []Copy { return m.copies }
-
-// CopyOf returns the copy that brought a path.
-func (m *Machine) CopyOf(name string) (Copy, bool) {
-	if _, isLaid := m.view.Origin(m.view.RealPath(name)); isLaid {
-		for _, c := range slices.Backward(m.copies) {
-			if machine.Within(m.view.RealPath(name), c.At) {
-				return c, true
-			}
-		}
-	}
-	return Copy{}, false
-}
-
-// IsUndisturbedSince reports whether nothing that may write anywhere has run since a copy.
-func (m *Machine) IsUndisturbedSince(c Copy) bool { return m.disturbances == c.disturbances }
-
-// IsChanged reports whether something unknown was written at a path, in it, or over a folder above it.
-func (m *Machine) IsChanged(name string) bool { return slices.ContainsFunc(m.changed, overlaps(name)) }
-
-// systemFolders hold what a base or its packages bring.
-var systemFolders = strings.Fields("/bin /sbin /lib /lib64 /usr /etc /var /run /proc /dev /sys /busybox")
-
-// MayHave reports whether a path that the view lacks may be there all the same.
-func (m *Machine) MayHave(name string) bool {
-	isSystems := slices.ContainsFunc(systemFolders, func(folder string) bool { return machine.Within(name, folder) })
-	isOwn := m.known && m.preset != "*" && (m.bare || !isSystems && !m.hasUnknownPackages())
-	return !isOwn || m.disturbances > 0 || m.IsChanged(name)
-}
-
-// HasOnlyCopies reports whether nothing has been added to a known base but by copying files.
-func (m *Machine) HasOnlyCopies() bool {
-	return m.known && m.disturbances == 0 && !m.hasUnknownPackages()
-}
-
-// IsSameStart reports whether some effects are on a machine that the same text names.
-func (m *Machine) IsSameStart(effects script.Effects) bool {
-	return Of(effects) != nil && Of(effects).Named == m.Named
-}
-
-// Lacks reports whether neither the base nor a package has brought a program of some name.
-func (m *Machine) Lacks(program string) bool {
-	return (m.bare || slices.Contains(strings.Fields(m.lacks), program)) && m.disturbances == 0 && !m.PackagesMayBring(program)
-}
-
-// libraryFolders are searched by a loader, or by ldconfig.
-var libraryFolders = strings.Fields("/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/local/lib64 /usr/glibc-compat")
-
-// IsLibcChanged reports whether something unknown has been put where the system's libraries are.
-func (m *Machine) IsLibcChanged() bool {
-	return slices.ContainsFunc(libraryFolders, m.IsChanged) || m.isMusl() && (m.disturbances > 0 || m.PackagesMayBring("glibc"))
-}
-
-// IsLinkerConfigured reports whether the loader may have been told of folders that are not known.
-func (m *Machine) IsLinkerConfigured() bool {
-	return slices.ContainsFunc(m.changed, func(name string) bool {
-		return strings.HasPrefix(name, "/etc/ld.so.") || strings.HasPrefix(name, "/etc/ld-musl-") || machine.Within("/etc", name)
-	})
-}
-
-// MayHaveLibrary reports whether the base or a package may bring a library that the view lacks.
-func (m *Machine) MayHaveLibrary(name string) bool {
-	switch {
-	case m.disturbances > 0 || m.hasUnknownPackages() || m.IsLibcChanged():
-		return true
-	case m.LeavesOut(name):
-		return false
-	}
-	return !m.minimal || m.bare && slices.Contains([]string{"libgomp", "libssl", "libcrypto"}, strings.Split(name, ".")[0]) && (m.without == "" || name != "libgomp.so.1")
 }

@@ -16,6 +16,8 @@ type Product struct {
 	// IsFolder means that Path is a folder, each of whose files is such a program.
 	IsFolder  bool
 	IsLibrary bool
+	// IsCopied means that it has left the stage that compiled it.
+	IsCopied bool
 	// Needs are the compiler's libraries that it is known to ask for, and Own those that were built with it.
 	Needs, Own []string
 	// System is the oldest that it may have been built on, in the base that Builder names.
@@ -87,6 +89,9 @@ func (m *Machine) linkedByCompiler(c call) Product {
 	if strings.HasSuffix(c.name, "++") && !c.has("-static-libstdc++", "-stdlib=libc++") {
 		p.Needs = append(p.Needs, "libstdc++.so.6")
 	}
+	if c.has("-fopenmp") && isAmong("gcc g++ gfortran", c.name) {
+		p.Needs = append(p.Needs, "libgomp.so.1")
+	}
 	for _, made := range m.products {
 		library := path.Base(made.Path)
 		flag := "-l" + strings.TrimSuffix(strings.TrimPrefix(library, "lib"), ".so")
@@ -96,6 +101,12 @@ func (m *Machine) linkedByCompiler(c call) Product {
 		}
 	}
 	return p
+}
+
+// hasUnknownOption reports whether an option's value starts with something unknown, or has a word that does.
+func (c call) hasUnknownOption(name string) bool {
+	value, _ := c.option(name)
+	return slices.ContainsFunc(strings.Fields(value), func(word string) bool { return strings.HasPrefix(word, "…") })
 }
 
 // isSet reports whether the file has given any of some variables a value.
@@ -114,7 +125,7 @@ func (m *Machine) builtByCargo(c call) Product {
 	if !c.isKnown || hasTarget || isConfigured || m.isMusl() {
 		return Product{}
 	}
-	p := Product{IsFolder: true, Static: "build it for a musl target"}
+	p := Product{IsFolder: true, Needs: []string{"libgcc_s.so.1"}, Static: "build it for a musl target"}
 	root, hasRoot := c.option("--root")
 	switch {
 	case c.arguments[0] == "install" && hasRoot:
@@ -139,22 +150,26 @@ func (m *Machine) builtByGo(c call) Product {
 	// Go turns cgo on by itself only for this system, and where there is a C compiler.
 	arch := c.Env.Get("GOARCH").Value.String()
 	isOnByDefault := !c.isSet("CGO_ENABLED") && (!c.isSet("GOARCH") || arch == "amd64") && m.FolderOf("go") != "" && !m.isMusl()
-	if c.arguments[0] != "build" || isStatic || c.isSet("GOFLAGS", "CC", "CGO_LDFLAGS") || !isOn && !isOnByDefault {
+	isConfigured := c.isSet("GOFLAGS", "CC", "CGO_LDFLAGS") || c.hasUnknownOption("-ldflags")
+	if c.arguments[0] != "build" || isStatic || isConfigured || !isOn && !isOnByDefault {
 		return Product{}
 	}
-	folder := c.Dir
-	if last := c.arguments[len(c.arguments)-1]; last != output && !strings.HasPrefix(last, "-") {
+	folder, last := c.Dir, c.arguments[len(c.arguments)-1]
+	if len(c.arguments) > 1 && last != output && !strings.HasPrefix(last, "-") {
 		folder = c.absolute(last)
 	}
+	name := strings.TrimSuffix(path.Base(folder), ".go")
 	if path.Ext(folder) == ".go" {
 		folder = path.Dir(folder)
+	} else if top, module := goModule(m.view, folder); top == folder {
+		name = path.Base(module)
 	}
 	imports := goImports(m.view, folder)
 	usesResolver := slices.ContainsFunc(imports, func(name string) bool { return slices.Contains(cgoPackages, name) })
 	if !slices.Contains(imports, "C") && !slices.Contains(imports, "github.com/mattn/go-sqlite3") && (hasTags || !usesResolver) {
 		return Product{}
 	}
-	return Product{Path: c.absolute(output), IsFolder: strings.HasSuffix(output, "/"), Static: "build it with CGO_ENABLED=0"}
+	return Product{Path: c.absolute(cmp.Or(output, name)), IsFolder: strings.HasSuffix(output, "/"), Static: "build it with CGO_ENABLED=0"}
 }
 
 // cgoPackages are those of Go's standard library that link to the C library when cgo is on.

@@ -19,7 +19,7 @@ type system struct {
 }
 
 func (s system) Lstat(name string) *machine.Info {
-	if info := s.Source.Lstat(name); !info.Denied() && !strings.Contains(" "+s.without+" ", " "+path.Base(name)+" ") {
+	if info := s.Source.Lstat(name); !info.Denied() && !isAmong(s.without, path.Base(name)) {
 		return info
 	}
 	return &machine.Info{Path: name, Err: unix.ENOENT}

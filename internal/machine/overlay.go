@@ -54,7 +54,7 @@ func (v *View) of(m *Machine) *View { return &View{Machine: m, parent: v, assume
 
 // Origin returns the path on the home machine that a real path of an overlay was copied from, if it was.
 func (v *View) Origin(name string) (string, bool) {
-	if v.overlaid == nil {
+	if v.overlaid == nil || !path.IsAbs(name) {
 		return "", false
 	}
 	holder, info := v.overlaid.find(v, name)

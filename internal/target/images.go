@@ -18,8 +18,11 @@ func OfImage(reference string) []*Target {
 	name, tag, _ := strings.Cut(last, ":")
 	official := slices.Contains([]string{"", "library/", "docker.io/", "docker.io/library/"}, folder)
 	words := strings.Split(tag, "-")
-	if t := ofSystem(name + "@" + words[0]); official && t != nil {
+	if t := ofSystem(name + "@" + strings.TrimPrefix(words[0], "stream")); official && t != nil {
 		return []*Target{t}
+	}
+	if t := ofRedHatImage(folder + name); t != nil {
+		return []*Target{t.WithPackages()}
 	}
 	if t := ofTag(name); folder == "quay.io/pypa/" && t != nil {
 		return []*Target{ofBuildImage(t).WithPackages()}
@@ -37,7 +40,7 @@ func OfImage(reference string) []*Target {
 		names = []string{"alpine@3.24"}
 	case official && (name == "debian" || slices.Contains(movingImages, name)):
 		names = []string{"debian@11", "debian@12", "debian@13"}
-	case official && name == "ubuntu":
+	case official && name == "ubuntu" && (tag == "" || tag == "latest"):
 		names = []string{"ubuntu@24.04", "ubuntu@26.04"}
 	}
 	var targets []*Target
@@ -45,6 +48,22 @@ func OfImage(reference string) []*Target {
 		targets = append(targets, ofSystem(name).WithPackages())
 	}
 	return targets
+}
+
+// ofRedHatImage returns the system of a name such as registry.access.redhat.com/ubi9/ubi-minimal, or nil.
+func ofRedHatImage(name string) *Target {
+	parts := strings.Split(name, "/")
+	if len(parts) < 2 || !slices.Contains([]string{"registry.access.redhat.com", "registry.redhat.io", "redhat"}, parts[0]) {
+		return nil
+	}
+	system, _, _ := strings.Cut(parts[1], "-")
+	return ofTagWord(system)
+}
+
+// IsRedHatBase reports whether a name is that of one of Red Hat's base images, and not of one with a language on top.
+func IsRedHatBase(name string) bool {
+	last, _, _ := strings.Cut(path.Base(name), "-")
+	return ofRedHatImage(name) != nil && strings.TrimRight(last, "0123456789") == "ubi"
 }
 
 // ofTagWord returns the system that one word of an image's tag names, as "bookworm" and "ubuntu22.04" do, or nil.

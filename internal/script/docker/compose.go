@@ -1,11 +1,12 @@
 package docker
 
 import (
-	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"ldlens/internal/env"
+	"ldlens/internal/machine"
 	"ldlens/internal/script"
 	"ldlens/internal/script/flat"
 	"ldlens/internal/script/scan"
@@ -42,53 +43,6 @@ func runCompose(e *script.Evaluator, file *source.File) {
 	}
 }
 
-// withDefaults gives each ${NAME:-default} its default, and makes any other variable unknown.
-func withDefaults(text string) string {
-	return os.Expand(text, func(reference string) string {
-		if _, fallback, found := strings.Cut(reference, "-"); found {
-			return fallback
-		}
-		return "…"
-	})
-}
-
-// interpolated returns a scalar as Compose passes it on. What it takes from the host is unknown.
-func interpolated(node yamltext.Node) script.Word {
-	word := node.Word()
-	var value env.Value
-	for rest := word.Value; ; {
-		before, after, found := strings.Cut(rest.String(), "$")
-		if _, known := rest.Known(); !found || !known {
-			return script.Word{Value: append(value, rest...), Span: word.Span}
-		}
-		size := len(env.NamePrefix(after))
-		if strings.HasPrefix(after, "{") {
-			size = strings.LastIndexByte(after[:strings.IndexByte(after+" ", ' ')], '}') + 1
-			if first := strings.IndexByte(after, '}') + 1; strings.Count(after[:first], "{") == 1 {
-				size = first
-			}
-		}
-		dollar, end := len(before), len(before)+1+size
-		value = append(value, rest.Slice(0, dollar)...)
-		switch {
-		case strings.HasPrefix(after, "$"):
-			end++
-			value = append(value, rest.Slice(dollar+1, end)...)
-		case size == 0:
-			value = append(value, rest.Slice(dollar, end)...)
-		default:
-			value = append(value, env.Opaque(rest.Slice(dollar, end).Span())...)
-		}
-		rest = rest.Slice(end, rest.Len())
-	}
-}
-
-func escapeIn(node yamltext.Node) script.Escape {
-	return func(at source.Span, text string) (string, bool) {
-		return node.Escape(at, strings.ReplaceAll(text, "$", "$$"))
-	}
-}
-
 // makeImage builds the service's image, or takes what is known of the one that it names.
 func (s *service) makeImage(e *script.Evaluator) {
 	home := e.View.Home()
@@ -112,16 +66,34 @@ func (s *service) makeImage(e *script.Evaluator) {
 
 func (s *service) mountVolumes() {
 	for _, volume := range s.Get("volumes").Items() {
-		parts := strings.Split(withDefaults(volume.Get("target").Or(volume).Text()), ":")
-		if at := parts[min(1, len(parts)-1)]; path.IsAbs(at) && !strings.Contains(at, "…") {
-			s.MoveTo(s.machine().Hide(at))
-		} else {
-			s.Raise(script.Built)
-		}
+		s.mountVolume(volume)
 	}
 	if s.Get("volumes_from").Exists() || s.Get("configs").Exists() || s.Get("extends").Exists() {
 		s.Raise(script.Built)
 	}
+}
+
+// mountVolume lays a file or folder of the project on the container. What any other volume holds is unknown.
+func (s *service) mountVolume(volume yamltext.Node) {
+	from, at := withDefaults(volume.Get("source").Text()), withDefaults(volume.Get("target").Text())
+	if parts := strings.Split(withDefaults(volume.Text()), ":"); len(parts) > 1 {
+		from, at = parts[0], parts[1]
+	} else if volume.IsScalar() {
+		at = parts[0]
+	}
+	if !path.IsAbs(at) || strings.Contains(at, "…") {
+		s.Raise(script.Built)
+		return
+	}
+	m, mounted := s.machine(), s.View.Home().Stat(machine.Join(s.folder, from))
+	isProjects := strings.HasPrefix(from, ".") && mounted.Exists()
+	if !isProjects || mounted.IsFolder() && s.View.Stat(at).Exists() {
+		m = m.Hide(at)
+	}
+	if isProjects {
+		m = m.Lay(machine.Layer{At: at, From: mounted.Path}, mounted.IsFolder(), volume.Get("source").Or(volume).Word().Span)
+	}
+	s.MoveTo(m)
 }
 
 // assignments returns the settings of a mapping, or of a list of NAME=VALUE. A name alone takes the host's value.
@@ -167,7 +139,7 @@ func (s *service) setEnvironment() {
 	}
 	for _, a := range assignments(settings) {
 		if env.IsName(a.Name) && s.Spend(a.Span) {
-			s.checkHostsPath(a)
+			s.checkHostsPath(a.Name, a.Value)
 			s.checkQuotes(a)
 			s.Assign(script.Setting{Assignment: a, Export: true})
 		}
@@ -175,25 +147,29 @@ func (s *service) setEnvironment() {
 }
 
 // checkHostsPath reports a search path that is extended from the host's, and so loses what the image had put in it.
-func (s *service) checkHostsPath(a *env.Assignment) {
-	if role := env.About(a.Name).Role; role != env.ProgramFolders && role != env.LibraryFolders {
+func (s *service) checkHostsPath(name string, value env.Value) {
+	if role := env.About(name).Role; role != env.ProgramFolders && role != env.LibraryFolders {
 		return
 	}
-	for _, piece := range a.Value {
-		if piece.Kind == env.Known || strings.Trim(piece.Origin.Text(), "${}") != a.Name || piece.Origin == a.NameSpan {
-			continue
-		}
-		for _, entry := range s.Env.Get(a.Name).Value.Likely().Entries() {
-			folder, known := entry.Known()
-			if known && path.IsAbs(folder) && !strings.Contains(":"+s.View.System().ServicePath+":"+a.Value.String()+":", ":"+folder+":") {
-				s.Mistake(script.Mistake{
-					Rule: "clobbered-path", Weight: script.Likely, Span: piece.Origin,
-					Message: "Compose takes " + piece.Origin.Text() + " from the host, not from the image, so " + folder + " is lost from " + a.Name + "; extend it with ENV in the Dockerfile",
-				})
-				return
-			}
-		}
+	isHosts := func(piece env.Piece) bool {
+		text := piece.Origin.Text()
+		return piece.Kind != env.Known && (text == "$"+name || text == "${"+name+"}" || strings.HasPrefix(text, "${"+name+":-"))
 	}
+	kept := strings.FieldsFunc(s.View.System().ServicePath+":"+value.String(), func(r rune) bool { return strings.ContainsRune(`:="' `, r) })
+	isLost := func(entry env.Entry) bool {
+		folder, known := entry.Known()
+		return known && path.IsAbs(folder) && !slices.Contains(kept, folder)
+	}
+	entries := s.Env.Get(name).Value.Likely().Entries()
+	hosts, lost := slices.IndexFunc(value, isHosts), slices.IndexFunc(entries, isLost)
+	if hosts < 0 || lost < 0 {
+		return
+	}
+	at := value[hosts].Origin
+	s.Mistake(script.Mistake{
+		Rule: "clobbered-path", Weight: script.Likely, Span: at,
+		Message: "Compose takes " + at.Text() + " from the host, not from the image, so " + entries[lost].String() + " is lost from " + name + "; extend it with ENV in the Dockerfile",
+	})
 }
 
 // checkQuotes reports quotes after the = of an item, which YAML leaves in the value.
@@ -230,43 +206,12 @@ func (s *service) startupIn(node yamltext.Node) *startup {
 	if node.IsScalar() {
 		result.words, result.escape = split(result.words[0].Value), nil
 	}
+	for _, word := range result.words {
+		for _, name := range []string{"PATH", "LD_LIBRARY_PATH"} {
+			if slices.ContainsFunc(strings.Fields(word.Value.String()), func(part string) bool { return strings.HasPrefix(part, name+"=") }) {
+				s.checkHostsPath(name, word.Value)
+			}
+		}
+	}
 	return result
-}
-
-// split cuts text at the blanks that are outside quotes, and takes the quotes off.
-func split(value env.Value) (words []script.Word) {
-	var word env.Value
-	var quote byte
-	end := func() {
-		if word != nil {
-			_, known := word.Known()
-			words, word = append(words, script.Word{Value: word, Span: word.Span(), Many: !known && word.Len() == 0}), nil
-		}
-	}
-	for _, piece := range value {
-		if piece.Kind != env.Known {
-			word = append(word, piece)
-		}
-		from, text := 0, piece.Text+"\x00"
-		for i := 0; i <= len(piece.Text); i++ {
-			c := text[i]
-			isQuote := (c == '"' || c == '\'') && (quote == 0 || quote == c)
-			isBlank := quote == 0 && strings.IndexByte(scan.Space, c) >= 0
-			isEscape := c == '\\' && quote != '\'' && i+1 < len(piece.Text)
-			if !isQuote && !isBlank && !isEscape && i < len(piece.Text) {
-				continue
-			}
-			word, from = append(word, env.Value{piece}.Slice(from, i)...), i+1
-			switch {
-			case isQuote:
-				quote ^= c
-			case isBlank:
-				end()
-			case isEscape:
-				i++
-			}
-		}
-	}
-	end()
-	return words
 }

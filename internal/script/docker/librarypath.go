@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
+	"ldlens/internal/machine"
 	"ldlens/internal/script"
 )
 
@@ -42,4 +43,35 @@ func (b *builder) checkLibraryPath() {
 
 func isCUDAs(entry env.Entry) bool {
 	return strings.HasPrefix(entry.String(), "/usr/local/cuda") || strings.HasPrefix(entry.String(), "/usr/local/nvidia")
+}
+
+// checkToolkitFolders reports a variable that names the folder of another release of CUDA than the base's, which nothing installs.
+func (b *builder) checkToolkitFolders() {
+	if !b.begun || b.machine().CUDA() == "" || b.machine().Disturbances() > 0 || b.machine().PackagesMayBring("nvcc") {
+		return
+	}
+	m, reported := b.machine(), map[string]bool{}
+	for _, setting := range b.Trace.Settings {
+		if env.About(setting.Name).Name == "" || !b.Env.Get(setting.Name).Descends(setting.Assignment) {
+			continue
+		}
+		for _, entry := range setting.Value.Entries() {
+			text, known := entry.Known()
+			rest, isToolkit := strings.CutPrefix(text, "/usr/local/cuda-")
+			release, _, _ := strings.Cut(rest, "/")
+			folder := "/usr/local/cuda-" + release
+			_, isVersion := machine.ParseVersion(release)
+			_, isBaseKnown := machine.ParseVersion(m.CUDA())
+			if !known || !isToolkit || !isVersion || !isBaseKnown || reported[folder] || strings.HasPrefix(m.CUDA()+".", release+".") {
+				continue
+			}
+			reported[folder] = true
+			if !m.IsChanged(folder) && !b.View.Stat(folder).Exists() {
+				b.Mistake(script.Mistake{
+					Rule: "missing-folder", Weight: script.Likely, Span: setting.ValueSpan,
+					Message: folder + " is not in " + m.Title + ", whose CUDA is " + m.CUDA() + ": /usr/local/cuda follows the tag",
+				})
+			}
+		}
+	}
 }

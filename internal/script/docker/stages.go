@@ -22,9 +22,10 @@ type stage struct {
 	variables env.Env
 	folder    string
 
-	shell           string // what a SHELL instruction has chosen
-	windows         bool
-	entrypoint, cmd *startup
+	shell                        string // what a SHELL instruction has chosen
+	windows                      bool
+	entrypoint, cmd, healthCheck *startup
+	shadowed                     []shadowed
 }
 
 // machine returns the image as it is at this point.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
+	"ldlens/internal/machine"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/script/sh"
@@ -46,28 +47,59 @@ func (b *builder) reportSingleQuotes(list source.Span) {
 	b.Mistake(mistake)
 }
 
-// start starts a container of the image.
+// healthCheckOf returns the command of a HEALTHCHECK instruction, or nil.
+func (b *builder) healthCheckOf(rest source.Span) *startup {
+	c := scan.Over(rest)
+	for c.Sees("--") {
+		c.Until(scan.Space)
+		c.While(scan.Space + `\`)
+	}
+	if !strings.EqualFold(c.Until(scan.Space+"[").Text(), "CMD") {
+		return nil
+	}
+	c.While(scan.Space + `\`)
+	return b.startupOf(c.Span)
+}
+
+// start starts a container of the image, and its health check.
 func (b *builder) start() {
-	entrypoint, cmd := b.stage.entrypoint, b.stage.cmd
 	if !b.begun || b.stage.windows || b.Dead {
 		return
 	}
-	first := entrypoint
-	if entrypoint == nil || entrypoint.words == nil && entrypoint.line == nil {
-		first, cmd = cmd, nil
+	b.dropArguments()
+	entrypoint, cmd := b.stage.entrypoint, b.stage.cmd
+	if entrypoint != nil && (entrypoint.words != nil || entrypoint.line != nil) {
+		b.launch(entrypoint, cmd.arguments(), false)
+	} else if cmd != nil {
+		b.launch(cmd, []script.Word{scan.Unknown(source.Span{})}, entrypoint == nil && b.baseMayTake(cmd))
 	}
+	if b.stage.healthCheck != nil {
+		b.launch(b.stage.healthCheck, nil, false)
+	}
+}
+
+// baseMayTake reports whether the base's own entry point may take a CMD for its arguments, and not for a program.
+func (b *builder) baseMayTake(cmd *startup) bool {
+	m := b.machine()
+	if !m.IsKnown() || !m.Interprets() || cmd.words == nil {
+		return !m.IsKnown()
+	}
+	name := cmd.words[0].Value.String()
+	if file := b.View.Stat(machine.Join(b.Dir, name)); file.IsFile() {
+		return !file.Executable() && path.Ext(name) != ".sh"
+	}
+	return strings.HasPrefix(name, "-") || strings.ContainsAny(name, "/.") && !strings.Contains(name, " ")
+}
+
+// launch starts a command. A line for the shell takes no further arguments.
+func (b *builder) launch(s *startup, arguments []script.Word, guarded bool) {
 	switch {
-	case first == nil:
-	case first.line != nil:
-		line := *first.line
+	case s.line != nil:
+		line := *s.line
 		line.Shell = b.shell()
-		b.evaluate(line, first.keyword)
-	case first.words != nil:
-		command := script.Command{Words: first.words, Statement: first.keyword, Syntax: syntax, Escape: first.escape}
-		command.Words = append(slices.Clip(command.Words), cmd.arguments()...)
-		// The entry point of a base that is not known may take CMD for its own arguments.
-		command.Guarded = entrypoint == nil && !b.machine().IsKnown()
-		b.exec(command)
+		b.evaluate(line, s.keyword)
+	case s.words != nil && path.Ext(s.words[0].Value.String()) != ".wasm": // a WebAssembly runtime finds that by its own rules
+		b.exec(script.Command{Words: slices.Concat(s.words, arguments), Statement: s.keyword, Syntax: syntax, Escape: s.escape, Guarded: guarded})
 	}
 }
 
@@ -89,13 +121,21 @@ func (b *builder) exec(command script.Command) {
 	program, argument, hasSpace := strings.Cut(name, " ")
 	_, afterDollar, _ := strings.Cut(name, "$")
 	variable := env.NamePrefix(strings.TrimPrefix(afterDollar, "{"))
+	setting, _, isSetting := strings.Cut(program, "=")
 	mistake := script.Mistake{Span: first.Span}
 	switch {
 	case !known || command.Guarded || b.View.Stat(path.Join(b.Dir, name)).Exists() || b.View.Stat(name).Exists():
+	case isSetting && env.IsName(setting):
+		mistake.Rule = "assignment-as-program"
+		mistake.Message = "the program will not start: no shell reads this, so " + setting + "=… is taken for the program's name; put env before it"
+	case slices.Contains([]string{"source", ".", "cd", "export", "exec"}, name):
+		mistake.Rule = "missing-program"
+		mistake.Message = name + " will not start: it is part of a shell, and no shell reads this"
 	case hasSpace && (strings.HasPrefix(argument, "-") || strings.HasPrefix(argument, "/") || !strings.Contains(program, "/") || b.View.Stat(program).IsFile()):
 		mistake.Rule = "unsplit-command"
 		mistake.Message = "the program will not start: no shell splits the string that begins with " + strings.TrimSpace(program+" "+flagIn(argument)) + ", so all of it is taken for the program's name"
-		if first.Span.Text() == name && first.Span.File == command.Statement.File && first.Span.File == b.keyword.File && !strings.ContainsAny(name, `'$&|;<>*`) {
+		isInDockerfile := first.Span.File == command.Statement.File
+		if isInDockerfile && first.Span.Text() == name && !strings.ContainsAny(name, `'$&|;<>*`) {
 			mistake.Title, mistake.Edits = "Give each word its own string", first.Span.Replace(strings.Join(strings.Fields(name), `", "`))
 		}
 	case variable != "" && (b.Env.Get(variable).By != nil || variable == "HOME"), strings.HasPrefix(name, "~/"):

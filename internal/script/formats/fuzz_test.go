@@ -27,9 +27,11 @@ var samples = map[string]struct{ path, text, nesting string }{
 	"desktop": {"/p/a.desktop", "[Desktop Entry]\nPath=/\nExec=env \"A=x\" sh -c \"ls\" %U\n", "Exec=env "},
 	"vscode": {"/p/.vscode/launch.json", `{"configurations":[{"type":"lldb","request":"launch","program":"${workspaceFolder}/a","env":{"PATH":"${env:PATH}:\\"}}], // c
 "tasks":[{"type":"shell","command":"A=~ ls 'x' && cd $(pwd)","options":{"cwd":"/"}}]}`, "[{\"a\":"},
-	"docker": {"/p/Dockerfile", "FROM debian AS a\nARG V=1\nENV A=\"x\" \\\n# c\n  PATH=${PATH}:/$V\nENV B c\nRUN <<E\nx\nE\nRUN export A=1 && ls\n", "ENV A=${A:-"},
-	"make":   {"/p/Makefile", "A ?= $(if $(B),x,$(B:.c=.o))\nifeq ($(A),x)\nexport PATH := /bin:$(PATH)\nendif\ndefine f\n$(1)\nendef\na: b.o ; cc -o $@ $^ -Wl,-rpath,'$$ORIGIN' && cp a /x\n%.o: %.c\n\t@cc -c $<\n", "ifdef PATH\nA := $(strip "},
-	"cmake":  {"/p/CMakeLists.txt", "project(a C) #[[c]]\nset(CMAKE_INSTALL_RPATH \"$ORIGIN;/${A}\")\nfunction(f x)\nif(NOT (x AND UNIX))\nadd_executable(${x} [=[a]=])\nendif()\nendfunction()\nforeach(i a b)\nf(${i})\nendforeach()\ninstall(TARGETS a)\n", "if(UNIX)\nset(a ${"},
+	"docker":   {"/p/Dockerfile", "FROM debian AS a\nARG V=1\nENV A=\"x\" \\\n# c\n  PATH=${PATH}:/$V\nENV B c\nRUN <<E\nx\nE\nRUN export A=1 && ls\nFROM alpine\nCOPY --from=a /x .\nADD . /p\nHEALTHCHECK CMD x\nCMD [\"/p/x\"]\n", "ENV A=${A:-"},
+	"compose":  {"/p/compose.yaml", "x: &a {A: '${B:-c}'}\nservices:\n  s:\n    image: alpine\n    environment: {<<: *a}\n    volumes: [.:/p]\n    command: sh -c \"PATH=/a:$$PATH ls\"\n", "- ["},
+	"workflow": {"/p/.github/workflows/a.yml", "jobs:\n  j:\n    strategy: {matrix: {os: [macos-14]}}\n    runs-on: ${{ matrix.os }}\n    steps:\n    - uses: actions/checkout@v4\n    - if: a && !(b == 'c')\n      env: {A: \"\\x41\"}\n      run: |\n        echo A=$A >>$GITHUB_ENV\n", "${{ ("},
+	"make":     {"/p/Makefile", "A ?= $(if $(B),x,$(B:.c=.o))\nifeq ($(A),x)\nexport PATH := /bin:$(PATH)\nendif\ndefine f\n$(1)\nendef\na: b.o ; cc -o $@ $^ -Wl,-rpath,'$$ORIGIN' && cp a /x\n%.o: %.c\n\t@cc -c $<\n", "ifdef PATH\nA := $(strip "},
+	"cmake":    {"/p/CMakeLists.txt", "project(a C) #[[c]]\nset(CMAKE_INSTALL_RPATH \"$ORIGIN;/${A}\")\nfunction(f x)\nif(NOT (x AND UNIX))\nadd_executable(${x} [=[a]=])\nendif()\nendfunction()\nforeach(i a b)\nf(${i})\nendforeach()\ninstall(TARGETS a)\n", "if(UNIX)\nset(a ${"},
 }
 
 // survives checks text, and that no rule fails on it and every fix applies.
@@ -38,7 +40,8 @@ func survives(t *testing.T, checker *check.Checker, path, head, text string) []a
 	file := source.NewFile(path, text)
 	result := checker.Run(checker.Machine.View().AssumeText(file), analysis.Entry{Path: path, Format: formats.Detect(path, head)})
 	for _, d := range result.Diagnostics {
-		if d.Rule == check.InternalRule || d.Rule == check.UnreadableRule {
+		isBrokenYAML := d.Rule == check.UnreadableRule && strings.HasSuffix(path, "ml") && d.Span.InText()
+		if d.Rule == check.InternalRule || d.Rule == check.UnreadableRule && !isBrokenYAML {
 			t.Fatal(d.Message)
 		}
 		for _, fix := range d.Fixes {
@@ -62,21 +65,23 @@ func fuzz(f *testing.F, name string) {
 	f.Fuzz(func(t *testing.T, text string) { survives(t, checker, sample.path, sample.text, text) })
 }
 
-func FuzzCsh(f *testing.F)     { fuzz(f, "csh") }
-func FuzzFish(f *testing.F)    { fuzz(f, "fish") }
-func FuzzTcl(f *testing.F)     { fuzz(f, "tcl") }
-func FuzzLua(f *testing.F)     { fuzz(f, "lua") }
-func FuzzPlist(f *testing.F)   { fuzz(f, "plist") }
-func FuzzPaths(f *testing.F)   { fuzz(f, "paths") }
-func FuzzLaunchd(f *testing.F) { fuzz(f, "launchd") }
-func FuzzDotenv(f *testing.F)  { fuzz(f, "dotenv") }
-func FuzzLogin(f *testing.F)   { fuzz(f, "login") }
-func FuzzSystemd(f *testing.F) { fuzz(f, "systemd") }
-func FuzzDesktop(f *testing.F) { fuzz(f, "desktop") }
-func FuzzVSCode(f *testing.F)  { fuzz(f, "vscode") }
-func FuzzDocker(f *testing.F)  { fuzz(f, "docker") }
-func FuzzMake(f *testing.F)    { fuzz(f, "make") }
-func FuzzCMake(f *testing.F)   { fuzz(f, "cmake") }
+func FuzzCsh(f *testing.F)      { fuzz(f, "csh") }
+func FuzzFish(f *testing.F)     { fuzz(f, "fish") }
+func FuzzTcl(f *testing.F)      { fuzz(f, "tcl") }
+func FuzzLua(f *testing.F)      { fuzz(f, "lua") }
+func FuzzPlist(f *testing.F)    { fuzz(f, "plist") }
+func FuzzPaths(f *testing.F)    { fuzz(f, "paths") }
+func FuzzLaunchd(f *testing.F)  { fuzz(f, "launchd") }
+func FuzzDotenv(f *testing.F)   { fuzz(f, "dotenv") }
+func FuzzLogin(f *testing.F)    { fuzz(f, "login") }
+func FuzzSystemd(f *testing.F)  { fuzz(f, "systemd") }
+func FuzzDesktop(f *testing.F)  { fuzz(f, "desktop") }
+func FuzzVSCode(f *testing.F)   { fuzz(f, "vscode") }
+func FuzzDocker(f *testing.F)   { fuzz(f, "docker") }
+func FuzzCompose(f *testing.F)  { fuzz(f, "compose") }
+func FuzzWorkflow(f *testing.F) { fuzz(f, "workflow") }
+func FuzzMake(f *testing.F)     { fuzz(f, "make") }
+func FuzzCMake(f *testing.F)    { fuzz(f, "cmake") }
 
 func TestHalfTypedAndDeeplyNestedFiles(t *testing.T) {
 	for name, sample := range samples {

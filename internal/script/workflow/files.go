@@ -40,6 +40,14 @@ type reader struct {
 func (j *job) readAll(writes []script.Write, step source.Span) {
 	r := &reader{job: j, step: step}
 	for _, write := range writes {
+		if !path.IsAbs(write.Path) {
+			j.Mistake(script.Mistake{
+				Rule: "missing-dollar", Span: r.placeOf(write.Text),
+				Message: "later steps will not get this: it goes to a file named " + write.Path + ", and the runner reads $" + write.Path,
+			})
+			j.mayHaveSetAnything(step)
+			continue
+		}
 		test := env.Yes
 		if write.Branched {
 			test = env.Maybe

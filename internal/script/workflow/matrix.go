@@ -21,16 +21,25 @@ func rows(matrix yamltext.Node) (all []row) {
 			all = multiplied(all, key, pair.Value.Items())
 		}
 	}
+	for _, item := range matrix.Get("exclude").Items() {
+		all = slices.DeleteFunc(all, func(r row) bool { return r.matches(item) })
+	}
 	for _, item := range matrix.Get("include").Items() {
 		added := row{}
 		for _, pair := range item.Pairs() {
 			added[pair.Key.Text()] = pair.Value
 		}
-		if all = append(all, added); len(all) > 2*maxRows {
+		all = append(all, added)
+		if len(all) > 2*maxRows {
 			break
 		}
 	}
 	return all
+}
+
+// matches reports whether a row has all the values of an item of exclude. One that is no scalar is taken to match.
+func (r row) matches(item yamltext.Node) bool {
+	return !slices.ContainsFunc(item.Pairs(), func(pair yamltext.Pair) bool { return r[pair.Key.Text()].Text() != pair.Value.Text() })
 }
 
 func multiplied(before []row, key string, values []yamltext.Node) (after []row) {

@@ -50,9 +50,27 @@ func (j *job) use(step yamltext.Node, at source.Span) {
 		j.checkOut(step.Get("with"), at)
 	case slices.Contains(fetchingActions, name):
 		j.Raise(script.Built)
+	case strings.HasPrefix(name, "actions/setup-"):
+		j.setUpLanguage(name)
 	case !slices.Contains(quietActions, name):
 		j.Raise(script.Built)
 		j.mayHaveSetAnything(at)
+	}
+}
+
+// setUpLanguage follows one of GitHub's own actions that install a language's tools outside the workspace.
+func (j *job) setUpLanguage(action string) {
+	j.MoveTo(j.machine().Install(action))
+	j.declared, j.Env = j.declared.Opened(), j.Env.Opened()
+	j.mayHaveAddedFolders("PATH", source.Span{})
+	if action == "actions/setup-python" && j.system == "Linux" {
+		variable := j.Env.Get("LD_LIBRARY_PATH")
+		folders := env.Text("/opt/hostedtoolcache/Python/lib")
+		if variable.Set != env.No {
+			folders = env.Concat(folders, env.Text(":"), variable.Value)
+		}
+		variable.Value, variable.Set, variable.Exported = folders, env.Yes, env.Yes
+		j.Env = j.Env.With("LD_LIBRARY_PATH", variable)
 	}
 }
 
@@ -117,7 +135,8 @@ func (j *job) runStep(step yamltext.Node, at source.Span) {
 	outer, declared, disturbances := j.State, j.declared, j.machine().Disturbances()
 	j.setAll(step.Get("env"))
 	if folder := j.setting(step, "working-directory"); folder.Value.Empty() != env.Yes {
-		if j.Dir, _ = j.Absolute(folder.Value); j.Dir != "" {
+		j.Dir, _ = j.Absolute(j.insideContainer(folder.Value))
+		if j.Dir != "" {
 			j.Dir = path.Clean(j.Dir)
 		}
 	}
@@ -132,7 +151,7 @@ func (j *job) runStep(step yamltext.Node, at source.Span) {
 		line.Shell = m.Shell()
 	}
 	var last *sh.Export
-	writes := j.Watching([]string{envFile, pathFile}, func() { last = sh.Evaluate(j.Evaluator, line) })
+	writes := j.Watching([]string{envFile, pathFile, "GITHUB_ENV", "GITHUB_PATH"}, func() { last = sh.Evaluate(j.Evaluator, line) })
 	j.State, j.declared = outer, declared
 	if j.machine().Disturbances() > disturbances {
 		j.mayHaveSetAnything(at)

@@ -12,12 +12,16 @@ import (
 	"ldlens/internal/guest"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
+	"ldlens/internal/script/scan"
 	"ldlens/internal/script/yamltext"
 	"ldlens/internal/source"
 )
 
 // Format is a file in .github/workflows.
 var Format = &script.Format{Name: "workflow", Patterns: []string{".github/workflows/*.yml", ".github/workflows/*.yaml"}, Comment: "#", Run: run}
+
+// RunnersWork holds the workspaces on a Linux runner. A container has them under another name.
+const RunnersWork = "/home/runner/work"
 
 // maxSystems bounds the runners and containers of one matrix on which a job is followed.
 const maxSystems = 4
@@ -104,7 +108,7 @@ func (j *job) arrive() bool {
 		return false
 	}
 	name := path.Base(j.repository)
-	j.outerWorkspace = "/home/runner/work/" + name + "/" + name
+	j.outerWorkspace = RunnersWork + "/" + name + "/" + name
 	os, home := machine.Linux, "/home/runner"
 	if j.system == "macOS" {
 		os, home, j.outerWorkspace = machine.MacOS, "/Users/runner", "/Users/runner/work/"+name+"/"+name
@@ -118,17 +122,28 @@ func (j *job) arrive() bool {
 		arch = system.Arches[0]
 	}
 	j.workspace = j.outerWorkspace
-	if j.inContainer = image.Value.Empty() != env.Yes; j.inContainer {
+	j.inContainer = image.Value.Empty() != env.Yes
+	if j.inContainer {
 		base, named, home, j.workspace = guest.OfImage(image.Value.String()), image.Span, "/github/home", "/__w/"+name+"/"+name
 	}
-	m := guest.New(j.View, base, named, os, arch).Unknown(home)
+	m := guest.New(j.View, base, named, os, arch)
+	if j.inContainer {
+		for _, mounted := range []string{"/github", "/__e", "/__t", "/__w/_actions", "/__w/_temp"} {
+			m = m.Unknown(mounted)
+		}
+	}
 	if j.node.Get("container", "volumes").Exists() || j.node.Get("container", "options").Exists() {
 		m = m.Disturb()
 	}
 	j.MoveTo(m)
 	j.State = script.State{Env: base.Environment(named), Dir: j.workspace}
 	if !j.inContainer {
-		j.Env = j.Env.Doubted(named).Without("LD_LIBRARY_PATH").Without("DYLD_LIBRARY_PATH").Without("LD_PRELOAD")
+		j.Env = j.Env.Doubted(named)
+		for _, facts := range env.WellKnown() {
+			if facts.Closed && facts.System != "" { // a runner sets none of the loaders' variables
+				j.Env = j.Env.Without(facts.Name)
+			}
+		}
 		j.provide("PATH", env.Concat(env.Text(j.View.System().ServicePath), env.Value{{Kind: env.Gap}}))
 	}
 	if j.isSelfHosted && !j.inContainer {
@@ -188,26 +203,35 @@ func (j *job) set(a *env.Assignment) {
 	j.Assign(script.Setting{Assignment: a, Export: true})
 	variable := j.Env.Get(a.Name)
 	j.declared = j.declared.With(a.Name, variable)
+	variable.Value = j.insideContainer(variable.Value)
 	if a.Name == "PATH" {
 		variable.Value = env.Concat(j.added, variable.Value)
-		j.Env = j.Env.With(a.Name, variable)
 	}
+	j.Env = j.Env.With(a.Name, variable)
+}
+
+// insideContainer turns the runner's workspace into the container's, as the runner does at the start of a value.
+func (j *job) insideContainer(value env.Value) env.Value {
+	if below, isInside := scan.CutPrefix(value, j.outerWorkspace); j.inContainer && isInside {
+		return env.Concat(env.Text(j.workspace), below)
+	}
+	return value
 }
 
 // mayHaveSetAnything notes that code which cannot be read may have written to GITHUB_ENV and GITHUB_PATH.
 // Such code is taken to add to search paths, and to leave the workflow's own variables alone.
 func (j *job) mayHaveSetAnything(at source.Span) {
-	more := env.Value{{Kind: env.Gap}}
-	j.declared = j.declared.Opened()
-	j.Env = j.Env.Opened()
-	for _, name := range []string{"PATH", j.View.System().LibraryPath} {
-		variable := j.Env.Get(name)
-		switch last := len(variable.Value) - 1; {
-		case last < 0:
-			j.Forget(name, at)
-		case variable.Value[last].Kind == env.Known:
-			variable.Value = env.Concat(variable.Value, more)
-			j.Env = j.Env.With(name, variable)
-		}
+	j.declared, j.Env = j.declared.Opened(), j.Env.Opened()
+	j.mayHaveAddedFolders("PATH", at)
+	j.mayHaveAddedFolders(j.View.System().LibraryPath, at)
+}
+
+func (j *job) mayHaveAddedFolders(name string, at source.Span) {
+	variable := j.Env.Get(name)
+	if len(variable.Value) == 0 {
+		j.Forget(name, at)
+	} else if variable.Value[len(variable.Value)-1].Kind == env.Known {
+		variable.Value = env.Concat(variable.Value, env.Value{{Kind: env.Gap}})
+		j.Env = j.Env.With(name, variable)
 	}
 }

@@ -77,11 +77,21 @@ func expandedSize(node *yaml.Node, anchors map[*yaml.Node]int) int {
 func Read(e *script.Evaluator, file *source.File) Node {
 	top, err := Parse(file)
 	if err != nil {
-		line, cause := describe(err)
-		at := scan.Trim(file.Line(min(line, file.LineOf(len(file.Text))))).Before()
-		e.Mistake(script.Mistake{Rule: "unreadable-file", Weight: script.Likely, Span: at, Message: "not checked: " + cause.Error()})
+		number, cause := describe(err)
+		line := scan.Trim(file.Line(min(number, file.LineOf(len(file.Text)))))
+		mistake := script.Mistake{Rule: "unreadable-file", Weight: script.Likely, Span: line.Before(), Message: "not checked: " + cause.Error()}
+		if HasPlaceholder(file.Text) {
+			mistake.Weight, mistake.Message = script.Remark, "not checked: it is a template, and no YAML until it is filled in"
+		}
+		e.Mistake(mistake)
 	}
 	return top
+}
+
+// HasPlaceholder reports whether text opens a placeholder of Jinja, Go's templates or ERB. GitHub's ${{ is none.
+func HasPlaceholder(text string) bool {
+	text = strings.ReplaceAll(text, "${{", "")
+	return strings.Contains(text, "{{") || strings.Contains(text, "{% ") || strings.Contains(text, "{%-") || strings.Contains(text, "<%")
 }
 
 // describe returns the line of an error, and its cause without any text of the file.

@@ -1,0 +1,100 @@
+package guest
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+func (m *Machine) managePackages(c call) *Machine {
+	verb := slices.IndexFunc(c.operands, func(word string) bool { return word == "install" || word == "add" || word == "in" })
+	isLocal := func(name string) bool { return strings.Contains(name, "/") || path.Ext(name) == ".apk" }
+	switch {
+	case verb < 0 && !c.has("groupinstall", "localinstall", "build-dep", "satisfy") && c.isKnown:
+		return m
+	case verb < 0 || !c.isKnown || slices.ContainsFunc(c.operands, isLocal):
+		return m.Disturb().refreshCache()
+	}
+	for _, name := range c.operands[verb+1:] {
+		name, _, _ = strings.Cut(name, "=")
+		m = m.Install(name)
+	}
+	// A library's package runs ldconfig, and most packages bring one.
+	return m.refreshCache()
+}
+
+// Install returns the machine with a package added. It may bring files anywhere, and changes none that were copied.
+func (m *Machine) Install(name string) *Machine {
+	if slices.Contains(m.packages, name) {
+		return m
+	}
+	m = m.clone()
+	m.packages = with(m.packages, name)
+	return m
+}
+
+// HasPackage reports whether a package of some name was installed.
+func (m *Machine) HasPackage(name string) bool { return slices.Contains(m.packages, name) }
+
+// languagePackages stands for whatever pip, npm and their like install.
+const languagePackages = "(packages of a language)"
+
+// installsForLanguage reports whether a command is that of a language's package manager, and runs no build of the project's.
+func (c call) installsForLanguage() bool {
+	if len(c.arguments) == 0 {
+		return c.name == "yarn"
+	}
+	switch c.name {
+	case "python", "python3":
+		return len(c.arguments) > 1 && c.arguments[0] == "-m" && isAmong("pip venv", c.arguments[1])
+	case "pip", "pip3":
+		return true
+	case "npm", "pnpm", "yarn", "gem", "bundle", "composer", "poetry", "pipenv":
+		return isAmong("install ci i add", c.arguments[0])
+	case "go":
+		return c.arguments[0] == "mod"
+	}
+	return false
+}
+
+// plainPackages bring no shell, no C library, and no library that a program of the user's is likely to need.
+var plainPackages = strings.Fields("ca-certificates tzdata tini dumb-init su-exec gosu netbase locales")
+
+func (m *Machine) hasUnknownPackages() bool {
+	return slices.ContainsFunc(m.packages, func(name string) bool { return !slices.Contains(plainPackages, name) })
+}
+
+// suppliers returns the words of which one is in the name of any package that brings a program, or glibc's loader.
+func suppliers(program string) string {
+	switch program {
+	case "nvcc":
+		return "cuda nvidia nvhpc"
+	case "go", "gofmt":
+		return "go golang gccgo"
+	case "cargo", "rustc", "rustup":
+		return "cargo rust rustc rustup"
+	case "apt", "apt-get", "apk":
+		return "apt apk"
+	case "glibc":
+		return "gcompat compat glibc"
+	}
+	return ""
+}
+
+// alpineWithoutBash are common packages of Alpine's that do not depend on bash.
+var alpineWithoutBash = strings.Fields("curl wget jq git openssl libstdc++ libgcc gcompat libc6-compat python3 make musl-dev gcc g++ build-base")
+
+// PackagesMayBring reports whether a package that was installed may have brought a program.
+func (m *Machine) PackagesMayBring(program string) bool {
+	return slices.ContainsFunc(m.packages, func(name string) bool {
+		if wanted := strings.Fields(suppliers(program)); len(wanted) > 0 {
+			words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) })
+			return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
+		}
+		if program == "bash" && (name == languagePackages || slices.Contains(alpineWithoutBash, name)) {
+			return false
+		}
+		return !slices.Contains(plainPackages, name)
+	})
+}

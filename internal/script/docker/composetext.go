@@ -1,0 +1,99 @@
+package docker
+
+// This file reads a scalar as Compose does: it fills in variables, and splits a command into words.
+
+import (
+	"os"
+	"strings"
+
+	"ldlens/internal/env"
+	"ldlens/internal/script"
+	"ldlens/internal/script/scan"
+	"ldlens/internal/script/yamltext"
+	"ldlens/internal/source"
+)
+
+// withDefaults gives each ${NAME:-default} its default, and makes any other variable unknown.
+func withDefaults(text string) string {
+	return os.Expand(text, func(reference string) string {
+		if _, fallback, found := strings.Cut(reference, "-"); found {
+			return fallback
+		}
+		return "…"
+	})
+}
+
+// interpolated returns a scalar as Compose passes it on. What it takes from the host is unknown.
+func interpolated(node yamltext.Node) script.Word {
+	word := node.Word()
+	var value env.Value
+	for rest := word.Value; ; {
+		before, after, found := strings.Cut(rest.String(), "$")
+		if _, known := rest.Known(); !found || !known {
+			return script.Word{Value: append(value, rest...), Span: word.Span}
+		}
+		size := len(env.NamePrefix(after))
+		if strings.HasPrefix(after, "{") {
+			size = strings.LastIndexByte(after[:strings.IndexByte(after+" ", ' ')], '}') + 1
+			if first := strings.IndexByte(after, '}') + 1; strings.Count(after[:first], "{") == 1 {
+				size = first
+			}
+		}
+		dollar, end := len(before), len(before)+1+size
+		value = append(value, rest.Slice(0, dollar)...)
+		switch {
+		case strings.HasPrefix(after, "$"):
+			end++
+			value = append(value, rest.Slice(dollar+1, end)...)
+		case size == 0:
+			value = append(value, rest.Slice(dollar, end)...)
+		default:
+			value = append(value, env.Opaque(rest.Slice(dollar, end).Span())...)
+		}
+		rest = rest.Slice(end, rest.Len())
+	}
+}
+
+func escapeIn(node yamltext.Node) script.Escape {
+	return func(at source.Span, text string) (string, bool) {
+		return node.Escape(at, strings.ReplaceAll(text, "$", "$$"))
+	}
+}
+
+// split cuts text at the blanks that are outside quotes, and takes the quotes off.
+func split(value env.Value) (words []script.Word) {
+	var word env.Value
+	var quote byte
+	end := func() {
+		if word != nil {
+			_, known := word.Known()
+			words, word = append(words, script.Word{Value: word, Span: word.Span(), Many: !known && word.Len() == 0}), nil
+		}
+	}
+	for _, piece := range value {
+		if piece.Kind != env.Known {
+			word = append(word, piece)
+		}
+		from, text := 0, piece.Text+"\x00"
+		for i := 0; i <= len(piece.Text); i++ {
+			c := text[i]
+			isQuote := (c == '"' || c == '\'') && (quote == 0 || quote == c)
+			isBlank := quote == 0 && strings.IndexByte(scan.Space, c) >= 0
+			isEscape := c == '\\' && quote != '\'' && i+1 < len(piece.Text)
+			if !isQuote && !isBlank && !isEscape && i < len(piece.Text) {
+				continue
+			}
+			word, from = append(word, env.Value{piece}.Slice(from, i)...), i+1
+			switch {
+			case isQuote:
+				quote ^= c
+			case isBlank:
+				end()
+			case isEscape:
+				i++
+			}
+		}
+	}
+	end()
+	return words
+}
