@@ -85,6 +85,8 @@ func (l *load) explainLibrary(library opened.Library, faults []*loader.Fault) (c
 // matters reports whether a fault counts in a library that the program may do without.
 func (l *load) matters(library opened.Library, fault *loader.Fault, c Cause) bool {
 	switch {
+	case library.Need == opened.Remote:
+		return c.Kind == HiddenCopy
 	case fault.Kind != loader.MissingLibrary && fault.Kind != loader.BadLibrary:
 		// Another library that is opened by a name which is worked out may supply a symbol.
 		maySupply := fault.Kind == loader.MissingSymbol && opened.MayShareSymbols(l.view, l.process.ImageOf(library.Caller).File)

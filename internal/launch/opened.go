@@ -119,7 +119,10 @@ func (l *Launch) tryOpenings(view *machine.View) {
 		own := faults[process.Plugins[len(l.Plugins)+i]]
 		opening.Libraries, opening.Faults = append(opening.Libraries, library), append(opening.Faults, own)
 		if own == nil {
-			opening.Faults, sound = nil, append(sound, library)
+			opening.Faults = nil
+		}
+		if own == nil && library.Need != opened.Remote {
+			sound = append(sound, library)
 		}
 	}
 	l.whole = l.with(view, sound)

@@ -19,6 +19,8 @@ type wrapped struct {
 	dir   string
 	// guessed means that an option was passed over whose number of values is not known.
 	guessed bool
+	// isBatch and isRun say whether a debugger ends after its commands, and whether one of those starts the program.
+	isBatch, isRun bool
 }
 
 func isAmong(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
@@ -76,6 +78,7 @@ func (l *launcher) readOptions(w wrapper, scene script.Scene, c wrapped) (wrappe
 		return c, false // as in flock FILE -c LINE
 	}
 	inspects := !takesArguments && len(c.words) == 2 && !strings.HasPrefix(c.words[1].Value.String(), "-") // a core file or a process
+	inspects = inspects || c.isBatch && !c.isRun
 	return c, !inspects && (!c.guessed || l.isProgram(scene, c))
 }
 
@@ -92,6 +95,8 @@ func (w wrapper) apply(c *wrapped, option string, values []script.Word) bool {
 	switch {
 	case isAmong(w.clears, option):
 		c.env = env.Env{}
+	case isAmong(w.batch, option):
+		c.isBatch = true
 	case len(values) == 0:
 	case isAmong(w.enters, option):
 		folder, known := values[0].Text()
@@ -108,7 +113,7 @@ func (w wrapper) apply(c *wrapped, option string, values []script.Word) bool {
 }
 
 // harmlessCommands are those of gdb and lldb that change neither the program nor what it starts with.
-const harmlessCommands = "r run start starti b br break tbreak catch watch bt backtrace where c continue q quit info thread handle print p"
+const harmlessCommands = "b br break tbreak catch watch bt backtrace where c continue q quit info thread handle print p"
 
 // debuggerCommand carries out a command that a debugger is given, and reports whether its effect is known.
 func debuggerCommand(c *wrapped, command script.Word) bool {
@@ -117,6 +122,10 @@ func debuggerCommand(c *wrapped, command script.Word) bool {
 		if field.Empty() != env.Yes {
 			words = append(words, script.Word{Value: field.Value, Span: command.Span})
 		}
+	}
+	if len(words) > 0 && isAmong("r run start", words[0].Value.String()) {
+		c.isRun = true
+		return true
 	}
 	if len(words) == 0 || words[0].Value.String() != "set" {
 		return len(words) == 0 || isAmong(harmlessCommands, words[0].Value.String())

@@ -10,6 +10,8 @@ type wrapper struct {
 	valued   string // options whose value is the next word, or attached
 	paired   string // options that take two words
 	sets     string // those of the above that give the program a variable, as NAME=VALUE or as two words
+	shares   string // those of sets that hold for the further commands too
+	batch    string // options after which a debugger starts the program only if a command says so
 	unsets   string // options whose value is a variable that the program does not get
 	clears   string // options without a value, after which the program gets no variables
 	enters   string // options whose value is the program's working folder
@@ -51,9 +53,10 @@ var wrappers = sync.OnceValue(func() map[string]wrapper {
 			"--cpu-set --cpu-list --cpus-per-proc --cpus-per-rank --timeout --output-filename --output --display --stdin -iface -launcher " +
 			"-bootstrap -outfile-pattern -errfile-pattern -d --depth --cpu-bind",
 		sets:   "-x -genv -env --genv --env",
+		shares: "-x -genv --genv",
 		enters: "-wdir --wdir -wd --wd -gwdir",
 		stops: "--prefix -prefix --app -app -configfile -path --path -envnone -genvnone -envlist -genvlist --preload-binary -s " +
-			"--tune -tune -am --am -V -h -info",
+			"--do-not-launch --tune -tune -am --am -V -h -info",
 		others: guessed, separator: ":",
 	}
 	tini := wrapper{flags: "-s -g -w -v", valued: "-p -e"}
@@ -61,7 +64,7 @@ var wrappers = sync.OnceValue(func() map[string]wrapper {
 		flags: "-q -quiet --quiet -silent --silent -batch --batch -batch-silent --batch-silent -args --args -n -nx --nx -nh --nh -tui --tui " +
 			"-return-child-result --return-child-result",
 		valued: "-d --directory -i --interpreter", commands: "-ex --ex -iex --iex --eval-command", enters: "-cd --cd",
-		stops: "-x --command -p -pid --pid -c -core --core", arguments: "-args --args",
+		stops: "-x --command -p -pid --pid -c -core --core", arguments: "-args --args", batch: "-batch --batch -batch-silent --batch-silent",
 	}
 	return map[string]wrapper{
 		"ld.so":                 elfLoader,

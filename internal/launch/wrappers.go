@@ -19,8 +19,9 @@ func (l *launcher) unwrap(e *script.Evaluator, launch *Launch, w wrapper, passed
 	separates := func(word script.Word) bool { return w.separator != "" && word.Value.String() == w.separator }
 	words := launch.Words[1:]
 	for end := slices.IndexFunc(words, separates); end >= 0; end = slices.IndexFunc(words, separates) {
-		// Some options of the first command hold for all of them.
-		first, _ := l.readOptions(w, launch.Scene, wrapped{words: words[:end], env: passed, dir: launch.Dir})
+		shared := w
+		shared.sets = w.shares
+		first, _ := l.readOptions(shared, launch.Scene, wrapped{words: words[:end], env: passed, dir: launch.Dir})
 		l.startWrapped(e, launch, w, wrapped{words: words[:end], env: passed, dir: launch.Dir})
 		words, passed = words[end+1:], first.env
 	}

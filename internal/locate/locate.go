@@ -37,6 +37,7 @@ var oddPlaces = []string{
 	"/opt/*", "/opt/*/*", "/opt/*/lib/*", "/opt/homebrew/opt/*/lib/*/*", "/usr/local/opt/*/lib/*/*", "/Library/*/*/lib",
 	"~/*/envs/*/lib", "~/.conda/envs/*/lib", "/opt/*/envs/*/lib", "~/*/build", "~/*/build/*",
 	"~/.local/lib/python*/site-packages/nvidia/*/lib", "~/Downloads/*/lib", "~/Downloads/*/lib64",
+	"/usr/lib/jvm/*/lib", "/usr/lib/jvm/*/lib/server", "/usr/lib/jvm/*/jre/lib/*/server", "/Library/Java/JavaVirtualMachines/*/Contents/Home/lib/server",
 }
 
 // A reach bounds the search round a nearby folder.

@@ -142,11 +142,12 @@ func (load javaLoad) need() Need {
 // misnamed explains a file that is named as System.loadLibrary was told, and not as it looks for it. It returns "" if there is none.
 func misnamed(view *machine.View, folders []string, name string) string {
 	suffix := view.System().LibrarySuffix
-	file := cmp.Or(firstFile(view, folders, name+suffix), firstFile(view, folders, name), firstFile(view, folders, "lib"+name))
-	if file == "" {
-		return ""
+	for _, near := range []string{name + suffix, name, "lib" + name, "lib" + name + ".so"} {
+		if file := firstFile(view, folders, near); file != "" {
+			return "System.loadLibrary puts lib before the name and " + suffix + " after it, so it passes over " + file
+		}
 	}
-	return "System.loadLibrary puts lib before the name and " + suffix + " after it, so it passes over " + file
+	return ""
 }
 
 // jniLibrariesIn returns the user's libraries in some folders that have native methods, for code whose calls cannot be read.

@@ -45,6 +45,7 @@ const (
 	Likely               // an ordinary run opens it
 	Optional             // the program may do without it, so it counts only if it is here
 	Guessed              // nothing shows that it is opened but its place
+	Remote               // it lies so far from the program that it may be another's, and counts only if a search path hides what it needs
 	Runtime              // it is the program's own runtime, and is opened only for the sake of the others
 )
 

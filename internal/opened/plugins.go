@@ -40,12 +40,20 @@ func pluginsBeside(view *machine.View, program, caller *object.File) (libraries 
 			parents = append(parents, top, top+"/lib")
 		}
 	}
-	var files []string
+	var near, remote []string
 	for _, parent := range parents {
-		for _, name := range pluginFolders {
-			files = append(files, librariesIn(view, path.Join(parent, name), 1)...)
+		near = append(near, pluginFiles(view, parent, 1)...)
+	}
+	// A game keeps them below the folder of each of its variants, as in base/addons/tool/bin.
+	if machine.IsInstallation(folder) && !layout.Programs.Has(path.Base(folder)) {
+		const levels = 2
+		for _, entry := range view.List(folder) {
+			if entry.Kind == machine.Folder && len(remote) < maxPlugins {
+				remote = append(remote, pluginFiles(view, path.Join(folder, entry.Name), levels)...)
+			}
 		}
 	}
+	files := slices.Concat(near, remote)
 	files = files[:min(len(files), maxPlugins)]
 	// A library that a plugin links is no plugin itself.
 	var linked []string
@@ -56,12 +64,24 @@ func pluginsBeside(view *machine.View, program, caller *object.File) (libraries 
 			}
 		}
 	}
-	for _, file := range files {
+	for i, file := range files {
+		library := Library{Plugin: computedPlugin(view, caller, file), Need: Guessed}
+		if i >= len(near) {
+			library.Need = Remote
+		}
 		if !slices.Contains(linked, stem(file)) {
-			libraries = append(libraries, Library{Plugin: computedPlugin(view, caller, file), Need: Guessed})
+			libraries = append(libraries, library)
 		}
 	}
 	return libraries
+}
+
+// pluginFiles returns the libraries in a folder's plugin folders.
+func pluginFiles(view *machine.View, parent string, levels int) (files []string) {
+	for _, name := range pluginFolders {
+		files = append(files, librariesIn(view, path.Join(parent, name), levels)...)
+	}
+	return files
 }
 
 // librariesIn returns the libraries of a folder, and of its folders some levels down.
