@@ -66,7 +66,7 @@ linters:
           files: ["**/internal/{script,guest,loader,target,toolkit,locate,conda,python,opened,packages,layout,checkout,patch,archive,launch,startup}/**", "**/internal/analysis/*.go", "**/analyzers/**", "!$test"]
           list-mode: lax
           deny:
-            - { pkg: ldlens/internal/check, desc: it is in a later layer }
+            - { pkg: ldlens/internal/check$, desc: it is in a later layer }
             - { pkg: ldlens/internal/fix$, desc: it is in a later layer }
             - { pkg: ldlens/internal/doctor, desc: it is in a later layer }
             - { pkg: ldlens/internal/explain, desc: it is in a later layer }

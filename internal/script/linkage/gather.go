@@ -38,7 +38,8 @@ func NewEntry(e *script.Evaluator, value env.Value, fallback source.Span) *Entry
 	for _, piece := range value {
 		at := piece.Origin
 		// A variable that is not there for the rpath may serve other ends too, so its text stays as it is.
-		isShared := piece.Var != "" && !(at.InText() && (MentionsRpath(at) || strings.Contains(piece.Text, "RIGIN")))
+		isForRpath := piece.Var == "" || at.InText() && (MentionsRpath(at) || strings.Contains(piece.Text, "RIGIN"))
+		isShared := !isForRpath
 		if isShared {
 			at = piece.Site
 		}

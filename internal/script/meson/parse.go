@@ -1,8 +1,6 @@
 package meson
 
 import (
-	"strings"
-
 	"ldlens/internal/script/block"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
@@ -49,10 +47,10 @@ func skipStatement(c *scan.Cursor) {
 		case c.At("#"):
 			c.Until("\n")
 		default:
-			next := c.Take(1).Text()
-			if strings.Contains("([{", next) {
+			switch c.Take(1).Text() {
+			case "(", "[", "{":
 				depth++
-			} else if strings.Contains(")]}", next) {
+			case ")", "]", "}":
 				depth--
 			}
 		}
