@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"bufio"
+	"bytes"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -55,13 +57,28 @@ func withNative(t *testing.T, project string) string {
 	return project
 }
 
+// holdsNoOutput fails if a file in a home folder has the error that the native project's script printed.
+func holdsNoOutput(t *testing.T, home string) {
+	t.Helper()
+	must(t, filepath.WalkDir(home, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return nil //nolint:nilerr // an editor that is still running may remove its files
+		}
+		if text, _ := os.ReadFile(path); bytes.Contains(text, []byte("undefined symbol: geo_area")) {
+			t.Error(path, "holds a terminal's output")
+		}
+		return nil
+	}))
+}
+
 func TestNeovim(t *testing.T) {
 	testenv.Tool(t, "nvim")
 	unpacked := unpackRelease(t)
 	prependPath(t, unpacked)
-	newHome(t)
+	home := newHome(t)
 	script := filepath.Join(checkout(t), "e2e/testdata/neovim.lua")
 	t.Log(testenv.Run(t, withNative(t, project(t)), "nvim", "--clean", "--headless", "-n", "-l", script, filepath.Join(unpacked, "editors/nvim")))
+	holdsNoOutput(t, home)
 }
 
 const vscodeSettings = `{
@@ -93,6 +110,7 @@ func TestVSCode(t *testing.T) {
 	folder := withNative(t, project(t))
 	address := serve(t, codeServer, flags)
 	t.Log(testenv.Run(t, extension, node, "out/steps.js", chromium, address, folder))
+	holdsNoOutput(t, home)
 }
 
 // serve starts code-server on a free port of the loopback address until the test ends, and returns its URL.

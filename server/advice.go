@@ -38,13 +38,15 @@ func (w *pageWriter) putDoctor() {
 	examined := w.examine()
 	w.Title, w.Subtitle = "Doctor", plain(examined.Session())
 	w.Verdict = &verdict{toneOK, "Nothing to change", "Your start-up files and CUDA installation have no fault that ldlens knows."}
-	if len(examined.Findings) > 0 {
-		gravest := slices.MinFunc(examined.Findings, func(a, b check.Finding) int { return int(a.Severity) - int(b.Severity) })
-		w.Verdict = &verdict{toneOf(gravest.Severity), report.Count(len(examined.Findings), "thing") + " to change", "This is what a new terminal window would start with."}
+	problems := keep(examined.Findings, isProblem)
+	if len(problems) > 0 {
+		gravest := slices.MinFunc(problems, func(a, b check.Finding) int { return int(a.Severity) - int(b.Severity) })
+		w.Verdict = &verdict{toneOf(gravest.Severity), report.Count(len(problems), "thing") + " to change", "This affects every new terminal window."}
 	}
-	w.add(section{Heading: "What to change", Rows: w.findingRows(examined.Findings)})
+	w.add(section{Heading: "What to change", Rows: w.findingRows(problems)})
+	w.add(section{Heading: "Worth a look", Rows: w.findingRows(keep(examined.Findings, func(f check.Finding) bool { return !isProblem(f) }))})
 	for _, table := range examined.Tables() {
-		listed := section{Heading: plain(table.Heading)}
+		listed := section{Heading: plain(table.Heading), Remark: table.Caveat}
 		for _, r := range table.Rows {
 			thing, remark := styled(styleCode, r.Thing), styled(styleFaint, r.Remark)
 			if r.At.InText() {
@@ -52,7 +54,7 @@ func (w *pageWriter) putDoctor() {
 			} else {
 				thing.place = w.placeOf(r.At)
 			}
-			listed.Rows = append(listed.Rows, rowOf(thing, remark))
+			listed.Rows = append(listed.Rows, rowOf(thing, remark, words(r.Caveat)))
 		}
 		w.add(listed)
 	}

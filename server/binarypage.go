@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -28,17 +27,28 @@ func (w *pageWriter) putBinary(a *argument) error {
 	if err != nil {
 		return err
 	}
+	// One stray colon in the user's library path would otherwise leave even the C library undecided.
+	if w.file == nil && l.Process.Undecided > 0 {
+		fromTerminal := w.load(l.pass, l.launch.From(w.view, w.terminalFolder()))
+		if fromTerminal.Process.Undecided < l.Process.Undecided {
+			l = fromTerminal
+		}
+	}
 	w.Title, w.Line, w.Launch = plain(l.launch.Name()), a.Line, a.Launch
 	w.Subtitle = fmt.Sprintf("%s · %s · %s", kindNames[l.binary.Kind], l.tree.Arch, l.tree.Loader)
 	own := w.findingsOf(l)
 	problems := own
 	var uses []use
 	if w.file == nil {
-		results := w.ResultsWithUsers(maxUsers)
+		var causes []analysis.Key
+		for _, cause := range l.Causes {
+			causes = append(causes, cause.Keys...)
+		}
+		results := w.ResultsWithUsers(maxUsers, causes...)
 		uses = w.usesOf(l.binary, results)
 		problems = keep(check.Merge(results), func(f check.Finding) bool { return w.isAbout(f, own, uses) })
 	}
-	w.Verdict = w.verdictOn(l, own, problems, uses)
+	w.Verdict = w.verdictOn(l, problems, uses)
 	w.add(section{Heading: "Problems", Rows: w.findingRows(problems)})
 	w.add(w.loadTree(l))
 	w.add(w.usersSection(l.binary, uses))
@@ -49,6 +59,16 @@ func (w *pageWriter) putBinary(a *argument) error {
 	w.add(section{Heading: "This file", Rows: w.factRows(l)})
 	w.add(w.symbolsSection(l, uses, a.Filter))
 	return nil
+}
+
+// terminalFolder returns the folder of the target in which a new terminal would start.
+func (w *pageWriter) terminalFolder() string {
+	holds := func(folder string) bool { return machine.Within(w.Name(w.Path), folder) }
+	folder, inside := w.view.TargetPath(cmp.Or(append(keep(w.folders, holds), w.folders...)...))
+	if !inside {
+		return "/"
+	}
+	return folder
 }
 
 var kindNames = [...]string{objfile.Other: "binary", objfile.Program: "program", objfile.Library: "library", objfile.Plugin: "plugin"}
@@ -115,27 +135,30 @@ func mayBeDueTo(fault *loader.Fault, file string) bool {
 	return is(fault.Image) || fault.Symbols != nil && slices.ContainsFunc(fault.Image.Needs, func(need *loader.Need) bool { return is(need.Image) })
 }
 
-// verdictOn says whether a binary loads. Own are its findings on its own, and problems are those that the editor lists.
-func (w *pageWriter) verdictOn(l *loading, own, problems []check.Finding, uses []use) *verdict {
+// verdictOn says whether a binary loads. Problems are those that the editor lists.
+func (w *pageWriter) verdictOn(l *loading, problems []check.Finding, uses []use) *verdict {
 	faults, failing := faultsOf(l.Outcome), keep(uses, use.fails)
 	working := keep(uses, func(u use) bool { return !u.fails() && (u.at.InText() || l.binary.Kind != objfile.Program) })
+	failsInUse := len(failing) > 0 && slices.ContainsFunc(problems, failing[0].concerns)
 	fails := "Will fail"
 	if l.Process.Standalone {
 		fails = "Will not load"
 	}
 	switch {
 	case len(faults) > 0 && len(working) > 0:
-		return &verdict{toneInfo, "Loads by way of " + w.link(working[0].at).Text, plain("On its own it does not: " + faults[0].Reason)}
-	case len(faults) > 0 && len(own) == 0:
-		return &verdict{toneWarning, fails, plain(faults[0].Reason + ". This is not among the problems: it is ignored, or was not judged for this machine.")}
+		return &verdict{toneInfo, "Loads by way of " + w.link(working[0].at).Text, w.sentence("On its own it does not: " + faults[0].Reason)}
+	case len(faults) > 0 && len(problems) == 0:
+		return &verdict{toneWarning, fails, w.sentence(faults[0].Reason + ". The list of problems leaves this out: it is ignored, or ldlens is not sure that it applies here.")}
 	case len(faults) > 0 && faults[0].Severity() == analysis.Error:
-		return &verdict{toneError, fails, plain(faults[0].Reason)}
+		return &verdict{toneError, fails, w.sentence(faults[0].Reason)}
 	case len(faults) > 0:
-		return &verdict{toneWarning, fails + " as things are", plain(faults[0].Reason)}
-	case len(failing) > 0 && slices.ContainsFunc(problems, failing[0].concerns):
-		return &verdict{toneError, "Loads, but " + plain(failing[0].name) + " fails with it", plain(failing[0].faults[0].Reason)}
+		return &verdict{toneWarning, fails + " as things are", w.sentence(faults[0].Reason)}
+	case failsInUse && l.binary.Kind == objfile.Program && failing[0].at.InText():
+		return &verdict{toneError, "Loads on its own, but fails when " + w.link(failing[0].at).Text + " starts it", w.sentence(failing[0].faults[0].Reason)}
+	case failsInUse:
+		return &verdict{toneError, "Loads, but " + plain(failing[0].name) + " fails with it", w.sentence(failing[0].faults[0].Reason)}
 	case l.tree.Fails() && len(l.Causes) > 0:
-		return &verdict{toneInfo, "May load", plain(tree.Describe(l.Causes[0]))}
+		return &verdict{toneInfo, "May load", w.sentence(tree.Describe(l.Causes[0]))}
 	case l.Process.Undecided > 0:
 		return &verdict{toneInfo, "Cannot be decided here", "Where some of its libraries come from depends on how it is started."}
 	case slices.ContainsFunc(problems, isProblem):
@@ -159,11 +182,15 @@ func (w *pageWriter) usersSection(binary *objfile.File, uses []use) section {
 		if u.at.InText() && binary.Kind != objfile.Program {
 			starts = styled(styleFaint, "through "+u.name)
 		}
-		if u.fails() {
-			s.Rows = append(s.Rows, rowOf(styled(toneError, "fails"), w.link(u.at), starts, words(u.faults[0].Reason)))
-		} else {
+		if !u.fails() {
 			s.Rows = append(s.Rows, rowOf(styled(toneOK, "loads"), w.link(u.at), starts))
+			continue
 		}
+		r := rowOf(styled(toneError, "fails"), w.link(u.at), starts)
+		if reason := w.sentence(u.faults[0].Reason); reason != w.Verdict.Reason {
+			r.Parts = append(r.Parts, words(reason))
+		}
+		s.Rows = append(s.Rows, r)
 	}
 	s.Rows = withRest(s.Rows, len(uses), "")
 	return s
@@ -191,10 +218,10 @@ func (w *pageWriter) systemsSection() section {
 		reasons = append(reasons, rowOf(words(holder)))
 	}
 	if reasons != nil {
-		s.Rows = append(s.Rows, fold("why no older", reasons))
+		s.Rows = append(s.Rows, fold("why not on older systems", reasons))
 	}
 	if len(found.Outside) > 0 {
-		s.Rows = append(s.Rows, rowOf(styled(styleFaint, "It must be given "+diagnose.List(found.Outside)+", which a clean system lacks.")))
+		s.Rows = append(s.Rows, rowOf(styled(styleFaint, "It also needs "+diagnose.List(found.Outside)+", which a clean system does not have.")))
 	}
 	return s
 }
@@ -212,6 +239,9 @@ func (w *pageWriter) factRows(l *loading) (rows []row) {
 	}
 	if w.file == nil {
 		fact("Path", styled(styleCode, w.shortName(l.binary.Path)))
+		if l.launch.Dir != "" {
+			fact("Started from", styled(styleCode, w.shortName(l.launch.Dir)), styled(styleFaint, "assumed, as an empty or relative entry makes the loader search the working folder"))
+		}
 	} else {
 		fact("Path", w.fileLink(l.binary.Path))
 		fact("Started at", w.link(l.launch.Within(l.pass.Trace).Word().Span))
@@ -221,99 +251,5 @@ func (w *pageWriter) factRows(l *loading) (rows []row) {
 		fact("Run path", styled(styleCode, cmp.Or(entry, "an empty entry, which is the working folder")))
 	}
 	fact("Restricted", words(l.tree.Restriction))
-	return rows
-}
-
-// loadTree shows what a binary loads. The way to each fault is marked and open, and what the system's libraries load is folded.
-func (w *pageWriter) loadTree(l *loading) section {
-	t := treeWriter{pageWriter: w, below: map[string][]*tree.Library{}, lacks: map[string][]string{}}
-	for _, library := range l.tree.Libraries {
-		t.below[library.NeededBy] = append(t.below[library.NeededBy], library)
-	}
-	for _, cause := range faultsOf(l.Outcome) {
-		t.note(cause.Fault)
-	}
-	root := l.Process.Images[0].Path
-	s := section{Heading: "Loads", Remark: countLibraries(len(l.tree.Libraries)), Rows: t.rows(root)}
-	if len(l.tree.Libraries) == 0 {
-		s.Remark, s.Rows = "", []row{rowOf(styled(styleFaint, "It needs no libraries."))}
-	}
-	for _, lack := range t.lacks[root] {
-		s.Rows = slices.Insert(s.Rows, 0, rowOf(styled(styleStrong, l.launch.Name()), styled(toneError, lack)))
-		s.Rows[0].Tone = toneError
-	}
-	return s
-}
-
-type treeWriter struct {
-	*pageWriter
-	below map[string][]*tree.Library // by the path of the file that needs them
-	lacks map[string][]string        // what is wrong with each loaded file
-}
-
-func (t treeWriter) note(fault *loader.Fault) {
-	missing := cmp.Or(diagnose.FirstFew(fault.Symbols, diagnose.Demangle), fault.Version)
-	switch {
-	case fault.Need != nil && fault.Need.Image == nil: // its own row says that it is not found
-	case fault.Need != nil && missing != "":
-		t.lacks[fault.Need.Image.Path] = append(t.lacks[fault.Need.Image.Path], "lacks "+missing)
-	case missing != "":
-		t.lacks[fault.Image.Path] = append(t.lacks[fault.Image.Path], "needs "+missing+", which no library has")
-	default:
-		t.lacks[fault.Image.Path] = append(t.lacks[fault.Image.Path], cmp.Or(fault.Detail, "is refused"))
-	}
-}
-
-func (t treeWriter) rows(parent string) (rows []row) {
-	libraries := t.below[parent]
-	delete(t.below, parent)
-	for _, library := range libraries {
-		rows = append(rows, t.libraryRow(library))
-	}
-	return rows
-}
-
-func (t treeWriter) libraryRow(library *tree.Library) row {
-	name := styled(styleStrong, library.Name)
-	var r row
-	switch library.Status {
-	case tree.Found:
-		r = rowOf(name, t.fileLink(*library.Path), styled(styleFaint, library.Via))
-		for _, lack := range t.lacks[*library.Path] {
-			r.Tone, r.Parts = toneError, append(r.Parts, styled(toneError, lack))
-		}
-	case tree.Missing:
-		r = rowOf(name, styled(toneError, "not found"))
-		r.Tone = toneError
-	case tree.Absent:
-		r = rowOf(name, styled(styleFaint, "not found, but optional"))
-	case tree.Unknown:
-		r = rowOf(name, styled(toneInfo, "depends on how the program is started"))
-	}
-	for _, hidden := range library.Hides {
-		r.Rows = append(r.Rows, rowOf(styled(toneWarning, "hides"), t.fileLink(hidden.Path), styled(styleFaint, hidden.Via)))
-	}
-	if len(library.Tried) > 0 {
-		r.Rows = append(r.Rows, fold("tried "+report.Count(len(library.Tried), "place"), t.triedRows(library.Tried)))
-	}
-	if library.Status != tree.Found {
-		return r
-	}
-	r.Rows = append(r.Rows, t.rows(*library.Path)...)
-	if slices.ContainsFunc(r.Rows, func(below row) bool { return below.Tone == toneError }) {
-		r.Tone = toneError
-	}
-	r.Folded = r.Tone == "" && len(r.Rows) > 0 && machine.BelongsToSystem(*library.Path)
-	return r
-}
-
-func (t treeWriter) triedRows(places []tree.Place) (rows []row) {
-	for _, tried := range places {
-		at := t.fileLink(tried.Path)
-		if !path.IsAbs(tried.Path) {
-			at = styled(styleCode, cmp.Or(tried.Path, "an entry"))
-		}
-		rows = append(rows, rowOf(at, words(tried.Why), styled(styleFaint, tried.Via)))
-	}
 	return rows
 }

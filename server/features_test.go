@@ -147,3 +147,16 @@ func TestInlayHints(t *testing.T) {
 	e = edit(t, "-- machine --\nmacos 14.5 arm64\nexe /p/app\n", nil)
 	equal(t, e.hints("export DYLD_LIBRARY_PATH=/p\nls\n./app\nnohup ./app\n"), []string{"{3 11}DYLD_LIBRARY_PATH dropped by SIP"})
 }
+
+func TestPythonSettingChoosesTheInterpreter(t *testing.T) {
+	const archive = `-- machine --
+exe /opt/py/bin/python3.12
+lib /p/lib/libgeo.so.2
+-- opt/py/lib/python3.12/os.py --
+`
+	e := edit(t, archive, nil)
+	e.open("/p/use.py", "import ctypes\nctypes.CDLL('./lbi/libgeo.so.2')\n")
+	e.saw("textDocument/publishDiagnostics", "no Python is found")
+	e.notify("workspace/didChangeConfiguration", object{"settings": object{"ldlens": object{"python": "/opt/py/bin/python3.12"}}})
+	contains(t, e.expect("/p/use.py", "missing-library")[0].Message, "python3.12 will fail to open libgeo.so.2")
+}

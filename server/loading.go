@@ -49,8 +49,12 @@ func (q *query) loading(a *argument) (*loading, error) {
 	if err != nil {
 		return nil, err
 	}
+	return q.load(pass, l), nil
+}
+
+func (q *query) load(pass *analysis.Pass, l *launch.Launch) *loading {
 	outcome := diagnose.Launch(pass, l)
-	return &loading{outcome, pass, l, l.Process.Images[0].File, tree.Of(q.view, outcome)}, nil
+	return &loading{outcome, pass, l, l.Process.Images[0].File, tree.Of(q.view, outcome)}
 }
 
 // findingsOf returns what is found for a launch, or for a binary when it is checked for its own sake.

@@ -2,20 +2,14 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"hash/fnv"
 	"path"
 	"slices"
 	"strings"
 
-	"go.lsp.dev/uri"
-
 	"ldlens/internal/analysis"
-	"ldlens/internal/check"
 	"ldlens/internal/machine"
 	"ldlens/internal/script/typed"
-	"ldlens/internal/shown"
 	"ldlens/internal/source"
 )
 
@@ -105,10 +99,12 @@ type pageWriter struct {
 	page
 	fixes   map[string]analysis.Fix // those on the page, by id
 	folders []string                // of the workspace
+	home    string                  // the user's folder on the target, or ""
 }
 
 func (q *query) newPageWriter() *pageWriter {
-	return &pageWriter{query: q, fixes: map[string]analysis.Fix{}, folders: q.server.workspaceFolders()}
+	home := q.Checker.Start(q.view, analysis.Entry{}).Likely("HOME")
+	return &pageWriter{query: q, fixes: map[string]analysis.Fix{}, folders: q.server.workspaceFolders(), home: strings.TrimSuffix(home, "/")}
 }
 
 func (w *pageWriter) write(a *argument) error {
@@ -139,7 +135,7 @@ func (w *pageWriter) add(s section) {
 	}
 }
 
-// shortName returns a path of the target from the workspace folder that holds it, or else in full.
+// shortName returns a path of the target from the workspace folder or the home folder that holds it, or else in full.
 func (w *pageWriter) shortName(file string) string {
 	name := w.Name(w.view.RealPath(file))
 	for _, folder := range w.folders {
@@ -151,7 +147,19 @@ func (w *pageWriter) shortName(file string) string {
 			return short
 		}
 	}
+	file = path.Join(w.view.RealPath(path.Dir(file)), path.Base(file)) // without the dots of $ORIGIN/../lib
+	if w.home != "" && machine.Within(file, w.home) {
+		return "~" + file[len(w.home):]
+	}
 	return file
+}
+
+// sentence returns a message with an ellipsis for the workspace's own folder in its paths.
+func (w *pageWriter) sentence(message string) string {
+	if len(w.folders) == 1 && w.view.Root == "" {
+		message = strings.ReplaceAll(message, " "+w.folders[0]+"/", " …/")
+	}
+	return plain(message)
 }
 
 // link returns the part that names a place, and leads to it if it is a file of this computer.
@@ -173,134 +181,3 @@ func (w *pageWriter) link(at source.Span) part {
 }
 
 func (w *pageWriter) fileLink(file string) part { return w.link(source.Binary(file)) }
-
-// maxProblems bounds the problems on a page, since each has its fixes proved.
-const maxProblems = 50
-
-// findingRows returns a row for each finding, the gravest first.
-func (w *pageWriter) findingRows(findings []check.Finding) (rows []row) {
-	slices.SortStableFunc(findings, func(a, b check.Finding) int { return int(a.Severity) - int(b.Severity) })
-	for _, d := range proved(findings[:min(len(findings), maxProblems)]) {
-		rows = append(rows, w.problemRow(d, nil))
-	}
-	return withRest(rows, len(findings), "")
-}
-
-// withRest counts what a list leaves out.
-func withRest(rows []row, total int, advice string) []row {
-	if total > len(rows) {
-		return append(rows, rowOf(styled(styleFaint, fmt.Sprintf("and %d more%s", total-len(rows), advice))))
-	}
-	return rows
-}
-
-// problemRow shows a finding whose fixes are proved: its message, its line, what to do, and then the evidence.
-func (w *pageWriter) problemRow(d analysis.Diagnostic, commands []string) row {
-	r := rowOf(styled(toneOf(d.Severity), d.Severity.String()), words(d.Message), part{Text: d.Rule, Style: styleFaint, Rule: d.Rule})
-	r.Kind, r.Tone = rowProblem, toneOf(d.Severity)
-	if at := w.link(d.Span); at.Text != "" && d.Span.InText() {
-		line := shown.Fault(d.Span, d.Message)
-		r.Rows = append(r.Rows, rowOf(at, styled(styleCode, strings.TrimSpace(line.Before+line.Marked+line.After))))
-	} else if at.Text != "" && d.Span.Path() != w.Path {
-		r.Rows = append(r.Rows, rowOf(styled(styleFaint, "in"), at))
-	}
-	for i, offer := range d.Fixes {
-		r.Rows = append(r.Rows, w.fixRows(d, offer, i == 0)...)
-	}
-	r.Rows = append(r.Rows, commandRows(commands)...)
-	for _, note := range d.Related {
-		r.Rows = append(r.Rows, rowOf(w.link(note.Span), styled(styleFaint, note.Message)))
-	}
-	return r
-}
-
-func commandRows(commands []string) []row {
-	if len(commands) == 0 {
-		return nil
-	}
-	lines := make([]string, len(commands))
-	for i, command := range commands {
-		lines[i] = plain(command)
-	}
-	return []row{{Kind: rowCommand, Text: strings.Join(lines, "\n")}}
-}
-
-// button returns the part that applies a fix of a finding.
-func (w *pageWriter) button(d analysis.Diagnostic, offer analysis.Fix) part {
-	hash := fnv.New64a()
-	fmt.Fprint(hash, d.Message, d.Span.Path(), d.Span.Line(), offer.Title)
-	button := part{Text: plain(offer.Title), Fix: fmt.Sprintf("%x", hash.Sum64())}
-	w.fixes[button.Fix] = offer
-	return button
-}
-
-// obstacleTo says why a fix cannot be a button, or returns "".
-func (w *pageWriter) obstacleTo(offer analysis.Fix) string {
-	switch {
-	case slices.ContainsFunc(offer.Edits, func(edit source.Edit) bool { return typed.Holds(edit.Span) }):
-		return "Do this in the terminal."
-	case len(offer.Patches) > 0 && !w.server.currentSettings().Trusted:
-		return "Trust this workspace to change the binary from here."
-	}
-	return ""
-}
-
-func (w *pageWriter) fixRows(d analysis.Diagnostic, offer analysis.Fix, isBest bool) []row {
-	button, remark := w.button(d, offer), "a suggestion"
-	switch {
-	case w.obstacleTo(offer) != "":
-		button.Fix, remark = "", w.obstacleTo(offer)
-	case len(offer.Patches) > 0:
-		remark = "changes the binary, after asking"
-	case offer.Safe:
-		remark = "safe: nothing else changes"
-	}
-	if isBest {
-		button.Style = styleStrong
-	}
-	byHand := commandRows(w.commandsFor(offer))
-	if !isBest && byHand != nil {
-		byHand = []row{fold("by hand", byHand)}
-	}
-	return append([]row{rowOf(button, styled(styleFaint, remark))}, byHand...)
-}
-
-type fixResult struct {
-	Text string `json:"text"`
-	// Edited has the first change in each text file. The editor has not saved them.
-	Edited    []place `json:"edited"`
-	LineFeeds bool    `json:"lineFeeds"`
-}
-
-// applyFix applies a fix that a page offers. It makes the page again, so that the fix is proved for the files as they are now.
-func (q *query) applyFix(ctx context.Context, a *argument) (any, error) {
-	w := q.newPageWriter()
-	if err := w.write(a); err != nil {
-		return nil, err
-	}
-	offer, offered := w.fixes[a.Fix]
-	if !offered {
-		return nil, errors.New("the files have changed, and that fix no longer applies")
-	}
-	var result fixResult
-	edited := map[uri.URI]bool{}
-	for _, edit := range offer.Edits {
-		at := q.placeOf(edit.Span)
-		if !edited[at.URI] {
-			edited[at.URI], result.Edited = true, append(result.Edited, at)
-		}
-	}
-	result.LineFeeds = len(offer.Edits) > 0 && removesCarriageReturns(offer.Edits[0].Span.File, offer.Edits)
-	switch {
-	case len(offer.Patches) == 0:
-		return result, q.applyEdits(ctx, plain(offer.Title), offer.Edits)
-	case !q.server.currentSettings().Trusted:
-		return nil, errUntrusted
-	}
-	repair, err := q.patchBinaries(ctx, offer)
-	if !repair.Repaired {
-		result = fixResult{}
-	}
-	result.Text = repair.Text
-	return result, err
-}

@@ -127,16 +127,18 @@ func TestPageGivesAVerdict(t *testing.T) {
 		verdict := e.pageOf(path).Verdict
 		equal(t, path+" "+verdict.Tone+": "+verdict.Text, path+" "+want)
 	}
+	linked := scanned(t, atlas+"LD_LIBRARY_PATH=/p/old /p/bin/atlas\n", nil)
+	equal(t, linked.pageOf("/p/bin/atlas").Verdict.Text, "Loads on its own, but fails when start.sh:3 starts it")
 	// Problems lists nothing for a program that its script starts properly.
 	equal(t, e.pageOf("/p/bin/wrapped").section("Problems"), "")
 	contains(t, e.pageOf("/p/bin/globe").section("Problems"), e.expect("/p/bin/globe", "missing-symbol")[0].Message)
-	contains(t, e.pageOf("/p/bin/lost").section("Loads"), "! libmid.so <lib/libmid.so> runpath $ORIGIN/../lib\n  ! libgone.so.3 not found\n    + tried ")
+	contains(t, e.pageOf("/p/bin/lost").section("Load tree"), "! libmid.so <lib/libmid.so> runpath $ORIGIN/../lib\n  ! libgone.so.3 not found\n    + tried ")
 }
 
 func TestPageOfALibrary(t *testing.T) {
 	e := scanned(t, atlas, nil)
 	p := e.pageOf("/p/lib/libmap.so.1")
-	contains(t, p.section("Loaded by"), "1 of 3 will fail\nfails <bin/globe> ", "loads <bin/atlas>\n", "loads <start.sh:2> through wrapped\n")
+	contains(t, p.section("Loaded by"), "1 of 3 will fail\nfails <bin/globe>\n", "loads <bin/atlas>\n", "loads <start.sh:2> through wrapped\n")
 	contains(t, p.section("Other copies"), "<old/libmap.so.1> lacks render(int) and pan; also has tilt")
 	contains(t, p.section("Symbols"), "Exports 3 symbols\n  render(int) used by atlas\n  pan\n")
 	contains(t, p.section("Runs on"), "Ubuntu")
@@ -233,7 +235,7 @@ func TestDoctorAndRulePages(t *testing.T) {
 	e := edit(t, copies+shadowingProfile+mistake, atHome)
 	p := e.page(object{"kind": "doctor"})
 	equal(t, p.Sections[0].Heading, "What to change")
-	contains(t, p.section("What to change"), "</home/u/.profile:3> ", "[")
+	contains(t, p.section("What to change"), "<~/.profile:3> ", "[")
 	contains(t, p.section("LD_LIBRARY_PATH"), "/opt/old <~/.profile:2>\n")
 	contains(t, e.page(object{"kind": "rule", "name": "shadowed-library"}).section(""), "first usable")
 	e.fails(execute, run("ldlens.page", object{"kind": "rule", "name": "none"}), requestFailed, "no rule")
@@ -273,4 +275,43 @@ func TestFindingNamesTheBuildThatDroppedASymbol(t *testing.T) {
 	e.expect("/p/bin/atlas")
 	// No build dropped what the program has only now come to need.
 	equal(t, strings.Contains(says(program+"spin", "spin"), "dropped"), false)
+}
+
+// In cmakeProject, the installed program cannot find its library.
+const cmakeProject = `-- machine --
+exe /p/install/bin/atlas needs=libmap.so:zoom needs=libc.so.6
+lib /p/install/lib/libmap.so defines=zoom
+exe /p/build/atlas needs=libmap.so:zoom needs=libc.so.6 runpath=/p/build,
+lib /p/build/libmap.so defines=zoom
+-- p/build/CMakeCache.txt --
+CMAKE_HOME_DIRECTORY:INTERNAL=/p
+CMAKE_INSTALL_PREFIX:PATH=/p/install
+-- p/build/install_manifest.txt --
+/p/install/bin/atlas
+/p/install/lib/libmap.so
+-- p/CMakeLists.txt --
+project(atlas C)
+add_library(map SHARED map.c)
+add_executable(atlas main.c)
+target_link_libraries(atlas map)
+install(TARGETS atlas map)
+`
+
+func TestStrayColonLeavesAPageDecided(t *testing.T) {
+	e := scanned(t, cmakeProject+"-- home/u/.profile --\nexport LD_LIBRARY_PATH=/opt/other:\n", atHome)
+	equal(t, e.pageOf("/p/build/libmap.so").Verdict.Text, "Loads")
+	p := e.pageOf("/p/install/bin/atlas")
+	equal(t, p.Verdict.Tone+": "+p.Verdict.Text, "error: Will fail")
+	contains(t, p.section("Problems"), "<CMakeLists.txt:3> ")
+	contains(t, p.section("This file"), "Started from /p assumed")
+}
+
+func TestLongTreesFoldWhatLoads(t *testing.T) {
+	archive, needs := "-- machine --\n", ""
+	for i := range 20 {
+		archive += fmt.Sprintf("lib /p/lib/lib%d.so\n", i)
+		needs += fmt.Sprintf(" needs=lib%d.so", i)
+	}
+	tree := scanned(t, archive+"exe /p/bin/app runpath=$ORIGIN/../lib"+needs+" needs=libgone.so\n", nil).pageOf("/p/bin/app").section("Load tree")
+	contains(t, tree, "\nlib11.so <lib/lib11.so> ", "\n! libgone.so not found\n", "\n+ 8 more that load\n  lib12.so ")
 }

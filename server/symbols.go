@@ -137,7 +137,7 @@ func (w *pageWriter) copiesSection(l *loading) section {
 	}
 	s := section{Heading: "Other copies"}
 	for _, other := range copies[:min(len(copies), maxCopies)] {
-		s.Rows = append(s.Rows, rowOf(w.fileLink(other.Path), words(strings.Join(w.differences(binary, other), "; "))))
+		s.Rows = append(s.Rows, rowOf(w.fileLink(other.Path), words(w.sentence(strings.Join(w.differences(binary, other), "; ")))))
 	}
 	s.Rows = withRest(s.Rows, len(copies), "")
 	return s
@@ -155,7 +155,7 @@ func (w *pageWriter) differences(binary, other *objfile.File) (clauses []string)
 	if added := without(others, own); len(added) > 0 {
 		clauses = append(clauses, "also has "+diagnose.FirstFew(added, diagnose.Demangle))
 	}
-	if clauses == nil && binary.Kind != objfile.Program {
+	if clauses == nil {
 		clauses = []string{"has the same symbols"}
 	}
 	if other.Current != binary.Current {
@@ -168,8 +168,13 @@ func (w *pageWriter) differences(binary, other *objfile.File) (clauses []string)
 	}
 	// An installation keeps a file's time only to the second.
 	const second = 1e9
-	age := cmp.Compare(other.Info().Modified/second, binary.Info().Modified/second)
-	return append(clauses, [...]string{"is older", "is of the same age", "is newer"}[age+1])
+	switch cmp.Compare(other.Info().Modified/second, binary.Info().Modified/second) {
+	case -1:
+		return append(clauses, "is older")
+	case 1:
+		return append(clauses, "is newer")
+	}
+	return clauses
 }
 
 // without returns the names of one sorted list that another lacks.

@@ -15,6 +15,8 @@ type failureCause struct {
 	Where    string `json:"where"` // the place in words, or ""
 	// Fix is the best fix, for ldlens.applyFix with the same argument and the kind explain.
 	Fix *part `json:"fix,omitzero"`
+	// Safe means that the fix changes nothing else. Any other is a suggestion.
+	Safe bool `json:"safe"`
 	// OfBuild means that a compiler or linker failed, which its own output has already said.
 	OfBuild bool `json:"ofBuild"`
 }
@@ -46,9 +48,9 @@ func (q *query) terminal(_ context.Context, a *argument) (any, error) {
 		if at.URI == "" {
 			at = part{}
 		}
-		o := failureCause{place: at.place, Severity: d.Severity.String(), Message: plain(d.Message), Where: at.Text, OfBuild: found.IsOfBuild()}
+		o := failureCause{place: at.place, Severity: d.Severity.String(), Message: w.sentence(d.Message), Where: at.Text, OfBuild: found.IsOfBuild()}
 		if len(d.Fixes) > 0 && w.obstacleTo(d.Fixes[0]) == "" {
-			o.Fix = new(w.button(d, d.Fixes[0]))
+			o.Fix, o.Safe = new(w.button(d, d.Fixes[0])), d.Fixes[0].Safe
 		}
 		offers = append(offers, o)
 	}

@@ -81,3 +81,15 @@ func TestErrorsInALineAreFound(t *testing.T) {
 		equal(t, found.Text, want)
 	}
 }
+
+func TestTerminalBlamesTheBuildFile(t *testing.T) {
+	const output = "install/bin/atlas: error while loading shared libraries: libmap.so: cannot open shared object file: No such file or directory\n"
+	e := edit(t, cmakeProject, nil)
+	equal(t, e.causes(object{"text": output, "command": "install/bin/atlas", "uri": e.uri("/p")})[0].Where, "CMakeLists.txt:3")
+}
+
+func TestFixForTheTerminalIsACommandToCopy(t *testing.T) {
+	e := edit(t, "-- machine --\nexe /p/plot needs=libgeo.so:area\nlib /opt/geo/lib/libgeo.so defines=area\n-- home/u/.profile --\nexport LD_LIBRARY_PATH=:\n", atHome)
+	p := e.page(object{"kind": "explain", "command": "./plot", "uri": e.uri("/p")})
+	contains(t, p.section("What to change"), "Do this in the terminal.\n  export LD_LIBRARY_PATH=\"/opt/geo/lib")
+}

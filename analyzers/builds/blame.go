@@ -198,7 +198,7 @@ func (m *miss) blameInstallName() {
 	if library == nil {
 		return // another project named it
 	}
-	at, fix := library.Span, analysis.Fix{Title: "Name " + path.Base(m.need.Name) + " through @rpath", Reveals: true}
+	at, fix := library.Span, analysis.Fix{Title: "Start the install name of " + path.Base(m.need.Name) + " with @rpath", Reveals: true}
 	if library.InstallName != nil {
 		at, fix.Edits = library.InstallName.Span, throughRpath(library.InstallName, path.Base(m.need.Name))
 	}

@@ -79,7 +79,7 @@ func (c *checker) checkText() {
 		c.flaws[c.late.Span] = &analysis.Diagnostic{
 			Rule: "late-rpath", Span: c.late.Span,
 			Message: "no target gets this rpath: each takes CMAKE_INSTALL_RPATH when it is made, and all are made earlier",
-			Fixes:   []analysis.Fix{{Title: "Move it before the first target", Reveals: true, Edits: c.late.Edits}},
+			Fixes:   []analysis.Fix{{Title: "Move this setting above the first target", Reveals: true, Edits: c.late.Edits}},
 		}
 		c.found = append(c.found, c.flaws[c.late.Span])
 	}
@@ -183,7 +183,7 @@ func (c *checker) installName(entry *linkage.Entry) *analysis.Diagnostic {
 	return &analysis.Diagnostic{
 		Rule: "wrong-install-name", Span: entry.Span,
 		Message: "the install name starts with " + strings.SplitN(text, "/", 2)[0] + ", so what links to the library will seek it from the working folder",
-		Fixes:   []analysis.Fix{{Title: "Name it through @rpath", Edits: throughRpath(entry, path.Base(text))}},
+		Fixes:   []analysis.Fix{{Title: "Start the install name with @rpath", Edits: throughRpath(entry, path.Base(text))}},
 	}
 }
 

@@ -143,7 +143,7 @@ func (c *checker) checkShortLived(setting *script.Setting) {
 		}
 	case setting.Scope == script.OneCommand && statement == setting.Span.Before():
 		d.Message = setting.Name + " is set only for the first command of the line"
-		d.Fixes = choice("Export it", append(statement.Replace("export "), setting.Span.After().Replace(";")...))
+		d.Fixes = choice("Export the variable", append(statement.Replace("export "), setting.Span.After().Replace(";")...))
 	default:
 		return
 	}
@@ -181,9 +181,9 @@ func (c *checker) reportRunNotSourced(l *launch.Launch, setting *script.Setting,
 		Related: []analysis.Note{{Span: setting.NameSpan, Message: setting.Name + " is set here"}},
 	}
 	if keyword := l.Syntax.Source; keyword != "" && c.View.RealPath(l.Path) == l.Trace.Files[0].Path {
-		d.Fixes = choice("Source it", at.Before().Replace(keyword+" "))
+		d.Fixes = choice("Source the script instead of running it", at.Before().Replace(keyword+" "))
 	} else if keyword != "" && len(l.Words) > 1 {
-		d.Fixes = choice("Source it", at.Replace(keyword))
+		d.Fixes = choice("Source the script instead of running it", at.Replace(keyword))
 	}
 	cure, cured := c.findCure(setting.Name, value, l.Trace.LastStep, end)
 	standsAlone := at.Start == l.Statement.Start

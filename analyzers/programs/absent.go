@@ -100,7 +100,7 @@ func quotedTilde(pass *analysis.Pass, scene script.Scene, word script.Word) anal
 		Message: "the ~ in " + text + " is quoted, so it is not the home folder and the path does not exist",
 	}
 	if at, written := pass.Written(word.Value, 0, 1); written && strings.HasSuffix(at.Lead(), `"`) && strings.HasPrefix(text, "~/") {
-		d.Span, d.Fixes = at, []analysis.Fix{{Title: "Expand HOME", Class: analysis.Spelling, Edits: at.Replace("$HOME")}}
+		d.Span, d.Fixes = at, []analysis.Fix{{Title: "Write $HOME", Class: analysis.Spelling, Edits: at.Replace("$HOME")}}
 	}
 	return d
 }

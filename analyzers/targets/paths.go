@@ -60,7 +60,7 @@ func notRelocatable(view *machine.View, need *loader.Need) analysis.Diagnostic {
 	}
 	d.Message += "it asks for " + need.Name + " by that full path"
 	patch := object.Patch{Path: file.Path, ChangeNeeds: map[string]string{need.Name: entry + "/" + leaf}}
-	d.Fixes = []analysis.Fix{{Title: "Ask for " + entry + "/" + leaf, Patches: []object.Patch{patch}}}
+	d.Fixes = []analysis.Fix{{Title: "Load it from " + entry + "/" + leaf, Patches: []object.Patch{patch}}}
 	return d
 }
 

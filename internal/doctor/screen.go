@@ -24,7 +24,7 @@ func (r *Report) Write(w io.Writer) error {
 	s := &screen{r, terminal.Buffer{Coloured: r.Coloured}}
 	s.Line(terminal.Bold, r.Session())
 	for _, t := range r.Tables() {
-		s.table(t.Heading, t.Rows)
+		s.table(t)
 	}
 	s.putFindings()
 	_, err := w.Write(s.Bytes)
@@ -32,18 +32,24 @@ func (r *Report) Write(w io.Writer) error {
 }
 
 // table puts a heading and its rows.
-func (s *screen) table(heading string, rows []Row) {
+func (s *screen) table(t Table) {
 	width := 0
-	for _, row := range rows {
+	for _, row := range t.Rows {
 		if size := utf8.RuneCountInString(row.Thing); size <= widestColumn {
 			width = max(width, size)
 		}
 	}
-	s.Line(terminal.Bold, heading)
-	for _, row := range rows {
+	if t.Caveat != "" {
+		t.Heading += " (" + t.Caveat + ")"
+	}
+	s.Line(terminal.Bold, t.Heading)
+	for _, row := range t.Rows {
 		s.Put(terminal.Plain, "  ", row.Thing)
 		if row.Remark != "" {
 			s.Put(terminal.Faint, strings.Repeat(" ", 2+max(width-utf8.RuneCountInString(row.Thing), 0)), row.Remark)
+		}
+		if row.Caveat != "" {
+			s.Put(terminal.Faint, "; ", row.Caveat)
 		}
 		s.Line(terminal.Plain)
 	}

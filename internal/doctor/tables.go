@@ -16,12 +16,14 @@ import (
 // A Table is one part of what a new terminal window would have.
 type Table struct {
 	Heading string
+	Caveat  string // why it may be wrong, or ""
 	Rows    []Row
 }
 
 // A Row is a thing and a remark on it.
 type Row struct {
 	Thing, Remark string
+	Caveat        string // what is wrong with it or unknown about it, or ""
 	// At is the line or the file behind it, or nowhere.
 	At source.Span
 }
@@ -76,7 +78,7 @@ func (r *Report) filesTable() Table {
 	if rows == nil {
 		rows = []Row{{Thing: "none"}}
 	}
-	return Table{"Start-up files", rows}
+	return Table{Heading: "Start-up files", Rows: rows}
 }
 
 // variableTable shows each entry with the line behind it. Neighbours that no line of the user's gives share a row.
@@ -96,16 +98,16 @@ func (r *Report) variableTable(facts env.Facts) Table {
 		own := entry.Span().Valid() && !machine.Within(entry.Span().Path(), "/etc")
 		switch {
 		case !known:
-			rows = append(rows, Row{entry.String(), from + "; known only when it runs", entry.Span()})
+			rows = append(rows, Row{entry.String(), from, "known only when it runs", entry.Span()})
 		case text == "":
 			at := cmp.Or(entry.Before.Span(), entry.After.Span(), entry.Span())
-			rows = append(rows, Row{"(empty)", cmp.Or(r.place(at), from), at})
-		case !own && len(rows) > 0 && rows[len(rows)-1].Remark == from:
+			rows = append(rows, Row{"(empty)", cmp.Or(r.place(at), from), "the working folder", at})
+		case !own && len(rows) > 0 && rows[len(rows)-1].Remark == from && rows[len(rows)-1].Caveat == "":
 			rows[len(rows)-1].Thing += ":" + text
 		case own && path.IsAbs(text) && !r.view.Stat(text).Exists():
-			rows = append(rows, Row{text, from + "; does not exist", entry.Span()})
+			rows = append(rows, Row{text, from, "does not exist", entry.Span()})
 		default:
-			rows = append(rows, Row{text, from, entry.Span()})
+			rows = append(rows, Row{text, from, "", entry.Span()})
 		}
 	}
 	for text := range strings.SplitSeq(r.settled.Likely(facts.Name), ":") {
@@ -113,11 +115,11 @@ func (r *Report) variableTable(facts env.Facts) Table {
 			rows = append(rows, Row{Thing: text, Remark: "this terminal only"})
 		}
 	}
-	heading := facts.Name
+	table := Table{Heading: facts.Name, Rows: rows}
 	if _, known := value.Known(); !known && entries != nil {
-		heading += " (most likely: it depends on code or tests that cannot be followed)"
+		table.Caveat = "most likely: it depends on code that ldlens cannot follow"
 	}
-	return Table{heading, rows}
+	return table
 }
 
 func (r *Report) toolkitsTable() Table {
@@ -150,7 +152,7 @@ func (r *Report) toolkitsTable() Table {
 		}
 		rows = append(rows[:i], Row{Thing: fmt.Sprintf("%-5s %s", version, r.short(t.Root)), Remark: strings.Join(append(remarks, users[t.Root]...), ", ")})
 	}
-	return Table{"CUDA toolkits", rows}
+	return Table{Heading: "CUDA toolkits", Rows: rows}
 }
 
 func (r *Report) driverTable() Table {
@@ -175,5 +177,5 @@ func (r *Report) driverTable() Table {
 		count := len(d.GPUs) - len(slices.DeleteFunc(slices.Clone(d.GPUs), func(other string) bool { return other == model }))
 		add(fmt.Sprintf("%d x %s", count, model), "")
 	}
-	return Table{"NVIDIA driver", rows}
+	return Table{Heading: "NVIDIA driver", Rows: rows}
 }

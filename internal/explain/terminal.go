@@ -123,7 +123,8 @@ func (e *explainer) blameCommand(f failure) string {
 		return finding.Span.InText() && !(typed.Holds(finding.Span) && slices.ContainsFunc(pass.Launches, isLaunch)) && isTheFault(finding)
 	}
 	isOfRunOrBuild := func(finding check.Finding) bool {
-		return (e.typed.Reads(finding.Result.Path) || !finding.Contextual) && isTheFault(finding)
+		isOfBuild := finding.Subject != "" || !finding.Contextual
+		return (isOfBuild || e.typed.Reads(finding.Result.Path)) && isTheFault(finding)
 	}
 	command := []analysis.Entry{e.typed.Entry}
 	scripts, _ := e.entries()

@@ -42,6 +42,14 @@ func (l *Launch) OpenDeclared(view *machine.View, names []string) {
 	}
 }
 
+// From returns the same launch, started in another working folder.
+func (l *Launch) From(view *machine.View, folder string) *Launch {
+	moved, command := *l, *l.Command
+	command.Dir, moved.Command = folder, &command
+	moved.reload(view)
+	return &moved
+}
+
 // Whole returns the launch with the Openings that load among its plugins.
 func (l *Launch) Whole() *Launch { return cmp.Or(l.whole, l) }
 

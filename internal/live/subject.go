@@ -77,13 +77,19 @@ func (s *Subject) Evaluate(view *machine.View) (*analysis.Pass, error) {
 // Results returns up-to-date results for all the entry points that have a say in the subject's findings.
 func (s *Subject) Results() []*check.Result { return s.results(0) }
 
-// ResultsWithUsers adds those of some of the entry points that source, start or load the subject, the scripts first.
-func (s *Subject) ResultsWithUsers(most int) []*check.Result { return s.results(most) }
+// ResultsWithUsers adds those of some of the entry points that source, start or load the subject, the scripts first,
+// and of those whose findings have one of some causes.
+func (s *Subject) ResultsWithUsers(most int, causes ...analysis.Key) []*check.Result {
+	return s.results(most, causes...)
+}
 
-func (s *Subject) results(mostUsers int) (results []*check.Result) {
+func (s *Subject) results(mostUsers int, causes ...analysis.Key) (results []*check.Result) {
 	at := workspace.Location{Machine: s.Checker.Machine, Path: s.Path}
 	s.live.mu.Lock()
 	around := newChange().add(key{file: at.Host()})
+	for _, cause := range causes {
+		around.add(key{cause: cause})
+	}
 	users := s.state.usersOf(at, mostUsers)
 	for _, p := range users {
 		around.add(key{file: p.Location().Host()})

@@ -55,7 +55,7 @@ func (e *Evaluator) checkClosed(a *env.Assignment) {
 		at := a.ValueSpan.Slice(0, len(first))
 		e.Mistake(Mistake{
 			Rule: "unclosed-quote", Span: at, Message: "the quote is not closed on this line, so " + a.Name + " swallows the lines after it",
-			Title: "Close it", Edits: at.After().Replace(quote), Choice: true,
+			Title: "Add the closing quote", Edits: at.After().Replace(quote), Choice: true,
 		})
 		return
 	}

@@ -24,6 +24,7 @@ export interface Cause extends Place {
   message: string;
   where: string;
   fix?: Part;
+  safe: boolean;
   ofBuild: boolean;
 }
 

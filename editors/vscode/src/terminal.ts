@@ -143,11 +143,11 @@ export class Terminals implements vscode.TerminalLinkProvider<ErrorLink> {
     this.announced = message;
     const fix = cause.fix?.fix;
     const choices = [
-      fix !== undefined && { title: "Fix", run: () => applyFix(this.server, request, fix) },
+      fix !== undefined && { title: cause.safe ? "Fix" : "Apply", run: () => applyFix(this.server, request, fix) },
       cause.line !== undefined && { title: "Go to Line", run: () => reveal(cause) },
       { title: "Explain", run: () => vscode.commands.executeCommand("ldlens.openPage", request) },
     ].filter((choice) => choice !== false);
-    const text = cause.fix === undefined ? message : `${message}. Fix: ${cause.fix.text}.`;
+    const text = cause.fix === undefined ? message : `${message}. ${cause.safe ? "Fix" : "Suggestion"}: ${cause.fix.text}`;
     await (await vscode.window.showInformationMessage(unlinked(text), ...choices))?.run();
   }
 }

@@ -30,13 +30,11 @@ async function squiggleHoverAndQuickFix(w: Workbench): Promise<void> {
   await w.goTo("5:10");
   await w.command("Show or Focus Hover");
   await w.page.locator(".monaco-hover:visible", { hasText: "/opt/mesh/lib" }).waitFor();
-  await w.photograph("hover");
   await w.page.keyboard.press("Escape");
 
   await w.goTo("5:30");
   await w.page.keyboard.press("Control+.");
   await w.page.locator(".action-widget .monaco-list-row.focused", { hasText: "/opt/mesh/lib" }).waitFor();
-  await w.photograph("fix");
   await w.page.keyboard.press("Enter");
   await w.page.locator(".squiggly-error").waitFor({ state: "detached" });
   await w.page.keyboard.press("Control+S");
@@ -133,6 +131,7 @@ async function pageOfAProgram(w: Workbench): Promise<void> {
   await w.page.locator(".statusbar-item", { hasText: "ldlens: Linux" }).waitFor();
   await w.page.waitForFunction("document.querySelectorAll('.tab').length === 1");
   await w.command("View: Toggle Primary Side Bar Visibility");
+  await w.photograph("program");
 
   await w.quickPick("native/new/libgeo", "libgeo.so.2");
   const library = w.view("libgeo.so.2");
@@ -147,7 +146,6 @@ async function failureInTheTerminal(w: Workbench): Promise<void> {
   await w.run("cd native");
   await w.run("./draw.sh");
   const notice = w.page.locator(".notification-toast", { hasText: "native/draw.sh:3: plot will fail" });
-  await notice.hover(); // it stays while the pointer is on it
   await notice.getByText("Go to Line").click();
   await w.page.locator(".statusbar-item", { hasText: "Ln 3," }).waitFor();
 
@@ -155,6 +153,7 @@ async function failureInTheTerminal(w: Workbench): Promise<void> {
   const guiltyLine = explained.locator("button", { hasText: "native/draw.sh:3" });
   await w.followTerminalLink("undefined symbol");
   await guiltyLine.waitFor();
+  await w.photograph("explain");
   await w.closeAll();
 
   await w.selectTerminalLine("undefined symbol");
@@ -171,6 +170,15 @@ async function failureInTheTerminal(w: Workbench): Promise<void> {
   await offer.waitFor({ state: "detached" });
   await w.closeAll();
   await w.command("View: Toggle Panel Visibility");
+}
+
+async function unsavedPython(w: Workbench): Promise<void> {
+  await writeFile(inProject("native/use.py"), "");
+  await w.open("use.py");
+  await w.goTo("1:1");
+  await w.page.keyboard.insertText('import ctypes; ctypes.CDLL("./nwe/libgeo.so.2")');
+  await w.page.locator(".squiggly-error, .squiggly-warning").first().waitFor({ state: "attached" });
+  await w.command("View: Revert and Close Editor");
 }
 
 async function firstMinute(w: Workbench): Promise<void> {
@@ -201,7 +209,7 @@ async function main(): Promise<void> {
 
   await drive(executablePath, `${address}/?folder=${encodeURIComponent(folder)}`, [
     squiggleHoverAndQuickFix, rebuild, lensFollowsTyping, repairsOnSave, namesStayText, repairOnlyOnceTrusted,
-    explainAndDoctor, pageOfAProgram, failureInTheTerminal, firstMinute,
+    explainAndDoctor, pageOfAProgram, failureInTheTerminal, unsavedPython, firstMinute,
   ]);
   assert(!existsSync(`${planted}.ran`), "the workspace chose the server");
 }

@@ -6,6 +6,7 @@ const extension = acquireVsCodeApi();
 
 const searchDelayMs = 200;
 const copiedForMs = 1500;
+const widestColumnPx = 340;
 const toneMarks = { ok: "✓", info: "i", warning: "!", error: "✕" };
 
 /** The folds that the user has opened or closed, which stay so when a build redraws the page. */
@@ -96,6 +97,20 @@ function drawVerdict({ tone, text, reason }: NonNullable<Page["verdict"]>): HTML
   return element("div", `verdict at-${tone}`, mark, element("div", "", element("strong", "", text), element("p", "", reason)));
 }
 
+/** Gives the first parts of neighbouring rows one width, so that what follows them forms a column. */
+function alignColumns(): void {
+  const groups = [...document.querySelectorAll("section, :not(.problem) > .below")].map((group) => {
+    const cells = [...group.querySelectorAll<HTMLElement>(":scope > .row:not(.problem) > .line > :first-child:not(:only-child)")];
+    const widths = cells.map((cell) => cell.getBoundingClientRect().width).filter((width) => width <= widestColumnPx);
+    return { cells, width: Math.max(0, ...widths) };
+  });
+  for (const { cells, width } of groups) {
+    for (const cell of cells) {
+      cell.style.minWidth = `${String(Math.ceil(width))}px`;
+    }
+  }
+}
+
 function draw({ page, fresh, textUri }: Drawing): void {
   const content = JSON.stringify(page);
   if (fresh) {
@@ -112,6 +127,7 @@ function draw({ page, fresh, textUri }: Drawing): void {
     page.verdict && drawVerdict(page.verdict),
     textUri !== undefined && control("fix", "Open as text", { kind: "openAsText", text: textUri }),
     ...page.sections.map(drawSection)));
+  alignColumns();
   if (wasSearching) {
     search.focus();
   }

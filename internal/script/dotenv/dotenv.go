@@ -68,7 +68,7 @@ type Dialect struct {
 	expands bool // $NAME and ${NAME}
 	shell   bool // a shell may be the reader, so that other lines may be code
 	export  bool // a line may start with export
-	spaces  bool // there may be space round =
+	spaces  bool // there may be space around =
 	// systemd means that what follows a quoted part joins it, and that variables are expanded whatever the quotes.
 	systemd bool
 	comment string

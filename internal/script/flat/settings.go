@@ -64,8 +64,8 @@ func Unspaced(e *script.Evaluator, name, rest source.Span, effect string) bool {
 		return false // an empty value, and then another setting
 	}
 	e.Mistake(script.Mistake{
-		Rule: "space-around-equals", Span: gap, Message: fmt.Sprintf("%s %s, because of the space round =", name.Text(), effect),
-		Title: "Remove the space round =", Edits: gap.Replace("="),
+		Rule: "space-around-equals", Span: gap, Message: fmt.Sprintf("%s %s, because of the space around =", name.Text(), effect),
+		Title: "Remove the space around =", Edits: gap.Replace("="),
 	})
 	e.Forget(name.Text(), gap)
 	return true
@@ -123,7 +123,7 @@ func reportUnexpanded(e *script.Evaluator, program script.Word, syntax *env.Synt
 	}
 	at := program.Value.Slice(0, len(first)).Span()
 	mistake := script.Mistake{
-		Rule: "unexpanded-program", Span: at, Title: "Give " + first + " its value",
+		Rule: "unexpanded-program", Span: at, Title: "Replace " + first + " with its value",
 		Message: fmt.Sprintf("the program will not be found: %s does not expand %s here, so it stays literal", syntax.Reader, first),
 	}
 	if syntax.Expand != nil {

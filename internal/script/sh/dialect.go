@@ -40,9 +40,9 @@ func (s *shell) otherShellMistake(at source.Span, what string) {
 	switch {
 	case s.dialect == zsh:
 		mistake.Weight, mistake.Message = script.Likely, "zsh does not set "+what+", so the file does not find its own folder"
-		mistake.Title, mistake.Edits = "Fall back on $0", at.Replace("${BASH_SOURCE[0]:-$0}")
+		mistake.Title, mistake.Edits = "Use $0 where BASH_SOURCE is not set", at.Replace("${BASH_SOURCE[0]:-$0}")
 	case what == "source":
-		mistake.Title, mistake.Edits = "Use the dot command", at.Replace(".")
+		mistake.Title, mistake.Edits = "Write . in place of source", at.Replace(".")
 	case s.Shell == "" && !s.code.isEmbedded() && shebang.Text() == "#!/bin/sh":
 		mistake.Title, mistake.Edits = "Run the script with bash", shebang.Replace("#!/bin/bash")
 	}
@@ -138,7 +138,7 @@ func (s *shell) readShebang(file *source.File) {
 	case len(shebang.Args) > 1 && path.Base(shebang.Interpreter) == "env" && shebang.Args[0][0] != '-' && s.View.OS == machine.Linux:
 		at := file.Span(strings.Index(file.Text, "/env")+len("/env"), file.Line(1).End)
 		s.Mistake(script.Mistake{
-			Rule: script.OtherShellRule, Span: at, Title: "Add -S", Edits: at.Before().Replace(" -S"),
+			Rule: script.OtherShellRule, Span: at, Title: "Add -S, so that env splits its arguments", Edits: at.Before().Replace(" -S"),
 			Message: "the script will not start: Linux gives env the rest of a #! line as one word, and no program has that name",
 		})
 	}

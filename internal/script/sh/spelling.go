@@ -138,7 +138,7 @@ func (s *shell) reportSpacedEquals(set setting) bool {
 		message = fmt.Sprintf("the space after = leaves %s empty", set.name)
 	}
 	return s.report(set.name, script.Mistake{
-		Rule: "space-around-equals", Span: set.equals, Message: message, Title: "Remove the space round =", Edits: set.equals.Replace("="),
+		Rule: "space-around-equals", Span: set.equals, Message: message, Title: "Remove the space around =", Edits: set.equals.Replace("="),
 	})
 }
 
@@ -189,12 +189,12 @@ func (s *shell) unclosedMistake(at source.Span) bool {
 		return false
 	}
 	open, start := scan.OpenQuote(text)
-	mistake := script.Mistake{Rule: "unclosed-quote", Span: set.value, Title: "Close it"}
+	mistake := script.Mistake{Rule: "unclosed-quote", Span: set.value, Title: "Add the closing quote"}
 	switch brace := strings.LastIndex(text, "${"); {
 	case open != 0:
 		mistake.Message, mistake.Edits = "the quote is not closed", set.value.After().Replace(string(open))
 		if start == len(text)-1 {
-			mistake.Message, mistake.Title, mistake.Edits = "the quote was never opened", "Open it", set.value.Before().Replace(string(open))
+			mistake.Message, mistake.Title, mistake.Edits = "the quote was never opened", "Add the opening quote", set.value.Before().Replace(string(open))
 		}
 	case brace >= 0 && !strings.Contains(text[brace:], "}"):
 		end := brace + 2 + len(env.NamePrefix(text[brace+2:]))

@@ -127,7 +127,7 @@ func (u *unit) absolutePath(key string, value source.Span, effect string) (word 
 	first, _, _ := strings.Cut(text, "/")
 	switch {
 	case slices.Contains(homeSpellings, first):
-		mistake.Title, mistake.Edits = "Write %h", u.expandHome(nil, word.Span.Slice(0, len(first)), "HOME")
+		mistake.Title, mistake.Edits = "Write %h for the home folder", u.expandHome(nil, word.Span.Slice(0, len(first)), "HOME")
 	case first == `"` || first == "'":
 		mistake.Title, mistake.Edits = "Remove the quotes", word.Span.Replace(strings.Trim(text, first))
 	}

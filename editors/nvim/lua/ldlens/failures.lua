@@ -13,6 +13,7 @@ local kept_lines = 300
 ---@field severity string
 ---@field message string
 ---@field fix? ldlens.Part
+---@field safe boolean
 ---@field ofBuild boolean
 
 ---@return boolean
@@ -36,7 +37,7 @@ local function explain(buffer, argument, with_builds, show)
           filename = cause.uri and vim.uri_to_fname(cause.uri),
           lnum = cause.uri and (cause.line or 0) + 1,
           type = cause.severity:sub(1, 1):upper(),
-          text = cause.fix and ('%s. Fix: %s.'):format(cause.message, cause.fix.text) or cause.message,
+          text = cause.fix and ('%s. %s: %s'):format(cause.message, cause.safe and 'Fix' or 'Suggestion', cause.fix.text) or cause.message,
         })
       end
     end

@@ -34,14 +34,32 @@ local M = {}
 ---@field fold string its value for 'foldexpr'
 ---@field folded? boolean
 
+local widest_column = 40
+
+--- Returns the width of the first parts of some rows, so that what follows them forms a column.
+---@param rows ldlens.Row[]
+---@return integer
+local function column_width(rows)
+  local widest = 0
+  for _, row in ipairs(rows) do
+    local width = #row.parts > 1 and row.kind ~= 'problem' and vim.api.nvim_strwidth(row.parts[1].text) or 0
+    widest = math.max(widest, width <= widest_column and width or 0)
+  end
+  return widest
+end
+
 ---@param lines ldlens.Line[]
 ---@param lead string
 ---@param parts ldlens.Part[]
 ---@param fold string|integer
-local function add_line(lines, lead, parts, fold)
+---@param width? integer of the first part
+local function add_line(lines, lead, parts, fold, width)
   local line = { text = lead, marks = {}, fold = tostring(fold) }
   for i, part in ipairs(parts) do
     local text = part.fix and ('[%s]'):format(part.text) or part.text
+    if i == 2 and width then
+      line.text = line.text .. (' '):rep(width - vim.api.nvim_strwidth(parts[1].text))
+    end
     line.text = line.text .. (i > 1 and text ~= '' and '  ' or '')
     table.insert(line.marks, { part = part, first = #line.text, last = #line.text + #text })
     line.text = line.text .. text
@@ -52,8 +70,9 @@ end
 ---@param lines ldlens.Line[]
 ---@param rows ldlens.Row[]
 ---@param depth integer
-local function add_rows(lines, rows, depth)
-  local indent = ('  '):rep(depth)
+---@param is_aligned boolean
+local function add_rows(lines, rows, depth, is_aligned)
+  local indent, width = ('  '):rep(depth), is_aligned and column_width(rows) or 0
   for _, row in ipairs(rows) do
     if row.text then
       for text in vim.gsplit(row.text, '\n') do
@@ -61,9 +80,9 @@ local function add_rows(lines, rows, depth)
       end
     else
       local is_failing = row.tone == 'error' and row.kind ~= 'problem'
-      add_line(lines, is_failing and '✗' .. indent:sub(2) or indent, row.parts, #row.rows > 0 and '>' .. depth + 1 or depth)
+      add_line(lines, is_failing and '✗' .. indent:sub(2) or indent, row.parts, #row.rows > 0 and '>' .. depth + 1 or depth, width)
       lines[#lines].folded = row.folded
-      add_rows(lines, row.rows, depth + 1)
+      add_rows(lines, row.rows, depth + 1, row.kind ~= 'problem')
     end
   end
 end
@@ -80,7 +99,7 @@ function M.lines(page)
     add_line(lines, '', {}, 0)
     local remark = section.filtered and 'press s to search' or section.remark or ''
     add_line(lines, '', { { text = section.heading, style = 'title' }, { text = remark, style = 'faint' } }, '>1')
-    add_rows(lines, section.rows, 1)
+    add_rows(lines, section.rows, 1, true)
   end
   return lines
 end
