@@ -137,9 +137,9 @@ func mayBeDueTo(fault *loader.Fault, file string) bool {
 
 // verdictOn says whether a binary loads. Problems are those that the editor lists.
 func (w *pageWriter) verdictOn(l *loading, problems []check.Finding, uses []use) *verdict {
-	faults, failing := faultsOf(l.Outcome), keep(uses, use.fails)
+	faults := faultsOf(l.Outcome)
+	failing := keep(uses, func(u use) bool { return u.fails() && slices.ContainsFunc(problems, u.concerns) })
 	working := keep(uses, func(u use) bool { return !u.fails() && (u.at.InText() || l.binary.Kind != objfile.Program) })
-	failsInUse := len(failing) > 0 && slices.ContainsFunc(problems, failing[0].concerns)
 	fails := "Will fail"
 	if l.Process.Standalone {
 		fails = "Will not load"
@@ -153,9 +153,9 @@ func (w *pageWriter) verdictOn(l *loading, problems []check.Finding, uses []use)
 		return &verdict{toneError, fails, w.sentence(faults[0].Reason)}
 	case len(faults) > 0:
 		return &verdict{toneWarning, fails + " as things are", w.sentence(faults[0].Reason)}
-	case failsInUse && l.binary.Kind == objfile.Program && failing[0].at.InText():
+	case len(failing) > 0 && l.binary.Kind == objfile.Program && failing[0].at.InText():
 		return &verdict{toneError, "Loads on its own, but fails when " + w.link(failing[0].at).Text + " starts it", w.sentence(failing[0].faults[0].Reason)}
-	case failsInUse:
+	case len(failing) > 0:
 		return &verdict{toneError, "Loads, but " + plain(failing[0].name) + " fails with it", w.sentence(failing[0].faults[0].Reason)}
 	case l.tree.Fails() && len(l.Causes) > 0:
 		return &verdict{toneInfo, "May load", w.sentence(tree.Describe(l.Causes[0]))}

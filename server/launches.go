@@ -85,6 +85,17 @@ func (q *query) describeLaunch(pass *analysis.Pass, l *launch.Launch) string {
 	return strings.Join(append(paragraphs, describeLibraries(loaded.Libraries)), "\n\n")
 }
 
+func describeFound(l *tree.Library) string {
+	from := " from " + code(path.Dir(*l.Path))
+	switch {
+	case l.Name == *l.Path:
+		return code(path.Base(l.Name)) + from
+	case l.Via == string(loader.AlreadyLoaded):
+		return code(l.Name) + from + ", " + l.Via
+	}
+	return code(l.Name) + from + ", by " + prose(l.Via)
+}
+
 // describeLibraries lists what is not found first, and the system's own last.
 func describeLibraries(libraries []*tree.Library) string {
 	rank := func(l *tree.Library) int {
@@ -102,11 +113,7 @@ func describeLibraries(libraries []*tree.Library) string {
 		row := "- " + code(l.Name)
 		switch l.Status {
 		case tree.Found:
-			via := "by " + prose(l.Via)
-			if l.Via == string(loader.AlreadyLoaded) {
-				via = l.Via
-			}
-			row += " from " + code(path.Dir(*l.Path)) + ", " + via
+			row = "- " + describeFound(l)
 		case tree.Missing:
 			row += " is **not found**, and " + code(path.Base(l.NeededBy)) + " needs it"
 		case tree.Absent:

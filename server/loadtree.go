@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"ldlens/internal/analysis"
 	"ldlens/internal/diagnose"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
@@ -20,7 +21,7 @@ func (w *pageWriter) loadTree(l *loading) section {
 		t.below[library.NeededBy] = append(t.below[library.NeededBy], library)
 	}
 	for _, cause := range faultsOf(l.Outcome) {
-		t.note(cause.Fault)
+		t.note(cause, l.Process)
 	}
 	root := l.Process.Images[0].Path
 	s := section{Heading: "Load tree", Remark: countLibraries(len(l.tree.Libraries)), Rows: t.rows(root)}
@@ -40,14 +41,29 @@ type treeWriter struct {
 	lacks map[string][]string        // what is wrong with each loaded file
 }
 
-func (t treeWriter) note(fault *loader.Fault) {
+// lackingLibrary returns the library that should have had a symbol or a version, or nil if that is not known.
+func lackingLibrary(cause diagnose.Cause, process *loader.Process) *loader.Image {
+	if cause.Fault.Need != nil {
+		return cause.Fault.Need.Image
+	}
+	for _, image := range process.Images {
+		isNamed := func(key analysis.Key) bool { return image.File != nil && key.Name == image.File.Path }
+		if image != cause.Fault.Image && slices.ContainsFunc(cause.Keys, isNamed) {
+			return image
+		}
+	}
+	return nil
+}
+
+func (t treeWriter) note(cause diagnose.Cause, process *loader.Process) {
+	fault, lacking := cause.Fault, lackingLibrary(cause, process)
 	missing := cmp.Or(diagnose.FirstFew(fault.Symbols, diagnose.Demangle), fault.Version)
 	switch {
 	case fault.Need != nil && fault.Need.Image == nil: // its own row says that it is not found
-	case fault.Need != nil && missing != "":
-		t.lacks[fault.Need.Image.Path] = append(t.lacks[fault.Need.Image.Path], "lacks "+missing)
+	case lacking != nil && missing != "":
+		t.lacks[lacking.Path] = append(t.lacks[lacking.Path], "lacks "+missing)
 	case missing != "":
-		t.lacks[fault.Image.Path] = append(t.lacks[fault.Image.Path], "needs "+missing+", which no library has")
+		t.lacks[fault.Image.Path] = append(t.lacks[fault.Image.Path], "needs "+missing+", which no loaded library has")
 	default:
 		t.lacks[fault.Image.Path] = append(t.lacks[fault.Image.Path], cmp.Or(fault.Detail, "is refused"))
 	}

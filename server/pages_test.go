@@ -129,6 +129,9 @@ func TestPageGivesAVerdict(t *testing.T) {
 	}
 	linked := scanned(t, atlas+"LD_LIBRARY_PATH=/p/old /p/bin/atlas\n", nil)
 	equal(t, linked.pageOf("/p/bin/atlas").Verdict.Text, "Loads on its own, but fails when start.sh:3 starts it")
+	// The program's own finding folds into that of its script.
+	started := scanned(t, atlas+"/p/bin/globe\n", nil)
+	equal(t, started.pageOf("/p/lib/libmap.so.1").Verdict.Text, "Loads, but globe fails with it")
 	// Problems lists nothing for a program that its script starts properly.
 	equal(t, e.pageOf("/p/bin/wrapped").section("Problems"), "")
 	contains(t, e.pageOf("/p/bin/globe").section("Problems"), e.expect("/p/bin/globe", "missing-symbol")[0].Message)
@@ -202,6 +205,13 @@ func TestPageOfALaunchFollowsItsLine(t *testing.T) {
 	}
 	e.change("/p/run.sh", object{"text": "ls\n"})
 	e.fails(execute, run("ldlens.page", argument), requestFailed, "no longer starts plot")
+}
+
+func TestTreeMarksTheCopyThatLacksASymbol(t *testing.T) {
+	e := edit(t, copies, nil)
+	argument := e.lenses(shadowed)[0].Command.Arguments[0].(object)
+	argument["kind"] = "tree"
+	contains(t, e.page(argument).section("Load tree"), "\n! libgeo.so.2 </opt/old/libgeo.so.2> LD_LIBRARY_PATH lacks geo_area\n  hides </opt/new/libgeo.so.2>")
 }
 
 func TestLensCountsWhatProblemsLists(t *testing.T) {
