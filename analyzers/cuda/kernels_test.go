@@ -8,6 +8,7 @@ import (
 	"ldlens/analyzers/cuda"
 	"ldlens/internal/analysis"
 	"ldlens/internal/analysis/analysistest"
+	"ldlens/internal/script/sh"
 	"ldlens/internal/testenv"
 )
 
@@ -23,6 +24,16 @@ func TestFreshBinaryAgainstTheGPU(t *testing.T) {
 		found := checker.Run(checker.Machine.View(), analysis.Entry{Path: "/home/u/k"}).Diagnostics
 		if want == "" && len(found) > 0 || want != "" && (len(found) != 1 || !strings.Contains(found[0].Message, want)) {
 			t.Errorf("sm_%d: got %v, want %q", gpu, found, want)
+		}
+	}
+
+	for model, fails := range map[string]bool{"NVIDIA H100 80GB HBM3": true, "NVIDIA A10G": false, "NVIDIA Graphics Device": false} {
+		files := "\n-- proc/driver/nvidia/gpus/0/information --\nModel: " + model + "\n-- home/u/run.sh --\n/home/u/k"
+		own := analysistest.NewChecker(t, withDriver(toolkits, "580.65.06", files), cuda.Analyzer)
+		testenv.Run(t, folder, "cp", "k", filepath.Join(own.Machine.Root, "home/u"))
+		found := own.Run(own.Machine.View(), analysis.Entry{Path: "/home/u/run.sh", Format: sh.Format, Named: true}).Diagnostics
+		if fails != (len(found) == 1 && strings.Contains(found[0].Message, "none that runs on sm_90")) {
+			t.Errorf("on a machine with %s: got %v", model, found)
 		}
 	}
 

@@ -203,3 +203,39 @@ func TestRequiredModulesAreReallyImported(t *testing.T) {
 		t.Errorf("only %d native modules were found", required)
 	}
 }
+
+func TestStaticTLSAgainstTheRealLoader(t *testing.T) {
+	python, folder := testenv.Tree(t, "py")+"/bin/python", t.TempDir()
+	for name, size := range map[string]int{"a": 700, "b": 700, "c": 700, "big": 8000} {
+		code := fmt.Sprintf(`__thread char %s[%d] __attribute__((tls_model("initial-exec"))); char *get(void) { return %[1]s; }`, name, size)
+		testenv.WriteFile(t, filepath.Join(folder, name+".c"), code)
+		testenv.Run(t, folder, testenv.Tool(t, "gcc"), "-shared", "-fPIC", "-o", name+".so", name+".c")
+	}
+	for _, test := range []struct {
+		setting, names string
+		works          bool
+	}{
+		{"", `"a"`, true},
+		{"", `"a", "b", "c"`, false},
+		{"", `"big"`, false},
+		{"LD_PRELOAD=" + folder + "/big.so", `"big"`, true},
+		{"GLIBC_TUNABLES=glibc.rtld.optional_static_tls=20000", `"big"`, true},
+	} {
+		line := fmt.Sprintf(`%s %s -c 'import ctypes; [ctypes.CDLL("%s/" + n + ".so") for n in [%s]]'`, test.setting, python, folder, test.names)
+		_, problems, output, works := realLaunch(t, line)
+		if works != test.works || works == strings.Contains(strings.Join(problems, " "), "static TLS") {
+			t.Errorf("%s: found %q, and Python said:\n%s", line, problems, output)
+		}
+	}
+}
+
+// PyTorch opens NVIDIA's libraries by a pattern before its own, so one of the same name on the library path is never used.
+func TestPreloadingByPatternBeatsTheLibraryPath(t *testing.T) {
+	runPython(t, "-- ."+site+`/tensors/__init__.py --
+def preload(pattern):
+    ctypes.CDLL(glob.glob(folder + pattern)[0])
+for name in ["libjit.so.*[0-9]"]:
+    preload(name)
+from . import _C
+`, older+"\npython train.py")
+}

@@ -117,7 +117,7 @@ func (e *evaluator) act(function string, args arguments) value {
 			name = absolute(name, from.text)
 		}
 		if known && firstWord(name) != "" {
-			e.add(step{kind: importStep, name: name})
+			e.add(step{kind: importStep, name: strings.Clone(name)})
 			return value{kind: reference, text: name}
 		}
 	}

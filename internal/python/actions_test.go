@@ -25,6 +25,14 @@ var openings = map[string]string{
 	`CDLL("a.dll" if os.name == "nt" else "a.so")`:                                       "a.so",
 	`CDLL(sys.argv[1]); CDLL(f"{sys.argv[1]}/a.so"); CDLL(find("a"))`:                    "",
 
+	`CDLL(Path(__file__).with_suffix(".so")); CDLL(__file__.replace("main.py", "a.so"))`:     "/home/u/app/main.so /home/u/app/a.so",
+	`CDLL("{d}/{}".format("a", d="/x")); cdll["b.so"]; CDLL(osp.expandvars("$HOME/c"))`:      "/x/a b.so /home/u/c",
+	`[CDLL(n) for n in ("a", "b")]; [CDLL("c") for n in x]`:                                  "a b c?",
+	"@functools.cache\ndef f():\n CDLL('a')\n@other\n@cache\ndef g():\n CDLL('b')\nf(); g()": "a",
+	"class G:\n @staticmethod\n def f(n):\n  CDLL(n)\nG().f('a')":                            "a",
+	"os.symlink(a, b)\nCDLL('/x/a.so')":                                                      "/x/a.so?",
+	"sys.path.insert(0, Path('/a'))":                                                         "",
+
 	"n = 'a.so'\nif x:\n n = 'b.so'\nCDLL(n)":                                           "",
 	"n = 'a.so'\nif x:\n n = 'b.so'\n raise E\nCDLL(n)":                                 "a.so",
 	"n = 'a.so'\nn *= 2\nCDLL(n)":                                                       "",

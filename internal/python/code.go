@@ -2,6 +2,8 @@ package python
 
 import (
 	"slices"
+	"sync"
+	"unsafe"
 
 	"ldlens/internal/machine"
 	"ldlens/internal/source"
@@ -22,12 +24,6 @@ type code struct {
 	evaluator *evaluator
 }
 
-// actions are the marks of a file that may do more than import.
-var actions = slices.Concat(openers, []string{"sys.path", "addsitedir(", "setdlopenflags(", "CUDAExtension(", "execv", "execl", "KMP_DUPLICATE_LIB_OK", "QT_QPA_PLATFORM", "QT_PLUGIN_PATH"})
-
-// ownActions are further marks, in a file that is not installed.
-var ownActions = []string{"environ[", "environ.setdefault(", "chdir("}
-
 // importsOnly returns the code of a file whose assignments and functions are passed over.
 func importsOnly(view *machine.View, key sourceKey, text string) *code {
 	e := evaluator{system: systemOf(view, key.version), identity: key.identity}
@@ -42,15 +38,29 @@ type sourceKey struct {
 	isOwn         bool // it is not installed
 }
 
+// buffers hold the text of the file that is being skimmed. No step may refer to it.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
 var sources = machine.NewMemo(func(view *machine.View, key sourceKey) *code {
-	text := readSource(view, key.path)
-	if !key.isStandard && uses(text, actions...) || key.isOwn && uses(text, ownActions...) {
+	info := view.Stat(key.path)
+	reader, err := view.Open(info)
+	if err != nil {
+		return &code{} // a file that cannot be read imports nothing
+	}
+	defer reader.Close()
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	size := int(min(info.Size, machine.MaxTextSize))
+	*buffer = slices.Grow((*buffer)[:0], size)
+	size, _ = reader.ReadAt((*buffer)[:size], 0)
+	text := unsafe.String(unsafe.SliceData(*buffer), size)
+	if !key.isStandard && mayAct(text, key.isOwn) {
 		return &code{acts: true}
 	}
 	return importsOnly(view, key, text)
 })
 
-// readSource reads a file without keeping it, as View.Text would: PyTorch imports a thousand.
+// readSource reads a file without keeping it, as View.Text would.
 func readSource(view *machine.View, name string) string {
 	text, _ := view.ReadAll(view.Stat(name)) // a file that cannot be read imports nothing
 	return text

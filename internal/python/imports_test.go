@@ -2,6 +2,7 @@ package python
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -112,10 +113,44 @@ func FuzzScan(f *testing.F) {
 	}
 	f.Add(strings.Repeat("if x:", 300) + "import a")
 	f.Fuzz(func(t *testing.T, text string) {
+		importsOnly(emptyView(t), sourceKey{}, text)
 		for _, s := range stepsOf(t, text) {
 			if s.start > s.end || s.end > len(text) {
 				t.Errorf("%+v lies outside the text", s)
 			}
 		}
 	})
+}
+
+func TestSkimmingFindsTheImportsThatEvaluationDoes(t *testing.T) {
+	for text, want := range map[string]string{
+		"import a\ndef f():\n    x = [\n1]\n    import b\nimport c":                      "a c",
+		"if True:\n    def f():\n        s = '''\nimport a\\'''\n'''\n# c\n    import b": "b",
+		"class C:\n\tx = 1 + \\\n2 # '\n\timport a\r\n\r\nimport b":                      "b",
+		"match x:\n    case 1:\n        import a":                                        "a?",
+		"if __package__ or '.' in __name__:\n    from . import _a\nelse:\n    import _a": ".[_a]",
+		"if sys.version_info[:2] >= (3, 9):\n    import a\nelse:\n    import b":          "a",
+		"if sys.version_info.major < 3 or sys.version_info > (3, 12):\n    import a":     "",
+		"if sys.version_info >= (3, 11, 4):\n    import a":                               "a?",
+		"import_module('._c', __package__)":                                              "geo._c",
+	} {
+		key := sourceKey{identity: identity{"geo.wrap", "geo"}, version: "3.11"}
+		if got := describe(importsOnly(emptyView(t), key, text).steps); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestMarksAreFoundAtEveryOffset(t *testing.T) {
+	for _, mark := range slices.Concat(actions, ownActions, heededVariables) {
+		for offset := range 2 * wordSize {
+			padding := strings.Repeat(" ", offset)
+			if !mayAct(padding+mark, true) || mayAct(padding+mark[:len(mark)-1], true) {
+				t.Errorf("%q at offset %d", mark, offset)
+			}
+		}
+	}
+	if mayAct("# CDLL(x)\nos.environ['A']", false) {
+		t.Error("a comment, or a package's use of os.environ, counted")
+	}
 }

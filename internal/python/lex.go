@@ -17,26 +17,25 @@ type statement struct {
 
 var compoundKeywords = []string{"if", "elif", "else", "try", "except", "finally", "with", "for", "while", "def", "class", "async"}
 
-// statements returns a file's statements in order, with or without the bodies of its functions and classes.
+// statements returns a file's statements in order. Without the bodies of its functions and classes, it keeps only those that bear on its imports.
 func statements(text string, withBodies bool) (all []statement) {
 	at := len(text) - len(strings.TrimPrefix(text, source.BOM))
-	skipDeeperThan := -1
 	for at < len(text) {
 		var indent int
 		indent, at = indentation(text, at)
 		for more := true; more; {
 			s := statement{start: at, indent: indent}
-			skipped := skipDeeperThan >= 0 && indent > skipDeeperThan
-			if word := firstWord(text[at:]); !skipped && slices.Contains(compoundKeywords, word) {
+			if word := firstWord(text[at:]); slices.Contains(compoundKeywords, word) {
 				s.keyword = word
 			}
 			end, stop := statementEnd(text, at, s.keyword != "")
 			s.text = strings.TrimSpace(text[at:end])
-			if s.text != "" && !skipped {
-				all, skipDeeperThan = append(all, s), -1
-				if !withBodies && (s.keyword == "def" || s.keyword == "class") || s.keyword == "async" {
-					skipDeeperThan = indent
-				}
+			if s.text != "" && (withBodies || bearsOnImports(s)) {
+				all = append(all, s)
+			}
+			if !withBodies && (s.keyword == "def" || s.keyword == "class") || s.keyword == "async" {
+				at = bodyEnd(text, end, indent)
+				break
 			}
 			if stop == ':' {
 				indent++ // a body on its header's line
@@ -50,6 +49,45 @@ func statements(text string, withBodies bool) (all []statement) {
 		}
 	}
 	return all
+}
+
+func bearsOnImports(s statement) bool {
+	switch firstWord(s.text) {
+	case "import", "from", "raise", "break", "continue", "match", "case":
+		return true
+	}
+	return s.keyword != "" || mayMatter(s.text)
+}
+
+// stopsSkipping marks the bytes that matter in a body which is passed over.
+var stopsSkipping = [256]bool{'\n': true, '#': true, '"': true, '\'': true, '\\': true}
+
+// bodyEnd returns the start of the first line of code that is indented no deeper than a header. Most of the time that a
+// program takes goes here, so brackets are not counted. A line that hangs out to the left of its function
+// ends it too soon, but that line is then dropped, and those after it are still indented below the header.
+func bodyEnd(text string, at, headerIndent int) int {
+	for ; at < len(text); at++ {
+		for at < len(text)-1 && !stopsSkipping[text[at]] {
+			at++
+		}
+		switch text[at] {
+		case '#':
+			at = lineEnd(text, at) - 1
+		case '"', '\'':
+			at = stringEnd(text, at)
+		case '\\':
+			at = lineEnd(text, at)
+		case '\n':
+			if headerIndent < len("    ") && strings.HasPrefix(text[at:], "\n    ") {
+				continue
+			}
+			indent, first := indentation(text, at+1)
+			if indent <= headerIndent && first < len(text) && strings.IndexByte("\r\n#)]}", text[first]) < 0 {
+				return at + 1
+			}
+		}
+	}
+	return len(text)
 }
 
 func indentation(text string, at int) (width, next int) {
@@ -161,23 +199,37 @@ func uses(text string, fragments ...string) bool {
 
 // stringEnd returns the offset of a string's last byte. One that is not closed ends with its line.
 func stringEnd(text string, at int) int {
-	quote, size := text[at], 1
-	if at+2 < len(text) && text[at+1] == quote && text[at+2] == quote {
-		size = 3
+	quote := text[at]
+	if isDocString(text[at:]) {
+		return docStringEnd(text, at)
 	}
-	closer := text[at : at+size]
-	for at += size; at < len(text); at++ {
-		switch c := text[at]; {
-		case c == '\\':
+	for at++; at < len(text); at++ {
+		switch text[at] {
+		case '\\':
 			at++
-			if strings.HasPrefix(text[at:], "\r\n") {
+			if strings.HasPrefix(text[min(at, len(text)):], "\r\n") {
 				at++
 			}
-		case c == '\n' && size == 1:
+		case '\n':
 			return at - 1
-		case c == quote && strings.HasPrefix(text[at:], closer):
-			return at + size - 1
+		case quote:
+			return at
 		}
 	}
 	return len(text)
+}
+
+func docStringEnd(text string, at int) int {
+	closer := text[at : at+3]
+	for at += len(closer); ; at++ {
+		distance := strings.IndexByte(text[at:], closer[0])
+		if distance < 0 {
+			return len(text)
+		}
+		at += distance
+		backslashes := at - len(strings.TrimRight(text[:at], `\`))
+		if backslashes%2 == 0 && strings.HasPrefix(text[at:], closer) {
+			return at + len(closer) - 1
+		}
+	}
 }

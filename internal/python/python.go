@@ -55,7 +55,7 @@ type Run struct {
 }
 
 // Sets reports whether the program may set a variable in os.environ. Of the files that
-// it imports, only those are read for this that open libraries or name a variable in actions.
+// it imports, only those are read for this that open libraries or name one of heededVariables.
 func (r *Run) Sets(name string) bool {
 	return r != nil && slices.ContainsFunc(r.Settings, func(s Setting) bool { return !s.InShell && (s.Variable == name || s.Variable == Unknown) })
 }
@@ -174,6 +174,8 @@ func Follow(view *machine.View, program Program, environment env.Env) *Run {
 
 var runs = machine.NewMemo(func(view *machine.View, program Program) *Run {
 	w := newWalker(view, program)
+	w.scout = &scout{machine: view.Machine}
+	defer w.scout.stop()
 	w.standard = func(name string) []Load {
 		return standardLoads.Get(view, standardImport{program.Interpreter, name, program.Optional})
 	}

@@ -21,6 +21,7 @@ const (
 type walker struct {
 	*world
 	searchPath
+	scout          *scout // nil if there is none
 	followOptional bool
 	result         *Run
 	// standard returns the loads of a module of Python's own. If it is nil, such a module is followed like any other.
@@ -74,6 +75,25 @@ type unit struct {
 	leads bool
 }
 
+func unitOf(name string, found module) unit {
+	parent, _ := splitName(name)
+	if found.folders != nil {
+		parent = name
+	}
+	return unit{identity: identity{name, parent}, module: found}
+}
+
+// splitName returns the package above a module, or "", and the module's own name.
+func splitName(dotted string) (parent, leaf string) {
+	dot := strings.LastIndexByte(dotted, '.')
+	return dotted[:max(dot, 0)], dotted[dot+1:]
+}
+
+func (w *walker) keyOf(u unit) sourceKey {
+	isStandard := w.isStandard(u.file)
+	return sourceKey{u.identity, u.file, w.version, isStandard, !isStandard && !layout.Packages.In(u.file)}
+}
+
 func (w *walker) runFile(name, parent string) {
 	if file, err := w.view.Text(name); err == nil {
 		w.runMain(file, name, parent)
@@ -90,36 +110,6 @@ func (w *walker) runText(u unit, g guard) {
 		w.wrappers[u.name] = wrapper{c, u}
 	}
 	w.run(c, u, g)
-}
-
-// A wrapper is a module that opens libraries only once one of its functions is called.
-type wrapper struct {
-	*code
-	unit
-}
-
-// runCall follows the call of another module's function, if that module is a wrapper.
-func (w *walker) runCall(s step, g guard) {
-	called, isWrapper := w.wrappers[strings.TrimSuffix(s.name, "."+lastName(s.name))]
-	if top := w.result.Packages[topOf(s.name)]; top != "" && !isWrapper {
-		w.mayBuild = w.mayBuild || !layout.Packages.In(top) && !w.isStandard(top)
-	}
-	if !isWrapper || s.args == nil || w.depth >= maxDepth {
-		return
-	}
-	w.depth++
-	defer func() { w.depth-- }()
-	c, from := called.call(w.world, lastName(s.name), *s.args), len(w.result.Loads)
-	w.runSteps(c.steps, called.unit, g)
-	if c.isVague {
-		return
-	}
-	// Its libraries are now known, so none is taken to come from elsewhere.
-	for i := from; i < len(w.result.Loads); i++ {
-		if load := &w.result.Loads[i]; load.Module == "" {
-			load.Loader = nil
-		}
-	}
 }
 
 // isAbsent reports whether a top-level module is sure not to be found.
@@ -139,9 +129,9 @@ func (w *walker) runCustomizations() {
 
 // runModule does what -m does: it imports the packages above a module, then runs it or its __main__.
 func (w *walker) runModule(name string) {
-	parent, leaf, folders := "", name, w.folders
-	if dot := strings.LastIndexByte(name, '.'); dot > 0 {
-		parent, leaf = name[:dot], name[dot+1:]
+	parent, leaf := splitName(name)
+	folders := w.folders
+	if parent != "" {
 		folders = nil
 		if above := w.load(parent, guard{}); above != nil {
 			folders = above.folders
@@ -173,9 +163,9 @@ func (w *walker) runTests(name string) {
 	}
 	top, dotted := ModuleOf(w.view, name)
 	w.addFolder(prependStep, top)
-	tests := unit{identity: identity{name: dotted}, module: module{file: name}, text: file, leads: true}
-	if dot := strings.LastIndexByte(dotted, '.'); dot > 0 {
-		tests.parent = dotted[:dot]
+	tests := unitOf(dotted, module{file: name})
+	tests.text, tests.leads = file, true
+	if tests.parent != "" {
 		w.load(tests.parent, guard{})
 	}
 	w.runText(tests, guard{})
@@ -191,9 +181,9 @@ func (w *walker) load(name string, g guard) *visit {
 	}
 	w.depth++
 	defer func() { w.depth-- }()
-	parent, leaf, folders := "", name, w.folders
-	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
-		parent, leaf = name[:dot], name[dot+1:]
+	parent, leaf := splitName(name)
+	folders := w.folders
+	if parent != "" {
 		above := w.load(parent, g)
 		if above == nil {
 			return nil
@@ -219,14 +209,12 @@ func (w *walker) load(name string, g guard) *visit {
 	if parent == "" {
 		w.result.Packages[name] = append(slices.Clip(found.folders), found.file)[0]
 	}
-	if found.folders != nil {
-		parent = name
-	}
 	switch path.Ext(found.file) {
 	case ".so":
+		w.scout.readModule(found.file)
 		w.open(Load{Path: found.file, Module: name, Optional: g.caught&badImport != 0, Global: w.global, Lazy: w.lazy, Loader: w.loaderFor(name)})
 	case ".py":
-		w.runImported(unit{identity: identity{name, parent}, module: found}, g)
+		w.runImported(unitOf(name, found), g)
 	}
 	return v
 }
@@ -289,7 +277,7 @@ func (w *walker) runImported(u unit, g guard) {
 	}
 	u.leads = w.entry != "" && path.Base(u.file) == path.Base(w.entry) && w.view.RealPath(u.file) == w.entry
 	if !u.leads {
-		if c := sources.Get(w.view, sourceKey{u.identity, u.file, w.version, isStandard, !isStandard && !layout.Packages.In(u.file)}); !c.acts {
+		if c := sources.Get(w.view, w.keyOf(u)); !c.acts {
 			w.run(c, u, g)
 			return
 		}
@@ -323,6 +311,7 @@ func (w *walker) run(c *code, u unit, outer guard) {
 	if c.isVague && !isInstalled {
 		w.allowForHelper(c, u)
 	}
+	w.readAhead(c.steps, u)
 	w.runSteps(c.steps, u, outer)
 }
 
@@ -380,97 +369,6 @@ func (w *walker) loadMember(of *visit, name, member string, u unit, g guard) {
 	isStray := w.load(name+"."+member, g) == nil && len(w.result.Strays) > strays
 	if isStray && u.name != name && uses(readSource(w.view, of.file), member) {
 		w.result.Strays = w.result.Strays[:strays] // the package may define the name itself
-	}
-}
-
-// carryOut carries out a step other than an import.
-func (w *walker) carryOut(s step, u unit, outer guard) {
-	r, g := w.result, s.within(outer)
-	switch s.kind {
-	case openStep:
-		load := Load{Origin: w.origin, Path: s.name, Optional: g.caught&badLibrary != 0, Global: s.global, Lazy: s.lazy, Loader: w.loaderFor(u.name)}
-		load.Optional = load.Optional || w.mayBuild && path.IsAbs(s.name) && !w.view.Stat(s.name).Exists()
-		if s.isChoice && outer.caught == 0 {
-			load.Choice = u.name
-		}
-		w.open(load)
-	case guessStep:
-		w.openLike(s.name, u)
-	case symbolStep:
-		if g.caught&noSymbol == 0 {
-			r.Lookups = append(r.Lookups, Lookup{w.origin, s.name, s.members[0]})
-		}
-	case prependStep, appendStep:
-		w.addFolder(s.kind, s.name)
-		r.Settings = append(r.Settings, Setting{Origin: w.origin, Variable: SearchPath, Folders: []string{s.name}})
-	case removeStep:
-		w.removeFolder(s.name)
-	case chdirStep:
-		w.enter(s.name, u)
-	case restartStep:
-		w.restarted = true
-	case patchStep:
-		delete(w.wrappers, s.name)
-	case setStep, exportStep:
-		if s.kind == setStep {
-			w.variables[s.name] = value{}
-		}
-		if s.kind == setStep && g.caught == 0 {
-			w.variables[s.name] = textOf(s.text)
-		}
-		r.Settings = append(r.Settings, Setting{Origin: w.origin, Variable: s.name, Value: s.text, Folders: s.members, InShell: s.kind == exportStep, IsSure: g.caught == 0})
-	case flagsStep:
-		if s.caught != anyFailure {
-			w.lazy = s.lazy
-		}
-	case stubStep:
-		w.modules[s.name] = &visit{}
-	case callStep:
-		if s.name == CUDAExtension && g.caught == 0 && r.Packages[topOf(s.name)] != "" {
-			r.Calls = append(r.Calls, w.origin.Span)
-		}
-		w.runCall(s, g)
-	}
-}
-
-func (w *walker) addFolder(kind stepKind, folder string) {
-	switch {
-	case kind == prependStep && (len(w.folders) == 0 || w.folders[0] != folder):
-		w.folders = slices.Concat([]string{folder}, slices.DeleteFunc(slices.Clone(w.folders), func(other string) bool { return other == folder }))
-	case !slices.Contains(w.folders, folder):
-		w.folders = append(slices.Clip(w.folders), folder)
-	default:
-		return
-	}
-	for name, v := range w.modules {
-		if v == nil {
-			delete(w.modules, name) // it may be found now
-		}
-	}
-}
-
-func (w *walker) removeFolder(folder string) {
-	if folder == "" {
-		w.folders = w.folders[min(1, len(w.folders)):]
-		return
-	}
-	w.folders = slices.DeleteFunc(slices.Clone(w.folders), func(other string) bool {
-		isGiven := slices.ContainsFunc(w.given, func(given string) bool { return path.Clean(given) == other })
-		return other == folder || folder == Unknown && isGiven
-	})
-}
-
-// enter follows a change of the working folder. Code that has no file looks for modules in whichever that is.
-func (w *walker) enter(folder string, u unit) {
-	w.dir, w.dirAssumed = folder, false
-	if u.file == "" && w.workingEntry != "" {
-		w.removeFolder(w.workingEntry)
-		if w.workingEntry = folder; folder != "" {
-			w.addFolder(prependStep, folder)
-		}
-	}
-	if folder != "" {
-		w.result.Settings = append(w.result.Settings, Setting{Origin: w.origin, Variable: WorkingFolder, Folders: []string{folder}})
 	}
 }
 

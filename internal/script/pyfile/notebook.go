@@ -35,7 +35,8 @@ func runNotebook(e *script.Evaluator, file *source.File) {
 		return
 	}
 	if path.IsAbs(words[0]) && spec["name"].Valid() && !e.View.Stat(words[0]).Exists() {
-		e.Run(script.Command{Words: []script.Word{{Value: env.Text(words[0]), Span: spec["name"]}}, Statement: spec["name"], Syntax: Syntax})
+		message := "the kernel will not start: its kernel.json names " + words[0] + ", which does not exist"
+		e.Mistake(script.Mistake{Rule: "missing-program", Weight: script.Likely, Span: spec["name"], Message: message})
 		return
 	}
 	r, start := reader{Evaluator: e}, e.State

@@ -88,6 +88,9 @@ func interpreter(e *script.Evaluator, file *source.File) []string {
 			return append([]string{shebang.Interpreter}, slices.DeleteFunc(strings.Fields(strings.Join(shebang.Args, " ")), isSplitOption)...)
 		}
 		names = slices.Insert(names, 0, shebang.Program())
+		if !slices.Contains(names[1:], names[0]) && usualInterpreter(e, names[0]) != "" {
+			names = names[:1] // another version will not do, even the project's own
+		}
 	}
 	if found := usualInterpreter(e, names...); found != "" {
 		return []string{found}
@@ -100,12 +103,14 @@ func isSplitOption(word string) bool { return word == "-S" }
 
 // usualInterpreter returns the first of some names in the project's environment, the active one, or PATH. It may be "".
 func usualInterpreter(e *script.Evaluator, names ...string) string {
-	for _, name := range names {
-		for _, prefix := range environments(e) {
+	for _, prefix := range environments(e) {
+		for _, name := range names {
 			if program := prefix + "/bin/" + name; e.View.Stat(program).Executable() {
 				return program
 			}
 		}
+	}
+	for _, name := range names {
 		if program, found := e.Host.Which(e, name); found == env.Yes {
 			return program
 		}

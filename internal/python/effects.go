@@ -1,0 +1,132 @@
+package python
+
+// This file carries out the steps that are not imports.
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"ldlens/internal/layout"
+)
+
+// carryOut carries out a step other than an import.
+func (w *walker) carryOut(s step, u unit, outer guard) {
+	r, g := w.result, s.within(outer)
+	switch s.kind {
+	case openStep:
+		load := Load{Origin: w.origin, Path: s.name, Optional: g.caught&badLibrary != 0, Global: s.global, Lazy: s.lazy, Loader: w.loaderFor(u.name)}
+		load.Optional = load.Optional || w.mayBuild && path.IsAbs(s.name) && !w.view.Stat(s.name).Exists()
+		if s.isChoice && outer.caught == 0 {
+			load.Choice = u.name
+		}
+		w.open(load)
+	case guessStep:
+		w.openLike(s.name, u)
+	case symbolStep:
+		if g.caught&noSymbol == 0 {
+			r.Lookups = append(r.Lookups, Lookup{w.origin, s.name, s.members[0]})
+		}
+	case prependStep, appendStep:
+		w.addFolder(s.kind, s.name)
+		r.Settings = append(r.Settings, Setting{Origin: w.origin, Variable: SearchPath, Folders: []string{s.name}})
+	case removeStep:
+		w.removeFolder(s.name)
+	case chdirStep:
+		w.enter(s.name, u)
+	case restartStep:
+		w.restarted = true
+	case patchStep:
+		delete(w.wrappers, s.name)
+	case setStep, exportStep:
+		if s.kind == setStep {
+			w.variables[s.name] = value{}
+		}
+		if s.kind == setStep && g.caught == 0 {
+			w.variables[s.name] = textOf(s.text)
+		}
+		r.Settings = append(r.Settings, Setting{Origin: w.origin, Variable: s.name, Value: s.text, Folders: s.members, InShell: s.kind == exportStep, IsSure: g.caught == 0})
+	case flagsStep:
+		if s.caught != anyFailure {
+			w.lazy = s.lazy
+		}
+	case stubStep:
+		w.modules[s.name] = &visit{}
+	case callStep:
+		if s.name == CUDAExtension && g.caught == 0 && r.Packages[topOf(s.name)] != "" {
+			r.Calls = append(r.Calls, w.origin.Span)
+		}
+		w.runCall(s, g)
+	}
+}
+
+func (w *walker) addFolder(kind stepKind, folder string) {
+	switch {
+	case kind == prependStep && (len(w.folders) == 0 || w.folders[0] != folder):
+		w.folders = slices.Concat([]string{folder}, slices.DeleteFunc(slices.Clone(w.folders), func(other string) bool { return other == folder }))
+	case !slices.Contains(w.folders, folder):
+		w.folders = append(slices.Clip(w.folders), folder)
+	default:
+		return
+	}
+	for name, v := range w.modules {
+		if v == nil {
+			delete(w.modules, name) // it may be found now
+		}
+	}
+}
+
+func (w *walker) removeFolder(folder string) {
+	if folder == "" {
+		w.folders = w.folders[min(1, len(w.folders)):]
+		return
+	}
+	w.folders = slices.DeleteFunc(slices.Clone(w.folders), func(other string) bool {
+		isGiven := slices.ContainsFunc(w.given, func(given string) bool { return path.Clean(given) == other })
+		return other == folder || folder == Unknown && isGiven
+	})
+}
+
+// enter follows a change of the working folder. Code that has no file looks for modules in whichever that is.
+func (w *walker) enter(folder string, u unit) {
+	w.dir, w.dirAssumed = folder, false
+	if u.file == "" && w.workingEntry != "" {
+		w.removeFolder(w.workingEntry)
+		if w.workingEntry = folder; folder != "" {
+			w.addFolder(prependStep, folder)
+		}
+	}
+	if folder != "" {
+		w.result.Settings = append(w.result.Settings, Setting{Origin: w.origin, Variable: WorkingFolder, Folders: []string{folder}})
+	}
+}
+
+// A wrapper is a module that opens libraries only once one of its functions is called.
+type wrapper struct {
+	*code
+	unit
+}
+
+// runCall follows the call of another module's function, if that module is a wrapper.
+func (w *walker) runCall(s step, g guard) {
+	called, isWrapper := w.wrappers[strings.TrimSuffix(s.name, "."+lastName(s.name))]
+	if top := w.result.Packages[topOf(s.name)]; top != "" && !isWrapper {
+		w.mayBuild = w.mayBuild || !layout.Packages.In(top) && !w.isStandard(top)
+	}
+	if !isWrapper || s.args == nil || w.depth >= maxDepth {
+		return
+	}
+	w.depth++
+	defer func() { w.depth-- }()
+	c, from := called.call(w.world, lastName(s.name), *s.args), len(w.result.Loads)
+	w.runSteps(c.steps, called.unit, g)
+	if c.isVague {
+		return
+	}
+	// Its libraries are now known, so none is taken to come from elsewhere.
+	for i := from; i < len(w.result.Loads); i++ {
+		if load := &w.result.Loads[i]; load.Module == "" {
+			load.Loader = nil
+		}
+	}
+}

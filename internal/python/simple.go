@@ -1,0 +1,131 @@
+package python
+
+// This file evaluates the statements that have no clauses.
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// simple evaluates a statement that has no clauses.
+func (e *evaluator) simple(s statement) flow {
+	word := firstWord(s.text)
+	switch word {
+	case "import", "from":
+		e.imports(s)
+	case "raise":
+		if e.world != nil && strings.HasPrefix(s.text, "raise SystemExit") {
+			e.expression(e.header(s))
+		}
+		return raises
+	case "break":
+		return breaks
+	case "continue":
+		return continues
+	case "return":
+		if e.frame != nil {
+			e.frame.give(e.expression(e.header(s)))
+		}
+		return returns
+	case "global", "nonlocal":
+		if e.frame != nil {
+			e.frame.share(e.header(s))
+		}
+	case "del":
+		if e.world != nil && strings.HasSuffix(s.text, "path[0]") && uses(s.text, "sys.path[") {
+			e.add(step{kind: removeStep})
+		}
+	case "pass", "assert":
+	default:
+		e.assignment(e.tokens(s))
+	}
+	return goesOn
+}
+
+// mayMatter picks the few statements that are worth reading in a file that only imports.
+func mayMatter(text string) bool {
+	const short = 200
+	return len(text) < short && (strings.Contains(text, "exit(") || strings.Contains(text, "import_module(") || strings.Contains(text, "skip("))
+}
+
+func (e *evaluator) imports(s statement) {
+	for _, found := range parseImport(s.text) {
+		e.add(step{kind: importStep, name: found.module, members: found.members})
+		if e.world == nil {
+			continue
+		}
+		if found.members == nil {
+			e.bind(cmp.Or(found.aliases[0], topOf(found.module)), referenceTo(found))
+		}
+		for i, member := range found.members {
+			e.bind(cmp.Or(found.aliases[i], member), value{kind: reference, text: absolute(found.module, e.parent) + "." + member})
+		}
+		if slices.Contains(found.members, "*") {
+			for _, member := range starred[found.module] {
+				e.bind(member, value{kind: reference, text: found.module + "." + member})
+			}
+		}
+	}
+}
+
+func referenceTo(found importing) value {
+	if found.aliases[0] == "" {
+		return value{kind: reference, text: topOf(found.module)}
+	}
+	return value{kind: reference, text: found.module}
+}
+
+// starred are the names that matter of those which "from module import *" brings.
+var starred = map[string][]string{
+	"ctypes":  {"CDLL", "PyDLL", "cdll", "pydll", "RTLD_GLOBAL", "RTLD_LOCAL"},
+	"os.path": {"join", "dirname", "abspath", "realpath"},
+	"pathlib": {"Path"},
+}
+
+// assignment evaluates an assignment, or an expression on its own.
+func (e *evaluator) assignment(tokens []token) {
+	if target, operand, adds := cut(tokens, "+="); adds {
+		e.assign(target, sum(e.expression(target), e.expression(operand)))
+		return
+	}
+	if len(tokens) > 1 && tokens[1].kind == operator && len(tokens[1].text) > 1 && strings.HasSuffix(tokens[1].text, "=") {
+		e.assign(tokens[:1], value{}) // another operator that assigns
+		return
+	}
+	if has(tokens, "lambda") {
+		target, _, _ := cut(tokens, "=")
+		e.assign(target, value{})
+		return
+	}
+	parts := split(tokens, "=")
+	result := e.expression(parts[len(parts)-1])
+	for _, target := range parts[:len(parts)-1] {
+		target, _, _ = cut(target, ":")
+		e.assign(target, result)
+	}
+}
+
+func (e *evaluator) assign(target []token, to value) {
+	last := len(target) - 1
+	switch {
+	case last < 0 || e.world == nil:
+	case last == 0 && target[0].kind == word:
+		e.bind(target[0].text, to)
+	case last == 0:
+		e.assign(target[0].inner, to)
+	case has(target, ","):
+		parts := split(target, ",")
+		for i, part := range parts {
+			if to.kind == list && len(to.items) == len(parts) {
+				e.assign(part, to.items[i])
+			} else {
+				e.assign(part, value{})
+			}
+		}
+	case target[last].text == "[":
+		e.store(target[:last], target[last].inner, to)
+	case last >= 2 && target[last-1].text == ".":
+		e.setAttribute(e.expression(target[:last-1]), target[last].text, to)
+	}
+}
