@@ -140,12 +140,16 @@ func (c *code) call(w *world, name string, args arguments) *code {
 
 // RunsAsModule reports whether a file in a package is evidently imported, or run with -m, and never run by its path.
 func RunsAsModule(file *source.File) bool {
-	isProgram := false
-	for _, s := range outlineOf(file).statements {
-		if slices.ContainsFunc(parseImport(s.text), func(i importing) bool { return i.module[0] == '.' }) {
-			return true
-		}
-		isProgram = isProgram || s.keyword == "if" && uses(s.text, "__name__")
+	importsRelatively := func(s statement) bool {
+		return slices.ContainsFunc(parseImport(s.text), func(i importing) bool { return i.module[0] == '.' })
 	}
-	return !isProgram
+	all := outlineOf(file).statements
+	return slices.ContainsFunc(all, importsRelatively) || !slices.ContainsFunc(all, isMainTest)
 }
+
+// HasMainBlock reports whether a file tests if it is the program that Python was given.
+func HasMainBlock(view *machine.View, name string) bool {
+	return slices.ContainsFunc(statements(readSource(view, name), false), isMainTest)
+}
+
+func isMainTest(s statement) bool { return s.keyword == "if" && uses(s.text, "__name__") }

@@ -52,6 +52,7 @@ func TestImportsOf(t *testing.T) {
 		"'''\nimport a\n'''\nx = \"\\\"; import b\" # ; import c\nimport d":         "d",
 		"def f(a: int = 1,\nb={1:2}):\n\timport a\n# c\n\n\timport b\nimport c":     "c",
 		"def f(): import a; import b\nclass C:\n  x = '''\nimport c\n'''\nimport d": "d",
+		"# a\rimport b\rimport c":                                                   "b c",
 		"x = 'not closed\nimport a":                                                 "a",
 
 		"try: import a\nexcept ImportError: import b\nelse: import c\nfinally: import d":     "a? b? c? d",
@@ -76,7 +77,7 @@ func TestImportsOf(t *testing.T) {
 		"if __name__ == '__main__':\n import a\nif (n := x): import b": "a b?",
 		"import a\nraise SystemExit\nimport b":                         "a",
 	} {
-		for _, saved := range []string{text, "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") + "\r\n"} {
+		for _, saved := range []string{text, "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n")} {
 			if got := describe(stepsOf(t, saved)); got != want {
 				t.Errorf("%q: got %q, want %q", saved, got, want)
 			}

@@ -19,6 +19,9 @@ var compoundKeywords = []string{"if", "elif", "else", "try", "except", "finally"
 
 // statements returns a file's statements in order. Without the bodies of its functions and classes, it keeps only those that bear on its imports.
 func statements(text string, withBodies bool) (all []statement) {
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n") // Python ends a line at a lone carriage return too
+	}
 	at := len(text) - len(strings.TrimPrefix(text, source.BOM))
 	for at < len(text) {
 		var indent int

@@ -6,6 +6,7 @@ import (
 
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
+	"ldlens/internal/python"
 )
 
 // IsProgram reports whether a scan should check a Python file or notebook that it has found. Only
@@ -18,7 +19,7 @@ func IsProgram(view *machine.View, file string) bool {
 	case remote:
 		return name == "setup.py"
 	case inPackage:
-		return name == "__main__.py" || path.Ext(name) != ".py"
+		return name == "__main__.py" || path.Ext(name) != ".py" || python.HasMainBlock(view, file)
 	}
 	return true
 }
