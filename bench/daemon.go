@@ -11,29 +11,33 @@ import (
 	"time"
 )
 
+// compile runs the C compiler in a folder of the scratch folder.
+func (b *bench) compile(folder string, args ...string) {
+	command := exec.Command("cc", args...)
+	command.Dir, command.Stderr = filepath.Join(b.scratch, folder), os.Stderr
+	must(command.Run())
+}
+
 // link builds a library that defines a function, and with program set, the program that needs it.
 func (b *bench) link(folder, function string, program bool) {
-	cc := func(args ...string) {
-		command := exec.Command("cc", args...)
-		command.Dir, command.Stderr = filepath.Join(b.scratch, folder), os.Stderr
-		must(command.Run())
-	}
-	b.write(folder+"/geo.c", "void "+function+"(void) {}\n")
-	cc("-shared", "-fPIC", "geo.c", "-o", "libgeo0000.so")
+	b.compile(folder, "-shared", "-fPIC", b.write(folder+"/geo.c", "void "+function+"(void) {}\n"), "-o", "libgeo0000.so")
 	if program {
-		b.write(folder+"/app.c", "void area(void);\nint main(void) { area(); return 0; }\n")
-		cc("app.c", "-L.", "-lgeo0000", "-Wl,-rpath,$ORIGIN", "-o", "app")
+		source := b.write(folder+"/app.c", "void area(void);\nint main(void) { area(); return 0; }\n")
+		b.compile(folder, source, "-L.", "-lgeo0000", "-Wl,-rpath,$ORIGIN", "-o", "app")
 	}
 }
 
 func (b *bench) daemon() {
 	heading("work", "ldlens")
 	b.link("relink/build", "area", true)
-	b.relink()
+	b.relink("the linker's last write to its diagnostic coming or going")
+	b.link("relink/build", "area", true)
+	b.write("relink/ldlens.toml", `targets = ["ubuntu@22.04", "debian@12", "rhel@9"]`)
+	b.relink("the same, with three targets set")
 	b.largeWorkspace()
 }
 
-func (b *bench) relink() {
+func (b *bench) relink(work string) {
 	file := b.write("relink/run.sh", "#!/bin/sh\nbuild/app\n")
 	e := b.startEditor(filepath.Dir(file), b.ldlens, "serve")
 	defer e.stop()
@@ -47,7 +51,7 @@ func (b *bench) relink() {
 		worst = max(worst, delay)
 		return delay
 	})
-	row("the linker's last write to its diagnostic coming or going", fmt.Sprintf("%s (worst %s)", milliseconds(took), milliseconds(worst)))
+	row(work, fmt.Sprintf("%s (worst %s)", milliseconds(took), milliseconds(worst)))
 }
 
 func (b *bench) largeWorkspace() {
@@ -101,12 +105,12 @@ func (e *editor) hasChecked(files int) bool {
 		Files int
 		Busy  bool
 	}
-	must(json.Unmarshal(e.call("workspace/executeCommand", object{"command": "ldlens.status", "arguments": []object{{}}}), &status))
+	must(json.Unmarshal(e.execute("ldlens.status", object{}), &status))
 	return !status.Busy && status.Files >= files
 }
 
-// features times each request of the server on a short script and on one ten times as long.
-func (b *bench) features() {
+// requests times each request of the server on a short script and on one ten times as long.
+func (b *bench) requests() {
 	b.link("features/build", "area", true)
 	heading("request", "1,000 lines", "10,000 lines")
 	methods := []string{"didChange", "hover", "definition", "completion", "codeAction", "inlayHint", "codeLens"}
@@ -121,6 +125,9 @@ func (b *bench) features() {
 			params := object{"textDocument": object{"uri": "file://" + file}, "position": at, "range": object{"start": at, "end": at}, "context": object{"diagnostics": []object{}}}
 			if method == "definition" || method == "hover" {
 				params["position"] = object{"line": at["line"], "character": len("export PATH=/usr/bim:$P")}
+			}
+			if method == "inlayHint" {
+				params["range"] = object{"start": object{"line": 0, "character": 0}, "end": at}
 			}
 			// Each request follows an edit, as it does in use.
 			took := median(func() time.Duration {

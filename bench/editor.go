@@ -85,6 +85,19 @@ func (e *editor) call(method string, params object) json.RawMessage {
 	return reply.Result
 }
 
+func (e *editor) execute(command string, argument object) json.RawMessage {
+	return e.call("workspace/executeCommand", object{"command": command, "arguments": []object{argument}})
+}
+
+// awaitRest returns once the server has stopped using the processor. It reads what the server sends meanwhile.
+func (e *editor) awaitRest() {
+	const pause, negligible = 500 * time.Millisecond, 2 * time.Millisecond
+	for before := -time.Hour; e.cpuTime()-before > negligible; time.Sleep(pause) {
+		e.execute("ldlens.status", object{})
+		before = e.cpuTime()
+	}
+}
+
 func (m *message) publishes(file string) bool {
 	return m.Method == "textDocument/publishDiagnostics" && m.Params.URI == "file://"+file
 }
@@ -117,8 +130,10 @@ func (e *editor) memory(field string) int64 {
 	return value(strconv.ParseInt(strings.Fields(rest)[0], 10, 64))
 }
 
-// cpuTime returns the processor time that the server has used, to the kernel's 10 ms.
-func (e *editor) cpuTime() time.Duration {
-	fields := strings.Fields(e.procFile("stat"))
-	return time.Duration(value(strconv.Atoi(fields[13]))+value(strconv.Atoi(fields[14]))) * 10 * time.Millisecond
+// cpuTime returns the processor time that the server's threads have used.
+func (e *editor) cpuTime() (total time.Duration) {
+	for _, thread := range value(os.ReadDir(fmt.Sprintf("/proc/%d/task", e.server.Process.Pid))) {
+		total += time.Duration(value(strconv.Atoi(strings.Fields(e.procFile("task/" + thread.Name() + "/schedstat"))[0])))
+	}
+	return total
 }

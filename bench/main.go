@@ -24,13 +24,19 @@ var sections = []struct {
 }{
 	{"peers", (*bench).peers},
 	{"daemon", (*bench).daemon},
-	{"features", (*bench).features},
+	{"memory", (*bench).memory},
+	{"requests", (*bench).requests},
+	{"reach", (*bench).reach},
 	{"scaling", (*bench).scaling},
 }
 
+var repository = flag.String("repository", "", "a checkout whose memory is measured too")
+
 func main() {
 	log.SetFlags(0)
-	flag.Usage = func() { log.Print("usage: bench/run [peers] [daemon] [features] [scaling]") }
+	flag.Usage = func() {
+		log.Print("usage: bench/run [-repository FOLDER] [peers] [daemon] [memory] [requests] [reach] [scaling]")
+	}
 	flag.Parse()
 	scratch := value(os.MkdirTemp("", "ldlens-bench"))
 	defer os.RemoveAll(scratch)

@@ -57,7 +57,7 @@ func (b *bench) peers() {
 	compare := func(work string, peer, ours, inputs []string) {
 		theirs := b.command(peer[0], slices.Concat(peer[1:], inputs)...)
 		took := b.command(b.ldlens, slices.Concat(ours, inputs)...)
-		row(work, "`"+strings.Join(peer, " ")+"`", milliseconds(theirs), milliseconds(took), ratio(theirs, took))
+		row(work, "`"+strings.TrimPrefix(strings.Join(peer, " "), filepath.Dir(peer[0])+"/")+"`", milliseconds(theirs), milliseconds(took), ratio(theirs, took))
 	}
 	compare(fmt.Sprintf("`check` on the %d scripts in /usr/bin and /usr/sbin", len(scripts)), []string{"shellcheck"}, []string{"check"}, scripts)
 	compare(fmt.Sprintf("`tree` on %d system binaries", len(binaries)), []string{"libtree", "-vv"}, []string{"tree"}, binaries)
@@ -65,6 +65,25 @@ func (b *bench) peers() {
 	compare("`check` on gdb, cold process", []string{"ldd", "-r"}, []string{"check"}, []string{"/usr/bin/gdb"})
 	compare("`check` on a macOS conda tree's lib folder", []string{"delocate-listdeps", "--all"},
 		[]string{"check", "--os", "macos@14.5", "--arch", "x86_64"}, []string{value(filepath.EvalSymlinks(mac + "/lib"))})
+	python := treesFolder() + "/py/bin/python"
+	compare("`check` on a file that imports scipy.stats, signal and optimize", []string{python}, []string{"check"},
+		[]string{b.write("imports.py", "#!"+python+"\nimport scipy.stats, scipy.signal, scipy.optimize\n")})
+	compare("`needs` on a wheel of 150 libraries", []string{"auditwheel", "show"}, []string{"needs"}, []string{b.wheel(150)})
+	b.unpacking()
+}
+
+// unpacking compares the check of an image with unpacking just its layer.
+func (b *bench) unpacking() {
+	image, layer := b.image(1e9)
+	defer os.RemoveAll(filepath.Dir(layer))
+	defer os.Remove(image)
+	theirs := median(func() time.Duration {
+		folder := value(os.MkdirTemp(b.scratch, "unpacked"))
+		defer os.RemoveAll(folder)
+		return timed(func() { must(exec.Command("tar", "-xf", layer, "-C", folder).Run()) })()
+	})
+	took := b.command(b.ldlens, "check", image)
+	row("`check` on an image of 1 GB, in "+megabytes(b.peak("check", image)), "`tar -x`", milliseconds(theirs), milliseconds(took), ratio(theirs, took))
 }
 
 // treesFolder holds the real installations that bench/run installs.
