@@ -40,46 +40,69 @@ linters:
     depguard:
       # A package imports only its own layer and those before it. Tests may reach further.
       rules:
-        layer-1:
-          files: ["**/internal/{source,terminal,parallel,platform}/**", "!$test"]
-          list-mode: lax
-          deny: &ours [{ pkg: ldlens/, desc: it is in a later layer }]
-        layer-2:
-          files: ["**/internal/{machine,env,object,config,shown}/**", "!$test"]
-          list-mode: lax
-          deny: *ours
-          allow:
-            - ldlens/internal/source
-            - ldlens/internal/terminal
-            - ldlens/internal/platform
-            - ldlens/internal/machine
-            - ldlens/internal/env
-            - ldlens/internal/object
-        layer-3:
-          files: ["**/internal/{script,guest,loader,target,toolkit,locate,conda,python,opened,packages,layout,checkout,patch,archive}/**", "!$test"]
+        before-layer-2:
+          files: ["**/internal/**", "!**/internal/{machine,env,object,config,shown,layout,checkout,script,loader,toolkit,python,conda,locate,opened,packages,target,guest,archive,patch,launch,startup,analysis,diagnose,destination,check,fix,report,explain,doctor,needs,container,running,tree,workspace,live,analysis/analysistest,fixture}/**", "!$test"]
           list-mode: lax
           deny:
-            - { pkg: ldlens/internal/launch, desc: script reaches launch by callback }
+            - { pkg: ldlens/internal/machine, desc: it is in a later layer }
+            - { pkg: ldlens/internal/env, desc: it is in a later layer }
+            - { pkg: ldlens/internal/object, desc: it is in a later layer }
+            - { pkg: ldlens/internal/config, desc: it is in a later layer }
+            - { pkg: ldlens/internal/shown, desc: it is in a later layer }
+        before-layer-3:
+          files: ["**/internal/**", "!**/internal/{layout,checkout,script,loader,toolkit,python,conda,locate,opened,packages,target,guest,archive,patch,launch,startup,analysis,diagnose,destination,check,fix,report,explain,doctor,needs,container,running,tree,workspace,live,analysis/analysistest,fixture}/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: ldlens/internal/layout, desc: it is in a later layer }
+            - { pkg: ldlens/internal/checkout, desc: it is in a later layer }
+            - { pkg: ldlens/internal/script, desc: it is in a later layer }
+            - { pkg: ldlens/internal/loader, desc: it is in a later layer }
+            - { pkg: ldlens/internal/toolkit, desc: it is in a later layer }
+            - { pkg: ldlens/internal/python, desc: it is in a later layer }
+            - { pkg: ldlens/internal/conda, desc: it is in a later layer }
+            - { pkg: ldlens/internal/locate, desc: it is in a later layer }
+            - { pkg: ldlens/internal/opened, desc: it is in a later layer }
+            - { pkg: ldlens/internal/packages, desc: it is in a later layer }
+            - { pkg: ldlens/internal/target, desc: it is in a later layer }
+            - { pkg: ldlens/internal/guest, desc: it is in a later layer }
+            - { pkg: ldlens/internal/archive, desc: it is in a later layer }
+            - { pkg: ldlens/internal/patch, desc: it is in a later layer }
+        before-layer-4:
+          files: ["**/internal/**", "!**/internal/{launch,startup,analysis,diagnose,destination,check,fix,report,explain,doctor,needs,container,running,tree,workspace,live,analysis/analysistest,fixture}/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: ldlens/internal/launch, desc: it is in a later layer }
             - { pkg: ldlens/internal/startup, desc: it is in a later layer }
+        before-layer-5:
+          files: ["**/internal/**", "!**/internal/{analysis,diagnose,destination,check,fix,report,explain,doctor,needs,container,running,tree,workspace,live,analysis/analysistest,fixture}/**", "!$test"]
+          list-mode: lax
+          deny:
             - { pkg: ldlens/internal/analysis, desc: it is in a later layer }
-        layer-4-and-5:
-          files: ["**/internal/{script,guest,loader,target,toolkit,locate,conda,python,opened,packages,layout,checkout,patch,archive,launch,startup}/**", "**/internal/analysis/*.go", "**/analyzers/**", "!$test"]
+            - { pkg: ldlens/internal/diagnose, desc: it is in a later layer }
+            - { pkg: ldlens/internal/destination, desc: it is in a later layer }
+        before-layer-6:
+          files: ["**/analyzers/**", "**/internal/**", "!**/internal/{check,fix,report,explain,doctor,needs,container,running,tree,workspace,live,analysis/analysistest,fixture}/**", "!$test"]
           list-mode: lax
           deny:
             - { pkg: ldlens/internal/check$, desc: it is in a later layer }
             - { pkg: ldlens/internal/fix$, desc: it is in a later layer }
-            - { pkg: ldlens/internal/doctor, desc: it is in a later layer }
-            - { pkg: ldlens/internal/explain, desc: it is in a later layer }
             - { pkg: ldlens/internal/report, desc: it is in a later layer }
+            - { pkg: ldlens/internal/explain, desc: it is in a later layer }
+            - { pkg: ldlens/internal/doctor, desc: it is in a later layer }
+            - { pkg: ldlens/internal/needs, desc: it is in a later layer }
+            - { pkg: ldlens/internal/container, desc: it is in a later layer }
+            - { pkg: ldlens/internal/running, desc: it is in a later layer }
+            - { pkg: ldlens/internal/tree, desc: it is in a later layer }
+        before-layer-7:
+          files: ["**/analyzers/**", "**/internal/**", "!**/internal/{workspace,live,analysis/analysistest,fixture}/**", "!$test"]
+          list-mode: lax
+          deny:
             - { pkg: ldlens/internal/workspace, desc: it is in a later layer }
-        layer-4:
-          files: ["**/internal/{launch,startup}/**", "!$test"]
+        before-layer-8:
+          files: ["**/analyzers/**", "**/internal/**", "!**/internal/{live,analysis/analysistest,fixture}/**", "!$test"]
           list-mode: lax
-          deny: [{ pkg: ldlens/internal/analysis, desc: it is in a later layer }]
-        layer-6:
-          files: ["**/internal/{diagnose,destination,needs,container,tree,check,fix,doctor,explain,report}/**", "!$test"]
-          list-mode: lax
-          deny: [{ pkg: ldlens/internal/workspace, desc: it is in a later layer }]
+          deny:
+            - { pkg: ldlens/internal/live, desc: it is in a later layer }
         models:
           files: ["**/internal/**", "!$test"]
           list-mode: lax
