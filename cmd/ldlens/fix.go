@@ -6,12 +6,14 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path"
 	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/config"
 	"ldlens/internal/fix"
 	"ldlens/internal/machine"
 	"ldlens/internal/patch"
@@ -136,8 +138,16 @@ func (r *fixRun) apply(ctx context.Context, mendings ...mending) error {
 		return errors.Join(err, interrupt)
 	}
 	var err error
-	r.scanned, err = r.scan(ctx, r.paths)
+	if slices.ContainsFunc(mendings, mending.changesSettings) {
+		r.scanned, err = r.scan(ctx, r.paths)
+	} else {
+		r.scanned, err = r.scanned.Again(ctx)
+	}
 	return err
+}
+
+func (m mending) changesSettings() bool {
+	return slices.ContainsFunc(m.Changes, func(change fix.Change) bool { return path.Base(change.Old.Path) == config.FileName })
 }
 
 func untilInterrupt(ctx context.Context) (context.Context, context.CancelFunc) {

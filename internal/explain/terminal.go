@@ -120,7 +120,8 @@ func (e *explainer) blameCommand(f failure) string {
 	}
 	isOnSetting := func(finding check.Finding) bool {
 		isLaunch := func(l *launch.Launch) bool { return l.Word().Span.Start == finding.Span.Start }
-		return finding.Span.InText() && !(typed.Holds(finding.Span) && slices.ContainsFunc(pass.Launches, isLaunch)) && isTheFault(finding)
+		isOnLaunch := typed.Holds(finding.Span) && slices.ContainsFunc(pass.Launches, isLaunch)
+		return finding.Span.InText() && !isOnLaunch && isTheFault(finding)
 	}
 	isOfRunOrBuild := func(finding check.Finding) bool {
 		isOfBuild := finding.Subject != "" || !finding.Contextual

@@ -23,7 +23,9 @@ type Layer struct {
 	// Of is the overlay that From is a path of. It is nil for the machine that the overlays are laid from.
 	Of *Overlay
 	// Omit, if it is not nil, says which of the paths below From are left out.
-	Omit interface{ Omits(name string, isFolder bool) bool }
+	Omit interface {
+		Omits(name string, isFolder bool) bool
+	}
 }
 
 var overlaidMachines = NewMemo(func(v *View, overlay *Overlay) *Machine {

@@ -27,8 +27,10 @@ type Report struct {
 	// Skipped are the files that were named, or look like programs, and are of no kind that can be checked.
 	Skipped []Skipped
 
-	workspace *Workspace
-	names     map[Location]string
+	workspace  *Workspace
+	candidates []*Candidate
+	results    []*check.Result // one for each candidate
+	names      map[Location]string
 }
 
 // A Skipped is a file that is not checked, by the name that the user knows.
@@ -56,7 +58,29 @@ func (w *Workspace) Check(ctx context.Context) (*Report, error) {
 		}
 		candidates = append(candidates, typed)
 	}
-	results := make([]*check.Result, len(candidates))
+	r, err := w.checkAll(ctx, candidates, make([]*check.Result, len(candidates)))
+	if r == nil {
+		return nil, err
+	}
+	r.Skipped = slices.SortedFunc(slices.Values(s.skipped), func(a, b Skipped) int { return strings.Compare(a.Name, b.Name) })
+	r.Barred = slices.Sorted(slices.Values(s.barred))
+	return r, errors.Join(problem, err)
+}
+
+// Again returns the report on the same entry points as they are now. It checks only those that a change has reached.
+func (r *Report) Again(ctx context.Context) (*Report, error) {
+	for _, target := range r.Targets {
+		target.Machine.Refresh("/")
+	}
+	again, err := r.workspace.checkAll(ctx, r.candidates, slices.Clone(r.results))
+	if again != nil {
+		again.Skipped, again.Barred = r.Skipped, r.Barred
+	}
+	return again, err
+}
+
+// checkAll checks the candidates whose result is nil or stale.
+func (w *Workspace) checkAll(ctx context.Context, candidates []*Candidate, results []*check.Result) (*Report, error) {
 	problems := make([]error, len(candidates))
 	var progress sync.Mutex
 	done := 0
@@ -64,9 +88,8 @@ func (w *Workspace) Check(ctx context.Context) (*Report, error) {
 		if ctx.Err() != nil {
 			return
 		}
-		result, err := candidates[i].Check(ctx)
-		if results[i] = result; err != nil && candidates[i].name != "" {
-			result.Diagnostics, problems[i] = nil, fmt.Errorf("%s: %w", candidates[i].name, err)
+		if results[i] == nil || results[i].View.Stale() {
+			results[i], problems[i] = candidates[i].checkAsNamed(ctx)
 		}
 		if w.options.Progress != nil {
 			progress.Lock()
@@ -78,18 +101,26 @@ func (w *Workspace) Check(ctx context.Context) (*Report, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	r := w.Report(candidates, results)
-	r.Skipped = slices.SortedFunc(slices.Values(s.skipped), func(a, b Skipped) int { return strings.Compare(a.Name, b.Name) })
-	r.Barred = slices.Sorted(slices.Values(s.barred))
+	problem := errors.Join(problems...)
 	if w.root.files != nil && w.root.files.Err() != nil {
-		problems = append(problems, fmt.Errorf("root: %w", w.root.files.Err()))
+		problem = errors.Join(problem, fmt.Errorf("root: %w", w.root.files.Err()))
 	}
-	return r, errors.Join(problem, errors.Join(problems...))
+	return w.Report(candidates, results), problem
+}
+
+// checkAsNamed is Check, but an archive that cannot be read is an error if the user named it, and otherwise a finding.
+func (c *Candidate) checkAsNamed(ctx context.Context) (*check.Result, error) {
+	result, err := c.Check(ctx)
+	if err == nil || c.name == "" {
+		return result, nil
+	}
+	result.Diagnostics = nil
+	return result, fmt.Errorf("%s: %w", c.name, err)
 }
 
 // Report puts together the results of some candidates.
 func (w *Workspace) Report(candidates []*Candidate, results []*check.Result) *Report {
-	r := &Report{workspace: w, Checked: len(results), Targets: byMachine(results), names: map[Location]string{}}
+	r := &Report{workspace: w, candidates: candidates, results: results, Checked: len(results), Targets: byMachine(results), names: map[Location]string{}}
 	for i, c := range candidates {
 		if c.opener != nil {
 			r.Checked += len(results[i].Covers) - 1 // its members count, and not the archive
