@@ -262,7 +262,8 @@ func (e *evaluator) openForNumpy(args arguments) value {
 	if !platform.IsLibraryName(file.text) {
 		file = sum(file, textOf(e.view.System().LibrarySuffix))
 	}
-	if exists, _ := e.pathFunction("exists", file).truth(); !exists {
+	exists, _ := e.pathFunction("exists", file).truth()
+	if !exists && e.view.Glob(machine.EscapeGlob(joined(folder, name).text)+".*") != nil {
 		file = value{} // it tries other endings too
 	}
 	return e.open(file, defaultMode, args)

@@ -52,7 +52,7 @@ func (s *scout) readModule(file string) {
 	}
 	s.offer(func(view *machine.View) {
 		if binary, err := binaries.Open(view, file); err == nil {
-			binary.Slices[0].Symbols(view)
+			_, _ = binary.Slices[0].Symbols(view) // the loader reports any error
 		}
 	})
 }

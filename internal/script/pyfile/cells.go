@@ -22,6 +22,9 @@ var (
 	shownMagics  = []string{"%%html", "%%markdown", "%%latex", "%%svg", "%%javascript", "%%js"}
 )
 
+// lookingCommands are those with which a notebook often looks round before it starts. They change nothing.
+var lookingCommands = []string{"!echo", "!printenv", "!ls", "!cat", "!pwd", "!which", "!ldd", "!nvidia-smi"}
+
 // A reader gathers a notebook's code, and launches the commands that it gives to a shell.
 type reader struct {
 	*script.Evaluator
@@ -106,6 +109,8 @@ func (r *reader) translate(line env.Value) string {
 		r.Dir = ""
 		return "os.chdir(" + strconv.Quote(operand) + ")"
 	case magic == "!export":
+	case slices.Contains(lookingCommands, magic) && !strings.ContainsAny(text, ">;&"):
+		return "pass"
 	case magic == "%pip" || magic == "%conda" || magic == "%run" || magic[0] == '!' && strings.ContainsAny(text, "${\\"):
 		r.Raise(script.Built) // IPython fills in Python's variables first
 	case magic[0] == '!':

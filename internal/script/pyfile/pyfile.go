@@ -75,6 +75,7 @@ func skip(e *script.Evaluator, file *source.File, why string) {
 // interpreter returns the words that start a file's Python, or nil if it has none.
 func interpreter(e *script.Evaluator, file *source.File) []string {
 	if selected := e.Env.Likely(SelectedVariable); selected != "" {
+		activate(e, selected)
 		return []string{selected}
 	}
 	names := []string{"python3", "python"}
@@ -93,6 +94,7 @@ func interpreter(e *script.Evaluator, file *source.File) []string {
 		}
 	}
 	if found := usualInterpreter(e, names...); found != "" {
+		activate(e, found)
 		return []string{found}
 	}
 	skip(e, file, "no Python is found")
