@@ -103,7 +103,7 @@ func TestTargetsAgreeWithRealLoaders(t *testing.T) {
 }
 
 func TestRowsAgreeWithRealRoots(t *testing.T) {
-	files := append(plainBinaries(t), copiesOf(t, "/usr/bin/gdb", "/usr/bin/g++", testenv.Tree(t, "debian-13")+"/usr/bin/[d-g]???")...)
+	files := append(plainBinaries(t), copiesOf(t, "/usr/bin/gdb", "/usr/bin/g++", testenv.Tree(t, "debian-11")+"/usr/bin/tput", testenv.Tree(t, "debian-13")+"/usr/bin/[d-g]???")...)
 	for _, release := range []string{"11", "13"} {
 		row := failing(t, on(t, "debian@"+release), files)
 		root := failing(t, workspace.Options{Root: testenv.Tree(t, "debian-"+release)}, files)

@@ -42,6 +42,18 @@ func (s start) checkLoad() {
 			}
 			d.Doubts &^= analysis.HasLauncher | analysis.Packaged
 			s.report(d)
+			s.blameLiteralText()
+		}
+	}
+}
+
+// blameLiteralText makes the finding just reported a consequence of a ~ or $ that stays literal in the launch's library path.
+func (s start) blameLiteralText() {
+	setting, found := s.Env.Get(s.view.System().LibraryPath).By, s.pass.Diagnostics
+	last := found[len(found)-1]
+	for i, d := range found {
+		if setting != nil && last.Rule == "missing-on-target" && d.Rule == "unexpanded-text" && setting.Span.Contains(d.Span) {
+			found[i].Keys = slices.Concat(d.Keys, last.Keys)
 		}
 	}
 }

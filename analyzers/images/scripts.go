@@ -45,7 +45,10 @@ func (s start) checkScript() {
 		own := &analysis.Pass{View: s.view, Trace: s.Trace}
 		exports.Analyzer.Run(own)
 		for _, d := range own.Diagnostics {
-			if d.Severity == analysis.Error {
+			if d.Rule == script.OtherShellRule && d.Contextual && s.on.Shell() != "" {
+				d.Doubts &= analysis.Unmet | analysis.MayBeMeant // it is started, and not sourced by another shell
+			}
+			if d.Weigh() == analysis.Error {
 				s.pass.Report(d)
 			}
 		}

@@ -70,6 +70,9 @@ var imageCases = []struct{ name, dockerfile, finding string }{
 	{"musl on glibc", "FROM base\nCOPY idle-musl /\nCMD [\"/idle-musl\"]", "ld-musl"},
 }
 
+// seenOnlyInImage are the faults that a Dockerfile's own check does not find.
+var seenOnlyInImage = []string{}
+
 func TestImagesGetTheVerdictOfRunningThem(t *testing.T) {
 	tool := testenv.Tool(t, "buildah")
 	testenv.Tool(t, "musl-gcc")
@@ -102,6 +105,13 @@ func TestImagesGetTheVerdictOfRunningThem(t *testing.T) {
 			output, err := exec.Command(tool, slices.Concat(options, run, config.Entrypoint, config.Cmd)...).CombinedOutput()
 			if (err != nil) != (c.finding != "") {
 				t.Fatalf("running it gives %v:\n%s", err, output)
+			}
+			// The root stands for this machine's Debian, from which it was copied.
+			testenv.WriteFile(t, folder+"/Dockerfile", strings.Replace(c.dockerfile, "FROM base", "FROM debian:12-slim", 1)+"\n")
+			if err == nil || slices.Contains(seenOnlyInImage, c.name) {
+				expect(t, "check Dockerfile", clean, "no problems")
+			} else {
+				expect(t, "check Dockerfile", problemsFound, "1 error")
 			}
 			saved := t.TempDir()
 			buildah(t, "push", "case", "docker-archive:"+saved+"/saved.tar")

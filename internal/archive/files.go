@@ -275,9 +275,9 @@ func (f *Files) Open(name string) (machine.Reader, error) {
 
 // A memberReader reads one member: from what is kept of it if it can, and otherwise from its stream.
 type memberReader struct {
-	files  *Files
-	name   string
-	node   *node
+	files *Files
+	name  string
+	node  *node
 
 	mu     sync.Mutex
 	kept   *excerpt

@@ -199,7 +199,7 @@ func (s *imageStore) image(name, configFile string, layers []string) ([]*Image, 
 
 func (s *imageStore) open(blob *machine.Info) (*io.SectionReader, error) {
 	if s.outer == nil {
-		return s.disk.open(s.view.Machine.View(), blob)
+		return s.disk.open(s.view.View(), blob)
 	}
 	reader, err := s.outer.Open(blob.Path)
 	return io.NewSectionReader(reader, 0, blob.Size), err

@@ -98,7 +98,7 @@ func whyUnfollowed(pass *analysis.Pass, visit script.Visit) string {
 
 // whyUndecided says why it is not known whether a launch loads, or returns "".
 func whyUndecided(pass *analysis.Pass, l *launch.Launch) string {
-	if l.Process != nil && l.Process.Undecided == 0 || l.Status == launch.Missing || launch.IsEveryday(l.Name()) {
+	if l.Process != nil && l.Process.Undecided == 0 || l.JudgedAway || l.Status == launch.Missing || launch.IsEveryday(l.Name()) {
 		return ""
 	}
 	name, known := l.Word().Text()

@@ -123,14 +123,6 @@ func (b *Base) FolderOf(program string) string {
 // Folder returns the folder in which a base that is known starts a program.
 func (b *Base) Folder() string { return cmp.Or(b.folder, "/") }
 
-// Shell returns the dialect of the base's /bin/sh, or "" if it may be any.
-func (b *Base) Shell() string {
-	if b.isDebian() {
-		return "dash"
-	}
-	return ""
-}
-
 // isDebian reports whether the base is known to be Debian or Ubuntu.
 func (b *Base) isDebian() bool {
 	if !b.known || b.Newest() == nil {

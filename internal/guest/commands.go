@@ -82,7 +82,16 @@ func (m *Machine) Ran(command *script.Command) (script.Site, bool) {
 		}
 	case "cp", "mv", "install", "ln":
 		return m.duplicate(c)
-	case "mkdir", "rm", "rmdir", "chown", "chgrp", "strip", "useradd", "groupadd", "adduser", "addgroup", "usermod", "update-ca-certificates", "locale-gen":
+	case "mkdir":
+		for _, operand := range c.operands {
+			m = m.MakeFolder(c.absolute(operand))
+		}
+		return m, true
+	case "dpkg-reconfigure", "update-alternatives":
+		if c.has("dash", "sh") {
+			m = m.Install(shellChoice)
+		}
+	case "rm", "rmdir", "chown", "chgrp", "strip", "useradd", "groupadd", "adduser", "addgroup", "usermod", "update-ca-certificates", "locale-gen":
 		return m, true // none of these supplies a program or a library
 	}
 	if len(c.arguments) == 1 && c.arguments[0] == "--version" {
@@ -97,20 +106,32 @@ func (m *Machine) Ran(command *script.Command) (script.Site, bool) {
 	return m, false
 }
 
-// duplicate carries a product to where a command copies it. Anything else that such a command writes is unknown.
+// duplicate carries a product or a copied file to where a command puts it. Anything else that such a command writes is unknown.
 func (m *Machine) duplicate(c call) (script.Site, bool) {
-	if len(c.operands) != 2 || !c.isKnown || c.has("-t") {
+	operands := c.operands
+	if mode, hasMode := c.option("-m"); hasMode && len(operands) > 0 && operands[0] == mode {
+		operands = operands[1:]
+	}
+	if len(operands) != 2 || !c.isKnown || c.has("-t", "-n") || c.name == "ln" || c.Branched {
 		return m, false
 	}
-	from, to := c.absolute(c.operands[0]), c.absolute(c.operands[1])
+	from, to := c.absolute(operands[0]), c.absolute(operands[1])
 	product, isProduct := m.ProductAt(from)
-	if !isProduct || to == "" || c.name == "ln" {
+	_, isCopy := m.CopyOf(from)
+	if to == "" || !isProduct && (!isCopy || m.view.Lstat(from).Kind != machine.File) {
 		return m, false
 	}
-	if strings.HasSuffix(c.operands[1], "/") || path.Base(to) == "bin" || m.view.Stat(to).IsFolder() {
+	if strings.HasSuffix(operands[1], "/") || path.Base(to) == "bin" || m.IsFolder(to) {
 		to = path.Join(to, path.Base(from))
 	}
-	return m.Unknown(to).adding(product.movedTo(to)), true
+	if isProduct {
+		return m.Unknown(to).adding(product.movedTo(to)), true
+	}
+	m = m.CopyFrom(m, from, to, false, c.Words[0].Span)
+	if c.name == "install" {
+		m = m.Chmod(to)
+	}
+	return m, true
 }
 
 const cacheFile = "/etc/ld.so.cache"

@@ -33,7 +33,7 @@ type Machine struct {
 	products   []Product
 	// changed are the paths that hold something unknown, and executable those that chmod was given.
 	changed, executable []string
-	packages            []string
+	packages, folders   []string
 	// disturbances counts the programs that may have written anywhere.
 	disturbances int
 }
@@ -99,6 +99,10 @@ func (m *Machine) forgetAll() *Machine {
 // Lay returns the machine with a file or folder of the home machine, or of another guest, copied to it.
 func (m *Machine) Lay(layer machine.Layer, isFolder bool, by source.Span) *Machine {
 	layer.At = m.Resolve(layer.At)
+	if !isFolder && path.Ext(layer.At) == "" && path.Base(layer.From) != path.Base(layer.At) && m.MayHave(layer.At) {
+		// Something unseen may have made a folder there, which the file then goes into.
+		m = m.Unknown(path.Join(layer.At, path.Base(layer.From)))
+	}
 	m = m.lay(layer)
 	m.copies = with(m.copies, Copy{layer.At, by, isFolder, layer, m.disturbances})
 	return m
@@ -120,15 +124,16 @@ func (m *Machine) Resolve(name string) string {
 func (m *Machine) CopyFrom(other *Machine, from, to string, intoFolder bool, by source.Span) *Machine {
 	info := other.view.Stat(from)
 	product, isProduct := other.ProductAt(from)
-	if (info.IsFile() || isProduct) && (intoFolder || m.view.Stat(to).IsFolder()) {
+	if (info.IsFile() || isProduct) && (intoFolder || m.IsFolder(to)) {
 		to = path.Join(to, path.Base(from))
 	}
 	if isProduct {
 		product.IsCopied = true
 		return m.Unknown(to).adding(product.movedTo(to))
 	}
-	_, isCopy := other.CopyOf(from)
-	if info.Exists() && (isCopy || other.holdsCopy(from)) && other.disturbances == 0 {
+	first, isCopy := other.CopyOf(from)
+	isIntact := isCopy && info.IsFile() && other.IsUndisturbedSince(first) || (isCopy || other.holdsCopy(from)) && other.disturbances == 0
+	if info.Exists() && isIntact {
 		m = m.Lay(machine.Layer{At: to, From: info.Path, Of: other.overlay}, info.IsFolder(), by)
 		if slices.ContainsFunc(other.executable, overlaps(from)) {
 			m = m.Chmod(to)
@@ -215,4 +220,35 @@ func (m *Machine) Disturbances() int { return m.disturbances }
 // MadeExecutable implements script.Site.
 func (m *Machine) MadeExecutable(name string) bool {
 	return slices.ContainsFunc(m.executable, func(given string) bool { return machine.Within(name, given) })
+}
+
+// Shell implements script.Site.
+func (m *Machine) Shell() string {
+	isReplaced := m.IsChanged("/bin/sh") || m.IsChanged("/usr/bin/sh") || m.HasPackage(shellChoice)
+	if m.isDebian() && !isReplaced {
+		return "dash"
+	}
+	return ""
+}
+
+// MakeFolder returns the machine with a folder, and those above it, made.
+func (m *Machine) MakeFolder(name string) *Machine {
+	if name == "" || m.IsFolder(name) {
+		return m
+	}
+	if len(m.folders) == maxPaths {
+		return m.Unknown(name)
+	}
+	m = m.clone()
+	m.folders = with(m.folders, name)
+	return m
+}
+
+// usualFolders are in every base that holds anything.
+const usualFolders = "/ /bin /sbin /lib /etc /opt /srv /tmp /root /home /usr /usr/bin /usr/sbin /usr/lib /usr/local /usr/local/bin /usr/local/sbin /usr/local/lib"
+
+// IsFolder reports whether there is sure to be a folder at a clean path. What lies directly in /home is taken for a user's.
+func (m *Machine) IsFolder(name string) bool {
+	isInside := func(made string) bool { return machine.Within(made, name) }
+	return isAmong(usualFolders, name) || path.Dir(name) == "/home" && !m.bare || slices.ContainsFunc(m.folders, isInside) || m.view.Stat(name).IsFolder()
 }

@@ -98,3 +98,6 @@ func (m *Machine) PackagesMayBring(program string) bool {
 		return !slices.Contains(plainPackages, name)
 	})
 }
+
+// shellChoice stands for a reconfigured dash, after which /bin/sh may be bash.
+const shellChoice = "(choice of sh)"

@@ -39,6 +39,8 @@ type Launch struct {
 	Status     Status
 	Path       string    // the program as it was found, with links unresolved
 	Entry      env.Entry // the entry of PATH that found it, if one did
+	// JudgedAway means that it runs on another machine, and was followed to its end there.
+	JudgedAway bool
 	// Arch is the slice that the arch command asks for, or "".
 	Arch machine.Arch
 	// Process is the loader's outcome; nil unless the program is a binary.

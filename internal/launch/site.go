@@ -39,7 +39,8 @@ func fromHere(trace *script.Trace, launches []*Launch) (*script.Trace, []*Launch
 		if trace.Owns(l.Word().Span.Path()) {
 			command := *l.Command
 			command.Effects = elsewhere
-			own = append(own, &Launch{Command: &command})
+			isDecided := l.Process != nil && l.Process.Undecided == 0 || l.Trace != nil
+			own = append(own, &Launch{Command: &command, JudgedAway: isDecided})
 		}
 	}
 	return &seen, own

@@ -75,7 +75,7 @@ func (s *survey) filesBelow(name string) (files []string, err error) {
 
 // read returns the parts of one file. It may be called from any goroutine.
 func (s *survey) read(file string) (parts []*part, err error) {
-	view, name := s.view.Machine.View(), path.Base(file)
+	view, name := s.view.View(), path.Base(file)
 	if file != s.top {
 		name = strings.TrimPrefix(file[len(s.top):], "/")
 		if object.Sniff(view.Peek(file)) == 0 {

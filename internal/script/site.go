@@ -15,6 +15,8 @@ type Site interface {
 	Wrote(name string) Site
 	// Disturbed returns the site after something ran that may have written anywhere.
 	Disturbed() Site
+	// Shell returns the dialect of its /bin/sh, or "" if that may be any.
+	Shell() string
 	// MadeExecutable reports whether a file may have been given its execute bit there.
 	MadeExecutable(name string) bool
 }

@@ -36,7 +36,7 @@ func OfImage(reference string) []*Target {
 	switch {
 	case official && name == "alpine":
 		return []*Target{ofSystem("alpine@3.24")}
-	case slices.Contains(words, "alpine"):
+	case slices.ContainsFunc(words, func(word string) bool { return strings.TrimRight(word, "0123456789.") == "alpine" }):
 		names = []string{"alpine@3.24"}
 	case official && (name == "debian" || slices.Contains(movingImages, name)):
 		names = []string{"debian@11", "debian@12", "debian@13"}

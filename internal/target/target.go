@@ -118,7 +118,11 @@ func (t *Target) Has(version string) bool {
 		return !t.IsTag
 	}
 	newest := t.Newest(Family(version))
-	return newest == "" || slices.Contains(t.newest, version) || CompareVersions(version, newest) <= 0
+	if newest == "" || slices.Contains(t.newest, version) {
+		return true
+	}
+	// A "current" version of ncurses is not kept by later releases.
+	return !strings.HasSuffix(version, ".current") && CompareVersions(version, newest) <= 0
 }
 
 // Newest returns the target's last version of a family, such as "GLIBC_2.31", or "" if that is not known.

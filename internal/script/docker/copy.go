@@ -55,7 +55,7 @@ func (b *builder) copy(rest source.Span) {
 		return
 	}
 	last := path.Base(written.String())
-	to := destination{path.Clean(name), strings.HasSuffix(name, "/") || last == "." || len(words) > 2 || slices.Contains(usualFolders, path.Clean(name))}
+	to := destination{path.Clean(name), strings.HasSuffix(name, "/") || last == "." || len(words) > 2 || b.machine().IsFolder(path.Clean(name))}
 	from, isFromImage := options["from"]
 	_, excludes := options["exclude"]
 	for _, word := range words[:len(words)-1] {
@@ -73,9 +73,6 @@ func (b *builder) copy(rest source.Span) {
 }
 
 const wildcards = "*?["
-
-// usualFolders are in every base that holds anything.
-var usualFolders = strings.Fields("/ /bin /sbin /lib /etc /opt /srv /tmp /root /home /usr /usr/bin /usr/sbin /usr/lib /usr/local /usr/local/bin /usr/local/sbin /usr/local/lib")
 
 // unpacked are the endings of what ADD unpacks.
 var unpacked = strings.Fields(".tar .gz .tgz .bz2 .tbz2 .xz .txz .zst")
@@ -97,7 +94,7 @@ func (b *builder) copyFromContext(word script.Word, to destination) bool {
 		if ignored != nil {
 			layer.Omit = ignored
 		}
-		isIntoFolder := to.isFolder || len(matches) > 1 || to.path == b.Dir || b.View.Stat(to.path).IsFolder()
+		isIntoFolder := to.isFolder || len(matches) > 1
 		if !info.IsFolder() && isIntoFolder {
 			layer.At = path.Join(to.path, path.Base(match))
 		}

@@ -75,6 +75,12 @@ func (b *builder) read(file *source.File) {
 			b.enter(b.baseStage(scan.Unknown(i.keyword), "")) // a fragment, which another file includes
 		}
 		b.carryOut()
+		if i.isUnended {
+			b.Mistake(script.Mistake{
+				Rule: "unreadable-file", Weight: script.Likely, Span: i.keyword,
+				Message: "the rest is not checked: no line holds just the word that ends this here-document",
+			})
+		}
 	}
 }
 
@@ -106,6 +112,7 @@ func (b *builder) carryOut() {
 		b.Dir, _ = b.Absolute(b.lexer("").Word(scan.Over(rest)).Value.Likely())
 		if b.Dir != "" {
 			b.Dir = path.Clean(b.Dir)
+			b.MoveTo(b.machine().MakeFolder(b.Dir))
 		}
 	case "VOLUME":
 		_, folders := b.operands(rest)

@@ -15,6 +15,7 @@ type instruction struct {
 	keyword, rest source.Span
 	// documents are its here-documents, each with the line that ends it.
 	documents []source.Span
+	isUnended bool // the last of them has no such line
 }
 
 type (
@@ -41,7 +42,8 @@ func parse(file *source.File) []instruction {
 			for c.While(scan.Space); c.Continuation(); {
 				c.While(scan.Space)
 			}
-			i := instruction{strings.ToUpper(keyword.Text()), keyword, c.Span, hereDocuments(keyword, c.Span)}
+			i := instruction{verb: strings.ToUpper(keyword.Text()), keyword: keyword, rest: c.Span}
+			i.documents, i.isUnended = hereDocuments(keyword, c.Span)
 			all, read = append(all, i), max(read, scan.Cover(i.documents).End)
 		}
 		return all
@@ -67,9 +69,9 @@ func directive(file *source.File, name string) string {
 func asWritten() flat.Lexer { return flat.Lexer{Quotes: `"'`, Comments: "#"} }
 
 // hereDocuments returns those that follow an instruction. As in BuildKit, only a word that starts with << opens one.
-func hereDocuments(keyword, rest source.Span) (documents []source.Span) {
+func hereDocuments(keyword, rest source.Span) (documents []source.Span, isUnended bool) {
 	if !slices.Contains([]string{"RUN", "COPY", "ADD", "ONBUILD"}, strings.ToUpper(keyword.Text())) {
-		return nil
+		return nil, false
 	}
 	c := scan.Over(rest.File.Span(rest.End, len(rest.File.Text)))
 	c.Through("\n")
@@ -80,12 +82,12 @@ func hereDocuments(keyword, rest source.Span) (documents []source.Span) {
 			continue
 		}
 		start := c.Start
-		for ended := false; !ended && !c.Done(); {
-			ended = strings.Trim(c.Through("\n").Text(), "\t\r") == marker
+		for isUnended = true; isUnended && !c.Done(); {
+			isUnended = strings.Trim(c.Through("\n").Text(), "\t\r") != marker
 		}
 		documents = append(documents, c.Since(start))
 	}
-	return documents
+	return documents, isUnended
 }
 
 // Uses returns the files that a Dockerfile copies from its context, as written, and the words of the commands that it runs.

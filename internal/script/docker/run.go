@@ -116,17 +116,12 @@ func (b *builder) mount(option source.Span) {
 	}
 }
 
-// shell returns what runs an instruction that is no JSON list, or "" for any sh.
-func (b *builder) shell() string {
-	if m := b.machine(); b.stage.shell == "" && !m.IsChanged("/bin/sh") && !m.IsChanged("/usr/bin/sh") {
-		return m.Shell()
-	}
-	return b.stage.shell
-}
+// shell returns what runs an instruction that is no JSON list.
+func (b *builder) shell() string { return cmp.Or(b.stage.shell, "/bin/sh") }
 
 // evaluate hands a line to the image's shell. The span is the keyword that asks for that.
 func (b *builder) evaluate(line sh.Line, keyword source.Span) *sh.Export {
-	shell, m := cmp.Or(b.stage.shell, "/bin/sh"), b.machine()
+	shell, m := b.shell(), b.machine()
 	isThere := func(name string) bool { return m.IsChanged(name) || m.View().Stat(name).Exists() }
 	switch name := path.Base(shell); {
 	case m.Lacks(name) && !isThere(shell) && !isThere("/bin/"+name) && !isThere("/usr/bin/"+name):
@@ -134,7 +129,7 @@ func (b *builder) evaluate(line sh.Line, keyword source.Span) *sh.Export {
 			Rule: "missing-program", Span: keyword,
 			Message: "this will not start: it is run by " + shell + ", which " + m.Title + " does not have; a JSON list needs no shell",
 		})
-	case line.Shell == "" || slices.Contains(sh.Format.Interpreters, path.Base(line.Shell)):
+	case slices.Contains(sh.Format.Interpreters, path.Base(line.Shell)):
 		return sh.Evaluate(b.Evaluator, line)
 	}
 	b.Raise(script.Built)

@@ -134,7 +134,7 @@ func (b *builder) value(text source.Span, name string) script.Word {
 		mistake := script.Mistake{Rule: "unset-in-image", Weight: script.Likely, Span: read.Span, Message: read.Span.Text() + " is empty in " + name}
 		_, isGlobal := b.global[read.Name]
 		switch {
-		case read.Name == "HOME":
+		case read.Name == "HOME" || read.Name == "PWD":
 			mistake.Message += ": an ENV instruction sees only what ENV and ARG have set, so write the folder out"
 		case isGlobal:
 			mistake.Message += ": an ARG before FROM must be named again after it"

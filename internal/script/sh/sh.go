@@ -5,6 +5,7 @@
 package sh
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -68,6 +69,9 @@ func dialectOf(e *script.Evaluator, file *source.File) dialect {
 }
 
 func dialectNamed(e *script.Evaluator, name string) dialect {
+	if name == "sh" && e.Site() != nil {
+		return dialect(cmp.Or(e.Site().Shell(), string(posix)))
+	}
 	if name == "sh" && e.Scene().Effects.Level != script.OtherMachine {
 		return systemShell(e.View)
 	}

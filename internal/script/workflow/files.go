@@ -10,10 +10,12 @@ import (
 	"ldlens/internal/source"
 )
 
-// The files by which a step sets variables for later ones. Their real names change with each step.
+// The files by which a step passes things on to later ones. Their real names change with each step.
 const (
-	envFile  = "/github/file_commands/set_env"
-	pathFile = "/github/file_commands/add_path"
+	envFile     = "/github/file_commands/set_env"
+	pathFile    = "/github/file_commands/add_path"
+	outputFile  = "/github/file_commands/set_output"
+	summaryFile = "/github/file_commands/step_summary"
 )
 
 // FileFor returns the variable that names the file by which a step passes a variable on.

@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
+	"ldlens/internal/script/scan"
 	"ldlens/internal/script/sh"
 	"ldlens/internal/script/yamltext"
 	"ldlens/internal/source"
@@ -147,11 +148,10 @@ func (j *job) runStep(step yamltext.Node, at source.Span) {
 	code := step.Get("run")
 	line := sh.Line{Text: j.expanded(code).Value, Span: at, Escape: code.Escape, Shell: shell}
 	line.Guarded = step.Get("continue-on-error").Exists() && j.holds(step.Get("continue-on-error")) != env.No
-	if m := j.machine(); path.Base(shell) == "sh" && disturbances == 0 && !m.IsChanged("/bin/sh") {
-		line.Shell = m.Shell()
-	}
 	var last *sh.Export
+	settings, reads := len(j.Trace.Settings), len(j.Trace.Reads)
 	writes := j.Watching([]string{envFile, pathFile, "GITHUB_ENV", "GITHUB_PATH"}, func() { last = sh.Evaluate(j.Evaluator, line) })
+	j.checkLostVariables(j.Trace.Settings[settings:], j.Trace.Reads[reads:])
 	j.State, j.declared = outer, declared
 	if j.machine().Disturbances() > disturbances {
 		j.mayHaveSetAnything(at)
@@ -162,6 +162,27 @@ func (j *job) runStep(step yamltext.Node, at source.Span) {
 			Rule: "export-in-own-shell", Weight: script.Likely, Span: last.Setting,
 			Message: last.Name + " is lost when this step ends, since each step has a new shell: write it to " + FileFor(last.Name),
 		})
+	}
+}
+
+// checkLostVariables reports a variable that a step reads, and that only an earlier step's shell had.
+func (j *job) checkLostVariables(settings []*script.Setting, reads []script.Read) {
+	for _, setting := range settings {
+		delete(j.lost, setting.Name)
+	}
+	for _, read := range reads {
+		setting := j.lost[read.Name]
+		if _, isGiven := j.Env.Lookup(read.Name); setting != nil && !isGiven && !read.Guarded && !j.declared.Open() {
+			j.Mistake(script.Mistake{
+				Rule: "export-in-own-shell", Weight: script.Likely, Span: setting.NameSpan,
+				Message: read.Name + " is lost when this step ends, and a later step reads it: write it to GITHUB_ENV",
+			})
+		}
+	}
+	for _, setting := range settings {
+		if setting.Scope == script.Global && setting.Export && !scan.WellKnown(setting.Name) {
+			j.lost[setting.Name] = setting
+		}
 	}
 }
 

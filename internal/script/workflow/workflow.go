@@ -42,6 +42,8 @@ type job struct {
 
 	declared env.Env   // the env context
 	added    env.Value // what GITHUB_PATH puts before PATH, with its separator
+	// lost holds the variables that earlier steps exported in their own shells.
+	lost map[string]*script.Setting
 }
 
 func run(e *script.Evaluator, file *source.File) {
@@ -51,7 +53,7 @@ func run(e *script.Evaluator, file *source.File) {
 		j := job{Evaluator: e, top: top, node: pair.Value, repository: path.Dir(path.Dir(path.Dir(file.Path)))}
 		for _, matrix := range j.variants() {
 			variant := j
-			variant.matrix = matrix
+			variant.matrix, variant.lost = matrix, map[string]*script.Setting{}
 			variant.run()
 		}
 	}
@@ -149,7 +151,10 @@ func (j *job) arrive() bool {
 	if j.isSelfHosted && !j.inContainer {
 		j.Forget("LD_LIBRARY_PATH", named)
 	}
-	for name, value := range map[string]string{"HOME": home, "GITHUB_WORKSPACE": j.workspace, "GITHUB_ENV": envFile, "GITHUB_PATH": pathFile, "CI": "true"} {
+	for name, value := range map[string]string{
+		"HOME": home, "GITHUB_WORKSPACE": j.workspace, "CI": "true",
+		"GITHUB_ENV": envFile, "GITHUB_PATH": pathFile, "GITHUB_OUTPUT": outputFile, "GITHUB_STEP_SUMMARY": summaryFile,
+	} {
 		j.provide(name, env.Text(value))
 	}
 	if j.system != "" {
