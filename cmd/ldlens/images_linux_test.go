@@ -71,7 +71,7 @@ var imageCases = []struct{ name, dockerfile, finding string }{
 }
 
 // seenOnlyInImage are the faults that a Dockerfile's own check does not find.
-var seenOnlyInImage = []string{}
+var seenOnlyInImage = []string{"library replaced", "entry script lacks a program", "no bash", "for root alone", "loop of links"}
 
 func TestImagesGetTheVerdictOfRunningThem(t *testing.T) {
 	tool := testenv.Tool(t, "buildah")

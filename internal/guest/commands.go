@@ -91,7 +91,14 @@ func (m *Machine) Ran(command *script.Command) (script.Site, bool) {
 		if c.has("dash", "sh") {
 			m = m.Install(shellChoice)
 		}
-	case "rm", "rmdir", "chown", "chgrp", "strip", "useradd", "groupadd", "adduser", "addgroup", "usermod", "update-ca-certificates", "locale-gen":
+	case "rm":
+		for _, operand := range c.operands {
+			if !c.Branched {
+				m = m.Remove(c.absolute(operand))
+			}
+		}
+		return m, true
+	case "rmdir", "chown", "chgrp", "strip", "useradd", "groupadd", "adduser", "addgroup", "usermod", "update-ca-certificates", "locale-gen":
 		return m, true // none of these supplies a program or a library
 	}
 	if len(c.arguments) == 1 && c.arguments[0] == "--version" {

@@ -28,14 +28,16 @@ type Machine struct {
 	IsArchKnown bool
 
 	home, view *machine.View
-	overlay    *machine.Overlay
-	copies     []Copy
-	products   []Product
+	// overlay is the machine now, and clean as it began.
+	overlay, clean *machine.Overlay
+	copies         []Copy
+	products       []Product
 	// changed are the paths that hold something unknown, and executable those that chmod was given.
 	changed, executable []string
 	packages, folders   []string
 	// disturbances counts the programs that may have written anywhere.
 	disturbances int
+	removals     int
 }
 
 // A Copy is a file or folder that was laid on a machine.
@@ -61,7 +63,8 @@ func New(view *machine.View, base *Base, named source.Span, os machine.OS, arch 
 	if key.arch == "" {
 		key.arch = m.home.Arch
 	}
-	m.overlay = systems.Get(m.home, key)
+	m.clean = systems.Get(m.home, key)
+	m.overlay = m.clean
 	m.view = m.home.On(m.overlay)
 	return m
 }
@@ -185,6 +188,24 @@ func (m *Machine) Hide(name string) *Machine {
 	}
 	return m.Unknown(name)
 }
+
+// Remove returns the machine without a file or folder that was copied to it.
+func (m *Machine) Remove(name string) *Machine {
+	const maxRemovals = 8 // each makes every later look-up go one overlay deeper
+	_, isCopy := m.CopyOf(name)
+	if name == "" || !isCopy && !m.holdsCopy(name) || m.removals == maxRemovals {
+		return m
+	}
+	rest := machine.Layer{At: "/", From: "/", Of: m.overlay, Omit: removal(m.Resolve(name))}
+	m = m.clone()
+	m.overlay, m.removals = m.clean, m.removals+1
+	return m.lay(rest)
+}
+
+// A removal is a path that is left out of a layer, with all below it.
+type removal string
+
+func (r removal) Omits(name string, _ bool) bool { return machine.Within(name, string(r)) }
 
 // Chmod returns the machine on which the files at and below a path may be executable.
 func (m *Machine) Chmod(name string) *Machine {
