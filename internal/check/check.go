@@ -185,6 +185,10 @@ func (r *Result) noteCoverage(pass *analysis.Pass) {
 		}
 	}
 	cover(pass.Trace.Files)
+	// An image says how its binaries are started, but nothing of how they fare on the project's targets.
+	if away := launch.AwayIn(pass.Trace); away != nil && pass.Shipment == nil {
+		r.Covers = append(r.Covers, away.Binaries()...)
+	}
 	seen := map[any]bool{}
 	for _, l := range pass.Launches {
 		if l.Status == launch.Undecidable {

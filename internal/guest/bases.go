@@ -124,13 +124,7 @@ func (b *Base) FolderOf(program string) string {
 func (b *Base) Folder() string { return cmp.Or(b.folder, "/") }
 
 // isDebian reports whether the base is known to be Debian or Ubuntu.
-func (b *Base) isDebian() bool {
-	if !b.known || b.Newest() == nil {
-		return false
-	}
-	family, _, _ := strings.Cut(b.Newest().Name, "@")
-	return family == "debian" || family == "ubuntu"
-}
+func (b *Base) isDebian() bool { return b.known && b.Newest() != nil && b.Newest().IsDebian() }
 
 // Environment returns the variables that the base starts a program with. The span names the base.
 func (b *Base) Environment(at source.Span) (start env.Env) {

@@ -266,7 +266,7 @@ func (m *Machine) MakeFolder(name string) *Machine {
 }
 
 // usualFolders are in every base that holds anything.
-const usualFolders = "/ /bin /sbin /lib /etc /opt /srv /tmp /root /home /usr /usr/bin /usr/sbin /usr/lib /usr/local /usr/local/bin /usr/local/sbin /usr/local/lib"
+const usualFolders = "/ /bin /sbin /lib /etc /opt /srv /tmp /root /home /usr /usr/bin /usr/sbin /usr/lib /usr/lib64 /lib64 /usr/local /usr/local/bin /usr/local/sbin /usr/local/lib"
 
 // IsFolder reports whether there is sure to be a folder at a clean path. What lies directly in /home is taken for a user's.
 func (m *Machine) IsFolder(name string) bool {

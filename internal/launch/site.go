@@ -24,6 +24,24 @@ func AwayIn(trace *script.Trace) *Away {
 	return nil
 }
 
+// Binaries returns the real paths, on the machine that is being read, of the binaries that were copied away and loaded there.
+func (a *Away) Binaries() (paths []string) {
+	for _, l := range a.Launches {
+		if l.Process == nil || l.Effects.Site == nil {
+			continue
+		}
+		for _, image := range l.Process.Images {
+			if image.File == nil {
+				continue
+			}
+			if origin, isCopy := l.Effects.Site.View().Origin(image.File.Path); isCopy {
+				paths = append(paths, origin)
+			}
+		}
+	}
+	return paths
+}
+
 // fromHere returns an evaluation on sites as the machine that is being read sees it: with its text, and with nothing found.
 func fromHere(trace *script.Trace, launches []*Launch) (*script.Trace, []*Launch) {
 	elsewhere := script.Effects{Level: script.OtherMachine}

@@ -47,7 +47,10 @@ func (plainText) Close() error { return nil }
 // System returns the clean system with a processor, as a machine's options.
 func (t *Target) System(arch machine.Arch) machine.Options {
 	triplet := strings.Replace(string(arch), string(machine.ARM64), "aarch64", 1) + "-linux-gnu"
-	searched := []string{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib64", "/usr/lib64", "/lib", "/usr/lib"}
+	searched := []string{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib", "/usr/lib"}
+	if !t.IsDebian() {
+		searched = slices.Insert(searched, 2, "/lib64", "/usr/lib64")
+	}
 	if t.Loader == loader.Musl { // glibc reaches it only through its cache
 		searched = append(searched, "/usr/local/lib")
 	}

@@ -47,6 +47,12 @@ func (t *Target) OS() machine.OS {
 	return machine.Linux
 }
 
+// IsDebian reports whether the target is a release of Debian or of Ubuntu.
+func (t *Target) IsDebian() bool {
+	family, _, _ := strings.Cut(t.Name, "@")
+	return family == "debian" || family == "ubuntu"
+}
+
 // WithPackages returns the target as it is once unknown packages are installed. Its own libraries stay as old as they are.
 func (t *Target) WithPackages() *Target {
 	changed := *t
@@ -117,12 +123,10 @@ func (t *Target) Has(version string) bool {
 	if version == "GLIBC_PRIVATE" {
 		return !t.IsTag
 	}
-	newest := t.Newest(Family(version))
-	if newest == "" || slices.Contains(t.newest, version) {
-		return true
-	}
 	// A "current" version of ncurses is not kept by later releases.
-	return !strings.HasSuffix(version, ".current") && CompareVersions(version, newest) <= 0
+	numbered, isPassing := strings.CutSuffix(version, ".current")
+	newest := t.Newest(Family(numbered))
+	return newest == "" || slices.Contains(t.newest, version) || !isPassing && CompareVersions(version, newest) <= 0
 }
 
 // Newest returns the target's last version of a family, such as "GLIBC_2.31", or "" if that is not known.

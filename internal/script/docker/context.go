@@ -137,3 +137,23 @@ func IsEnvFile(view *machine.View, file string) bool {
 		})
 	})
 }
+
+// setByCompose returns the search paths that the Compose services which build a Dockerfile may set. Their own check starts the image with those.
+func setByCompose(view *machine.View, dockerfile string) (names []string) {
+	for _, folder := range foldersAbove(view, dockerfile) {
+		for _, service := range servicesIn(view, folder) {
+			if _, built := builtFrom(folder, service); built == "" || view.RealPath(built) != dockerfile {
+				continue
+			}
+			for _, a := range assignments(service.Get("environment")) {
+				if a.Name == "PATH" || a.Name == "LD_LIBRARY_PATH" {
+					names = append(names, a.Name)
+				}
+			}
+			if service.Get("env_file").Exists() {
+				names = append(names, "LD_LIBRARY_PATH")
+			}
+		}
+	}
+	return names
+}

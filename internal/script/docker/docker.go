@@ -55,6 +55,11 @@ func run(e *script.Evaluator, file *source.File) {
 	b.read(file)
 	b.checkLibraryPath()
 	b.checkToolkitFolders()
+	if b.begun && len(b.machine().Copies()) > 0 {
+		for _, name := range setByCompose(e.View.Home(), file.Path) {
+			b.Forget(name, source.Span{})
+		}
+	}
 	b.start()
 }
 
