@@ -108,6 +108,9 @@ func TestRealSoftwareIsQuiet(t *testing.T) {
 			if files := len(texts) + len(binaries); files == 0 || len(doubtful)*200 >= files && !*only {
 				t.Error("that is not under 1 file in 200")
 			}
+			if diff := run(t, command(t, slices.Concat([]string{program, "fix", "--diff"}, c.flags(), c.folders)...)).stdout; diff != "" {
+				t.Errorf("fix would change installed software:\n%s", diff)
+			}
 		})
 	}
 }
