@@ -88,6 +88,7 @@ const (
 	Untidy // nothing that loads today is affected
 
 	Absent     // it is merely absent from this machine, which counts only if the file is for this machine
+	LocalShell // another machine's shell may accept it, so it too counts only if the file is for this one
 	NotMadeYet // a build, a submodule or a set-up step will make it
 )
 
@@ -154,16 +155,22 @@ func (d Diagnostic) IsLocal() bool { return slices.Contains(localRules(), d.Rule
 // limitRules say that ldlens itself fell short, which holds for any file.
 var limitRules = []string{"analysis-limit", "internal-error", "unreadable-file"}
 
-// Unjudged says why a finding is only listed as not judged, or returns "". It asks for the destination only if that matters.
+// Unjudged says why a finding is only listed as not judged, or returns "".
 func (d Diagnostic) Unjudged(destination func() Destination) string {
-	isLocal, isRemark := d.IsLocal(), !d.Weigh().IsProblem()
 	switch {
 	case d.Doubts&NotMadeYet != 0:
 		return "a build, a submodule or a set-up step may make it"
-	case !isLocal && !isRemark || slices.Contains(limitRules, d.Rule):
+	case slices.Contains(limitRules, d.Rule):
 		return ""
 	}
-	switch to := destination(); to.Machine {
+	to, isRemark := destination(), !d.Weigh().IsProblem()
+	switch {
+	case to.Borrowed != "":
+		return to.Borrowed
+	case !d.IsLocal() && d.Doubts&LocalShell == 0 && !isRemark:
+		return ""
+	}
+	switch to.Machine {
 	case NamedMachine:
 		if d.Doubts&NoTrace != 0 || isRemark && d.Doubts&Absent != 0 {
 			return to.Why
@@ -172,7 +179,7 @@ func (d Diagnostic) Unjudged(destination func() Destination) string {
 		return to.Why
 	case UnknownMachine:
 		// Something that is here but cannot be reached is evidence. Something that is merely absent is not.
-		if d.Doubts&Absent != 0 || isRemark {
+		if d.Doubts&(Absent|LocalShell) != 0 || isRemark {
 			return to.Why
 		}
 	}

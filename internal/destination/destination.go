@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/checkout"
@@ -37,12 +38,34 @@ func Of(pass *analysis.Pass) analysis.Destination {
 	if pass.Entry.Format == nil {
 		return ofBinary(pass)
 	}
+	destination := ofText(pass)
+	if destination.Machine != analysis.ThisMachine && !pass.Entry.Named {
+		destination.Borrowed = borrowed(pass)
+	}
+	return destination
+}
+
+func ofText(pass *analysis.Pass) analysis.Destination {
 	for _, look := range clues {
 		if destination, found := look(pass); found {
 			return destination
 		}
 	}
 	return analysis.Destination{Machine: analysis.UnknownMachine, Why: "nothing shows that the file is for this machine"}
+}
+
+// borrowed says why a repository's maintainers would not mend a file, or returns "".
+func borrowed(pass *analysis.Pass) string {
+	file := pass.View.RealPath(pass.Entry.Path)
+	top := layout.Repository(pass.View, file)
+	switch folders := strings.TrimPrefix(path.Dir(file), top); {
+	case top == "":
+	case layout.Vendored.In(folders):
+		return "the file is a copy of another project's"
+	case layout.Fixtures.In(folders):
+		return "the file is a test's input, and may be wrong on purpose"
+	}
+	return ""
 }
 
 func ofBinary(pass *analysis.Pass) analysis.Destination {

@@ -34,6 +34,8 @@ var (
 	Conventional = Names{"bin", "sbin", "lib", "libs", "lib64", "lib32", "libexec", "usr", "opt", "etc", "var", "src", "tmp", "share", "local", "include"}
 	// Vendored folders hold other people's code that a project keeps with its own.
 	Vendored = Names{"vendor", "vendored", "_vendor", "third_party", "third-party", "thirdparty", "3rdparty", "extern", "external", "deps"}
+	// Fixtures folders hold the input of tests.
+	Fixtures = Names{"testdata", "test_data", "test-data", "fixtures", "__fixtures__", "test-fixtures", "test_fixtures"}
 	// Packages folders are filled by a package manager, wherever they are.
 	Packages = Names{"node_modules", "site-packages", "dist-packages", "bower_components", "vcpkg_installed", "__pypackages__"}
 	// Inner folders hold the parts of a program that only its own driver starts.

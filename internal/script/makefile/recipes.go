@@ -112,7 +112,7 @@ func (b *builder) runLine(r *rule, at source.Span, text env.Value, needed bool) 
 	}
 	b.WithoutEffects(func() {
 		last = sh.Evaluate(b.Evaluator, sh.Line{
-			Text: text, Span: at, Escape: escapeRecipe, Shell: shell, Guarded: !needed || b.evaluates,
+			Text: text, Span: at, Escape: escapeRecipe, Shell: shell, Guarded: !needed || b.evaluates, MayBeForWindows: true,
 			Prepend: func(_ source.Span, name, folder string) []source.Edit { return exportAbove(r.line, name, folder) },
 			Start: func(command script.Command) env.Truth {
 				s.Command = command

@@ -47,7 +47,7 @@ func (s *shell) otherShellMistake(at source.Span, what string) {
 		mistake.Title, mistake.Edits = "Run the script with bash", shebang.Replace("#!/bin/bash")
 	}
 	if s.dialect == dash {
-		mistake.Message = "/bin/sh is dash here, and " + mistake.Message
+		mistake.Message, mistake.OfLocalShell = "/bin/sh is dash here, and "+mistake.Message, true
 	}
 	s.Mistake(mistake)
 }

@@ -26,6 +26,8 @@ type Line struct {
 	Args []script.Word
 	// Guarded means that the host provides for the line's failure.
 	Guarded bool
+	// MayBeForWindows means that its host would give it to cmd.exe on Windows, and does not say which system it is for.
+	MayBeForWindows bool
 	// Prepend, if it is not nil, adds a folder for a launch by a setting of the host's, and not in the shell text.
 	Prepend func(statement source.Span, name, folder string) []source.Edit
 	// Start, if it is not nil, is called for each program in place of Evaluator.Run.

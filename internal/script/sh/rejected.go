@@ -86,7 +86,10 @@ func (s *shell) reportRejected() {
 		return
 	}
 	at := c.file.Span(c.rejectedAt, c.rejectedAt+max(len(env.NamePrefix(c.text[c.rejectedAt:])), 1))
-	s.Mistake(script.Mistake{Rule: script.UnreadRule, Weight: script.Likely, Span: at, Message: string(s.dialect) + " stops here with a syntax error: " + c.rejected})
+	s.Mistake(script.Mistake{
+		Rule: script.UnreadRule, Weight: script.Likely, Span: at, Message: string(s.dialect) + " stops here with a syntax error: " + c.rejected,
+		OfLocalShell: s.line != nil && s.line.MayBeForWindows,
+	})
 }
 
 // isIncomplete reports whether a host's variable that is unknown or empty here may supply what the text lacks.

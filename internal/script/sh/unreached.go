@@ -108,5 +108,10 @@ func (s *shell) recordStreams() {
 // rehearsed returns the text of a here-document, and leaves no trace of working it out.
 func (s *shell) rehearsed(body *syntax.Word) (text env.Value) {
 	s.Unrecorded(func() { text = s.join(s.segments(nil, body.Parts, quoted, false)) })
+	// The parser takes the line that ends a here-document for part of its last literal.
+	if last := len(text) - 1; last >= 0 && text[last].Kind == env.Known {
+		ending := text[last].Text[strings.LastIndexByte(text[last].Text, '\n')+1:]
+		text, _ = text.Cut(text.Len() - len(ending))
+	}
 	return text
 }
