@@ -66,7 +66,7 @@ func (s subject) report(late *loader.Image, d analysis.Diagnostic) {
 	if span := s.launch.PluginOf(late).Span; span.InText() && s.Trace.Owns(span.Path()) && !d.Span.Valid() {
 		d.Span = span
 	} else if span.InText() {
-		d.Related = append(d.Related, analysis.Note{Span: span, Message: nameOf(late) + " is loaded because of this"})
+		d.Related = append(d.Related, analysis.Note{Span: span, Message: "this is what loads " + nameOf(late)})
 	}
 	d.Doubts |= analysis.AwaitsBuild.If(s.launch.Effects.Level >= script.Built)
 	s.ReportLaunch(s.launch, d)

@@ -39,7 +39,7 @@ func (s subject) checkOpenMP() {
 		s.report(second, analysis.Diagnostic{
 			Rule: "two-openmp-runtimes", Related: []analysis.Note{origin(first), origin(second)},
 			Keys: []analysis.Key{analysis.LoadKey(second.File.Path, first.File.Path)},
-			Message: fmt.Sprintf("%s may abort with OMP Error #15: it loads two OpenMP runtimes, %s and %s; make both users load one copy",
+			Message: fmt.Sprintf("%s may abort with OMP Error #15: it loads two OpenMP runtimes, %s and %s; make the two libraries that use them share one copy",
 				s.name(), first.File.Path, second.File.Path),
 		})
 		return

@@ -146,7 +146,7 @@ func (c *checker) expansion(writer *script.Setting, entry env.Entry, at source.S
 	case name == writer.Name && text == "" && entry.String() == at.Text():
 		return choice("Remove "+at.Text(), entry.Remove())
 	case known && strings.HasPrefix(text, "/"):
-		return choice("Write out "+text, c.Respell(at, text))
+		return choice("Change it to "+text, c.Respell(at, text))
 	}
 	return nil
 }
@@ -165,7 +165,7 @@ func (c *checker) checkMissingDollar(setting *script.Setting, entry env.Entry) b
 	}
 	d := analysis.Diagnostic{
 		Rule: "missing-dollar", Span: entry.Span(), Keys: []analysis.Key{analysis.PathKey(text)},
-		Message: fmt.Sprintf("%s has no $, so %s gets the word itself and not its value", name, setting.Name),
+		Message: fmt.Sprintf("the $ is missing before %s, so %s gets the word itself and not its value", name, setting.Name),
 	}
 	if at, ok := c.Written(entry.Value, 0, strings.IndexByte(text+"/", '/')); ok && setting.ValueSpan.Contains(at) {
 		d.Fixes = c.expansion(setting, entry, at, name)

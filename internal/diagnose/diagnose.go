@@ -229,7 +229,7 @@ func (l *load) inContext(fault *loader.Fault, c Cause) Cause {
 	}
 	l.inPython(fault, &c)
 	if plugin := l.plugin(fault); plugin.Span.InText() && plugin.Span != c.Span {
-		c.Evidence = append(c.Evidence, analysis.Note{Span: plugin.Span, Message: path.Base(plugin.Name) + " is opened because of this"})
+		c.Evidence = append(c.Evidence, analysis.Note{Span: plugin.Span, Message: "this is what opens " + path.Base(plugin.Name)})
 	}
 	if l.Effects.Level >= script.Built {
 		c.Doubts |= analysis.FilesMayChange

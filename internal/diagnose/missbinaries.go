@@ -122,7 +122,7 @@ func (m *miss) uninheritedRpath() (Cause, bool) {
 		if folder == "" {
 			continue
 		}
-		why := "a runpath serves only the file that has it"
+		why := "a runpath is not passed on to the libraries that a file loads"
 		if !owner.File.Runpath {
 			why = nameOf(m.need.By) + " has a runpath of its own, which turns inherited rpaths off"
 		}
@@ -141,7 +141,7 @@ func (m *miss) wrongName() (Cause, bool) {
 	case isListed(m.need) && (m.copies == nil || !strings.Contains(m.need.Name, "/")):
 		return Cause{}, false
 	case isRelative(m.need):
-		problem = "is not a full path, so it is sought from the working folder and in no rpath"
+		problem = "is not a full path, so the loader looks for it from the working folder and ignores the rpaths"
 	case m.usesRunPath() && m.process.Model == loader.Dyld && !hasRpath:
 		problem = "is not found, as there is no LC_RPATH to search"
 	case m.usesRunPath() || m.copies == nil:

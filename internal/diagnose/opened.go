@@ -152,7 +152,7 @@ func (l *load) explainSearch(search opened.Search) Cause {
 	}
 	c.Effect, c.Keys = l.subject+" will fail", append(c.Keys, analysis.LoadKey(l.pass.Entry.Path, search.Name))
 	if search.Span.InText() {
-		c.Evidence = append(c.Evidence, analysis.Note{Span: search.Span, Message: path.Base(search.Name) + " is opened because of this"})
+		c.Evidence = append(c.Evidence, analysis.Note{Span: search.Span, Message: "this is what opens " + path.Base(search.Name)})
 	}
 	if search.Remark != "" {
 		c.note("%s", search.Remark)

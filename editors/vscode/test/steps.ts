@@ -15,7 +15,7 @@ async function relink(from: string, to: string): Promise<void> {
 }
 
 async function squiggleHoverAndQuickFix(w: Workbench): Promise<void> {
-  await w.explorerItem("solver").click();
+  await w.expand("solver", "run.sh");
   await w.open("run.sh");
   await w.page.locator(".squiggly-error").waitFor({ state: "attached" });
   await w.page.locator(".statusbar-item", { hasText: "ldlens: macOS 14.5 arm64" }).waitFor();
@@ -123,7 +123,7 @@ async function explainAndDoctor(w: Workbench): Promise<void> {
 
 async function pageOfAProgram(w: Workbench): Promise<void> {
   await w.command("View: Show Explorer");
-  await w.explorerItem("native").click();
+  await w.expand("native", "plot");
   await w.explorerItem("plot").dblclick();
   const program = w.view("plot");
   await program.locator(".verdict strong", { hasText: "Will fail" }).waitFor();

@@ -60,6 +60,14 @@ export class Workbench {
     return this.page.locator(".explorer-item").getByText(name, { exact: true });
   }
 
+  /** Opens a folder in the Explorer, whose rows may still be moving as it reveals another file. */
+  async expand(folder: string, child: string): Promise<void> {
+    await this.until(async () => {
+      await this.page.locator('.explorer-folders-view [aria-expanded="false"]', { hasText: folder }).first().click({ timeout: 1000 }).catch(() => undefined);
+      return this.explorerItem(child).isVisible();
+    });
+  }
+
   problem(text: string): Locator {
     return this.page.locator(".markers-panel .monaco-list-row", { hasText: text }).first();
   }

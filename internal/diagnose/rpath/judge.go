@@ -51,7 +51,7 @@ func Judge(entry string, system machine.OS) (Flaw, bool) {
 	case platform.OfToken(first) != nil:
 		return Flaw{ForeignRule, "uses " + first + ", which this system's loader takes for a folder's name", []string{token + rest}}, true
 	case first == "RIGIN":
-		return Flaw{MangledRule, "lost the $O of $ORIGIN to make, which took it for a variable", []string{token + rest}}, true
+		return Flaw{MangledRule, "lost the $O of $ORIGIN, because make took $O for a variable", []string{token + rest}}, true
 	case mangledToken().MatchString(first):
 		return Flaw{MangledRule, "has " + first + " where " + token + " was meant", []string{token + strings.TrimRight(rest, `'"`)}}, true
 	case entry[0] == '~' || entry[0] == '$':

@@ -74,7 +74,7 @@ type settingReporter struct {
 }
 
 func (r settingReporter) Mistake(mistake script.Mistake) {
-	mistake.Message = r.name + " is not set as it seems: " + mistake.Message
+	mistake.Message = r.name + " does not get the value that you meant: " + mistake.Message
 	r.report(r.name, mistake)
 }
 
