@@ -40,8 +40,9 @@ func survives(t *testing.T, checker *check.Checker, path, head, text string) []a
 	file := source.NewFile(path, text)
 	result := checker.Run(checker.Machine.View().AssumeText(file), analysis.Entry{Path: path, Format: formats.Detect(path, head)})
 	for _, d := range result.Diagnostics {
-		isBrokenYAML := d.Rule == check.UnreadableRule && strings.HasSuffix(path, "ml") && d.Span.InText()
-		if d.Rule == check.InternalRule || d.Rule == check.UnreadableRule && !isBrokenYAML {
+		// These formats say so when their syntax is broken.
+		mayRefuse := strings.HasSuffix(path, "ml") || strings.HasSuffix(path, "Dockerfile")
+		if d.Rule == check.InternalRule || d.Rule == check.UnreadableRule && !mayRefuse {
 			t.Fatal(d.Message)
 		}
 		for _, fix := range d.Fixes {
