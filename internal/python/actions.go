@@ -188,6 +188,8 @@ func (e *evaluator) act(function string, args arguments) value {
 		e.mayWrite = true
 	case "open":
 		e.mayWrite = e.mayWrite || strings.Contains(args.get(1, "mode", textOf("r")).spelling(), "wb")
+	case swigHelper:
+		e.add(step{kind: importStep, name: strings.TrimPrefix(e.parent+"._"+lastName(e.name), ".")})
 	case CUDAExtension:
 		e.add(step{kind: callStep, name: function, start: args.start, end: args.end})
 	default:

@@ -33,6 +33,8 @@ var openings = map[string]string{
 	"os.symlink(a, b)\nCDLL('/x/a.so')":                                                      "/x/a.so?",
 	"sys.path.insert(0, Path('/a'))":                                                         "",
 
+	`CDLL(osp.dirname(inspect.getsourcefile(lambda: 0)) + "/a.so")`: "/home/u/app/a.so",
+
 	"n = 'a.so'\nif x:\n n = 'b.so'\nCDLL(n)":                                           "",
 	"n = 'a.so'\nif x:\n n = 'b.so'\n raise E\nCDLL(n)":                                 "a.so",
 	"n = 'a.so'\nn *= 2\nCDLL(n)":                                                       "",

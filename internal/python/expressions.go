@@ -350,7 +350,8 @@ type arguments struct {
 	positional []value
 	named      map[string]value
 	spread     bool // *args or **options hides some
-	start, end int  // of the whole call
+	hasLambda  bool
+	start, end int // of the whole call
 	// places are those of the named values, and last is the last argument. They are noted only under watch.
 	places map[string]extent
 	last   extent
@@ -359,7 +360,7 @@ type arguments struct {
 func (e *evaluator) arguments(brackets token, start int) arguments {
 	args := arguments{start: start, end: brackets.end}
 	if has(brackets.inner, "for") || has(brackets.inner, "lambda") {
-		args.spread = true
+		args.spread, args.hasLambda = true, has(brackets.inner, "lambda")
 		return args
 	}
 	for _, part := range split(brackets.inner, ",") {

@@ -66,6 +66,9 @@ func (e *evaluator) bind(name string, to value) {
 	}
 }
 
+// swigHelper is the function with which a wrapper from SWIG 3 or older imports its extension, which has its name after an underscore.
+const swigHelper = "swig_import_helper"
+
 // define binds a function or a class. A decorator or a yield may keep a call from running it.
 func (e *evaluator) define(header statement, body []statement, decorated bool) {
 	if e.world == nil {
@@ -74,6 +77,8 @@ func (e *evaluator) define(header statement, body []statement, decorated bool) {
 	name, defined := firstWord(strings.TrimSpace(header.text[len(header.keyword):])), value{}
 	yields := func(s statement) bool { return uses(s.text, "yield") }
 	switch {
+	case name == swigHelper:
+		defined = value{kind: reference, text: swigHelper}
 	case header.keyword == "class":
 		defined = e.class(body)
 	case !slices.ContainsFunc(body, yields):

@@ -307,8 +307,8 @@ func (e *evaluator) callLibrary(function string, args arguments) value {
 		return value{kind: reference, text: foundLibrary}
 	case "inspect.currentframe":
 		return value{kind: reference, text: function}
-	case "inspect.getfile":
-		if first.is("inspect.currentframe") {
+	case "inspect.getfile", "inspect.getsourcefile":
+		if first.is("inspect.currentframe") || args.hasLambda {
 			return e.constant(value{kind: reference, text: "__file__"})
 		}
 	case "os.getcwd":
