@@ -166,7 +166,7 @@ func (c *checker) flawedRpath(entry *linkage.Entry) *analysis.Diagnostic {
 	// Another system's token may be right where the file is used, and XORIGIN may keep room for a later tool.
 	switch {
 	case flaw.Rule == rpath.RelativeRule:
-		d.Doubts |= analysis.Guarded.If(entry.Conditional)
+		d.Doubts |= analysis.MayWorkThere | analysis.Guarded.If(entry.Conditional)
 	case flaw.Rule == rpath.ForeignRule && entry.System == "", strings.EqualFold(first, "XORIGIN"):
 	default:
 		fix.Class = analysis.Spelling

@@ -101,6 +101,8 @@ func (c *checker) checkUnexportedSibling(setting *script.Setting) {
 		return
 	}
 	if l, deprived := c.deprived(setting); deprived && l.Status == launch.Found && strings.EqualFold(l.Name(), family) && !c.hasUnseenUse(setting) {
-		c.Report(unexported(setting))
+		d := unexported(setting)
+		d.Doubts = analysis.MayWorkThere // its name alone suggests that the program reads it
+		c.Report(d)
 	}
 }

@@ -87,9 +87,9 @@ const (
 
 	Untidy // nothing that loads today is affected
 
-	Absent     // it is merely absent from this machine, which counts only if the file is for this machine
-	LocalShell // another machine's shell may accept it, so it too counts only if the file is for this one
-	NotMadeYet // a build, a submodule or a set-up step will make it
+	Absent       // it is merely absent from this machine, which counts only if the file is for this machine
+	MayWorkThere // it may be right with another machine's shell, or where its author starts it, so it too counts only here
+	NotMadeYet   // a build, a submodule or a set-up step will make it
 )
 
 // doubtLimits is the gravest that a finding can be under each doubt.
@@ -167,7 +167,7 @@ func (d Diagnostic) Unjudged(destination func() Destination) string {
 	switch {
 	case to.Borrowed != "":
 		return to.Borrowed
-	case !d.IsLocal() && d.Doubts&LocalShell == 0 && !isRemark:
+	case !d.IsLocal() && d.Doubts&MayWorkThere == 0 && !isRemark:
 		return ""
 	}
 	switch to.Machine {
@@ -179,7 +179,7 @@ func (d Diagnostic) Unjudged(destination func() Destination) string {
 		return to.Why
 	case UnknownMachine:
 		// Something that is here but cannot be reached is evidence. Something that is merely absent is not.
-		if d.Doubts&(Absent|LocalShell) != 0 || isRemark {
+		if d.Doubts&(Absent|MayWorkThere) != 0 || isRemark {
 			return to.Why
 		}
 	}

@@ -33,7 +33,10 @@ var (
 	// Conventional names differ from each other by a letter or two, without being misspellings.
 	Conventional = Names{"bin", "sbin", "lib", "libs", "lib64", "lib32", "libexec", "usr", "opt", "etc", "var", "src", "tmp", "share", "local", "include"}
 	// Vendored folders hold other people's code that a project keeps with its own.
-	Vendored = Names{"vendor", "vendored", "_vendor", "third_party", "third-party", "thirdparty", "3rdparty", "extern", "external", "deps"}
+	Vendored = Names{
+		"vendor", "vendored", "_vendor", "extern", "external", "externals", "External", "Externals", "deps", "subprojects", "tpl", "tpls", "TPL",
+		"third_party", "third-party", "thirdparty", "thirdParty", "ThirdParty", "Third_Party", "3rdparty", "3rdParty", "3rd_party", "3rd-party", "3rd",
+	}
 	// Fixtures folders hold the input of tests.
 	Fixtures = Names{"testdata", "test_data", "test-data", "fixtures", "__fixtures__", "test-fixtures", "test_fixtures"}
 	// Packages folders are filled by a package manager, wherever they are.

@@ -244,6 +244,7 @@ func (p *project) installed(entry *linkage.Entry) env.Value {
 	const braced = "${ORIGIN}"
 	switch {
 	case scan.Is(policy, "NEW"), strings.HasPrefix(text, `\\`):
+	case isOn(p.variable("CMAKE_BUILD_WITH_INSTALL_RPATH").Value) == env.Yes && !strings.Contains(text, `\`): // the linker writes it, and nothing after
 	case scan.Is(policy, "OLD") && strings.HasPrefix(text, braced):
 		token, rest := entry.Value.Cut(len(braced))
 		return env.Concat(linkage.Lose("the install script", "", token.Span()), rest)

@@ -42,10 +42,18 @@ func (s *shell) checkWritten(printer, saver *syntax.Stmt) {
 	written := embed(d.text, d.at, d.escape, false)
 	s.checkEarlyExpansions(written, isLauncher)
 	s.Aside(d.at, func() {
-		reader := newShell(s.Evaluator, posix, []script.Word{{Value: env.Opaque(d.at), Many: true}})
+		reader := newShell(s.Evaluator, readerOf(target), []script.Word{{Value: env.Opaque(d.at), Many: true}})
 		reader.line, reader.drafting = &Line{}, true
 		reader.runMain(written)
 	})
+}
+
+// readerOf returns the shell that will read a written file, as far as its name tells.
+func readerOf(file string) dialect {
+	if slices.Contains([]string{".bashrc", ".bash_profile", "bash.bashrc"}, path.Base(file)) {
+		return bash
+	}
+	return posix
 }
 
 // savedTo returns, as it is written but without quotes, the file into which a statement puts its output, or "".
@@ -177,7 +185,8 @@ func (s *shell) unexpanded(parts []syntax.WordPart, text quoting) (value env.Val
 // checkEarlyExpansions reports the variables that the writer expands, though they were meant for the written code.
 func (s *shell) checkEarlyExpansions(written *code, isLauncher bool) {
 	// A job that is written for a scheduler runs at once, and is meant to get its writer's values.
-	isLauncher = isLauncher && written.directives("#SBATCH") == nil && written.directives("#PBS") == nil
+	isJob := written.directives("#SBATCH") != nil || written.directives("#PBS") != nil || s.Trace.Mentioned(script.Spelt, "sbatch", "qsub", "bsub")
+	isLauncher = isLauncher && !isJob
 	defersOthers := slices.ContainsFunc(written.mentions(), func(m script.Mention) bool { return m.Kind == script.Expanded })
 	expansions := func(node syntax.Node) []part {
 		start, end := offsets(node)
@@ -199,7 +208,7 @@ func (s *shell) checkEarlyExpansions(written *code, isLauncher bool) {
 			}
 			start, end := offsets(n.Value)
 			extends := len(inValue) > 0 && env.About(name).IsList() && strings.Trim(written.text[start:end], `"'`) != hole
-			if extends && (defersOthers || isLauncher && !s.Trace.Mentioned(script.Assigned, name)) {
+			if extends && !isJob && (defersOthers || isLauncher && !s.Trace.Mentioned(script.Assigned, name)) {
 				s.reportEarly(inValue[0], "so the file keeps the writer's "+name+" for good")
 			}
 		case *syntax.CallExpr:
