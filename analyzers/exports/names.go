@@ -100,8 +100,9 @@ func (c *checker) checkName(setting *script.Setting) {
 	if mayBeOwn && !extends && !c.namesFolders(setting.Value) {
 		return
 	}
+	doubts := analysis.Unsure.If(isOwnName(setting.Name, meant) && !extends) | analysis.MayWorkThere.If(mayBeOwn && !extends)
 	c.Report(analysis.Diagnostic{
-		Rule: "misspelt-variable", Span: setting.NameSpan, Contextual: true, Doubts: analysis.Unsure.If(isOwnName(setting.Name, meant) && !extends),
+		Rule: "misspelt-variable", Span: setting.NameSpan, Contextual: true, Doubts: doubts,
 		Message: fmt.Sprintf("nothing reads %s: the variable is %s", setting.Name, meant),
 		Fixes:   revealing("Change it to "+meant, append(edits, c.renameExports(setting, meant)...)),
 	})
@@ -114,7 +115,7 @@ func (c *checker) namesFolders(value env.Value) bool {
 
 // isOwnName reports whether a name is a well-known one with its words set apart, which many applications choose for themselves.
 func isOwnName(name, wellKnown string) bool {
-	return env.About(wellKnown).System == "" && strings.ReplaceAll(name, "_", "") == wellKnown
+	return env.About(wellKnown).System == "" && strings.Contains(name, "_") && strings.EqualFold(strings.ReplaceAll(name, "_", ""), wellKnown)
 }
 
 func rename(read *script.Read, name string) []source.Edit {

@@ -108,7 +108,7 @@ func (c *checker) checkUnexpanded(setting *script.Setting, entry env.Entry) bool
 			d.Message += "; write " + right
 		}
 		if literal == "~" && setting.Name == "PATH" && writer.Syntax.Reader == "bash" {
-			d.Doubts = analysis.MayBeMeant
+			d.Doubts = analysis.MayBeMeant | analysis.MayWorkThere
 			d.Message = "~ stays literal in PATH: bash expands it when it searches, but other programs do not"
 		}
 		c.Report(d)

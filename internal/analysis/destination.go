@@ -16,6 +16,6 @@ type Destination struct {
 	Machine Machine
 	// Why is a clause that says why it is not taken to be this machine, as in "it is a Slurm job, and Slurm is not here".
 	Why string
-	// Borrowed, if it is not "", says that the file is not its repository's own work. Nothing in it is then judged.
-	Borrowed string
+	// Excused, if it is not "", says that the file is not its repository's own work, or not meant to run as it stands. Nothing in it is then judged.
+	Excused string
 }

@@ -157,16 +157,14 @@ var limitRules = []string{"analysis-limit", "internal-error", "unreadable-file"}
 
 // Unjudged says why a finding is only listed as not judged, or returns "".
 func (d Diagnostic) Unjudged(destination func() Destination) string {
+	to, isRemark := destination(), !d.Weigh().IsProblem()
 	switch {
 	case d.Doubts&NotMadeYet != 0:
 		return "a build, a submodule or a set-up step may make it"
+	case to.Excused != "":
+		return to.Excused
 	case slices.Contains(limitRules, d.Rule):
 		return ""
-	}
-	to, isRemark := destination(), !d.Weigh().IsProblem()
-	switch {
-	case to.Borrowed != "":
-		return to.Borrowed
 	case !d.IsLocal() && d.Doubts&MayWorkThere == 0 && !isRemark:
 		return ""
 	}

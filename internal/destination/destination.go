@@ -40,7 +40,7 @@ func Of(pass *analysis.Pass) analysis.Destination {
 	}
 	destination := ofText(pass)
 	if destination.Machine != analysis.ThisMachine && !pass.Entry.Named {
-		destination.Borrowed = borrowed(pass)
+		destination.Excused = excuse(pass)
 	}
 	return destination
 }
@@ -54,8 +54,8 @@ func ofText(pass *analysis.Pass) analysis.Destination {
 	return analysis.Destination{Machine: analysis.UnknownMachine, Why: "nothing shows that the file is for this machine"}
 }
 
-// borrowed says why a repository's maintainers would not mend a file, or returns "".
-func borrowed(pass *analysis.Pass) string {
+// excuse says why a repository's maintainers would not take a file as it stands, or returns "".
+func excuse(pass *analysis.Pass) string {
 	file := pass.View.RealPath(pass.Entry.Path)
 	top := layout.Repository(pass.View, file)
 	switch folders := strings.TrimPrefix(path.Dir(file), top); {
@@ -64,8 +64,18 @@ func borrowed(pass *analysis.Pass) string {
 		return "the file is a copy of another project's"
 	case layout.Fixtures.In(folders):
 		return "the file is a test's input, and may be wrong on purpose"
+	case isTemplate(path.Base(file)):
+		return "the file is a template"
 	}
 	return ""
+}
+
+// isTemplate reports whether a word of a file's name says that other files are made from it.
+func isTemplate(name string) bool {
+	words := strings.FieldsFunc(name, func(r rune) bool { return r == '.' || r == '-' || r == '_' })
+	return slices.ContainsFunc(words, func(word string) bool {
+		return slices.Contains([]string{"template", "tmpl", "tpl", "j2", "jinja"}, word)
+	})
 }
 
 func ofBinary(pass *analysis.Pass) analysis.Destination {

@@ -95,12 +95,20 @@ var commonFolders = strings.Fields(`/tmp /var /etc /dev /proc /sys /run /snap /u
 func namesLocalSoftware(pass *analysis.Pass) bool {
 	for _, name := range writtenPaths(pass) {
 		isOwn := isInProject(pass, name) || machine.Within(pass.View.RealPath(pass.Entry.Path), name)
-		isTelling := !isCommon(name, pass.Home()) || sharesScratchFolder(name, pass.Entry.Path)
+		isTelling := !isCommon(name, homeAbove(pass, name)) || sharesScratchFolder(name, pass.Entry.Path)
 		if !isOwn && isTelling && pass.View.Stat(name).Exists() {
 			return true
 		}
 	}
 	return false
+}
+
+// homeAbove returns the administrator's home folder if a path is in it, and otherwise the user's.
+func homeAbove(pass *analysis.Pass, name string) string {
+	if home := pass.View.System().RootHome; machine.Within(name, home) {
+		return home
+	}
+	return pass.Home()
 }
 
 func isCommon(name, home string) bool {
