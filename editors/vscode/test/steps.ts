@@ -173,7 +173,6 @@ async function failureInTheTerminal(w: Workbench): Promise<void> {
 }
 
 async function unsavedPython(w: Workbench): Promise<void> {
-  await writeFile(inProject("native/use.py"), "");
   await w.open("use.py");
   await w.goTo("1:1");
   await w.page.keyboard.insertText('import ctypes; ctypes.CDLL("./nwe/libgeo.so.2")');
@@ -203,6 +202,7 @@ async function main(): Promise<void> {
   await mkdir(inProject(".vscode"));
   await writeFile(planted, '#!/bin/sh\n: >"$0.ran"\n', { mode: 0o755 });
   await writeFile(inProject(".vscode/settings.json"), JSON.stringify({ "ldlens.path": planted }));
+  await writeFile(inProject("native/use.py"), "");
   await mkdir(inProject("tmp"));
   await writeFile(inProject("tmp/crash.log"), "dyld[1]: Library not loaded: @rpath/libmesh.2.dylib\n");
   await copyFile(inProject("solver/lib/libtable.dylib"), inProject(`tmp/${hostileName}`));

@@ -4,6 +4,8 @@ import { chromium, type Locator, type Page } from "playwright-core";
 
 const screenshots = process.env.LDLENS_SCREENSHOTS;
 const patienceMs = 60_000;
+/** The limit on one try at something that is tried again. */
+const attempt = { timeout: 10_000 };
 
 export class Workbench {
   constructor(readonly page: Page) {}
@@ -25,9 +27,15 @@ export class Workbench {
   }
 
   async quickPick(text: string, row: string): Promise<void> {
-    // A key could be lost in a web view that is just taking the focus.
-    await this.page.locator(".command-center-quick-pick").click();
-    await this.pick(text, row);
+    const input = this.page.locator(".quick-input-box input");
+    const found = this.page.locator(".quick-input-list .monaco-list-row", { hasText: row }).first();
+    // A web view that takes the focus late would swallow a key, and closes the list.
+    await this.until(async () => {
+      if (!(await input.isVisible())) {
+        await this.page.locator(".command-center-quick-pick").click();
+      }
+      return input.fill(text, attempt).then(() => found.click(attempt)).then(() => true, () => false);
+    });
   }
 
   async command(title: string): Promise<void> {
