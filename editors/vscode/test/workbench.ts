@@ -115,8 +115,12 @@ export class Workbench {
 
   async followTerminalLink(text: string): Promise<void> {
     const [x, y] = await this.pointIn(text);
-    await this.page.mouse.move(x, y, { steps: 3 });
-    await this.page.locator(".monaco-hover", { hasText: "Explain with ldlens" }).waitFor();
+    // Under load, a pointer that enters the line once does not always bring up its link.
+    await this.until(async () => {
+      await this.page.mouse.move(x, y - 150);
+      await this.page.mouse.move(x, y, { steps: 10 });
+      return this.page.locator(".monaco-hover", { hasText: "Explain with ldlens" }).waitFor(attempt).then(() => true, () => false);
+    });
     await this.page.keyboard.down("Control");
     await this.page.mouse.click(x, y);
     await this.page.keyboard.up("Control");
