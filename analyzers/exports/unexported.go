@@ -72,8 +72,8 @@ func (c *checker) checkUnexported(setting *script.Setting, facts env.Facts) {
 	atExit := (c.Trace.Lasting || exportsOthers) && withheld(c.Trace.Exit, setting)
 	if (deprived || atExit) && (facts.Closed && atExit || !c.hasOwnUse(setting)) && !c.hasUnseenUse(setting) {
 		d := unexported(setting)
-		// Where the variable that it extends is set, that is exported too.
-		d.Doubts = analysis.Absent.If(c.extends(setting))
+		// Where the variable is set already, as in many an image, it is exported too.
+		d.Doubts = analysis.Absent.If(c.extends(setting)) | analysis.MayWorkThere
 		c.Report(d)
 	}
 }
