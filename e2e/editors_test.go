@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"ldlens/internal/testenv"
 )
@@ -101,6 +102,7 @@ func TestVSCode(t *testing.T) {
 	testenv.Run(t, extension, "npm", "run", "--silent", "bundle-test")
 
 	home := newHome(t)
+	t.Cleanup(func() { removeOnceIdle(home) })
 	prependPath(t, filepath.Dir(codeServer)) // for the Node.js that it came with
 	t.Setenv("EXTENSIONS_GALLERY", "{}")
 	testenv.WriteFile(t, filepath.Join(home, "data/User/settings.json"), vscodeSettings)
@@ -111,6 +113,16 @@ func TestVSCode(t *testing.T) {
 	address := serve(t, codeServer, flags)
 	t.Log(testenv.Run(t, extension, node, "out/steps.js", chromium, address, folder))
 	holdsNoOutput(t, home)
+}
+
+// removeOnceIdle removes a folder to which an ended editor's shells and helpers may still be writing their last files.
+func removeOnceIdle(folder string) {
+	for range 20 {
+		time.Sleep(500 * time.Millisecond)
+		if os.RemoveAll(folder) == nil {
+			return
+		}
+	}
 }
 
 // serve starts code-server on a free port of the loopback address until the test ends, and returns its URL.
