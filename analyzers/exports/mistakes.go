@@ -18,7 +18,7 @@ func fromMistake(mistake script.Mistake) analysis.Diagnostic {
 		Rule: mistake.Rule, Doubts: doubtsOfWeight[mistake.Weight], Span: mistake.Span, Message: mistake.Message,
 		Fixes: spelling(mistake.Title, mistake.Edits),
 	}
-	d.Doubts |= analysis.MayWorkThere.If(mistake.OfLocalShell)
+	d.Doubts |= analysis.MayWorkThere.If(mistake.MayWorkThere)
 	if mistake.Choice || mistake.Rule == script.OtherShellRule {
 		d.Fixes = revealing(mistake.Title, mistake.Edits)
 	}

@@ -22,8 +22,9 @@ func (c *checker) checkUsedBeforeSet(read *script.Read, user, later *script.Sett
 	if expectsCaller || !wouldServe || user.Branched {
 		return
 	}
+	isLateDefault := slices.ContainsFunc(c.reads[read.Name], func(r *script.Read) bool { return later.ValueSpan.Contains(r.Span) })
 	c.Report(analysis.Diagnostic{
-		Rule: "late-setting", Span: read.Span, Contextual: true,
+		Rule: "late-setting", Span: read.Span, Contextual: true, Doubts: analysis.MayWorkThere.If(isLateDefault),
 		Message: fmt.Sprintf("%s is used in %s before it is set, so it is empty here", read.Name, user.Name),
 		Related: []analysis.Note{{Span: later.NameSpan, Message: read.Name + " is set here"}},
 		Fixes:   choice("Set "+read.Name+" first", moveAbove(later.Span, user.Span)),

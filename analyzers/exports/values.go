@@ -192,7 +192,9 @@ var separatorNames = map[byte]string{';': "a semicolon (;)", ',': "a comma", ' '
 
 func (c *checker) checkSeparator(setting *script.Setting, facts env.Facts, entry env.Entry) bool {
 	text := entry.String()
-	if !facts.IsList() || c.View.Stat(text).Exists() {
+	// A script that passes it on as an option gives it to CMake, whose own lists have semicolons.
+	isCMakeList := setting.Name == "CMAKE_PREFIX_PATH" && strings.Contains(text, ";") && c.hasOwnUse(setting)
+	if !facts.IsList() || isCMakeList || c.View.Stat(text).Exists() {
 		return false
 	}
 	if strings.Contains(text, ";") && c.mayBeForWindows() {

@@ -137,8 +137,8 @@ type Mistake struct {
 	Edits []source.Edit
 	// Choice means that the repair decides something for the author. Otherwise it says what they evidently wrote.
 	Choice bool
-	// OfLocalShell means that it is a mistake only to the shell that this machine supplies, as its /bin/sh or to make.
-	OfLocalShell bool
+	// MayWorkThere means that it is a mistake only with this machine's shell or environment.
+	MayWorkThere bool
 }
 
 // A Word is one argument of a command.

@@ -49,7 +49,8 @@ func (e *Evaluator) checkClosed(a *env.Assignment) {
 	a.Value = env.Opaque(a.ValueSpan)
 	first = strings.TrimRight(first, " \t\r")
 	for _, quote := range []string{`"`, "'"} {
-		if !swallows || env.About(a.Name).Role == env.Other || strings.Count(first, quote)%2 == 0 || strings.HasSuffix(first, `\`) || strings.Count(first, "(") > strings.Count(first, ")") {
+		// A quote that ends its line is there to hold the lines after it.
+		if !swallows || first == quote || env.About(a.Name).Role == env.Other || strings.Count(first, quote)%2 == 0 || strings.HasSuffix(first, `\`) || strings.Count(first, "(") > strings.Count(first, ")") {
 			continue
 		}
 		at := a.ValueSpan.Slice(0, len(first))

@@ -97,7 +97,7 @@ func (sh *shell) reportUndefined(name string, at source.Span) {
 		return
 	}
 	mistake := script.Mistake{
-		Rule: "undefined-variable", Weight: script.Likely, Span: at,
+		Rule: "undefined-variable", Weight: script.Likely, Span: at, MayWorkThere: true,
 		Message: "csh abandons the file here when " + name + " is not set, as it is not now; test $?" + name + " first",
 	}
 	if s := sh.statement; s.Keyword == "setenv" && s.Span.Contains(at) && scan.StartsLine(s.Span) && s.Join == block.Always {

@@ -47,7 +47,7 @@ func (s *shell) otherShellMistake(at source.Span, what string) {
 		mistake.Title, mistake.Edits = "Run the script with bash", shebang.Replace("#!/bin/bash")
 	}
 	if s.dialect == dash {
-		mistake.Message, mistake.OfLocalShell = "/bin/sh is dash here, and "+mistake.Message, true
+		mistake.Message, mistake.MayWorkThere = "/bin/sh is dash here, and "+mistake.Message, true
 	}
 	s.Mistake(mistake)
 }
@@ -69,7 +69,7 @@ func (s *shell) parameterMistake(p *syntax.ParamExp, variable env.Variable) bool
 		return true
 	case name == s.assigning && env.About(name).Closed && s.option("u") == env.Yes:
 		mistake := script.Mistake{
-			Rule: "undefined-variable", Weight: script.Likely, Span: at, Title: "Add the colon only if " + name + " is set", Choice: true,
+			Rule: "undefined-variable", Weight: script.Likely, Span: at, Title: "Add the colon only if " + name + " is set", Choice: true, MayWorkThere: true,
 			Message: fmt.Sprintf("set -u stops the script here: %s is unset, and without set -u it would leave an empty entry", name),
 		}
 		if before := at.File.Span(at.Start-1, at.End); before.Text()[0] == ':' {

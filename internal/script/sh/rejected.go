@@ -88,7 +88,7 @@ func (s *shell) reportRejected() {
 	at := c.file.Span(c.rejectedAt, c.rejectedAt+max(len(env.NamePrefix(c.text[c.rejectedAt:])), 1))
 	s.Mistake(script.Mistake{
 		Rule: script.UnreadRule, Weight: script.Likely, Span: at, Message: string(s.dialect) + " stops here with a syntax error: " + c.rejected,
-		OfLocalShell: s.line != nil && s.line.MayBeForWindows,
+		MayWorkThere: s.line != nil && s.line.MayBeForWindows,
 	})
 }
 
