@@ -106,6 +106,7 @@ func (l *load) inPython(fault *loader.Fault, c *Cause) {
 	if plugin.Load != nil && c.Excuse == "" {
 		l.tryOtherOrders(plugin, c)
 		l.tryGlobal(fault, c)
+		l.tryUnimported(fault, c)
 		l.noteLatePreload(c)
 	}
 	if plugin.Load != nil && plugin.Load.Site.InText() && plugin.Load.Site != plugin.Span {

@@ -6,7 +6,9 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"ldlens/internal/machine"
 	"ldlens/internal/platform"
@@ -134,6 +136,14 @@ func (e *evaluator) act(function string, args arguments) value {
 		e.open(first, defaultMode, args)
 	case "numpy.ctypeslib.load_library":
 		return e.openForNumpy(args)
+	case "mmcv.utils.ext_loader.load_ext":
+		if name, known := first.known(); known {
+			e.add(step{kind: importStep, name: "mmcv." + name})
+		}
+	case "importlib.machinery.PathFinder.find_spec", "importlib.machinery.PathFinder().find_spec":
+		return e.findSpec(first, args.get(1, "path", value{}))
+	case "importlib.machinery.PathFinder":
+		return value{kind: reference, text: function + "()"}
 	case "cffi.FFI":
 		return value{kind: reference, text: "ffi"}
 	case "ffi.dlopen":
@@ -198,8 +208,31 @@ func (e *evaluator) act(function string, args arguments) value {
 		}
 		e.mayWrite = e.mayWrite || slices.Contains(writers, topOf(function))
 		e.guessed = e.guessed || slices.Contains(openers, lastName(function)+"(")
+		if module, name := splitName(function); module != "" && name != "" && unicode.IsUpper(rune(name[0])) {
+			return value{kind: reference, text: instanceName(function, args.start)}
+		}
 	}
 	return value{}
+}
+
+// findSpec returns the description of the extension that one folder holds under a name, or None.
+func (e *evaluator) findSpec(module, folders value) value {
+	name, isNamed := module.known()
+	if !isNamed || folders.kind != list || len(folders.items) != 1 {
+		return value{}
+	}
+	folder, isLocated := e.absolute(folders.items[0])
+	if !isLocated {
+		return value{}
+	}
+	found, exists := e.installation.find(e.view, []string{folder}, name)
+	if !exists {
+		return value{kind: none}
+	}
+	e.work++
+	spec := value{kind: object, number: 1, text: strconv.Itoa(e.work) + ".", items: []value{{}}}
+	e.names[spec.text+"origin"] = textOf(found.file)
+	return spec
 }
 
 // foundLibrary stands for what ctypes.util.find_library returns: one of the system's libraries, or None.

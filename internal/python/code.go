@@ -2,6 +2,7 @@ package python
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"unsafe"
 
@@ -20,7 +21,9 @@ type code struct {
 	// isBlind means that it opens a library of whose name nothing is known.
 	isBlind   bool
 	libraries []string // if it is vague, those that its strings name
-	// evaluator holds the file's functions, if it has some that open libraries and have not been called.
+	// isUnsettled means that it has functions which open libraries and have not been called.
+	isUnsettled bool
+	// evaluator holds the file's functions, if it was evaluated in full.
 	evaluator *evaluator
 }
 
@@ -106,13 +109,11 @@ func (w *world) evaluate(file *source.File, name string, as identity) *code {
 	unsettled := slices.ContainsFunc(o.opening, func(start int) bool { return !e.settled[start] })
 	guessed := e.guessed && o.opening != nil
 	c := &code{steps: e.steps, acts: true, setsFlags: o.setsFlags, isVague: guessed || unsettled, guessed: guessed, isBlind: e.isBlind, libraries: o.libraries}
-	if unsettled {
-		c.evaluator = e
-	}
+	c.isUnsettled, c.evaluator = unsettled, e
 	return c
 }
 
-// call returns what one of a file's functions or classes does when another file calls it.
+// call returns what one of a file's functions or classes, or a method of an object that one made, does when another file calls it.
 func (c *code) call(w *world, name string, args arguments) *code {
 	e := c.evaluator
 	e.world = w.copy()
@@ -132,8 +133,13 @@ func (c *code) call(w *world, name string, args arguments) *code {
 	for key, argument := range args.named {
 		given.named[key] = foreign(argument)
 	}
-	if callee := e.names[name]; callee.kind == callable || callee.kind == class {
-		e.call(callee, given)
+	owner, method, isMethod := strings.Cut(name, ".")
+	callee := e.names[owner]
+	if isMethod {
+		callee = e.attribute(callee, method)
+	}
+	if callee.kind == callable || callee.kind == class {
+		e.names[instanceName(name, args.start)] = e.call(callee, given)
 	}
 	return &code{steps: e.steps, acts: true, isVague: e.guessed, isBlind: e.isBlind}
 }

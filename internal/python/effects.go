@@ -5,9 +5,6 @@ package python
 import (
 	"path"
 	"slices"
-	"strings"
-
-	"ldlens/internal/layout"
 )
 
 // carryOut carries out a step other than an import.
@@ -38,6 +35,7 @@ func (w *walker) carryOut(s step, u unit, outer guard) {
 		w.restarted = true
 	case patchStep:
 		delete(w.wrappers, s.name)
+		delete(w.wrappers, makerOf(s.name))
 	case setStep, exportStep:
 		if s.kind == setStep {
 			w.variables[s.name] = value{}
@@ -98,35 +96,5 @@ func (w *walker) enter(folder string, u unit) {
 	}
 	if folder != "" {
 		w.result.Settings = append(w.result.Settings, Setting{Origin: w.origin, Variable: WorkingFolder, Folders: []string{folder}})
-	}
-}
-
-// A wrapper is a module that opens libraries only once one of its functions is called.
-type wrapper struct {
-	*code
-	unit
-}
-
-// runCall follows the call of another module's function, if that module is a wrapper.
-func (w *walker) runCall(s step, g guard) {
-	called, isWrapper := w.wrappers[strings.TrimSuffix(s.name, "."+lastName(s.name))]
-	if top := w.result.Packages[topOf(s.name)]; top != "" && !isWrapper {
-		w.mayBuild = w.mayBuild || !layout.Packages.In(top) && !w.isStandard(top)
-	}
-	if !isWrapper || s.args == nil || w.depth >= maxDepth {
-		return
-	}
-	w.depth++
-	defer func() { w.depth-- }()
-	c, from := called.call(w.world, lastName(s.name), *s.args), len(w.result.Loads)
-	w.runSteps(c.steps, called.unit, g)
-	if c.isVague {
-		return
-	}
-	// Its libraries are now known, so none is taken to come from elsewhere.
-	for i := from; i < len(w.result.Loads); i++ {
-		if load := &w.result.Loads[i]; load.Module == "" {
-			load.Loader = nil
-		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // actions are the marks of a file that may do more than import. Those of ownActions count only if it is not installed.
 var (
-	actions    = slices.Concat(openers, []string{"sys.path", "addsitedir(", "setdlopenflags(", "CUDAExtension(", "os.execv", "os.execl", swigHelper + "("})
+	actions    = slices.Concat(openers, []string{"sys.path", "addsitedir(", "setdlopenflags(", "CUDAExtension(", "os.execv", "os.execl", "load_ext(", swigHelper + "("})
 	ownActions = []string{"environ[", "environ.setdefault(", "os.chdir("}
 )
 

@@ -49,7 +49,8 @@ type Run struct {
 	Sources []string
 	// Packages are the top-level packages that it imports, with their folders, or the files of lone modules.
 	Packages map[string]string
-	Version  string // the interpreter's, as in "3.12"; "" if unknown
+	Folders  []string // those on sys.path at its end
+	Version  string   // the interpreter's, as in "3.12"; "" if unknown
 
 	asked []string
 }
@@ -211,7 +212,7 @@ var runs = machine.NewMemo(func(view *machine.View, program Program) *Run {
 		w.workingEntry = program.Folder
 		w.runMain(source.NewFile("", program.Code), "", "")
 	}
-	w.result.asked = w.asked
+	w.result.asked, w.result.Folders = w.asked, w.folders
 	return w.result
 })
 

@@ -117,8 +117,10 @@ func (v value) same(other value) bool {
 
 func (v value) truth() (truth, known bool) {
 	switch v.kind {
-	case unknown, reference, object:
+	case unknown, reference:
 		return false, false
+	case object: // its class may define its truth, unless its number says otherwise
+		return v.number != 0, v.number != 0
 	case none, number:
 		return v.number != 0, true
 	case text:

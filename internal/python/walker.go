@@ -106,10 +106,14 @@ func (w *walker) runMain(file *source.File, name, parent string) {
 
 func (w *walker) runText(u unit, g guard) {
 	c := w.evaluate(u.text, u.file, u.identity)
-	if c.evaluator != nil {
-		w.wrappers[u.name] = wrapper{c, u}
+	if c.isUnsettled {
+		w.noteWrapper(c, u) // a module that it imports may call back
 	}
-	w.run(c, u, g)
+	w.prepare(c, u)
+	w.runSteps(c.steps, u, g)
+	if !c.isUnsettled && u.name != mainName {
+		w.noteWrapper(c, u)
+	}
 }
 
 // isAbsent reports whether a top-level module is sure not to be found.
@@ -277,8 +281,7 @@ func (w *walker) runImported(u unit, g guard) {
 	}
 	u.leads = w.entry != "" && path.Base(u.file) == path.Base(w.entry) && w.view.RealPath(u.file) == w.entry
 	if !u.leads {
-		if c := sources.Get(w.view, w.keyOf(u)); !c.acts {
-			w.run(c, u, g)
+		if c := sources.Get(w.view, w.keyOf(u)); !c.acts && !w.runImports(c, u, g) {
 			return
 		}
 	}
@@ -298,10 +301,10 @@ func (w *walker) open(load Load) {
 	w.result.Loads = append(w.result.Loads, load)
 }
 
-// run carries out a file's steps, under the guard of the import that leads to it.
-func (w *walker) run(c *code, u unit, outer guard) {
+// prepare allows for what a file does beside its steps.
+func (w *walker) prepare(c *code, u unit) {
 	isInstalled := layout.Packages.In(u.file) || w.isStandard(u.file)
-	if !isInstalled && u.file != "" && (u.leads || u.parent == "") {
+	if !isInstalled && u.file != "" && (u.leads || u.parent == "") && !slices.Contains(w.result.Sources, w.view.RealPath(u.file)) {
 		w.result.Sources = append(w.result.Sources, w.view.RealPath(u.file))
 	}
 	w.global = w.global || c.setsFlags
@@ -312,7 +315,6 @@ func (w *walker) run(c *code, u unit, outer guard) {
 		w.allowForHelper(c, u)
 	}
 	w.readAhead(c.steps, u)
-	w.runSteps(c.steps, u, outer)
 }
 
 func (w *walker) runSteps(steps []step, u unit, outer guard) {

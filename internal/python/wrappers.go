@@ -1,0 +1,118 @@
+package python
+
+// This file follows calls from one module into another that opens libraries.
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ldlens/internal/layout"
+)
+
+// A wrapper is a module that opens libraries only once one of its functions is called.
+type wrapper struct {
+	*code
+	unit
+	// entries are its functions and classes that may lead to a library.
+	entries []string
+}
+
+// runCall follows the call of another module's function, if that module is a wrapper.
+func (w *walker) runCall(s step, g guard) {
+	parent, _ := splitName(s.name)
+	module := cmp.Or(makerOf(s.name), parent)
+	called, isWrapper := w.wrappers[module]
+	if top := w.result.Packages[topOf(s.name)]; top != "" && !isWrapper {
+		w.mayBuild = w.mayBuild || !layout.Packages.In(top) && !w.isStandard(top)
+	}
+	if !isWrapper || s.args == nil || w.depth >= maxDepth {
+		return
+	}
+	w.depth++
+	defer func() { w.depth-- }()
+	c, from := called.call(w.world, s.name[len(module)+1:], *s.args), len(w.result.Loads)
+	w.runSteps(c.steps, called.unit, g)
+	if c.isVague {
+		return
+	}
+	// Its libraries are now known, so none is taken to come from elsewhere.
+	for i := from; i < len(w.result.Loads); i++ {
+		if load := &w.result.Loads[i]; load.Module == "" {
+			load.Loader = nil
+		}
+	}
+}
+
+// instanceName returns the name of the object that the call of a class, at an offset in its file, makes.
+func instanceName(class string, offset int) string { return class + "(" + strconv.Itoa(offset) + ")" }
+
+// makerOf returns the module whose class made the object that a dotted name starts with, or "".
+func makerOf(name string) string {
+	class, _, isInstance := strings.Cut(name, "(")
+	if !isInstance {
+		return ""
+	}
+	module, _ := splitName(class)
+	return module
+}
+
+// entriesOf returns the functions and classes at the top of a file that make one of some calls, themselves or through each other.
+func entriesOf(all []statement, calls []string) (entries []string) {
+	for count := -1; count < len(entries) && len(entries) < maxOpened; {
+		count = len(entries)
+		owner := ""
+		for _, s := range all {
+			switch {
+			case s.indent == 0 && (s.keyword == "def" || s.keyword == "class"):
+				owner = firstWord(strings.TrimSpace(s.text[len(s.keyword):])) + "("
+			case s.indent == 0:
+				owner = ""
+			case owner != "" && !slices.Contains(entries, owner) && (uses(s.text, calls...) || uses(s.text, entries...)):
+				entries = append(entries, owner)
+			}
+		}
+	}
+	return entries
+}
+
+// importedEntries returns the entries of the wrappers that an import reaches, within one package or the program's own files.
+func (w *walker) importedEntries(s step, u unit) (entries []string) {
+	if s.kind != importStep || len(w.wrappers) == 0 {
+		return nil
+	}
+	target := absolute(s.name, u.parent)
+	if topOf(target) != topOf(u.name) && layout.Packages.In(u.file) {
+		return nil
+	}
+	entries = w.wrappers[target].entries
+	for _, member := range s.members {
+		entries = append(slices.Clip(entries), w.wrappers[target+"."+member].entries...)
+	}
+	return entries
+}
+
+// runImports carries out the imports of a file that seems to do nothing else. It stops, and reports
+// true, as soon as one brings a wrapper's entry that the file calls: the file must then be evaluated in full.
+func (w *walker) runImports(c *code, u unit, g guard) (callsWrapper bool) {
+	w.prepare(c, u)
+	for i, s := range c.steps {
+		w.runSteps(c.steps[i:i+1], u, g)
+		if entries := w.importedEntries(s, u); entries != nil && uses(readSource(w.view, u.file), entries...) {
+			return true
+		}
+	}
+	return false
+}
+
+// noteWrapper keeps a file that has been run, if others may open a library by calling it.
+func (w *walker) noteWrapper(c *code, u unit) {
+	calls := slices.Clone(openers)
+	for _, s := range c.steps {
+		calls = append(calls, w.importedEntries(s, u)...)
+	}
+	if c.isUnsettled || len(calls) > len(openers) {
+		w.wrappers[u.name] = wrapper{c, u, entriesOf(outlineOf(u.text).statements, calls)}
+	}
+}
