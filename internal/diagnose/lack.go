@@ -216,6 +216,9 @@ func (k *lack) wouldHideOthers(chosen *loader.Need, folder string) bool {
 // betterCopy finds a copy that has what is lacking, outside the search.
 func (k *lack) betterCopy() (Cause, bool) {
 	for _, need := range k.likeliestSuspects() {
+		if k.process.Model == loader.Musl && loader.IsPartOfMusl(need.Name) {
+			continue // musl serves that name itself, whatever file has it
+		}
 		near := append(k.foldersNear(k.fault.Image, nil), path.Dir(need.Image.Path))
 		folders := k.foldersWith(need.Name, near, k.isMetBy)
 		if build := layout.BuildTree(k.view, k.program().File.Path); build != "" && machine.Within(realPath(need.Image), build) {
@@ -298,6 +301,11 @@ func (k *lack) absentSymbol() (Cause, bool) {
 			importer, Demangle(k.symbol()), owner, importer), true
 	}
 	c := because(AbsentSymbol, "no loaded library defines %s%s", symbolsOf(k.fault), strings.TrimSuffix(k.neededBy(k.fault.Image), ","))
+	isGlibc := func(need *loader.Need) bool { return need.Name == "libc.so.6" }
+	if k.process.Model == loader.Musl && slices.ContainsFunc(k.fault.Image.Needs, isGlibc) {
+		c.Reason += "; " + nameOf(k.fault.Image) + " is built for glibc, and this system has musl"
+		return c, true
+	}
 	// An import without a version does not say where it was linked from, but it was from a library without versions.
 	const mostNamed = 3
 	var likely []string

@@ -64,7 +64,9 @@ func setUpELF(b *builder, file *object.File, unfit string) string {
 	}
 	b.Restricted = privilege(b, file)
 	if strings.Contains(leafOf(path), "musl") || leafOf(path) == "libc.so" {
-		b.Model, b.rules = Musl, &musl{interpreter, muslFolders.Get(b.v, path)}
+		b.Model, b.rules = Musl, &musl{interpreter: interpreter, folders: muslFolders.Get(b.v, path)}
+	} else if standIn := muslForGlibc(b.v, interpreter); standIn != nil {
+		b.Model, b.rules = Musl, standIn
 	} else {
 		b.Model, b.rules = Glibc, &glibc{interpreter, glibcSystems.Get(b.v, glibcKey{path, file.Arch})}
 	}

@@ -13,6 +13,30 @@ import (
 type musl struct {
 	interpreter
 	folders []string // the default path
+	preload string   // the library that gcompat's loader has it preload, or ""
+}
+
+// muslForGlibc returns the rules of the musl that glibc's loader stands for, or nil if that is really glibc's.
+// Alpine's libc6-compat makes it a link to musl, and gcompat a program that starts musl.
+func muslForGlibc(v *machine.View, named interpreter) *musl {
+	if named.file == nil || named.file.ID != "" && !strings.Contains(named.file.ID, "musl") && named.file.ID != "libc.so" {
+		return nil
+	}
+	const gcompat = "/lib/libgcompat.so.0"
+	path := portOf(named.file.Arch).musl
+	own := files.Get(v, path).binary
+	if own == nil {
+		return nil
+	}
+	m := &musl{interpreter: interpreter{path, own.Slice(named.file.Arch)}, folders: muslFolders.Get(v, path)}
+	switch {
+	case own.Info.ID == named.file.Info().ID:
+	case v.Stat(gcompat).IsFile():
+		m.preload = gcompat
+	default:
+		return nil
+	}
+	return m
 }
 
 var muslFolders = machine.NewMemo(func(v *machine.View, interpreter string) []string {
@@ -35,6 +59,7 @@ func IsPartOfMusl(name string) bool {
 }
 
 func (m *musl) start(b *builder) {
+	b.preloadAll(m.preload, SystemPreload)
 	b.preloadAll(b.setting(ldPreload).text, Preloaded)
 	for _, image := range b.Images {
 		image.parent = nil // a preload inherits no run path
