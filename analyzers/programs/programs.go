@@ -32,6 +32,7 @@ func run(pass *analysis.Pass) {
 	for _, l := range pass.Launches {
 		name := l.Word().Value.String()
 		checkSecurePath(pass, l, name)
+		checkShebang(pass, l)
 		if l.Status == launch.Found || l.Status == launch.Undecidable || l.Guarded || reported[name] || isTemplate(name) {
 			continue
 		}
