@@ -53,6 +53,7 @@ func run(pass *analysis.Pass) {
 			s.checkMode()
 		case !s.isInScriptsBranch():
 			s.checkAbsent()
+			s.checkAddons()
 		}
 	}
 }

@@ -43,6 +43,9 @@ func (m *Machine) Omitted(name string) (Copy, bool) {
 // IsUndisturbedSince reports whether nothing that may write anywhere has run since a copy.
 func (m *Machine) IsUndisturbedSince(c Copy) bool { return m.disturbances == c.disturbances }
 
+// HasInstalledSince reports whether a package manager has run since a copy.
+func (m *Machine) HasInstalledSince(c Copy) bool { return m.installs > c.installs }
+
 // IsChanged reports whether something unknown was written at a path, in it, or over a folder above it.
 func (m *Machine) IsChanged(name string) bool { return slices.ContainsFunc(m.changed, overlaps(name)) }
 

@@ -35,6 +35,7 @@ type Machine struct {
 	// changed are the paths that hold something unknown, and executable those that chmod was given.
 	changed, executable []string
 	packages, folders   []string
+	installs            int // how often a package was asked for
 	// disturbances counts the programs that may have written anywhere.
 	disturbances int
 	removals     int
@@ -46,8 +47,8 @@ type Copy struct {
 	Span     source.Span // what asked for it
 	IsFolder bool
 	layer    machine.Layer
-	// disturbances is the machine's count at the time.
-	disturbances int
+	// disturbances and installs are the machine's counts at the time.
+	disturbances, installs int
 }
 
 // New returns a base on which nothing has been done. Its system and processor count where the base does not tell.
@@ -107,7 +108,7 @@ func (m *Machine) Lay(layer machine.Layer, isFolder bool, by source.Span) *Machi
 		m = m.Unknown(path.Join(layer.At, path.Base(layer.From)))
 	}
 	m = m.lay(layer)
-	m.copies = with(m.copies, Copy{layer.At, by, isFolder, layer, m.disturbances})
+	m.copies = with(m.copies, Copy{layer.At, by, isFolder, layer, m.disturbances, m.installs})
 	return m
 }
 

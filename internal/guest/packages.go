@@ -26,11 +26,11 @@ func (m *Machine) managePackages(c call) *Machine {
 
 // Install returns the machine with a package added. It may bring files anywhere, and changes none that were copied.
 func (m *Machine) Install(name string) *Machine {
-	if slices.Contains(m.packages, name) {
-		return m
-	}
 	m = m.clone()
-	m.packages = with(m.packages, name)
+	m.installs++
+	if !m.HasPackage(name) {
+		m.packages = with(m.packages, name)
+	}
 	return m
 }
 
