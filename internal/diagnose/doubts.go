@@ -70,7 +70,7 @@ func (l *load) wrongProgram() *loader.Fault {
 // builtForOtherMachine returns the remark on a cross build, or on one of the builds that a package ships for every platform.
 func (l *load) builtForOtherMachine() (Cause, bool) {
 	fault := l.wrongProgram()
-	if !l.onItsOwn() || fault == nil || l.isInstalled() {
+	if !l.onItsOwn() || fault == nil || l.isInstalled() || l.isNamedPlugin() {
 		return Cause{}, false
 	}
 	c := Cause{Kind: RefusedFile, Launch: l.Launch, Effect: "not checked", Reason: fmt.Sprint(l.subject, " ", fault.Detail), Doubts: analysis.RunsElsewhere}
@@ -79,6 +79,16 @@ func (l *load) builtForOtherMachine() (Cause, bool) {
 	}
 	c.Keys = []analysis.Key{{Kind: analysis.KeySystem, Name: fault.Detail}}
 	return c, true
+}
+
+// isNamedPlugin reports whether the user asks about a library of this system's format that lies where a host keeps its plugins.
+// Builds for other machines lie in a build folder, or one that names their platform.
+func (l *load) isNamedPlugin() bool {
+	file := l.program().File
+	isInSettings := strings.HasPrefix(file.Path, l.pass.Home()+"/.") && layout.Installed(l.view, file.Path) == "" && !layout.Names{".cache"}.In(file.Path)
+	isDeployed := isInSettings || layout.Plugins.In(path.Dir(file.Path))
+	isForeign := file.Format != l.view.System().Format || file.Arch == l.view.Arch || layout.NamesPlatform(file.Path) || layout.Build.In(file.Path)
+	return l.pass.Entry.Named && l.process.Standalone && isDeployed && !isForeign
 }
 
 // isForOtherSystem reports whether a file that the loader does not refuse is for a BSD, for Android, or for musl on a glibc system.

@@ -17,8 +17,11 @@ import (
 	"ldlens/internal/toolkit"
 )
 
-// javaLibraries are those of the Java runtime, which it loads by itself.
-var javaLibraries = layout.Names{"libjvm.*", "libjava.*", "libjli.*", "libjawt.*", "libawt*"}
+// Java always loads the libraries of javaCore, and those of javaWindowing only for code that asks.
+var (
+	javaCore      = layout.Names{"libjvm.*", "libjava.*", "libjli.*", "libawt_*"}
+	javaWindowing = layout.Names{"libjawt.*", "libawt.*"}
+)
 
 // hostLibraries are loaded before the plugins that name them.
 var hostLibraries = layout.Names{
@@ -29,7 +32,18 @@ var hostLibraries = layout.Names{
 }
 
 func suppliedByHosts(name string) bool {
-	return toolkit.IsDriverLibrary(name) || hostLibraries.Has(path.Base(name)) || javaLibraries.Has(path.Base(name))
+	return toolkit.IsDriverLibrary(name) || hostLibraries.Has(path.Base(name)) || javaCore.Has(path.Base(name)) || javaWindowing.Has(path.Base(name))
+}
+
+// comesWithJava reports whether a library that a JNI library misses is one that Java has loaded by then.
+// Where the runtime's own files were not found, any of its libraries may be.
+func (l *load) comesWithJava(fault *loader.Fault) bool {
+	if path.Base(l.Path) != "java" || l.plugin(fault).Name == "" {
+		return false
+	}
+	name := path.Base(fault.Need.Name)
+	isRuntime := func(image *loader.Image) bool { return javaCore.Has(path.Base(image.Path)) }
+	return javaCore.Has(name) || javaWindowing.Has(name) && !slices.ContainsFunc(l.process.Images, isRuntime)
 }
 
 // nearbyHostMends reports whether a program of the same installation could open the library without meeting a fault.

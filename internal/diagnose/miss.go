@@ -12,6 +12,7 @@ import (
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
 	"ldlens/internal/source"
+	"ldlens/internal/toolkit"
 )
 
 // missExplanations are the reasons why a library may not have loaded. Several can hold at
@@ -58,8 +59,9 @@ func (l *load) newMiss(fault *loader.Fault) *miss {
 }
 
 func (l *load) explainMiss(fault *loader.Fault) Cause {
-	isJNI := path.Base(l.Path) == "java" && l.plugin(fault).Name != ""
-	if l.process.Standalone && suppliedByHosts(fault.Need.Name) || isJNI && javaLibraries.Has(path.Base(fault.Need.Name)) {
+	// A full path is not met by whichever copy a host has.
+	isFromHost := l.process.Standalone && suppliedByHosts(fault.Need.Name) && (!path.IsAbs(fault.Need.Name) || toolkit.IsDriverLibrary(fault.Need.Name))
+	if isFromHost || l.comesWithJava(fault) {
 		return Cause{Kind: Absent, Reason: fault.Need.Name + " is not found", Excuse: "the program that opens it brings that library"}
 	}
 	m := l.newMiss(fault)

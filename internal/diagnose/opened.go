@@ -138,7 +138,7 @@ func (l *load) explainSearch(search opened.Search) Cause {
 	for _, entry := range search.Entries {
 		near = append(near, machine.Join(l.Dir, entry.String()))
 	}
-	near = slices.DeleteFunc(near, machine.BelongsToSystem)
+	near = append(slices.DeleteFunc(near, machine.BelongsToSystem), search.Defaults...)
 	var roots []string
 	for _, file := range Copies(l.view, Wanted{Name: path.Base(search.Name), Home: l.pass.Home(), Near: near, For: l.program().File}) {
 		if root, fits := strings.CutSuffix(file, "/"+search.Name); fits {

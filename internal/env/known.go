@@ -74,6 +74,8 @@ var known = []Facts{
 	{Name: "PKG_CONFIG_PATH", Role: OtherFolders, Help: "Folders searched for .pc files."},
 	{Name: "CMAKE_PREFIX_PATH", Role: OtherFolders, Help: "Installations that CMake searches for packages."},
 	{Name: "PYTHONPATH", Role: OtherFolders, Help: "Folders searched for Python modules."},
+	{Name: "QT_PLUGIN_PATH", Role: Option, Help: "Folders searched for Qt's plugins."},
+	{Name: "QT_QPA_PLATFORM_PLUGIN_PATH", Role: Option, Help: "Folders searched for Qt's platform plugin."},
 	{Name: "MODULEPATH", Role: OtherFolders, Help: "Folders searched for modulefiles."},
 
 	{Name: "CUDA_HOME", Role: Home, Marker: "bin/nvcc", Help: "The CUDA toolkit's root, for PyTorch, Numba and many builds."},

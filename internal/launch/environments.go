@@ -38,7 +38,7 @@ func managerOf(name string) (manager, bool) {
 // manage launches the command that a manager is given, and reports whether it could tell which that is.
 func (l *launcher) manage(e *script.Evaluator, launch *Launch, passed env.Env) bool {
 	l.runPackageScript(e, launch, passed)
-	if l.throughShim(e, launch, passed) || l.throughElectronCommand(e, launch, passed) {
+	if l.throughShim(e, launch, passed) || l.throughElectronCommand(e, launch, passed) || l.throughOpen(e, launch, passed) {
 		return true
 	}
 	m, ok := managerOf(launch.Name())

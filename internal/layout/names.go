@@ -43,6 +43,8 @@ var (
 	Packages = Names{"node_modules", "site-packages", "dist-packages", "bower_components", "vcpkg_installed", "__pypackages__"}
 	// Inner folders hold the parts of a program that only its own driver starts.
 	Inner = Names{"libexec", "*env.d", ".pyenv", ".rbenv", ".nodenv", ".goenv"}
+	// Plugins are the folders in which programs keep their plugins.
+	Plugins = Names{"plugins", "Plugins", "PlugIns", "addons", "extensions", "modules"}
 	// Bundles are applications that carry their own libraries.
 	Bundles = Names{"*.app", "*.AppDir"}
 	// VersionControl folders mark the top of a repository.

@@ -152,19 +152,32 @@ func (f *File) LibraryConstants(v *machine.View) []string { return libraryConsta
 var libraryConstants = machine.NewMemo(func(v *machine.View, slice *layout) []string {
 	return read(v, slice, func(r *reader) (names []string) {
 		const most = 64
-		var constants []byte
-		if slice.macho == nil {
-			constants = loadSection(r, ".rodata").data
-		} else {
-			section := machoSection(r, "__TEXT,__cstring")
-			constants = r.upTo(section.offset, min(section.size, maxCodeBytes))
-		}
-		for text := range bytes.SplitSeq(constants, []byte{0}) {
+		for text := range bytes.SplitSeq(constantsOf(r, slice), []byte{0}) {
 			if len(names) < most && len(text) <= maxName && isLibraryConstant(string(text)) {
 				names = append(names, string(text))
 			}
 		}
 		return names
+	}).value
+})
+
+// constantsOf returns the section that holds a file's strings.
+func constantsOf(r *reader, slice *layout) []byte {
+	if slice.macho == nil {
+		return loadSection(r, ".rodata").data
+	}
+	section := machoSection(r, "__TEXT,__cstring")
+	return r.upTo(section.offset, min(section.size, maxCodeBytes))
+}
+
+// HasConstant reports whether a text is one of the file's strings. A linker may store it as the end of a longer one.
+func (f *File) HasConstant(v *machine.View, text string) bool {
+	return heldConstants.Get(v, markerSearch{f.layout, text})
+}
+
+var heldConstants = machine.NewMemo(func(v *machine.View, search markerSearch) bool {
+	return read(v, search.slice, func(r *reader) bool {
+		return bytes.Contains(constantsOf(r, search.slice), []byte(search.prefix+"\x00"))
 	}).value
 })
 

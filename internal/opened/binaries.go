@@ -24,9 +24,10 @@ func (p Program) ByBinaries(process *loader.Process) ([]Library, []Search) {
 	}
 	facts := factsOf.Get(p.View, process)
 	libraries, unfound := p.qt(process, facts.qtGui)
-	libraries = append(libraries, facts.named...)
+	drivers, noDriver := p.graphics(process, facts.gl)
+	libraries, unfound = slices.Concat(libraries, drivers, facts.named), append(unfound, noDriver...)
 	if p.Statement.InText() {
-		libraries = slices.Concat(libraries, p.pluginArguments(process.Images[0].File), facts.plugins)
+		libraries = slices.Concat(libraries, p.pluginArguments(process.Images[0].File), p.pluginVariables(facts.opener), facts.plugins)
 	}
 	return libraries, unfound
 }
@@ -34,11 +35,13 @@ func (p Program) ByBinaries(process *loader.Process) ([]Library, []Search) {
 // facts are what follows from a process alone, which many launches share.
 type facts struct {
 	named, plugins []Library
-	qtGui          *loader.Image
+	qtGui, gl      *loader.Image
+	// opener is the first file of the user's that opens names which it works out, or nil.
+	opener *object.File
 }
 
 var factsOf = machine.NewMemo(func(view *machine.View, process *loader.Process) facts {
-	found := facts{qtGui: imageNamed(process, qtGui)}
+	found := facts{qtGui: imageNamed(process, qtGui), gl: systemGL(process)}
 	program := process.Images[0].File
 	for _, image := range process.Images {
 		if image.File == nil {
@@ -52,6 +55,9 @@ var factsOf = machine.NewMemo(func(view *machine.View, process *loader.Process) 
 			if !isRelative || !program.Uses(view, "chdir", "fchdir") && !image.File.Uses(view, "chdir", "fchdir") {
 				found.named = append(found.named, library)
 			}
+		}
+		if opens.computes && found.opener == nil {
+			found.opener = image.File
 		}
 		if opens.computes && found.plugins == nil && isUsers(view, program.Path) {
 			found.plugins = pluginsBeside(view, program, image.File)

@@ -95,18 +95,19 @@ func (p Program) java() (libraries []Library, unfound []Search) {
 		return nil, nil
 	}
 	loads := p.javaLoads(command)
-	if len(loads) == 0 && !command.isPathGiven {
+	isUnread := !slices.ContainsFunc(loads, func(load javaLoad) bool { return load != windowing })
+	if isUnread && !command.isPathGiven {
 		return nil, nil
 	}
 	own, suffix := path.Join(p.View.RealPath(p.Path), "../../lib"), p.View.System().LibrarySuffix
 	search, allKnown := p.javaSearch(command)
-	if len(loads) == 0 {
+	if isUnread {
 		libraries = jniLibrariesIn(p.View, search.Folders)
 	}
 	for _, load := range loads {
 		file, span := load.name, cmp.Or(load.span, command.main.Span)
 		if !load.isPath {
-			folders := append([]string{own}, search.Folders...)
+			folders := append([]string{own, own + "/amd64", own + "/aarch64"}, search.Folders...)
 			file = firstFile(p.View, folders, "lib"+load.name+suffix)
 			if file == "" && p.View.OS == machine.MacOS {
 				file = firstFile(p.View, folders, "lib"+load.name+".jnilib")

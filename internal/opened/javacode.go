@@ -32,6 +32,24 @@ type javaLoad struct {
 	span      source.Span
 }
 
+// windowing is the load that Java makes for code which uses one of windowingPackages.
+var (
+	windowing         = javaLoad{name: "awt", isGuarded: true}
+	windowingPackages = []string{"java/awt/", "javax/swing/", "javax/imageio/"}
+)
+
+func isWindowing(class string) bool {
+	return slices.ContainsFunc(windowingPackages, func(prefix string) bool { return strings.HasPrefix(class, prefix) })
+}
+
+// withWindowing puts the load of the windowing library first.
+func withWindowing(loads []javaLoad) []javaLoad {
+	if slices.Contains(loads, windowing) {
+		return loads
+	}
+	return slices.Insert(loads, 0, windowing)
+}
+
 func (p Program) javaLoads(command javaCommand) []javaLoad {
 	main := command.main.Value.String()
 	switch {
@@ -70,6 +88,9 @@ var sourceLoads = machine.NewMemo(func(view *machine.View, name string) (loads [
 	}
 	all := tokenize(file)
 	for i, t := range all {
+		if all[i:].startWith("import") && i+3 < len(all) && isWindowing(all[i+1].text+"/"+all[i+3].text+"/") {
+			loads = withWindowing(loads)
+		}
 		if !all[i:].startWith("System", ".", "loadLibrary", "(") && !all[i:].startWith("System", ".", "load", "(") {
 			continue
 		}
@@ -155,6 +176,9 @@ var classLoads = machine.NewMemo(func(view *machine.View, search classSearch) (l
 				class = parseClass(data)
 				break
 			}
+		}
+		if slices.ContainsFunc(class.uses, isWindowing) {
+			loads = withWindowing(loads)
 		}
 		for _, load := range class.loads {
 			// A class that the main one only mentions may never be used.

@@ -37,7 +37,7 @@ func (p Program) node() ([]Library, []Search) {
 			return nil, nil
 		case slices.Contains(nodeInline, text) && len(args) > 1 && p.Dir != "":
 			code, _ := args[1].Text()
-			for _, required := range readRequires(source.NewFile(p.Dir+"/[eval]", code)) {
+			for _, required := range readRequires(p.View.System().Kernel, source.NewFile(p.Dir+"/[eval]", code)) {
 				n.follow(required, p.Dir, args[1].Span)
 			}
 			return n.addons, nil
@@ -129,11 +129,12 @@ var requiresIn = machine.NewMemo(func(view *machine.View, name string) []require
 	if err != nil {
 		return nil
 	}
-	return readRequires(file)
+	return readRequires(view.System().Kernel, file)
 })
 
-func readRequires(file *source.File) (requires []require) {
+func readRequires(kernel string, file *source.File) (requires []require) {
 	all := tokenize(file)
+	all.unguardPlatform(strings.ToLower(kernel))
 	for i, t := range all {
 		isTried := slices.Equal(t.guards, []string{"try"})
 		if len(t.guards) > 0 && !isTried || t.isString || i > 0 && all[i-1:].startWith(".") {
@@ -167,6 +168,40 @@ func readRequires(file *source.File) (requires []require) {
 		}
 	}
 	return requires
+}
+
+// unguardPlatform makes the block that a test of the platform chooses count as the top level.
+func (t tokens) unguardPlatform(platform string) {
+	isDecided := false // no earlier test of the chain can have held
+	for i := range t {
+		test, isIf := t[i:].cut("if", "(")
+		if len(t[i].guards) > 0 || !isIf {
+			continue
+		}
+		named, block, isPlatformTest := test.platformTest()
+		isDecided = isPlatformTest && (isDecided || i == 0 || !t[i-1:].startWith("else"))
+		if !isDecided || named != platform {
+			continue
+		}
+		for j := 0; j < len(block) && len(block[j].guards) > 0; j++ {
+			block[j].guards = block[j].guards[1:]
+		}
+		isDecided = false
+	}
+}
+
+// platformTest returns the platform with which a test compares the present one, and the tokens from the start of its block.
+func (t tokens) platformTest() (platform string, block tokens, found bool) {
+	for _, subject := range [][]string{{"process", ".", "platform"}, {"os", ".", "platform", "(", ")"}} {
+		rest, compares := t.cut(append(subject, "=", "=")...)
+		if compares {
+			rest, _ = rest.cut("=")
+			platform, rest, _ = rest.constant()
+			block, found = rest.cut(")", "{")
+			return platform, block, found
+		}
+	}
+	return "", nil, false
 }
 
 // failsWithout reports whether a catch block lets the program fail, unless it finds the module that it returns.

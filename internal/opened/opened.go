@@ -1,5 +1,6 @@
 // Package opened finds the libraries that a program opens once it runs: those that its
-// code or its notes name, its plugins, Qt's platform plugin, JNI libraries and Node addons.
+// code or its notes name, its plugins, Qt's platform plugin, Mesa's driver, JNI libraries,
+// Node addons, and the extensions of Ruby and Perl.
 //
 // Invariant: it only says what is asked for, and how much hangs on it. Package loader
 // tries each request, and package diagnose decides whether a failure is a fault.
@@ -45,7 +46,7 @@ const (
 	Likely               // an ordinary run opens it
 	Optional             // the program may do without it, so it counts only if it is here
 	Guessed              // nothing shows that it is opened but its place
-	Remote               // it lies so far from the program that it may be another's, and counts only if a search path hides what it needs
+	Remote               // it may be another program's, and counts only if a search path hides what it needs
 	Runtime              // it is the program's own runtime, and is opened only for the sake of the others
 )
 
@@ -58,6 +59,7 @@ type Search struct {
 	IsVariable bool
 	Entries    []env.Entry // of Setting
 	Folders    []string    // all that were searched
+	Defaults   []string    // those that are searched unless Setting is given
 	Span       source.Span // the text that asks for it, if any does
 	Remark     string      // more evidence, or ""
 	// IsOptional means that the program may never make the search, so that it counts only if the file is here.
@@ -73,12 +75,14 @@ type runtime struct {
 var runtimes = []runtime{
 	{[]string{"java"}, Program.java},
 	{[]string{"node", "nodejs", "electron", "Electron"}, Program.node},
+	{[]string{"ruby"}, Program.ruby},
+	{[]string{"perl"}, Program.perl},
 }
 
 // ByCode returns the libraries that the code which a runtime is given opens, in order, and those that it looks for in vain.
 func (p Program) ByCode() ([]Library, []Search) {
 	for _, r := range runtimes {
-		if slices.Contains(r.programs, path.Base(p.Path)) {
+		if slices.Contains(r.programs, strings.TrimRight(path.Base(p.Path), "0123456789.")) {
 			return r.libraries(p)
 		}
 	}

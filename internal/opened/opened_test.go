@@ -74,6 +74,8 @@ func TestRealPrograms(t *testing.T) {
 		{"one of a table", table, `for (int i = 0; names[i]; i++) if (dlopen(names[i], 2)) return 0; return 1;`, "LD_LIBRARY_PATH=codecs", ""},
 		{"only its link is missing", "", `return !dlopen("libogg9.so", 2);`, "LD_LIBRARY_PATH=codecs", "has another version, libogg9.so.1"},
 		{"another version is optional", "", `dlopen("libogg9.so.2", 2);`, "LD_LIBRARY_PATH=codecs", ""},
+		{"named by a variable", "", `return !dlopen(getenv("CODEC"), 2);`, "CODEC=codecs/libflac9.so", "libgone.so, which libflac9.so needs"},
+		{"named by another's variable", "", `return !dlopen(getenv("CODEC"), 2);`, "OUTPUT=codecs/libflac9.so CODEC=codecs/libogg9.so.1", ""},
 		{"required note", strings.Replace(note, "%s", "required", 1), `return !dlopen("libnone.so.1", 2);`, "", "error: player will fail to open libnone.so.2"},
 		{"suggested note", strings.Replace(note, "%s", "suggested", 1), `dlopen("libnone.so.1", 2);`, "", ""},
 	} {
@@ -114,6 +116,9 @@ func TestRealNode(t *testing.T) {
 		{"npm start", addon, "npm start", failure},
 		{"with its search path", addon, "LD_LIBRARY_PATH=vendor npm start", ""},
 		{"no debug build to fall back on", "try { " + addon + ` } catch (e) { require("./build/Debug/scale") }`, "node main.js", failure},
+		{"for this platform", `if (process.platform === "win32") {} else if (process.platform == "linux") { ` + addon + " }", "node main.js", failure},
+		{"for another platform", `if (process.platform === "darwin") { ` + addon + " }", "node main.js", ""},
+		{"after an open test", `if (!process.env.FAST) {} else if (process.platform === "linux") { ` + addon + " }", "node main.js", ""},
 		{"a fallback", "try { " + addon + ` } catch (e) { require("./plain") }`, "node main.js", ""},
 		{"thrown again", "try { " + addon + ` } catch (e) { throw new Error("no addon") }`, "node main.js", failure},
 		{"thrown only if asked", "try { " + addon + ` } catch (e) { if (process.env.STRICT) throw e }`, "node main.js", ""},
@@ -129,6 +134,45 @@ func TestRealNode(t *testing.T) {
 				"node_modules/scale/native.js":    test.code,
 				"node_modules/scale/plain.js":     "",
 				"run.sh":                          "#!/bin/sh\nexport npm_config_update_notifier=false\n" + test.command + "\n",
+			}, build, test.want)
+		})
+	}
+}
+
+func TestRealRubyAndPerl(t *testing.T) {
+	const build = `mkdir -p vendor gems/gems/scale-1.0/lib/scale lib/auto/Shop/Scale; cc -shared -fPIC -xc /dev/null -o vendor/libpan.so
+		for file in gems/gems/scale-1.0/lib/scale/native.so lib/auto/Shop/Scale/Scale.so; do
+			cc -shared -fPIC native.c -o $file -Lvendor -Wl,--no-as-needed -lpan
+		done`
+	const ruby, perl = "ruby main.rb", "perl -Ilib main.pl"
+	const native, boot, failure = "require 'scale/native'\n", "XSLoader::load('Shop::Scale');\n", "is in /vendor"
+	for _, test := range []struct{ name, tool, code, command, want string }{
+		{"gem", "ruby", native, ruby, failure},
+		{"gem with its search path", "ruby", native, "LD_LIBRARY_PATH=vendor " + ruby, ""},
+		{"inline", "ruby", native, `ruby -e 'require "scale"; puts 1'`, failure},
+		{"relative", "ruby", "require_relative 'scale/native.so'\n", ruby, failure},
+		{"rescued", "ruby", "begin\n  " + native + "rescue LoadError\nend\n", ruby, ""},
+		{"second choice", "ruby", "begin\n  require \"scale/#{RUBY_VERSION}/native\"\nrescue LoadError\n  " + native + "end\n", ruby, failure},
+		{"only if asked", "ruby", "require 'scale/native' if ENV['FAST']\n", ruby, ""},
+		{"in prose", "ruby", "=begin\n" + native + "=end\nUSAGE = <<END\n" + native + "END\n", ruby, ""},
+		{"syntax check", "ruby", native, "ruby -c main.rb", ""},
+		{"module", "perl", boot, perl, failure},
+		{"module with its search path", "perl", boot, "LD_LIBRARY_PATH=vendor " + perl, ""},
+		{"by an option", "perl", "BEGIN {\n  " + boot + "}\n", "PERL5LIB=lib perl -MShop::Scale -e 1", failure},
+		{"tried", "perl", "eval {\n  " + boot + "};\n", perl, ""},
+		{"tried in a block", "perl", "eval {\n  {\n    " + boot + "  }\n};\n", perl, ""},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			testenv.Tool(t, test.tool)
+			compare(t, map[string]string{
+				"native.c":                              "void Init_native(void) {} void boot_Shop__Scale(void) {}\n",
+				"main.rb":                               "require 'scale'\n",
+				"gems/gems/scale-1.0/lib/scale.rb":      test.code,
+				"gems/specifications/scale-1.0.gemspec": `Gem::Specification.new { |s| s.name = "scale"; s.version = "1.0" }`,
+				"main.pl":                               "use strict;\nuse Shop::Scale;\n",
+				"lib/Shop/Scale.pm":                     "package Shop::Scale;\nuse XSLoader;\n" + test.code + "1;\n",
+				"run.sh":                                "#!/bin/sh\nexport GEM_HOME=$PWD/gems\n" + test.command + "\n",
 			}, build, test.want)
 		})
 	}

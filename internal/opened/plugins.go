@@ -1,12 +1,13 @@
 package opened
 
-// This file finds the plugins that nobody has declared: those beside a program, and those that its command line names.
+// This file finds the plugins that nobody has declared: those beside a program, and those that its command line or a variable names.
 
 import (
 	"path"
 	"slices"
 	"strings"
 
+	"ldlens/internal/env"
 	"ldlens/internal/layout"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
@@ -17,9 +18,6 @@ import (
 
 // maxPlugins bounds the plugins of one launch that are known only by their place.
 const maxPlugins = 64
-
-// pluginFolders are the names under which programs keep their plugins.
-var pluginFolders = []string{"plugins", "Plugins", "PlugIns", "addons", "extensions", "modules"}
 
 // pluginOptions name a library that a program is to open.
 var pluginOptions = []string{"--plugin", "-plugin", "--load", "--load-plugin", "--loadmodule", "--module", "-fplugin"}
@@ -78,7 +76,7 @@ func pluginsBeside(view *machine.View, program, caller *object.File) (libraries 
 
 // pluginFiles returns the libraries in a folder's plugin folders.
 func pluginFiles(view *machine.View, parent string, levels int) (files []string) {
-	for _, name := range pluginFolders {
+	for _, name := range layout.Plugins {
 		files = append(files, librariesIn(view, path.Join(parent, name), levels)...)
 	}
 	return files
@@ -108,13 +106,37 @@ func (p Program) pluginArguments(program *object.File) (libraries []Library) {
 		if name, value, isJoined := strings.Cut(text, "="); isJoined {
 			option, text = name, value
 		}
-		if !known || !platform.IsLibraryName(path.Base(text)) || !program.Uses(p.View, "dlopen", "_dlopen") {
+		if !known || !namesLibrary(text) || !program.Uses(p.View, "dlopen", "_dlopen") {
 			continue
 		}
 		file := p.file(text)
 		isMarked := slices.Contains(pluginOptions, option) || path.Base(path.Dir(file)) == path.Base(program.Path)
 		if p.View.Stat(file).IsFile() && (isMarked || Computes(p.View, program) && !p.runsCode()) {
 			libraries = append(libraries, Library{Plugin: computedPlugin(p.View, program, file), Span: word.Span, Need: Optional})
+		}
+	}
+	return libraries
+}
+
+// namesLibrary reports whether a path is that of a library, or of a framework's.
+func namesLibrary(name string) bool {
+	return platform.IsLibraryName(path.Base(name)) || path.Base(path.Dir(name)) == path.Base(name)+".framework"
+}
+
+// pluginVariables returns the libraries that are listed in the variables whose names a file holds. That file may be nil.
+func (p Program) pluginVariables(opener *object.File) (libraries []Library) {
+	if opener == nil || !opener.Uses(p.View, "getenv", "secure_getenv", "_getenv") {
+		return nil
+	}
+	for name, variable := range p.Env.All() {
+		if variable.By == nil || env.About(name).Role != env.Other || !platform.IsLibraryName(path.Base(variable.Value.String())) {
+			continue
+		}
+		for _, entry := range p.entries(name) {
+			text, known := entry.Known()
+			if file := p.file(text); known && p.View.Stat(file).IsFile() && opener.HasConstant(p.View, name) {
+				libraries = append(libraries, Library{Plugin: computedPlugin(p.View, opener, file), Span: entry.Span(), Need: Optional})
+			}
 		}
 	}
 	return libraries

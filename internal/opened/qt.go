@@ -65,7 +65,7 @@ func (p Program) qt(process *loader.Process, gui *loader.Image) ([]Library, []Se
 	}
 	q := qtApplication{p, process.Images[0].File, gui, cmp.Or(imageNamed(process, qtCore), gui)}
 	// An interpreter that has loaded Qt may never make an application. It is taken to where it has somewhere to show one.
-	hasDisplay := p.View.OS == machine.MacOS || p.Env.Likely("DISPLAY")+p.Env.Likely("WAYLAND_DISPLAY")+p.Env.Likely("QT_QPA_PLATFORM") != ""
+	hasDisplay := p.hasDisplay() || p.Env.Likely("QT_QPA_PLATFORM") != ""
 	if !q.program.Uses(p.View, qtConstructors...) && (process.Opener(gui) == nil || !hasDisplay) {
 		return nil, nil
 	}

@@ -29,7 +29,7 @@ func run(e *script.Evaluator, file *source.File) {
 	case path.Base(file.Path) == "environment.plist" || path.Base(e.Name.String()) == "environment.plist":
 		login(e, parse(file))
 	// The text is searched only to spare most lists a parse.
-	case strings.Contains(file.Text, "<key>LSEnvironment<") && parse(file).get("LSEnvironment") != nil:
+	case SetsEnvironment(file):
 		application(e, file)
 	case strings.Contains(file.Text, "<key>Program"):
 		job(e, file)
@@ -161,4 +161,9 @@ func adder(environment env.Env, top *element, key string) func(source.Span, stri
 		between := at.File.Newline() + at.Indent()
 		return at.Replace(strings.Join(lines, between) + between)
 	}
+}
+
+// SetsEnvironment reports whether an Info.plist gives its application variables.
+func SetsEnvironment(file *source.File) bool {
+	return strings.Contains(file.Text, "<key>LSEnvironment<") && parse(file).get("LSEnvironment") != nil
 }
