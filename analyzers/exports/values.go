@@ -143,6 +143,8 @@ func (c *checker) expansion(writer *script.Setting, entry env.Entry, at source.S
 		variable = writer.Old
 	}
 	switch text, known := variable.Value.Known(); {
+	case name == "PATH" && !known:
+		return nil // without it, the system's programs stay lost
 	case name == writer.Name && text == "" && entry.String() == at.Text():
 		return choice("Remove "+at.Text(), entry.Remove())
 	case known && strings.HasPrefix(text, "/"):

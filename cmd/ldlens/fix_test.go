@@ -48,7 +48,7 @@ func TestFixChangesOnlyTheUsersOwnFiles(t *testing.T) {
 		archive, script = archive+"-- "+name+" --\n"+mistake, script+". /"+name+"\n"
 	}
 	enter(t, archive+script)
-	ldlens(t, strings.Repeat("y\n", 20), "fix --ask --root . --exclude vendor p p/.venv/named.sh").must(t, problemsFound, "7 errors", "option: Remove the space", "!mends")
+	ldlens(t, strings.Repeat("y\n", 20), "fix --ask --root . --exclude vendor p p/.venv/named.sh").must(t, problemsFound, "7 errors", "option: Remove the space", "!mends", "!offers")
 	for name, edited := range own {
 		if (read(t, name) != mistake) != edited {
 			t.Errorf("%s: edited should be %v", name, edited)

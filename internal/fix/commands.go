@@ -33,6 +33,8 @@ const (
 var reaches = map[string]reach{
 	"cd": enters, "chdir": enters, "pushd": enters, "popd": enters,
 	"eval": anything, "alias": anything, "awk": anything, "sort": compiles,
+	// A Dockerfile's instructions, and a workflow's step that cannot be followed.
+	"ADD": writes, "COPY": writes, "VOLUME": writes, "WORKDIR": enters, "uses": anything,
 }
 
 func (c command) name() string {

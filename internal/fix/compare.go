@@ -7,6 +7,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/env"
+	"ldlens/internal/launch"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 )
@@ -63,6 +64,12 @@ func compare(before, after *analysis.Pass, fix analysis.Fix) (verdict, map[strin
 }
 
 func newSide(pass *analysis.Pass, start func(source.Span) int, touches func(source.Span) bool) *side {
+	// A Dockerfile or a workflow is compared as it runs on its own machines, with the scripts that it starts there.
+	if away := launch.AwayIn(pass.Trace); away != nil {
+		there := *pass
+		there.Trace, there.Launches = away.Trace, away.Launches
+		pass = &there
+	}
 	s := &side{Pass: pass, start: start, touches: touches, reads: map[*source.File][]script.Read{}}
 	traces, seen := []*script.Trace{pass.Trace}, map[*script.Trace]bool{nil: true}
 	for _, l := range pass.Launches {

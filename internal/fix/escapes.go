@@ -59,7 +59,7 @@ func (s *side) runsFile(file script.Word) bool {
 	})
 }
 
-// referencesIn returns where text spells $NAME, ${NAME or $(NAME for one of some names.
+// referencesIn returns where text spells $NAME, ${NAME, $(NAME, $env:NAME or ${{ env.NAME for one of some names.
 // It also serves for code that no evaluation comes to, in any format. It is only ever a reason to hold a fix back.
 func referencesIn(span source.Span, names map[string]bool) (found []source.Span) {
 	if !span.InText() || len(names) == 0 {
@@ -67,11 +67,16 @@ func referencesIn(span source.Span, names map[string]bool) (found []source.Span)
 	}
 	text := span.Text()
 	for at := range len(text) {
-		if text[at] == '$' && names[env.NamePrefix(strings.TrimLeft(text[at+1:], "{("))] {
+		if text[at] == '$' && names[nameAfterDollar(text[at+1:])] {
 			found = append(found, span.Slice(at, at+1))
 		}
 	}
 	return found
+}
+
+func nameAfterDollar(text string) string {
+	text = strings.TrimLeft(strings.TrimPrefix(text, "{{ "), "{(")
+	return env.NamePrefix(strings.TrimPrefix(strings.TrimPrefix(text, "env."), "env:"))
 }
 
 // losesTrackOf reports whether a variable is used outside all settings and commands, in a way that may lead to a change of files.

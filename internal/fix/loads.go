@@ -8,6 +8,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
+	"ldlens/internal/machine"
 )
 
 // compareLoads objects where a launch that works as it is would run another program, or load other libraries.
@@ -37,11 +38,19 @@ func (c *comparison) loadsOtherwise(before, after *launch.Launch) bool {
 	if !loads(before) || before.Process != nil && before.Process.Undecided > 0 {
 		return false
 	}
-	view := c.after.View
+	view := c.after.viewOf(after)
 	if after.Status != launch.Undecidable && (!loads(after) || view.RealPath(before.Path) != view.RealPath(after.Path)) {
 		return true
 	}
 	return before.Process != nil && after.Process != nil && swapsLibrary(before.Process, after.Process)
+}
+
+// viewOf returns the machine on which a launch takes place.
+func (s *side) viewOf(l *launch.Launch) *machine.View {
+	if l.Effects.Site != nil {
+		return l.Effects.Site.View()
+	}
+	return s.View
 }
 
 // withoutMendedSettings works out how a launch goes today, where a mistake left its variables unknown.
@@ -53,13 +62,14 @@ func (c *comparison) withoutMendedSettings(after *launch.Launch) *launch.Launch 
 			environment = environment.With(name, c.withoutMendedEntries(environment.Get(name)))
 		}
 	}
-	today := launch.Find(c.before.View, after.Scene, environment, after.Word().Value.String())
+	view := c.before.viewOf(after)
+	today := launch.Find(view, after.Scene, environment, after.Word().Value.String())
 	if !isKnown(after.Word().Value) || c.after.readsAny(after.Word().Span, c.affected) {
 		today.Status = launch.Undecidable
 	}
 	if today.Status == launch.Found && after.Process != nil {
 		today.Plugins, today.Arch = after.Plugins, after.Arch
-		today.Process = loader.Load(c.before.View, today.Request())
+		today.Process = loader.Load(view, today.Request())
 	}
 	return today
 }

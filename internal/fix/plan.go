@@ -101,7 +101,7 @@ func (p *Prover) choose(findings []check.Finding, scope Scope, least verdict) (p
 	for i, finding := range findings {
 		findings[i].Fixes = slices.DeleteFunc(slices.Clone(finding.Fixes), func(fix analysis.Fix) bool {
 			step := Step{finding, fix}
-			allowed := finding.Severity.IsProblem() && p.ownership(step) != NotOwn && (scope.Accepts == nil || scope.Accepts(fix))
+			allowed := finding.Severity.IsProblem() && p.MayChange(finding, fix) && (scope.Accepts == nil || scope.Accepts(fix))
 			return !allowed || least == safe && !p.mayBeSafe(step)
 		})
 	}

@@ -55,6 +55,11 @@ func (p *Prover) Proved(finding check.Finding) []analysis.Fix {
 	return proved
 }
 
+// MayChange reports whether the files of a finding's fix may be changed, at least after asking.
+func (p *Prover) MayChange(finding check.Finding, fix analysis.Fix) bool {
+	return p.ownership(Step{finding, fix}) != NotOwn
+}
+
 // mayBeSafe reports whether a step meets the conditions that need no proof.
 func (p *Prover) mayBeSafe(step Step) bool {
 	return step.Fix.Class != analysis.Choice && step.Finding.Severity.IsProblem() && p.ownership(step) == Own

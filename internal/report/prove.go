@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 
+	"ldlens/internal/analysis"
 	"ldlens/internal/check"
 	"ldlens/internal/fix"
 	"ldlens/internal/machine"
@@ -46,6 +47,7 @@ func Prove(found []check.Finding, files Files) (findings []Finding, untried int)
 		prover := fix.Prover{Ownership: func(path string) fix.Ownership { return files.Ownership(m, path) }}
 		for _, i := range batches[batch] {
 			findings[i].Fixes = prover.Proved(found[i])
+			findings[i].OutOfReach = !slices.ContainsFunc(findings[i].Fixes, func(f analysis.Fix) bool { return prover.MayChange(found[i], f) })
 		}
 	})
 	return findings, untried

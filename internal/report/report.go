@@ -35,6 +35,8 @@ type Finding struct {
 	Show func(path string) string
 	// Commands are ready to paste into a shell.
 	Commands []string
+	// OutOfReach means that each fix changes a file which is not the user's own, so the fix command offers none.
+	OutOfReach bool
 }
 
 // An Unjudged is a place of which ldlens cannot tell whether it works.

@@ -103,7 +103,7 @@ type FixCount struct {
 // CountFixes counts each finding under its best fix.
 func (r Report) CountFixes() (count FixCount) {
 	for _, f := range r.Findings {
-		if !f.Severity.IsProblem() || len(f.Fixes) == 0 {
+		if !f.Severity.IsProblem() || len(f.Fixes) == 0 || f.OutOfReach {
 			continue
 		}
 		if f.Fixes[0].Safe {

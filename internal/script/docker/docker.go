@@ -99,6 +99,7 @@ func (b *builder) carryOut() {
 		b.Raise(script.Built)
 		return
 	}
+	b.noteFiles()
 	switch b.verb {
 	case "FROM":
 		b.from(rest)
@@ -139,6 +140,14 @@ func (b *builder) carryOut() {
 			b.stage.shell = words[0].Value.String()
 			b.stage.windows = namesWindows(b.stage.shell)
 		}
+	}
+}
+
+// noteFiles records an instruction that writes or enters a path, so that no fix sends it elsewhere.
+func (b *builder) noteFiles() {
+	if b.Recording() && slices.Contains([]string{"ADD", "COPY", "VOLUME", "WORKDIR"}, b.verb) {
+		_, words := b.operands(b.rest)
+		b.NoteCall(script.Builtin, slices.Insert(words, 0, script.Word{Value: env.Text(b.verb), Span: b.keyword})...)
 	}
 }
 

@@ -92,6 +92,7 @@ func (b *builder) reportLostExport(export *sh.Export, rest source.Span) {
 	mistake := script.Mistake{Rule: "export-in-own-shell", Span: export.Setting, Message: export.Name + " is lost when this RUN instruction ends: only ENV lasts"}
 	text := rest.Text()
 	if export.Alone && export.Keyword.Start == rest.Start && !strings.ContainsAny(text, "`(~") && !strings.Contains(text, "HOME") {
+		mistake.Choice = true // every later command then gets the variable
 		mistake.Title, mistake.Edits = "Use ENV", b.keyword.Union(export.Keyword).Replace("ENV")
 	}
 	b.Mistake(mistake)

@@ -122,7 +122,7 @@ type shell struct {
 
 func newShell(e *script.Evaluator, d dialect, args []script.Word) *shell {
 	s := &shell{Evaluator: e, dialect: d, definitions: map[string][]*function{}, sourced: e.Name, zeroth: e.Name}
-	s.scalar, s.array = syntaxes(string(d), speller{e.Trace, e.Env.Get("HOME").Value.String()})
+	s.scalar, s.array = syntaxes(string(d), speller{e.Trace, e.Env, e.Site() != nil})
 	s.setArguments(args)
 	return s
 }

@@ -33,7 +33,9 @@ func textBefore(a *env.Assignment, at source.Span) string {
 // A speller writes a folder as the script itself would, so that a fix does not tie it to one place.
 type speller struct {
 	trace *script.Trace
-	home  string
+	start env.Env // the variables as the shell starts
+	// isAway means that the shell runs on a machine that a file describes, such as a workflow's runner.
+	isAway bool
 }
 
 // folder spells a path at a place, through the variable with the longest start of it that is sure to be set there.
@@ -47,8 +49,10 @@ func (sp speller) folder(text string, at source.Span, open byte) (string, bool) 
 			name, start = variable, value
 		}
 	}
-	if times["HOME"] == 0 {
-		consider("HOME", sp.home)
+	for _, given := range []string{"HOME", "GITHUB_WORKSPACE"} {
+		if times[given] == 0 && (given == "HOME" || sp.isAway) {
+			consider(given, sp.start.Get(given).Value.String())
+		}
 	}
 	for _, s := range sp.trace.Settings {
 		value, known := s.Value.Known()

@@ -44,6 +44,9 @@ var quietActions = strings.Fields(`actions/upload-artifact actions/upload-pages-
 var fetchingActions = strings.Fields("actions/download-artifact actions/cache actions/cache/restore")
 
 func (j *job) use(step yamltext.Node, at source.Span) {
+	for _, input := range step.Get("with").Pairs() {
+		j.noteUse(input.Key.Word().Span, input.Value)
+	}
 	name, version, _ := strings.Cut(strings.ToLower(step.Get("uses").Text()), "@")
 	switch {
 	case name == "actions/checkout":
@@ -56,6 +59,14 @@ func (j *job) use(step yamltext.Node, at source.Span) {
 	case !slices.Contains(quietActions, name):
 		j.Raise(script.Built)
 		j.mayHaveSetAnything(at)
+	}
+}
+
+// noteUse records text that goes to code which cannot be followed, so that no fix changes a variable in it.
+func (j *job) noteUse(at source.Span, text yamltext.Node) {
+	if j.Recording() {
+		span := text.Word().Span
+		j.NoteCall(script.Builtin, script.Word{Value: env.Text("uses"), Span: at}, script.Word{Value: env.Opaque(span), Span: span})
 	}
 }
 
@@ -129,6 +140,7 @@ func (j *job) shellOf(step yamltext.Node) (shell string, readsProfile bool) {
 func (j *job) runStep(step yamltext.Node, at source.Span) {
 	shell, readsProfile := j.shellOf(step)
 	if shell == "" {
+		j.noteUse(at, step.Get("run"))
 		j.Raise(script.Built)
 		j.mayHaveSetAnything(at)
 		return

@@ -116,6 +116,9 @@ func hexDigits(escape byte) int {
 
 // Escape spells text for a place inside the scalar. It is a script.Escape.
 func (n Node) Escape(at source.Span, text string) (string, bool) {
+	if n.node.Anchor != "" {
+		return "", false // its aliases would change too, whatever they are used for
+	}
 	isOneLine := !strings.ContainsAny(text, "\r\n")
 	switch style := n.node.Style; {
 	case style&yaml.LiteralStyle != 0:
