@@ -23,7 +23,18 @@ func suppressed(d analysis.Diagnostic) bool {
 		return false
 	}
 	silenced := source.Derive(d.Span.File, suppressionsKey{}, func() map[suppression]bool { return readSuppressions(d.Span.File) })
-	return len(silenced) > 0 && (silenced[suppression{d.Rule, 0}] || silenced[suppression{d.Rule, d.Span.Line()}])
+	isSilenced := func(rule string) bool {
+		return silenced[suppression{rule, 0}] || silenced[suppression{rule, d.Span.Line()}]
+	}
+	return len(silenced) > 0 && (isSilenced(d.Rule) || slices.ContainsFunc(formerRules(d.Rule), isSilenced))
+}
+
+// formerRules returns the rules under which the first release reported what a rule reports now.
+func formerRules(rule string) []string {
+	if rule == "swallowed-setting" {
+		return []string{"clobbered-path", "missing-folder", "unexpanded-text"}
+	}
+	return nil
 }
 
 var commentMarks = []string{"#", "//", "<!--", ";", "--"}
