@@ -29,6 +29,7 @@ var (
 		"absent https://me:§@example.invalid/§", "echo § | absent --password-stdin", "/p/app <<< §", "/p/app # the password is §",
 		"/p/app \\\n  --token § \\\n  §", `sh -c 'WORD=§ /p/app §'`, "env WORD=§ /p/app", "sudo WORD=§ LD_LIBRARY_PATH=/opt/x/lib /p/app §",
 		"export LD_LIBRARY_PATH=$(vault read §):~/lib;/opt/x", `/p/app "$OUTER"`, "setenv WORD §", "set WORD=§", "export PATH = /opt/x # §",
+		`export LD_LIBRARY_PATH="/opt/y/lib WORD=§"; /p/app`, `"/p/app -p §"`, `RUN="/p/app -u me:§"; "$RUN"`, "echo --token \\ \n  §",
 	}
 	shellLines = []string{
 		"export WORD=§", `export WORD="§"`, "WORD='§ §'", "export DB=postgres://me:§@db.invalid/x", "curl -u me:§ https://example.invalid/§", "# §",
@@ -44,13 +45,36 @@ var hosts = []host{
 	{".env", "", []string{"WORD=“§”", "WORD = §", `LD_LIBRARY_PATH="~/lib"`, `PATH="/a`, "export WORD= §"}, []string{"WORD=§", `WORD="§ §"`, "WORD=§;§&§"}},
 	{"Dockerfile", "FROM debian\n", []string{"ENV WORD=§ A=/a PATH=$A/bin:$PATH", "ENV WORD = §", "RUN export PATH = /a && login -p §", `ENV PATH="/a`, "RUN export WORD=§"},
 		[]string{"ENV WORD §", "ARG WORD=§", `ENV WORD="§"`, "RUN echo § | login"}},
-	{"a.service", "[Service]\n", []string{"Environment=WORD=§ PATH=$PATH:/x", "ExecStart=/p/app --password §", "Environment=WORD=§ §", "ExecStart=WORD=§ /p/app", `Environment="PATH=/a`},
+	{"a.service", "[Service]\n", []string{"Environment=WORD=§ PATH=$PATH:/x", "ExecStart=/p/app --password §", "Environment=WORD=§ §", "ExecStart=WORD=§ /p/app", `Environment="PATH=/a`,
+		`ExecStart="/p/app -p §"`, "Environment=\"LD_LIBRARY_PATH=/a WORD=§\"\nExecStart=/p/app"},
 		[]string{`Environment="WORD=§"`, "SetCredential=word:§"}},
 	{"Makefile", "", []string{"a:\n\tWORD=§ /p/app -u me:§", "b:\n\texport WORD=§\n\t/p/app §", "LDFLAGS = -DWORD=§ -Wl,-rpath,$ORIGIN/lib", "c:\n\texport WORD = §"},
 		[]string{"WORD := §", "export WORD = §"}},
 	{"CMakeLists.txt", "project(p)\n", []string{`set(ENV{WORD} §) set(CMAKE_INSTALL_RPATH "${ORIGIN}/lib")`, `set(CMAKE_INSTALL_RPATH "${ORIGIN}") # §`}, []string{`set(WORD "§")`}},
 	{"1.0", "#%Module\n", []string{"setenv WORD=§", "setenv WORD § ; prepend-path PATH /opt/xx/lib", "export WORD=§"}, []string{"setenv WORD §"}},
 	{".vscode/tasks.json", "", []string{`{"tasks": [{"type": "shell", "command": "/p/app -u me:§", "args": ["§"], "options": {"env": {"WORD": "§", "PATH": "$PATH:/a"}}}]}`}, []string{"// §"}},
+	{"compose.yaml", "services:\n  a:\n    image: scratch\n", []string{
+		`    environment: {LD_LIBRARY_PATH: "~/lib", WORD: §}`, "    environment: [LD_LIBRARY_PATH=~/lib, WORD=§]", `    command: ["/app --password §"]`,
+		"    command: WORD=§ /app §", "    environment:\n      LD_LIBRARY_PATH: \"~/a\n      WORD: §\"", "    environment:\n      WORD: *§",
+	}, []string{"    # §"}},
+	{".github/workflows/a.yml", "on: push\njobs:\n  a:\n    runs-on: ubuntu-22.04\n    steps:\n", []string{
+		"      - run: export WORD = §", "      - run: |\n          WORD= §\n          export PATH=\"/a\n          login §",
+		`      - {run: login §, env: {LD_LIBRARY_PATH: "$HOME/lib", WORD: §}}`,
+	}, []string{"      - run: login -p §", "      - {uses: a/b@v1, with: {word: §}}"}},
+	{"a.py", "import ctypes, os\n", []string{
+		`word = "§"; ctypes.CDLL("libx.so").login(b"§") # §`, "os.environ.update({'LD_LIBRARY_PATH': '/opt/x/lib', 'WORD': '§'})\nctypes.CDLL('libx.so')",
+	}, []string{`os.environ["WORD"] = "§"`, `login("me", "§")`}},
+	{"a.ipynb", "", []string{
+		notebook(`!/p/app -u me:§ §`), notebook(`!export WORD = §`), notebook(`%%bash\n", "export LD_LIBRARY_PATH='~/lib' WORD=\"§\"\n", "/p/app §`),
+	}, []string{""}},
+	{"meson.build", "project('p', 'c')\n", []string{"executable('a', 'a.c', c_args: ['-DWORD=§', '§'], install_rpath: 'ORIGIN/lib')"}, []string{"word = '§'"}},
+	{"Makefile.am", "bin_PROGRAMS = a\n", []string{"a_LDFLAGS = -DWORD=§ -Wl,-rpath,$ORIGIN/lib §"}, []string{"WORD = §"}},
+	{"setup.py", "from setuptools import Extension\n", []string{`Extension("a", [], define_macros=[("WORD", "§")], extra_link_args=["-Wl,rpath,/a", "§"])`}, []string{`word = "§"`}},
+}
+
+// notebook returns one that is saved on a single line, with secrets in its output.
+func notebook(code string) string {
+	return `{"nbformat": 4, "metadata": {}, "cells": [{"cell_type": "code", "outputs": [{"text": ["§", "run §"]}], "source": ["` + code + `"]}]}`
 }
 
 // withSecrets returns a faulty file with a different secret at each of its places.
@@ -78,10 +102,11 @@ func TestSecretsReachNoOutput(t *testing.T) {
 		}
 	}
 	testenv.WriteFile(t, root+"/home/u/.bashrc", "export GH= hunter1\nexport CUDA_HOME=\"/opt/x\nexport DB=pg://me:hunter2@h\nexport A=\"a\"\nexport PATH=\"/b:$PATH\nW=me:hunter3\"\n")
-	testenv.WriteFile(t, root+"/p/log", "+ curl -u me:hunter4\n[job hunter5] /p/app: error while loading shared libraries: libx.so: cannot open shared object file; WORD=hunter6\n")
+	testenv.WriteFile(t, root+"/p/log", "+ curl -u me:hunter4\n[job hunter5] /p/app: error while loading shared libraries: libx.so: cannot open shared object file; WORD=hunter6\n"+
+		`OCI runtime create failed: exec: "app --word hunter8": executable file not found`+"\n"+`exec: "WORD=hunter9": executable file not found`+"\n")
 	secret := regexp.MustCompile(`(?im)^.*hunter.*$`)
 	for _, commandLine := range []string{
-		"check p", "check --format json p", "check --format sarif p", "check --format github p", "doctor", "tree p/app", "explain p/log", "fix --diff p home", "fix p home",
+		"check p", "check --unjudged p", "check --format json p", "check --format sarif p", "check --format github p", "doctor", "tree p/app", "explain p/log", "fix --diff p home", "fix --ask p home",
 	} {
 		c := command(t, slices.Concat([]string{program}, strings.Fields(commandLine), []string{"--root", root, "--env", "HOME=/home/u", "--env", "OUTER=hunter7"})...)
 		c.Dir = root

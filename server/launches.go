@@ -54,7 +54,7 @@ func (q *query) describeLaunch(pass *analysis.Pass, l *launch.Launch) string {
 	case launch.Undecidable:
 		return ""
 	case launch.Missing:
-		return code(l.Name()) + " is not found."
+		return "This program is not found." // the word may be a value or hold arguments
 	case launch.NotExecutable:
 		return code(l.Path) + " cannot be executed."
 	}

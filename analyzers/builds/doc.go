@@ -144,11 +144,12 @@
 //
 // # Rule swallowed-setting
 //
-// An ENV instruction with no = sets one variable, whose value takes in the settings that follow.
+// A path takes in the settings that follow it, because an ENV instruction has no = or one pair of quotes encloses them all.
 //
 //	ENV PATH /opt/geo/bin:$PATH LANG=C
+//	Environment="PATH=/opt/geo/bin LANG=C"
 //
-// The fix puts = after the first name.
+// The fix for ENV puts = after the first name.
 //
 // # Rule unset-in-image
 //

@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/launch"
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
+	"ldlens/internal/shown"
 )
 
 const missingRule = "missing-program"
@@ -77,7 +78,11 @@ func (s start) subject() string {
 			return outer.Parent.Name() + " will not start: its interpreter " + s.Word().Value.String()
 		}
 	}
-	return s.Word().Value.String() + " will not start: it"
+	if shown.MayBeValue(s.Word().Span) {
+		return "this word is run as a program, but it"
+	}
+	name, _ := shown.Program(s.Word().Value.String())
+	return name + " will not start: it"
 }
 
 func (s start) notInBase() (analysis.Diagnostic, bool) {

@@ -141,6 +141,9 @@ func missingEverywhere(pass *analysis.Pass, l *launch.Launch, name string) (anal
 		d.Message += ": " + remedy
 	} else if shown.MayBeValue(d.Span) {
 		d.Message = "the word after this setting is run as a program, and there is none of that name"
+		if strings.TrimSpace(d.Span.Lead()) == "" {
+			d.Message = "this word is run as a program, and there is none of that name: nothing may follow a \\ that continues a line"
+		}
 	}
 	d.Doubts = analysis.Absent | analysis.MayRunElsewhere | analysis.Guarded.If(l.Conditional) | analysis.NoTrace.If(!needed && !setsEnvironment(pass, l))
 	return d, !launch.IsUtility(name) && !slices.Contains(expected, name) && (l.Parent == nil || needed)
@@ -220,6 +223,10 @@ func missingAtPath(pass *analysis.Pass, l *launch.Launch) (analysis.Diagnostic, 
 	d, ok := absent(pass, l.Scene, l.Word(), l.Path)
 	if !ok {
 		return d, false
+	}
+	if text, whole := shown.Program(l.Word().Value.String()); !whole && len(d.Fixes) == 0 {
+		d.Message, d.Related = text+" does not exist: all of this word, with any spaces and arguments, is the program's name", nil
+		return d, true
 	}
 	if l.Interprets {
 		d.Message = fmt.Sprintf("%s will not start: its interpreter %s", l.Parent.Name(), d.Message)

@@ -90,6 +90,7 @@ func report(pass *analysis.Pass, l *launch.Launch, why string) {
 // whyNoStart says why a launch is sure to fail before any loader runs, or returns "".
 func whyNoStart(view *machine.View, config archive.Config, l *launch.Launch) string {
 	name := l.Word().Value.String()
+	safeName, isWhole := shown.Program(name)
 	switch {
 	case l.Guarded || l.Branched || l.Env.Open() || l.Effects.Level >= script.Built:
 		return ""
@@ -107,8 +108,10 @@ func whyNoStart(view *machine.View, config archive.Config, l *launch.Launch) str
 		return ""
 	case l.Path == "" && shown.MayBeValue(l.Word().Span):
 		return "the word after this setting is run as a program, and the image has none of that name"
+	case !isWhole:
+		return safeName + " is taken whole for a program's name, arguments and all, and the image has none of that name"
 	case l.Path == "":
-		return notOnPath(name)
+		return name + " is not on the image's PATH"
 	}
 	switch info, link := view.Stat(l.Path), view.Lstat(l.Path); {
 	case info.Err == syscall.ELOOP:
@@ -126,14 +129,6 @@ func isForRootAlone(file *machine.Info) bool { return file.UID == 0 && file.Mode
 func runsAsRoot(config archive.Config) bool {
 	user, _, _ := strings.Cut(config.User, ":")
 	return user == "" || user == "0" || user == "root"
-}
-
-// notOnPath words a program that no search finds. Words that have run together may hold a secret, so only the first is shown.
-func notOnPath(name string) string {
-	if first, _, joined := strings.Cut(name, " "); joined {
-		return first + " and its arguments are one word, and no program has that name"
-	}
-	return name + " is not on the image's PATH"
 }
 
 // mayBeApplet reports whether BusyBox's shell may have a command built in.

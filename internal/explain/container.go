@@ -20,6 +20,7 @@ func containerForms() []form {
 		{"such file or directory", exec + `(?i:no such file or directory)`, startRule, (*explainer).noInterpreterInImage},
 		{"xec format error", exec + `(?i:exec format error)`, startRule, (*explainer).wrongFormatInImage},
 		// The arguments are left out of the match, so that they are not shown.
+		{"exec: ", `exec: \\*"\w+=`, startRule, says("the image's command starts with a setting, which only a shell understands; put env before it")},
 		{"OCI runtime", `exec: \\*"[^"\\ ]+ `, startRule, says("the image's command is one word with spaces in it; give each argument a string of its own")},
 		{"exec: ", `exec: \\*"([^"\\ ]+)\\*": (?:stat [^:]+: no such file or directory|executable file not found)`, startRule, (*explainer).notInImage},
 		{"exec: ", `exec: \\*"([^"\\ ]+)\\*": permission denied`, startRule, func(e *explainer, p []string) string {

@@ -15,6 +15,7 @@ func (e *Evaluator) Assign(setting Setting) {
 	a := setting.Assignment
 	a.Old = e.Env.Get(a.Name)
 	e.checkClosed(a)
+	e.checkSwallowed(a)
 	a.Value = slices.Clone(e.Bounded(a.Value, a.ValueSpan))
 	for i := range a.Value {
 		if piece := &a.Value[i]; piece.By == nil && piece.Site.Valid() {
@@ -59,6 +60,23 @@ func (e *Evaluator) checkClosed(a *env.Assignment) {
 			Title: "Add the closing quote", Edits: at.After().Replace(quote), Choice: true,
 		})
 		return
+	}
+}
+
+// checkSwallowed reports a path whose quotes take in another setting. That may be a secret, so the value becomes unknown.
+func (e *Evaluator) checkSwallowed(a *env.Assignment) {
+	writesSpace := func(piece env.Piece) bool {
+		return piece.By == nil && piece.Origin.InText() && strings.Contains(piece.Text, " ")
+	}
+	if !slices.ContainsFunc(a.Value, writesSpace) {
+		return
+	}
+	if lost := env.Swallowed(a.Name, a.Value.String()); lost != "" {
+		a.Value = env.Opaque(a.ValueSpan)
+		e.Mistake(Mistake{
+			Rule: "swallowed-setting", Span: a.NameSpan,
+			Message: lost + " is not set, and becomes part of " + a.Name + ": each setting needs quotes of its own",
+		})
 	}
 }
 

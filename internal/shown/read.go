@@ -171,7 +171,8 @@ func (r *reader) isName(name, text, rest string) bool {
 	case !variableName().MatchString(name):
 		return false
 	case keyEnd().MatchString(rest):
-		return true
+		lead := strings.TrimSuffix(r.text, text+rest)
+		return strings.HasSuffix(lead, `"`) || strings.HasSuffix(lead, ">")
 	case r.followsHidden() || r.place == inOtherValue:
 		return false
 	case equals().MatchString(rest):

@@ -32,13 +32,31 @@ func Setting(name, value string) bool {
 }
 
 // MayBeValue reports whether a word that a shell would run may really be the value of some
-// variable, as after "PASSWORD= ". A message names such a word only if a program has that name.
+// variable, as after "PASSWORD= ", or of an option, as after "--token \ ". A message names such a word only if a program has that name.
 func MayBeValue(span source.Span) bool {
 	if !span.InText() {
 		return false
 	}
 	line, start, end := readAround(span)
 	return slices.ContainsFunc(line.words, func(w word) bool { return w.start < end && start < w.end && w.isValue && !w.harmless })
+}
+
+// Program returns a program's name as a message may give it, and whether that is all of it.
+// It may be a setting, or quotes may have joined arguments to it.
+// Only a path that has a space in a folder's name is kept whole.
+func Program(name string) (text string, whole bool) {
+	first, rest, joined := strings.Cut(name, " ")
+	endsPath := strings.Contains(first, "/") && strings.Contains(rest, "/") && !strings.ContainsAny(rest, "=:@") && !strings.Contains(" "+rest, " -")
+	setting, _, assigns := strings.Cut(first, "=")
+	switch {
+	case isAddress(first):
+		return Omitted, false
+	case assigns && !strings.Contains(setting, "/"):
+		return setting + "=" + Omitted, false
+	case !joined || endsPath:
+		return name, true
+	}
+	return first + " " + Omitted, false
 }
 
 // Line returns a line of a file, numbered from 1, as it may be shown, and whether that is all of it.

@@ -116,3 +116,14 @@ func FuzzFault(f *testing.F) {
 		}
 	})
 }
+
+func TestProgram(t *testing.T) {
+	for name, want := range map[string]string{
+		"./app": "./app", "/opt/My Tools/app": "/opt/My Tools/app", "/srv/day=1/app": "/srv/day=1/app",
+		"./app hunter2": "./app …", "./app -p hunter2 /srv/in": "./app …", "--token=hunter2": "--token=…", "https://me:hunter2@host/x": "…",
+	} {
+		if got, whole := Program(name); got != want || whole != (want == name) {
+			t.Errorf("%q is shown as %q, whole: %v", name, got, whole)
+		}
+	}
+}

@@ -32,7 +32,8 @@ func (s *lineStarts) next() place {
 	if len(s.places) == 0 {
 		return atCommand
 	}
-	text := strings.TrimSpace(s.file.Line(len(s.places)).Text())
+	written := s.file.Line(len(s.places)).Text()
+	text := strings.TrimSpace(written)
 	if s.awaited != "" {
 		hasMark := strings.ContainsAny(s.awaited, `"')`) && strings.Count(text, s.awaited)%2 == 1
 		if text != s.awaited && !hasMark {
@@ -54,6 +55,8 @@ func (s *lineStarts) next() place {
 		s.awaited = match[1]
 	case r.quote == '"' || r.quote == '\'':
 		s.awaited = string(r.quote)
+	case isContinued && !strings.HasSuffix(strings.TrimSuffix(written, "\r"), `\`):
+		return afterOtherValue // a space follows the backslash, so the shell runs what was meant as an argument
 	case isContinued:
 		return r.place
 	case strings.Count(text, "(") > strings.Count(text, ")"):
