@@ -145,7 +145,7 @@ func missingEverywhere(pass *analysis.Pass, l *launch.Launch, name string) (anal
 			d.Message = "this word is run as a program, and there is none of that name: nothing may follow a \\ that continues a line"
 		}
 	}
-	d.Doubts = analysis.Absent | analysis.MayRunElsewhere | analysis.Guarded.If(l.Conditional) | analysis.NoTrace.If(!needed && !setsEnvironment(pass, l))
+	d.Doubts = analysis.Absent | analysis.MayRunElsewhere | analysis.Guarded.If(l.Conditional) | analysis.NoTrace.If(!needed && !pass.SetsEnvironmentBefore(l))
 	return d, !launch.IsUtility(name) && !slices.Contains(expected, name) && (l.Parent == nil || needed)
 }
 
@@ -154,7 +154,7 @@ func doubtsOffPath(pass *analysis.Pass, l *launch.Launch, copied string) analysi
 	folder, name := path.Split(copied)
 	folder = path.Clean(folder)
 	_, needed := buildTools[name]
-	setsUp := setsEnvironment(pass, l)
+	setsUp := pass.SetsEnvironmentBefore(l)
 	isScript := strings.HasPrefix(pass.View.Head(copied), "#!")
 	// The tools of one project call each other by name, and its profile or its driver puts them on PATH.
 	inFamily := !setsUp && isScript && (folder == l.Dir) == layout.Programs.Has(path.Base(folder))
@@ -175,13 +175,6 @@ func deadEntries(pass *analysis.Pass, l *launch.Launch) (notes []analysis.Note) 
 		}
 	}
 	return notes
-}
-
-// setsEnvironment reports whether the script sets up an environment, and so is about this machine's software.
-func setsEnvironment(pass *analysis.Pass, l *launch.Launch) bool {
-	return slices.ContainsFunc(pass.Trace.Settings, func(setting *script.Setting) bool {
-		return setting.Step < l.Step && env.About(setting.Name).Role != env.Other
-	})
 }
 
 func pathFixes(l *launch.Launch, name string, found []string) (fixes []analysis.Fix) {

@@ -5,6 +5,7 @@
 package analysis
 
 import (
+	"math"
 	"slices"
 
 	"ldlens/internal/env"
@@ -51,6 +52,7 @@ type Pass struct {
 	Diagnostics []Diagnostic
 
 	settingsByLine map[fileLine][]*script.Setting
+	setUpAt        int // the step of the first setting of a well-known variable; 0 until it is asked for
 }
 
 // Report records a finding. Fixes that change nothing are left out, so a rule
@@ -82,6 +84,19 @@ func (p *Pass) ReportLaunch(l *launch.Launch, d Diagnostic) {
 func (p *Pass) Home() string {
 	home, _ := p.Start.Get("HOME").Value.Known()
 	return home
+}
+
+// SetsEnvironmentBefore reports whether the script sets up an environment for a launch, and so is about this machine's software.
+func (p *Pass) SetsEnvironmentBefore(l *launch.Launch) bool {
+	if p.setUpAt == 0 {
+		p.setUpAt = math.MaxInt
+		for _, setting := range p.Trace.Settings {
+			if env.About(setting.Name).Role != env.Other {
+				p.setUpAt = min(p.setUpAt, setting.Step)
+			}
+		}
+	}
+	return p.setUpAt < l.Step
 }
 
 // Near returns a query for files in or round some folders.

@@ -8,6 +8,7 @@ import (
 	"ldlens/internal/fix"
 	"ldlens/internal/machine"
 	"ldlens/internal/parallel"
+	"ldlens/internal/source"
 )
 
 // A proof checks its entry point again, so these bound the work for each entry point.
@@ -43,7 +44,9 @@ func Prove(found []check.Finding, files Files) (findings []Finding, untried int)
 		batches = slices.AppendSeq(batches, slices.Chunk(indexes, batchSize))
 	}
 	parallel.For(len(batches), func(batch int) {
-		m := found[batches[batch][0]].Result.Checker.Machine
+		first := found[batches[batch][0]]
+		defer source.AwaitRoom(len(first.Span.File.Text))()
+		m := first.Result.Checker.Machine
 		prover := fix.Prover{Ownership: func(path string) fix.Ownership { return files.Ownership(m, path) }}
 		for _, i := range batches[batch] {
 			findings[i].Fixes = prover.Proved(found[i])

@@ -9,8 +9,9 @@ import (
 // A parse takes some thirty times the memory of its text, so only those of recently used files are kept.
 const (
 	maxKeptText  = 192 << 10
-	minKeptFiles = 2       // however large they are
-	leastText    = 1 << 10 // what a smaller file counts for
+	minKeptFiles = 2         // however large they are
+	largeText    = 512 << 10 // only one larger file is kept
+	leastText    = 1 << 10   // what a smaller file counts for
 )
 
 // derivations are all that has been derived from one file.
@@ -58,6 +59,9 @@ func (f *File) weight() int { return max(len(f.Text), leastText) }
 func keep(f *File) {
 	kept.Lock()
 	defer kept.Unlock()
+	if len(f.Text) > largeText {
+		dropIf(func(other *File) bool { return len(other.Text) > largeText })
+	}
 	kept.text += f.weight()
 	for turns := 2 * len(kept.files); turns > 0 && kept.text > maxKeptText && len(kept.files) >= minKeptFiles; turns-- {
 		oldest := kept.files[0]
@@ -76,8 +80,14 @@ func keep(f *File) {
 func (f *File) Retire() {
 	kept.Lock()
 	defer kept.Unlock()
-	if i := slices.Index(kept.files, f); i >= 0 {
-		kept.files, kept.text = slices.Delete(kept.files, i, i+1), kept.text-f.weight()
-		f.derived.Store(nil)
+	dropIf(func(other *File) bool { return other == f })
+}
+
+// dropIf drops the derivations of the first kept file that passes a test. The caller holds the lock.
+func dropIf(test func(*File) bool) {
+	if i := slices.IndexFunc(kept.files, test); i >= 0 {
+		kept.files[i].derived.Store(nil)
+		kept.text -= kept.files[i].weight()
+		kept.files = slices.Delete(kept.files, i, i+1)
 	}
 }

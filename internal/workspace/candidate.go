@@ -9,8 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/semaphore"
-
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
 	"ldlens/internal/config"
@@ -67,7 +65,7 @@ func (c *Candidate) Check(ctx context.Context) (*check.Result, error) {
 	if c.opener == nil {
 		view := c.Checker().Machine.View()
 		if c.Entry.Format != nil {
-			defer awaitRoom(view.Stat(c.Real).Size)()
+			defer source.AwaitRoom(int(view.Stat(c.Real).Size))()
 		}
 		return c.Checker().Check(view, c.Entry), nil
 	}
@@ -76,18 +74,6 @@ func (c *Candidate) Check(ctx context.Context) (*check.Result, error) {
 		result.Diagnostics = []analysis.Diagnostic{refused(result.Path, err)}
 	}
 	return result, err
-}
-
-// maxTextAtOnce bounds the scripts that are checked side by side, since a check takes up to 200 times the memory of its text.
-const maxTextAtOnce = 2 << 20
-
-var textInCheck = semaphore.NewWeighted(maxTextAtOnce)
-
-// awaitRoom waits until a text of some size may be checked. It returns the function that ends that.
-func awaitRoom(size int64) (release func()) {
-	size = min(size, maxTextAtOnce)
-	_ = textInCheck.Acquire(context.Background(), size) // it fails only if the context ends
-	return func() { textInCheck.Release(size) }
 }
 
 // NameOf returns how the user knows a candidate's file.
