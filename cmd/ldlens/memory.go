@@ -8,10 +8,10 @@ import (
 	"sync"
 )
 
-// How large the heap may grow before it is first collected. Most commands end before that.
+// How large the heap may grow before it is collected. The first time it may be half as large again, and most commands end before that.
 const (
 	commandHeap = 40 << 20
-	serverHeap  = 13 << 20
+	serverHeap  = 12 << 20
 )
 
 const (
@@ -32,7 +32,7 @@ func paceCollector(heap uint64) {
 			debug.SetMemoryLimit(memoryLimit)
 		}
 		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(int(100 * heap / goFirstHeap))
+			debug.SetGCPercent(int((100 + leastGrowth) * heap / goFirstHeap))
 			runtime.AddCleanup(new(*int), paceNextCycle, heap)
 		}
 	})

@@ -129,14 +129,14 @@ func (c *Checker) Check(view *machine.View, entry analysis.Entry) *Result {
 func (c *Checker) Run(view *machine.View, entry analysis.Entry) *Result {
 	result := &Result{Checker: c, Entry: entry, Path: view.RealPath(entry.Path), View: view}
 	var found []analysis.Diagnostic
-	result.survive("reading the file", &found, func() {
+	result.survive("", &found, func() {
 		pass, err := c.Evaluate(view, entry)
 		if err != nil {
 			found = append(found, result.unreadable(err))
 			return
 		}
 		for _, analyzer := range c.Analyzers {
-			result.survive("the "+analyzer.Name+" rules", &pass.Diagnostics, func() { analyzer.Run(pass) })
+			result.survive(analyzer.Name, &pass.Diagnostics, func() { analyzer.Run(pass) })
 		}
 		found = result.setAside(pass)
 		result.noteUndecided(pass, found)
@@ -148,9 +148,13 @@ func (c *Checker) Run(view *machine.View, entry analysis.Entry) *Result {
 }
 
 // survive keeps a fault in ldlens from taking the other rules and files with it.
-func (r *Result) survive(what string, found *[]analysis.Diagnostic, run func()) {
+func (r *Result) survive(rules string, found *[]analysis.Diagnostic, run func()) {
 	defer func() {
 		if failure := recover(); failure != nil {
+			what := "reading the file"
+			if rules != "" {
+				what = "the " + rules + " rules"
+			}
 			*found = append(*found, analysis.Diagnostic{
 				Rule: InternalRule, Span: r.wholeFile(),
 				Message: fmt.Sprintf("ldlens failed in %s, so this file is not fully checked: %v", what, failure),

@@ -85,13 +85,24 @@ func IsRepository(view *machine.View, folder string) bool {
 // Repository returns the top of the nearest repository that holds a path, or "".
 // A repository of a whole home folder or system, as for dotfiles, does not count.
 func Repository(view *machine.View, name string) string {
-	for ; path.IsAbs(name) && machine.IsInstallation(name); name = path.Dir(name) {
-		if IsRepository(view, name) {
-			return name
+	if !path.IsAbs(name) || !machine.IsInstallation(name) {
+		return ""
+	}
+	if IsRepository(view, name) {
+		return name
+	}
+	return repositories.Get(view, path.Dir(name))
+}
+
+// repositories holds the answer of Repository for a folder, which all its files share.
+var repositories = machine.NewMemo(func(view *machine.View, folder string) string {
+	for ; machine.IsInstallation(folder); folder = path.Dir(folder) {
+		if IsRepository(view, folder) {
+			return folder
 		}
 	}
 	return ""
-}
+})
 
 // OuterRepository is like Repository, but takes a submodule for a part of the repository that holds it.
 func OuterRepository(view *machine.View, name string) (top string) {

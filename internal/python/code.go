@@ -158,4 +158,10 @@ func HasMainBlock(view *machine.View, name string) bool {
 	return slices.ContainsFunc(statements(readSource(view, name), false), isMainTest)
 }
 
+// MayImport reports whether a file so much as holds the word. One that does not can load nothing.
+func MayImport(view *machine.View, name string) bool {
+	text, err := view.ReadAll(view.Stat(name))
+	return err != nil || machine.IsUTF16(text) || strings.Contains(text, "import")
+}
+
 func isMainTest(s statement) bool { return s.keyword == "if" && uses(s.text, "__name__") }

@@ -122,13 +122,7 @@ func usualInterpreter(e *script.Evaluator, names ...string) string {
 
 // environments returns the project's own environment and the active one, as far as there are any.
 func environments(e *script.Evaluator) (prefixes []string) {
-	for folder := e.Dir; len(folder) > 1 && len(prefixes) == 0; folder = path.Dir(folder) {
-		prefixes = environmentsIn(e.View, folder)
-		// An environment in the home folder is not for every project below it.
-		if layout.IsRepository(e.View, folder) || path.Dir(folder) == e.Env.Likely("HOME") {
-			break
-		}
-	}
+	prefixes = slices.Clone(ownEnvironments.Get(e.View, place{e.Dir, e.Env.Likely("HOME")}))
 	// An installed file belongs to the environment that holds it.
 	if site := layout.Packages.Root(e.Dir); site != "" {
 		prefixes = slices.Insert(prefixes, 0, path.Join(site, "../../.."))
@@ -138,6 +132,20 @@ func environments(e *script.Evaluator) (prefixes []string) {
 	}
 	return prefixes
 }
+
+// A place is a folder, and the user's home.
+type place struct{ folder, home string }
+
+var ownEnvironments = machine.NewMemo(func(view *machine.View, at place) (prefixes []string) {
+	for folder := at.folder; len(folder) > 1 && len(prefixes) == 0; folder = path.Dir(folder) {
+		prefixes = environmentsIn(view, folder)
+		// An environment in the home folder is not for every project below it.
+		if layout.IsRepository(view, folder) || path.Dir(folder) == at.home {
+			break
+		}
+	}
+	return prefixes
+})
 
 func environmentsIn(view *machine.View, folder string) []string {
 	return slices.DeleteFunc([]string{folder + "/.venv", folder + "/venv"}, func(prefix string) bool { return !view.Stat(prefix + "/bin/python").Executable() })

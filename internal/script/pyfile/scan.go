@@ -21,7 +21,7 @@ func IsProgram(view *machine.View, file string) bool {
 	case inPackage:
 		return name == "__main__.py" || path.Ext(name) != ".py" || python.HasMainBlock(view, file)
 	}
-	return true
+	return path.Ext(name) != ".py" || python.MayImport(view, file)
 }
 
 // A folderKind says which of a folder's Python files are programs.
