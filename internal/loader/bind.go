@@ -2,7 +2,6 @@ package loader
 
 import (
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"ldlens/internal/machine"
@@ -33,34 +32,16 @@ var fileSymbols = machine.NewMemo(func(v *machine.View, file *object.File) *imag
 })
 
 func (b *builder) readSymbols(g *group) {
-	const worthSharing = 16
-	var helper sync.WaitGroup
-	defer helper.Wait()
-	unread, helped := b.Images[len(b.symbols):], false
-	for i, image := range unread {
-		var symbols *imageSymbols
-		if image.File != nil {
-			symbols = fileSymbols.Get(b.v, image.File)
-		}
-		b.symbols = append(b.symbols, symbols)
-		// A library that was never linked is a sign that those after it have not been read either.
-		if rest := unread[i+1:]; !helped && i > 0 && len(rest) >= worthSharing && symbols != nil && symbols.last.Load() == nil {
-			helped = true
-			view := b.v.View()
-			helper.Go(func() { readAhead(view, rest) })
+	read := len(b.symbols)
+	b.symbols = append(b.symbols, make([]*imageSymbols, len(b.Images)-read)...)
+	// The helper began at the other end.
+	for i := len(b.Images) - 1; i >= read; i-- {
+		if file := b.Images[i].File; file != nil {
+			b.symbols[i] = fileSymbols.Get(b.v, file)
 		}
 	}
+	b.stopReadingAhead()
 	g.doubtful = g.doubtful || slices.ContainsFunc(g.scope, func(image *Image) bool { return image.File != nil && b.symbolsOf(image) == nil })
-}
-
-// readAhead fills the memo from the far end of a large closure, on another core.
-func readAhead(v *machine.View, images []*Image) {
-	defer func() { _ = recover() }() // the builder meets the same panic, where its caller can catch it
-	for _, image := range slices.Backward(images) {
-		if image.File != nil {
-			fileSymbols.Get(v, image.File)
-		}
-	}
 }
 
 // symbolsOf returns an image's tables, or nil if there is no image or they cannot be read.

@@ -28,6 +28,7 @@ type builder struct {
 	// refused means that the program never starts, so whatever else is wrong is beside the point.
 	refused bool
 	search  search
+	helper  helper
 	scratch []*object.Symbols
 }
 
@@ -43,6 +44,7 @@ func newBuilder(v *machine.View, process *Process) *builder {
 }
 
 func (b *builder) release() {
+	b.stopReadingAhead()
 	clear(b.names)
 	clear(b.files)
 	*b = builder{names: b.names, files: b.files, symbols: b.symbols[:0], scratch: b.scratch}
@@ -64,6 +66,7 @@ func (b *builder) add(path string, file *object.File, by *Need) *Image {
 		}
 	}
 	b.Images = append(b.Images, image)
+	b.readAhead(image)
 	return image
 }
 
