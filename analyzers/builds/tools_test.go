@@ -113,6 +113,7 @@ PyMODINIT_FUNC PyInit__atlas(void) { tiles(); return PyModuleDef_Init(&definitio
 const python = "/usr/bin/python3"
 
 func TestRealPybind11Module(t *testing.T) {
+	testenv.Files(t, "/usr/include/python3*/Python.h", "/usr/include/pybind11")
 	realProject{
 		file: "CMakeLists.txt", line: 5, binary: "maps/_atlas.*.so", others: map[string]string{"module.c": pythonModule},
 		text: `cmake_minimum_required(VERSION 3.16)
@@ -133,6 +134,7 @@ install(TARGETS _atlas tiles DESTINATION maps)
 }
 
 func TestRealSetuptoolsModule(t *testing.T) {
+	testenv.Files(t, "/usr/include/python3*/Python.h", "/usr/lib/python3/dist-packages/setuptools")
 	for name, c := range map[string]struct {
 		argument string
 		line     int

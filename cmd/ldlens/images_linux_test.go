@@ -77,7 +77,7 @@ func TestImagesGetTheVerdictOfRunningThem(t *testing.T) {
 	tool := testenv.Tool(t, "buildah")
 	testenv.Tool(t, "musl-gcc")
 	if os.Geteuid() != 0 {
-		testenv.Missing(t, "the right to enter an image's root")
+		t.Skip("only root may enter an image")
 	}
 	folder, storage := t.TempDir(), t.TempDir()
 	t.Chdir(folder)

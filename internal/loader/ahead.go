@@ -23,7 +23,7 @@ func (b *builder) readAhead(image *Image) {
 	case b.helper.files != nil:
 		b.helper.offer(image)
 	case len(unread) == worthSharing:
-		files, view := make(chan *object.File, 128), b.v.Machine.View()
+		files, view := make(chan *object.File, 128), b.v.View()
 		b.helper.files = files
 		for _, image := range unread {
 			b.helper.offer(image)

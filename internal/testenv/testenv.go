@@ -29,6 +29,16 @@ func Tool(t testing.TB, name string) string {
 	return path
 }
 
+// Files demands that each pattern matches something that is installed.
+func Files(t testing.TB, patterns ...string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		if found, _ := filepath.Glob(pattern); found == nil {
+			Missing(t, pattern)
+		}
+	}
+}
+
 // Tree returns the real path of a folder that .ci/run installs under $LDLENS_TEST_TREES.
 func Tree(t testing.TB, name string) string {
 	t.Helper()

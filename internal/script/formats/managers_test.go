@@ -1,7 +1,6 @@
 package formats_test
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -126,9 +125,7 @@ b
 
 func TestValuesEqualEnvironmentD(t *testing.T) {
 	const generator = "/usr/lib/systemd/user-environment-generators/30-systemd-environment-d-generator"
-	if _, err := os.Stat(generator); err != nil {
-		testenv.Missing(t, generator)
-	}
+	testenv.Files(t, generator)
 	root, trace := evaluateIn(t, `
 -- home/u/.config/environment.d/20-last.conf --
 T_SINGLE='$T_ROOT/lib'

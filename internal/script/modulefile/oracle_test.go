@@ -1,7 +1,6 @@
 package modulefile_test
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -17,9 +16,7 @@ import (
 
 func TestAgreesWithEnvironmentModules(t *testing.T) {
 	const initFile = "/usr/share/modules/init/bash"
-	if _, err := os.Stat(initFile); err != nil {
-		testenv.Missing(t, initFile)
-	}
+	testenv.Files(t, initFile)
 	replay(t, initFile, "both", "tcl")
 }
 
