@@ -60,7 +60,7 @@ var inputs = []input{
 		work: "launchd plist", file: "LaunchAgents/a.plist", head: "<plist><dict><key>Program</key><string>/bin/ls</string><key>EnvironmentVariables</key><dict>", tail: "</dict></dict></plist>",
 		step: "<key>TOOL§</key>\n<string>/opt/§</string>\n", command: []string{"check", "--os", "macos"},
 	},
-	{work: "explain", file: "out.log", step: "step § done\n", tail: "app: error while loading shared libraries: libgeo.so: cannot open shared object file\n", command: []string{"explain"}},
+	{work: "explain", file: "logs/out.log", step: "step § done\n", tail: "app: error while loading shared libraries: libgeo.so: cannot open shared object file\n", command: []string{"explain"}},
 }
 
 func (b *bench) scaling() {

@@ -3,9 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"path"
-	"runtime/debug"
 	"sync"
 	"time"
 )
@@ -46,17 +44,3 @@ func (p *progress) show(finished bool, text func() string) {
 		p.next, p.shown = now.Add(progressInterval), true
 	}
 }
-
-// saveMemory makes the collector work harder once a large archive is met, so that the process stays small.
-func saveMemory(archiveSize int64) {
-	const large = 32 << 20
-	if archiveSize > large {
-		limitMemory()
-	}
-}
-
-var limitMemory = sync.OnceFunc(func() {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(160 << 20)
-	}
-})

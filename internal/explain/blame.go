@@ -216,6 +216,9 @@ func (e *explainer) isTheFault(finding check.Finding, f failure) bool {
 // cures reports whether the load would work once a finding is fixed, and does not as things are.
 func (e *explainer) cures(finding check.Finding, f failure) bool {
 	return slices.ContainsFunc(finding.Fixes, func(offer analysis.Fix) bool {
+		if !e.mayTryFixIn(finding.Result.Entry) {
+			return false
+		}
 		mended, err := check.Assume(e.view, offer)
 		return err == nil && e.supplies(mended, finding.Result.Entry, f) && (isReadAsMeant(finding) || !e.supplies(e.view, finding.Result.Entry, f))
 	})

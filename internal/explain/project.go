@@ -29,6 +29,8 @@ const (
 	maxScripts = 300
 	// maxUnrelated bounds the scripts that are checked though they spell none of the names in an error.
 	maxUnrelated = 40
+	// maxTried bounds the text that is evaluated again to see whether a fix would cure an error. A small file counts as leastTried.
+	maxTried, leastTried = 2 << 20, 4 << 10
 )
 
 // A project is the files among which a failing launch is looked for. They are read only when an error needs them.
@@ -40,6 +42,7 @@ type project struct {
 	files    func() []string
 	entries  func() (scripts, binaries []analysis.Entry)
 	verdicts map[string]*check.Result
+	tried    int64
 	typed    *check.Result // the command that failed, if it is known
 }
 
@@ -126,6 +129,16 @@ func (p *project) check(entry analysis.Entry) *check.Result {
 		p.verdicts[entry.Path] = p.checker.Check(p.checker.Machine.View(), entry)
 	}
 	return p.verdicts[entry.Path]
+}
+
+// mayTryFixIn counts one more trial of an entry point, and reports whether it is within the bound.
+func (p *project) mayTryFixIn(entry analysis.Entry) bool {
+	size := max(p.view.Stat(entry.Path).Size, leastTried)
+	if p.tried+size > maxTried {
+		return false
+	}
+	p.tried += size
+	return true
 }
 
 // named returns the project's files of a name, the nearest first.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -329,6 +330,7 @@ func (f *follower) sweep() {
 		m.Sweep(views[m])
 	}
 	l.reading.Unlock()
+	debug.FreeOSMemory() // a server may now be idle for hours
 	f.size, f.sweepAt = f.sum((*machine.Machine).Size), time.Time{}
 	needed := f.dependencies()
 	f.watcher.Drop(func(folder string) bool { return !needed[folder] && !f.inventory.Walks(folder) })
