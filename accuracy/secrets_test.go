@@ -26,6 +26,7 @@ var (
 		"export WORD= §", "PGPASSWORD= §", "export API_KEY = §", "WORD = §", "export WORD=“§”", "export\u00a0WORD=§", "export $NAME=§",
 		`export PATH="/usr/bin:$PATH`, `export LD_LIBRARY_PATH='/opt/x/lib`, `export PATH=“/a:$PATH” WORD=§`, "PHRASE=§ § §", "MOTTO=§ § §",
 		"WORD=§ LD_LIBRARY_PATH=/opt/y/lib /p/app --password=§", "/p/app -u me:§ -p§ §", `/p/app -H "Authorization: Bearer §"`,
+		"LD_LIBRARY_PATH=https://me:§@example.invalid/lib /p/app", "LD_PRELOAD=https://me:§@example.invalid/a.so /p/app",
 		"absent https://me:§@example.invalid/§", "echo § | absent --password-stdin", "/p/app <<< §", "/p/app # the password is §",
 		"/p/app \\\n  --token § \\\n  §", `sh -c 'WORD=§ /p/app §'`, "env WORD=§ /p/app", "sudo WORD=§ LD_LIBRARY_PATH=/opt/x/lib /p/app §",
 		"export LD_LIBRARY_PATH=$(vault read §):~/lib;/opt/x", `/p/app "$OUTER"`, "setenv WORD §", "set WORD=§", "export PATH = /opt/x # §",
@@ -62,6 +63,7 @@ var hosts = []host{
 		`      - {run: login §, env: {LD_LIBRARY_PATH: "$HOME/lib", WORD: §}}`,
 	}, []string{"      - run: login -p §", "      - {uses: a/b@v1, with: {word: §}}"}},
 	{"a.py", "import ctypes, os\n", []string{
+		`ctypes.CDLL("https://me:§@example.invalid/a.so")`,
 		`word = "§"; ctypes.CDLL("libx.so").login(b"§") # §`, "os.environ.update({'LD_LIBRARY_PATH': '/opt/x/lib', 'WORD': '§'})\nctypes.CDLL('libx.so')",
 	}, []string{`os.environ["WORD"] = "§"`, `login("me", "§")`}},
 	{"a.ipynb", "", []string{
@@ -102,7 +104,8 @@ func TestSecretsReachNoOutput(t *testing.T) {
 		}
 	}
 	testenv.WriteFile(t, root+"/home/u/.bashrc", "export GH= hunter1\nexport CUDA_HOME=\"/opt/x\nexport DB=pg://me:hunter2@h\nexport A=\"a\"\nexport PATH=\"/b:$PATH\nW=me:hunter3\"\n")
-	testenv.WriteFile(t, root+"/p/log", "+ curl -u me:hunter4\n[job hunter5] /p/app: error while loading shared libraries: libx.so: cannot open shared object file; WORD=hunter6\n"+
+	testenv.WriteFile(t, root+"/p/log", "/p/app: error while loading shared libraries: https://me:hunter3@example.invalid/a.so: cannot open shared object file\n"+
+		"+ curl -u me:hunter4\n[job hunter5] /p/app: error while loading shared libraries: libx.so: cannot open shared object file; WORD=hunter6\n"+
 		`OCI runtime create failed: exec: "app --word hunter8": executable file not found`+"\n"+`exec: "WORD=hunter9": executable file not found`+"\n")
 	secret := regexp.MustCompile(`(?im)^.*hunter.*$`)
 	for _, commandLine := range []string{

@@ -14,6 +14,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
+	"ldlens/internal/shown"
 	"ldlens/internal/source"
 	"ldlens/internal/terminal"
 )
@@ -140,7 +141,7 @@ func (e *explainer) lineAt(number int) string {
 	if strings.Contains(text, "\x1b") {
 		text = colours().ReplaceAllString(text, "")
 	}
-	return text
+	return shown.WithoutLogins(text)
 }
 
 func (e *explainer) explainLine(seen map[string]bool, otherMachine func() string) bool {

@@ -8,6 +8,7 @@ import (
 
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
+	"ldlens/internal/shown"
 	"ldlens/internal/source"
 )
 
@@ -297,6 +298,9 @@ func topOf(name string) string {
 }
 
 func (w *walker) open(load Load) {
+	if shown.HasLogin(load.Path) {
+		return
+	}
 	load.Span, load.Import = w.origin.Span, w.origin.Import
 	w.result.Loads = append(w.result.Loads, load)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
+	"ldlens/internal/shown"
 	"ldlens/internal/source"
 )
 
@@ -15,6 +16,9 @@ func (e *Evaluator) Assign(setting Setting) {
 	a := setting.Assignment
 	a.Old = e.Env.Get(a.Name)
 	e.checkClosed(a)
+	if env.About(a.Name).Role != env.Other && shown.HasLogin(a.Value.String()) {
+		a.Value = env.Opaque(a.ValueSpan)
+	}
 	e.checkSwallowed(a)
 	a.Value = slices.Clone(e.Bounded(a.Value, a.ValueSpan))
 	for i := range a.Value {
