@@ -76,7 +76,7 @@ func (a *app) writeRules(rules []analysis.Rule, inFull bool) error {
 const referenceIntroduction = "# Rules\n\n" +
 	"This page is generated from each family's `doc.go` by `go run ./cmd/ldlens rules --format markdown > docs/rules.md`.\n" +
 	"`ldlens rules RULE` prints one rule. [ldlens.toml](configuration.md) changes a rule's severity, and a comment\n" +
-	"[silences it](configuration.md#silencing-a-finding).\n\n" +
+	"[silences it](configuration.md#silencing-one-finding).\n\n" +
 	"| rule | family | finds |\n| --- | --- | --- |\n"
 
 // putReference writes the page docs/rules.md.

@@ -143,6 +143,7 @@ func beforeSectionTable(text string) func([]byte) []byte {
 }
 
 func TestTheOriginalCanBePutBack(t *testing.T) {
+	testenv.Tool(t, "sh")
 	root, v := setUp(t, "macos 14.5 arm64\n"+`exe "/a/$(x) 'y'.1" mode=555`)
 	const path = "/a/$(x) 'y'.1"
 	defer snapshot(t, root+"/a")()
