@@ -73,9 +73,7 @@ func pathsIn(d analysis.Diagnostic) []string {
 		paths = append(paths, note.Span.Path())
 	}
 	for _, fix := range d.Fixes {
-		for _, edit := range fix.Edits {
-			paths = append(paths, edit.Span.Path())
-		}
+		paths = append(paths, fix.Paths()...)
 	}
 	return paths
 }
