@@ -19,6 +19,7 @@ import (
 
 	"ldlens/internal/launch"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/report"
 	"ldlens/internal/script/sh"
 	"ldlens/internal/testenv"
@@ -183,7 +184,7 @@ func TestFaultsPlantedInBinaries(t *testing.T) {
 	var files []plant
 	for _, c := range corpora(t) {
 		// On Apple silicon any change breaks the signature, and would be found for that reason.
-		if _, binaries := c.files(t); c.arch != machine.ARM64 {
+		if _, binaries := c.files(t); c.arch != platform.ARM64 {
 			for _, file := range binaries {
 				if info, err := os.Stat(file); err == nil && info.Size() < largest && info.Mode()&(os.ModeSetuid|os.ModeSetgid) == 0 {
 					files = append(files, plant{corpus: c, file: file})

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 	"ldlens/internal/report"
 	"ldlens/internal/testenv"
@@ -18,7 +17,7 @@ import (
 // A corpus is real software for one target.
 type corpus struct {
 	name, system string
-	arch         machine.Arch // "" for this computer's
+	arch         platform.Arch // "" for this computer's
 	folders      []string
 	// pinned means that the tests' set-up installs it, so that all that is wrong with it is known.
 	pinned bool
@@ -38,8 +37,8 @@ func corpora(t *testing.T) (all []corpus) {
 	return append(all,
 		corpus{"system", "linux", "", system, false},
 		corpus{"conda and CUDA", "linux", "", []string{testenv.Tree(t, "py"), testenv.Tree(t, "cuda")}, true},
-		corpus{"Intel Mac", "macos@14.5", machine.X86_64, []string{testenv.Tree(t, "mac-x64")}, true},
-		corpus{"Apple silicon", "macos@14.5", machine.ARM64, []string{testenv.Tree(t, "mac-arm64"), testenv.Tree(t, "sharp")}, true},
+		corpus{"Intel Mac", "macos@14.5", platform.AMD64, []string{testenv.Tree(t, "mac-x64")}, true},
+		corpus{"Apple silicon", "macos@14.5", platform.ARM64, []string{testenv.Tree(t, "mac-arm64"), testenv.Tree(t, "sharp")}, true},
 	)
 }
 
@@ -82,7 +81,7 @@ func complaints(t *testing.T, wrapper []string, file string) (lines []string) {
 // package object hold stale signatures against an independent hash of the pages.
 func confirmed(t *testing.T, c corpus, d report.Diagnostic) bool {
 	if c.system != "linux" {
-		return c.arch == machine.ARM64 && strings.Contains(d.Message, "changed after it was signed")
+		return c.arch == platform.ARM64 && strings.Contains(d.Message, "changed after it was signed")
 	}
 	return d.Line == 0 && complaints(t, nil, d.File) != nil
 }

@@ -65,13 +65,13 @@ func addTree(archive *tar.Writer, top, prefix string, most int64) (added int64) 
 			return fs.SkipAll
 		}
 		if err != nil || path == top || entry.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
-			return nil //nolint:nilerr // what may not be read is left out
+			return nil // what may not be read is left out
 		}
 		var content io.Reader = strings.NewReader("")
 		if entry.Type().IsRegular() {
 			file, err := os.Open(path)
 			if err != nil {
-				return nil //nolint:nilerr // as above
+				return nil // as above
 			}
 			defer file.Close()
 			content = file

@@ -63,7 +63,7 @@ func holdsNoOutput(t *testing.T, home string) {
 	t.Helper()
 	must(t, filepath.WalkDir(home, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
-			return nil //nolint:nilerr // an editor that is still running may remove its files
+			return nil // an editor that is still running may remove its files
 		}
 		if text, _ := os.ReadFile(path); bytes.Contains(text, []byte("undefined symbol: geo_area")) {
 			t.Error(path, "holds a terminal's output")

@@ -10,7 +10,6 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/diagnose/rpath"
-	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 	"ldlens/internal/script/linkage"
 	"ldlens/internal/source"
@@ -101,7 +100,7 @@ func replace(entry *linkage.Entry, with ...string) []source.Edit {
 }
 
 // systemOf returns the system by whose rules an entry is judged.
-func (c *checker) systemOf(entry *linkage.Entry) machine.OS { return cmp.Or(entry.System, c.View.OS) }
+func (c *checker) systemOf(entry *linkage.Entry) platform.OS { return cmp.Or(entry.System, c.View.OS) }
 
 // mayBeForAnother reports whether an entry with another system's token does no harm:
 // it stands beside one with the right token, behind a test that may be for that system, or in a file that makes its libraries.
@@ -177,7 +176,7 @@ func (c *checker) flawedRpath(entry *linkage.Entry) *analysis.Diagnostic {
 
 func (c *checker) installName(entry *linkage.Entry) *analysis.Diagnostic {
 	text, known := entry.Text()
-	if !known || text == "" || c.View.OS != machine.MacOS || c.systemOf(entry) != machine.MacOS || strings.ContainsAny(text[:1], "/@") || c.rewrites {
+	if !known || text == "" || c.View.OS != platform.MacOS || c.systemOf(entry) != platform.MacOS || strings.ContainsAny(text[:1], "/@") || c.rewrites {
 		return nil
 	}
 	return &analysis.Diagnostic{

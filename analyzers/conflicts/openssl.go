@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 )
 
@@ -69,7 +70,7 @@ func replacedOpenSSL(view *machine.View, command *script.Command, subject string
 // isStrict reports whether an ssh insists on its own series of OpenSSL 3.
 func isStrict(view *machine.View, ssh *object.File) bool {
 	release := ssh.Marker(view, "OpenSSH_")
-	version, _ := machine.ParseVersion(release[:strings.IndexAny(release+" ", "p ")])
+	version, _ := platform.ParseVersion(release[:strings.IndexAny(release+" ", "p ")])
 	return ssh.Uses(view, "OpenSSL_version_num") && !version.AtLeast(9, 4)
 }
 
@@ -79,9 +80,9 @@ func series(view *machine.View, library *object.File) string {
 	if err != nil {
 		return ""
 	}
-	var newest machine.Version
+	var newest platform.Version
 	for _, name := range symbols.DefinedVersions() {
-		if version, ok := machine.ParseVersion(strings.TrimPrefix(name, "OPENSSL_")); ok && version.Compare(newest) > 0 {
+		if version, ok := platform.ParseVersion(strings.TrimPrefix(name, "OPENSSL_")); ok && version.Compare(newest) > 0 {
 			newest = version
 		}
 	}

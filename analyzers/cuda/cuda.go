@@ -8,7 +8,7 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/env"
 	"ldlens/internal/launch"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/python"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
@@ -120,7 +120,7 @@ func (s scene) subject() string {
 	return s.launch.Name()
 }
 
-func (s scene) onMac() bool { return s.View.OS == machine.MacOS }
+func (s scene) onMac() bool { return s.View.OS == platform.MacOS }
 
 // installed returns the toolkits that have a compiler and pass a test, the newest first.
 func (s scene) installed(suits func(*toolkit.Toolkit) bool) []*toolkit.Toolkit {

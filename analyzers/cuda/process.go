@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script/pyfile"
 	"ldlens/internal/toolkit"
 )
@@ -195,7 +196,7 @@ func (s scene) checkRuntime(image *loader.Image, release toolkit.Release) {
 	if release == "" {
 		return
 	}
-	var version machine.Version
+	var version platform.Version
 	var at env.Entry
 	what := image.Path
 	// From CUDA 11, cuBLAS has the toolkit's major version and a runtime built in.
@@ -205,7 +206,7 @@ func (s scene) checkRuntime(image *loader.Image, release toolkit.Release) {
 		}
 	} else if image.LoadedBy == nil {
 		for _, code := range toolkit.Kernels(s.View, image.File) {
-			version = machine.Version{max(version[0], code.Toolkit[0])}
+			version = platform.Version{max(version[0], code.Toolkit[0])}
 		}
 		what = "its built-in runtime"
 	}

@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 	"ldlens/internal/toolkit"
@@ -74,8 +75,8 @@ func (s scene) checkSupport(choices []choice, doubts analysis.Doubts) {
 	s.report("toolkit", d)
 }
 
-func (s scene) checkSystem(version machine.Version, what string, choices []choice) {
-	system := machine.Version{s.View.Version[0], s.View.Version[1]}
+func (s scene) checkSystem(version platform.Version, what string, choices []choice) {
+	system := platform.Version{s.View.Version[0], s.View.Version[1]}
 	if toolkit.SuitsMac(version, system) {
 		return
 	}

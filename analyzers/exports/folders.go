@@ -279,7 +279,7 @@ func (c *checker) libraries(folder string) (found []string) {
 }
 
 // foreignArch reports whether a folder's libraries are all for another processor than the target's.
-func (c *checker) foreignArch(folder string) (arch machine.Arch, foreign bool) {
+func (c *checker) foreignArch(folder string) (arch platform.Arch, foreign bool) {
 	for _, library := range c.libraries(folder) {
 		binary, err := object.Open(c.View, library)
 		if err != nil || binary.Slice(c.View.Arch) != nil {

@@ -15,6 +15,7 @@ import (
 	"ldlens/internal/layout"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/workflow"
 	"ldlens/internal/target"
@@ -70,7 +71,7 @@ func (s start) checkWithoutSystem(fault *loader.Fault) {
 	d := analysis.Diagnostic{Rule: "refused-on-target", Related: []analysis.Note{s.baseNote()}}
 	file := fault.Image.File
 	// A runner that is not known may be a Mac, but no image is.
-	isRefused := s.on.IsKnown() || file.Format == machine.MacOS.System().Format && !s.inWorkflow()
+	isRefused := s.on.IsKnown() || file.Format == platform.MacOS.System().Format && !s.inWorkflow()
 	switch {
 	case fault.Kind == loader.WrongProgram && isRefused && s.isCertain(fault):
 		d.Message = fmt.Sprintf("%s will not start on %s: it %s", s.Name(), s.on.Title, fault.Detail)

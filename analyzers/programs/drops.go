@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/launch"
 	"ldlens/internal/locate"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // interpreters load native code that cannot always be seen from here, so a variable set for one is taken to be needed.
@@ -88,7 +89,7 @@ func securePathOf(view *machine.View) string {
 // checkSecurePath reports a program that the script puts on PATH and then runs through sudo, which searches another.
 func checkSecurePath(pass *analysis.Pass, l *launch.Launch, name string) {
 	sudo := l.Parent
-	if sudo == nil || sudo.Name() != "sudo" || l.Status != launch.Undecidable || l.Guarded || pass.View.OS != machine.Linux {
+	if sudo == nil || sudo.Name() != "sudo" || l.Status != launch.Undecidable || l.Guarded || pass.View.OS != platform.Linux {
 		return
 	}
 	secure := securePathOf(pass.View)

@@ -12,8 +12,8 @@ import (
 	"ldlens/internal/launch"
 	"ldlens/internal/layout"
 	"ldlens/internal/loader"
-	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/target"
 )
@@ -95,33 +95,33 @@ func (c checker) targetsFor(binary *object.Binary) []*target.Target {
 }
 
 // archesFor returns the processors of a target on which to judge a binary.
-func (c checker) archesFor(t *target.Target, binary *object.Binary) (arches []machine.Arch) {
+func (c checker) archesFor(t *target.Target, binary *object.Binary) (arches []platform.Arch) {
 	if t.Arches != nil {
 		return t.Arches
 	}
-	if t.OS() == machine.Linux {
+	if t.OS() == platform.Linux {
 		arch := cmp.Or(c.Arch, binary.Slices[0].Arch)
 		if loader.Interpreter(t.Loader, arch) == "" {
-			arch = machine.X86_64 // no row is known for its processor
+			arch = platform.AMD64 // no row is known for its processor
 		}
-		return []machine.Arch{arch}
+		return []platform.Arch{arch}
 	}
 	// Each slice promises to run on its own kind of Mac.
-	if binary.Slice(machine.ARM64) != nil && t.Version.AtLeast(11, 0) {
-		arches = append(arches, machine.ARM64)
+	if binary.Slice(platform.ARM64) != nil && t.Version.AtLeast(11, 0) {
+		arches = append(arches, platform.ARM64)
 	}
-	if binary.Slice(machine.X86_64) != nil || c.Arch == machine.X86_64 || arches == nil {
-		arches = append(arches, machine.X86_64)
+	if binary.Slice(platform.AMD64) != nil || c.Arch == platform.AMD64 || arches == nil {
+		arches = append(arches, platform.AMD64)
 	}
 	return arches
 }
 
 // visit loads a binary on a target.
-func (c checker) visit(t *target.Target, arch machine.Arch, name string) diagnose.Visit {
+func (c checker) visit(t *target.Target, arch platform.Arch, name string) diagnose.Visit {
 	there := c.On(c.View, t, arch)
 	start := c.StartOn(there)
 	started := launch.Binary(there, name, "", start)
-	if t.IsTag && t.OS() == machine.MacOS { // Rosetta does not help a wheel
+	if t.IsTag && t.OS() == platform.MacOS { // Rosetta does not help a wheel
 		started.Arch = arch
 		started.Process = loader.Load(there, started.Request())
 	}

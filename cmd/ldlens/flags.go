@@ -13,7 +13,6 @@ import (
 
 	"ldlens/analyzers"
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 	"ldlens/internal/report"
 	"ldlens/internal/target"
@@ -76,8 +75,8 @@ func (a *app) addTargetFlags(command *cobra.Command) {
 	set.StringVar(&a.arch, "arch", "", "the target's `ARCH`: x86_64 or arm64")
 	set.StringArrayVar(&a.env, "env", nil, "add `NAME=VALUE` to the starting environment (repeatable)")
 	complete(command, "root", cobra.ShellCompDirectiveFilterDirs)
-	complete(command, "os", cobra.ShellCompDirectiveNoFileComp, string(machine.Linux), string(machine.MacOS))
-	complete(command, "arch", cobra.ShellCompDirectiveNoFileComp, string(machine.X86_64), string(machine.ARM64))
+	complete(command, "os", cobra.ShellCompDirectiveNoFileComp, string(platform.Linux), string(platform.MacOS))
+	complete(command, "arch", cobra.ShellCompDirectiveNoFileComp, string(platform.AMD64), string(platform.ARM64))
 }
 
 // addBatchFlags adds the flags of a command that examines a target, reports and ends.

@@ -19,6 +19,7 @@ import (
 
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 // Mark follows an archive's name in the path of a member, as in "pkg.whl!/pkg/_core.so".
@@ -122,7 +123,7 @@ func Open(ctx context.Context, view *machine.View, name string, options Options)
 	if err != nil {
 		return nil, reworded(err)
 	}
-	inside, err := machine.New(machine.Options{Source: files, Root: Mark, OS: machine.Linux})
+	inside, err := machine.New(machine.Options{Source: files, Root: Mark, OS: platform.Linux})
 	if err != nil {
 		return nil, err
 	}

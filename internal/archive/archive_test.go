@@ -12,6 +12,7 @@ import (
 	"ldlens/internal/fixture"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 func expectFiles(t *testing.T, name, content, want string) {
@@ -70,7 +71,7 @@ func TestAnIndexGivesTheLinuxImagesThatAreThere(t *testing.T) {
 	}}
 	opened, err := open(t, "a.tar", l.archive(l.blob(l.encode(index))))
 	must(t, err)
-	if len(opened.Images) != 2 || opened.Images[0].Arch != machine.ARM64 || Choose(opened.Images, machine.X86_64).Cmd[0] != "/amd64" {
+	if len(opened.Images) != 2 || opened.Images[0].Arch != platform.ARM64 || Choose(opened.Images, platform.AMD64).Cmd[0] != "/amd64" {
 		t.Errorf("the images are %+v", opened.Images)
 	}
 }
@@ -202,7 +203,7 @@ func TestWhatIsNotKeptIsReadAgain(t *testing.T) {
 }
 
 func TestABinaryIsLoadedFromItsExcerpt(t *testing.T) {
-	for _, system := range []machine.Options{{OS: machine.Linux, Arch: machine.X86_64}, {OS: machine.MacOS, Arch: machine.ARM64, Version: machine.Version{14}}} {
+	for _, system := range []machine.Options{{OS: platform.Linux, Arch: platform.AMD64}, {OS: platform.MacOS, Arch: platform.ARM64, Version: platform.Version{14}}} {
 		library := string(fixture.Bytes(t, system, "lib /libtide defines=ebb undefined=flood")) + strings.Repeat("code", 1<<20)
 		files, err := filesOf(t, "a.tgz", gzipOf(t, tarOf(t, "libtide="+library)))
 		must(t, err)
@@ -223,7 +224,7 @@ func FuzzOpen(f *testing.F) {
 	for _, c := range hostileArchives(f) {
 		f.Add([]byte(c.content))
 	}
-	program := "p=" + string(fixture.Bytes(f, machine.Options{OS: machine.Linux, Arch: machine.X86_64}, "exe /p needs=liba.so:a"))
+	program := "p=" + string(fixture.Bytes(f, machine.Options{OS: platform.Linux, Arch: platform.AMD64}, "exe /p needs=liba.so:a"))
 	f.Add([]byte(zipOf(f, program, "l->p")))
 	f.Add([]byte(imageOf(f, gzipOf(f, tarOf(f, program)), tarOf(f, ".wh.p=", "l->p"))))
 	f.Fuzz(func(t *testing.T, content []byte) {

@@ -22,7 +22,7 @@ const (
 // An Image is a container image for one platform.
 type Image struct {
 	Name string // its tag, or ""
-	Arch machine.Arch
+	Arch platform.Arch
 	Config
 
 	store  *imageStore
@@ -186,7 +186,7 @@ func (s *imageStore) image(name, configFile string, layers []string) ([]*Image, 
 		return nil, refuse("an image has more than the limit of %d layers", maxLayers)
 	}
 	arch, _ := platform.ParseArch(about.Architecture) // another processor keeps the image's own name for it
-	image := &Image{Name: name, Arch: cmp.Or(arch, machine.Arch(about.Architecture)), Config: about.Config, store: s}
+	image := &Image{Name: name, Arch: cmp.Or(arch, platform.Arch(about.Architecture)), Config: about.Config, store: s}
 	for _, layer := range layers {
 		info, err := s.stat(layer)
 		if err != nil {
@@ -206,6 +206,6 @@ func (s *imageStore) open(blob *machine.Info) (*io.SectionReader, error) {
 }
 
 // Choose returns the image that would run on a processor, or else the first.
-func Choose(images []*Image, arch machine.Arch) *Image {
+func Choose(images []*Image, arch platform.Arch) *Image {
 	return images[max(slices.IndexFunc(images, func(image *Image) bool { return image.Arch == arch }), 0)]
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 	"ldlens/internal/source"
 )
@@ -21,9 +20,9 @@ const FileName = "ldlens.toml"
 
 // A Config is one ldlens.toml. The zero Config is the defaults.
 type Config struct {
-	OS         machine.OS
-	Version    machine.Version
-	Arch       machine.Arch
+	OS         platform.OS
+	Version    platform.Version
+	Arch       platform.Arch
 	Root       Text   // a folder of this computer, from the file's own
 	Targets    []Text // names of systems, not yet validated
 	Build      []Text // more folders of binaries

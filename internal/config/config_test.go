@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/source"
 )
 
@@ -69,7 +69,7 @@ func TestMistakeIsOnItsLineAndTheRestApplies(t *testing.T) {
 		if len(c.Mistakes) != 1 || c.Mistakes[0].Span.Line() != 2 || !strings.Contains(c.Mistakes[0].Message, want) {
 			t.Errorf("%s: got %v, want one on line 2 with %q", bad, c.Mistakes, want)
 		}
-		if c.Root.Text != "r" || c.Arch != machine.ARM64 {
+		if c.Root.Text != "r" || c.Arch != platform.ARM64 {
 			t.Errorf("%s: the other lines gave root %q and arch %q", bad, c.Root.Text, c.Arch)
 		}
 	}
@@ -77,7 +77,7 @@ func TestMistakeIsOnItsLineAndTheRestApplies(t *testing.T) {
 
 func TestUnclosedListIsBlamedAndNotTheLinesAfterIt(t *testing.T) {
 	c := parse("exclude = [\"a\",\n  \"b\"\narch = \"arm64\"\nroot = \"r\"\n")
-	if len(c.Mistakes) == 0 || c.Mistakes[0].Span.Line() != 1 || c.Arch != machine.ARM64 || c.Root.Text != "r" {
+	if len(c.Mistakes) == 0 || c.Mistakes[0].Span.Line() != 1 || c.Arch != platform.ARM64 || c.Root.Text != "r" {
 		t.Errorf("got %+v", c)
 	}
 }

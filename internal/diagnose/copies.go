@@ -12,6 +12,7 @@ import (
 	"ldlens/internal/locate"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/toolkit"
 )
 
@@ -203,5 +204,5 @@ func (d *diagnoser) holdsLibraries(folder string) bool {
 
 func (d *diagnoser) isNativeLibrary(name string) bool {
 	suffix := path.Ext(strings.TrimRight(name, "0123456789."))
-	return suffix == d.view.System().LibrarySuffix || suffix == ".framework" && d.view.OS == machine.MacOS
+	return suffix == d.view.System().LibrarySuffix || suffix == ".framework" && d.view.OS == platform.MacOS
 }

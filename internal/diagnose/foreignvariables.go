@@ -10,7 +10,6 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
@@ -28,7 +27,7 @@ func (d *diagnoser) foreignVariables() (names []string) {
 
 func (d *diagnoser) whyUnread(name string) string {
 	switch {
-	case d.view.OS == machine.Linux:
+	case d.view.OS == platform.Linux:
 		return "only macOS reads"
 	case platform.OfVariable(name) == d.view.System():
 		return "is not searched for frameworks"

@@ -13,6 +13,7 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 // lackExplanations are the reasons why a symbol or version may be missing. The first that holds is the
@@ -87,7 +88,7 @@ func (k *lack) isMetBy(file *object.File) bool {
 	case loader.OverriddenSystem:
 		return false
 	case loader.TooOld:
-		least, _ := machine.ParseVersion(k.fault.Version)
+		least, _ := platform.ParseVersion(k.fault.Version)
 		return file.Compatibility.Compare(least) >= 0
 	case loader.MissingVersion, loader.NoVersionInfo:
 		return defines(k.view, file, "", k.fault.Version)

@@ -10,7 +10,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 )
 
@@ -24,7 +24,7 @@ func (d *diagnoser) settingCauses() []Cause {
 	causes := d.listedLibraries()
 	switch {
 	case !d.pass.Trace.Lasting:
-	case d.view.OS == machine.MacOS:
+	case d.view.OS == platform.MacOS:
 		causes = append(causes, d.overriddenFrameworks()...)
 	default:
 		causes = append(causes, d.brokenEverydayPrograms()...)

@@ -9,6 +9,7 @@ import (
 	"ldlens/internal/diagnose"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/testenv"
 )
 
@@ -51,7 +52,7 @@ func newProject(t *testing.T) project {
 		t.Fatal(err)
 	}
 	p := project{t, folder + "/a/b/c/d"} // deep, so that no other test's files are near
-	if p.view().OS != machine.Linux {
+	if p.view().OS != platform.Linux {
 		t.Skip("the linker flags are Linux's")
 	}
 	return p

@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 	"ldlens/internal/startup"
@@ -99,7 +100,7 @@ const defaultLink = "/usr/local/cuda"
 func (r *Report) checkToolkits() (found []analysis.Diagnostic) {
 	const rule = "doctor-toolkit"
 	best := slices.IndexFunc(r.toolkits, func(t *toolkit.Toolkit) bool {
-		suits := r.driver.Release.Runs(t.Version) && (r.view.OS != machine.MacOS || toolkit.SuitsMac(t.Version, r.view.Version))
+		suits := r.driver.Release.Runs(t.Version) && (r.view.OS != platform.MacOS || toolkit.SuitsMac(t.Version, r.view.Version))
 		return t.Compiler != "" && t.Kind != toolkit.Conda && suits
 	})
 	if info := r.view.Stat(defaultLink); r.view.Lstat(defaultLink).Kind == machine.Link && !info.Exists() {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 func dyldForms() []form {
@@ -15,7 +15,7 @@ func dyldForms() []form {
 		{"Library not loaded: ", `Library not loaded: '?([^'\\]+?)'?(?:\s+Referenced from|\\n|$)`, libraryRule, (*explainer).notLoaded},
 		{"ymbol not found: ", `Symbol not found: \(?([^\s),\\]+)`, symbolRule, (*explainer).symbolNotFound},
 		{"in flat namespace", `dlopen\(([^,]+),.*in flat namespace ['(]?([^\s')]+)`, symbolRule, func(e *explainer, p []string) string {
-			e.printedOn(machine.MacOS, p[0])
+			e.printedOn(platform.MacOS, p[0])
 			return e.lacking(failure{requester: p[0], symbol: p[1]})
 		}},
 		{"inserted ", `inserted (?:library|dylib) '([^']+)'`, libraryRule, func(e *explainer, p []string) string {
@@ -61,7 +61,7 @@ func (e *explainer) notLoaded(p []string) string {
 func (e *explainer) symbolNotFound(p []string) string {
 	message := e.message()
 	l := failure{symbol: p[0], requester: field(message, "Referenced from"), library: field(message, "Expected in")}
-	e.printedOn(machine.MacOS, l.requester)
+	e.printedOn(platform.MacOS, l.requester)
 	if strings.Contains(message, "(which was built for") || strings.Contains(message, "newer than running OS") {
 		return fmt.Sprintf("%s was built for a newer macOS, whose libraries have %s; get a build for this one, or set MACOSX_DEPLOYMENT_TARGET and build it again", l.requester, l.symbol)
 	}
@@ -98,7 +98,7 @@ var (
 
 func (e *explainer) dyldFailure(name, requester, message string) string {
 	f := failure{library: name, requester: requester}
-	e.printedOn(machine.MacOS, requester)
+	e.printedOn(platform.MacOS, requester)
 	holds := func(marker string) bool { return strings.Contains(message, marker) }
 	if holds("unsafe use of relative rpath") || holds("relative path not allowed") {
 		full := cmp.Or(cmp.Or(e.copies(f)...), "its full path")

@@ -14,6 +14,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/fixture"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/source"
 	"ldlens/internal/testenv"
 )
@@ -212,7 +213,7 @@ func TestDeviceQuery(t *testing.T) {
 
 func TestRealLoaderErrors(t *testing.T) {
 	folder, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil || machineOf(t, "").OS != machine.Linux {
+	if err != nil || machineOf(t, "").OS != platform.Linux {
 		t.Skip("this needs ld.so")
 	}
 	for name, text := range map[string]string{"new/a.c": "void area(void) {}", "old/a.c": "", "m.c": "void area(void); int main(void) { area(); }"} {

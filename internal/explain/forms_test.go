@@ -10,6 +10,7 @@ import (
 
 	"ldlens/internal/fixture"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/source"
 	"ldlens/internal/testenv"
 )
@@ -169,7 +170,7 @@ lib /usr/lib/x86_64-linux-gnu/libm.so.6 defines=cos
 
 func TestRealHostThatExportsNothing(t *testing.T) {
 	folder, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil || machineOf(t, "").OS != machine.Linux {
+	if err != nil || machineOf(t, "").OS != platform.Linux {
 		t.Skip("this needs ld.so")
 	}
 	testenv.WriteFile(t, folder+"/plug.c", "int serve(void); int start(void) { return serve(); }")
@@ -183,7 +184,7 @@ func TestRealHostThatExportsNothing(t *testing.T) {
 }
 
 func TestRealLinkInTheWrongOrder(t *testing.T) {
-	if machineOf(t, "").OS != machine.Linux {
+	if machineOf(t, "").OS != platform.Linux {
 		t.Skip("this needs GNU ld")
 	}
 	root, options := fixture.Build(t, "-- machine --\n-- home/u/p/a.c --\nint wax(void) { return 0; } int wane(void) { return 0; }\n-- home/u/p/m.c --\nint wane(void); int main(void) { return wane(); }\n")

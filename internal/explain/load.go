@@ -12,6 +12,7 @@ import (
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
 	"ldlens/internal/packages"
+	"ldlens/internal/platform"
 	"ldlens/internal/toolkit"
 )
 
@@ -82,7 +83,7 @@ func (e *explainer) missing(f failure) string {
 	if e.otherMachine != "" {
 		return name + " is not installed where the program ran, or its folder is not searched there: " + e.whereFrom(name, e.file(f.requester))
 	}
-	if strings.Contains(name, "/") && e.view.OS == machine.Linux && !slices.Contains(copies, name) {
+	if strings.Contains(name, "/") && e.view.OS == platform.Linux && !slices.Contains(copies, name) {
 		if len(copies) > 0 {
 			e.note("a file of that name is %s", copies[0])
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // file matches a path or a library's name after a colon. A path may hold spaces, and a name does not.
@@ -81,7 +81,7 @@ func (e *explainer) onLinux(f failure) failure {
 	if f.requester == f.library {
 		f.requester = "" // Java names the library that it opened, and then the one at fault
 	}
-	e.printedOn(machine.Linux, f.program, f.requester)
+	e.printedOn(platform.Linux, f.program, f.requester)
 	return f
 }
 

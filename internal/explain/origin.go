@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"path"
 
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // This file notices that a log is from another machine, whose files are not the ones here.
@@ -33,7 +33,7 @@ func (e *explainer) absence(file string) string {
 }
 
 // printedOn notes which system's loader printed the line, and the files that it had.
-func (e *explainer) printedOn(system machine.OS, files ...string) {
+func (e *explainer) printedOn(system platform.OS, files ...string) {
 	if system != e.view.OS {
 		e.otherMachine = "it is from " + system.System().Name
 	}

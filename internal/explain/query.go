@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/toolkit"
 )
 
@@ -80,7 +80,7 @@ func (e *explainer) nonsense([]string) string {
 // macMismatch names a toolkit that is not for this macOS, or returns "".
 func (e *explainer) macMismatch() string {
 	for _, t := range toolkit.Find(e.view, e.env) {
-		if e.view.OS == machine.MacOS && !toolkit.SuitsMac(t.Version, e.view.Version) {
+		if e.view.OS == platform.MacOS && !toolkit.SuitsMac(t.Version, e.view.Version) {
 			return fmt.Sprintf("%s is not for macOS %s", t, e.view.Version)
 		}
 	}

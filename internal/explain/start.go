@@ -8,7 +8,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 const windowsEndings = "has Windows line endings (CRLF), so each line ends in a carriage return; save it with LF endings"
@@ -45,7 +45,7 @@ func commandForms() []form {
 func (e *explainer) otherProcessor(p []string) string {
 	name, remedy := cmp.Or(p...), "get a build for "+string(e.view.Arch)
 	binary := e.binary(e.file(name))
-	if e.view.OS == machine.MacOS && e.view.Arch == machine.ARM64 && (binary == nil || binary.Arch == machine.X86_64) {
+	if e.view.OS == platform.MacOS && e.view.Arch == platform.ARM64 && (binary == nil || binary.Arch == platform.AMD64) {
 		remedy += ", or for an Intel program install Rosetta"
 		e.run("softwareupdate", "--install-rosetta")
 	}

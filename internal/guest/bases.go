@@ -8,7 +8,6 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/loader"
-	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 	"ldlens/internal/source"
 	"ldlens/internal/target"
@@ -57,8 +56,8 @@ func OfImage(reference string) *Base {
 }
 
 func isAtLeast(version, least string) bool {
-	given, isVersion := machine.ParseVersion(version)
-	wanted, isListed := machine.ParseVersion(least)
+	given, isVersion := platform.ParseVersion(version)
+	wanted, isListed := platform.ParseVersion(least)
 	return isVersion && isListed && given.Compare(wanted) >= 0
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 )
@@ -52,7 +53,7 @@ type Copy struct {
 }
 
 // New returns a base on which nothing has been done. Its system and processor count where the base does not tell.
-func New(view *machine.View, base *Base, named source.Span, os machine.OS, arch machine.Arch) *Machine {
+func New(view *machine.View, base *Base, named source.Span, os platform.OS, arch platform.Arch) *Machine {
 	m := &Machine{Base: base, Named: named, home: view.Home(), IsArchKnown: arch != ""}
 	key := systemKey{without: base.without, os: os, arch: arch}
 	if system := base.Newest(); system != nil {

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/target"
 )
 
@@ -49,8 +50,8 @@ func (openText) Close() error { return nil }
 
 type systemKey struct {
 	name, without string // the name is a target's, or "" if none is known
-	os            machine.OS
-	arch          machine.Arch
+	os            platform.OS
+	arch          platform.Arch
 }
 
 const linkerConfiguration = "include /etc/ld.so.conf.d/*.conf\n/usr/local/lib\n"
@@ -66,7 +67,7 @@ var systems = machine.NewMemo(func(view *machine.View, key systemKey) *machine.O
 })
 
 var files = machine.NewMemo(func(_ *machine.View, text string) *machine.Overlay {
-	return &machine.Overlay{Base: machine.Options{Source: oneFile{text}, OS: machine.Linux}}
+	return &machine.Overlay{Base: machine.Options{Source: oneFile{text}, OS: platform.Linux}}
 })
 
 // fileLayer returns the layer that puts a text at a path. Without a text, what is at the path is unknown.

@@ -10,8 +10,8 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/loader"
-	"ldlens/internal/machine"
 	"ldlens/internal/opened"
+	"ldlens/internal/platform"
 	"ldlens/internal/python"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
@@ -42,7 +42,7 @@ type Launch struct {
 	// JudgedAway means that it runs on another machine, and was followed to its end there.
 	JudgedAway bool
 	// Arch is the slice that the arch command asks for, or "".
-	Arch machine.Arch
+	Arch platform.Arch
 	// Process is the loader's outcome; nil unless the program is a binary.
 	Process *loader.Process
 	// Plugins says why each of Process.Plugins is opened.

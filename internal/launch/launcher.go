@@ -9,6 +9,7 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/formats"
 	"ldlens/internal/script/sh"
@@ -69,7 +70,7 @@ func evaluate(view *machine.View, format *script.Format, name string, file *sour
 
 // throughShebang returns what is left of an environment once macOS has started a script's interpreter.
 func (l *launcher) throughShebang(name string, start env.Env) env.Env {
-	if l.view.OS != machine.MacOS || script.IsStartup(name) || !l.view.Stat(name).Executable() {
+	if l.view.OS != platform.MacOS || script.IsStartup(name) || !l.view.Stat(name).Executable() {
 		return start
 	}
 	shebang, ok := script.ParseShebang(l.view.Head(name))
@@ -295,7 +296,7 @@ func (l *launcher) dropVariables(launch *Launch) env.Env {
 	passed, process := launch.Env, launch.Process
 	restricted := process != nil && process.Restricted != loader.Unrestricted
 	// A program that could not be found may be one of Apple's, which drop them.
-	doubtful := launch.Status != Found && l.view.OS == machine.MacOS
+	doubtful := launch.Status != Found && l.view.OS == platform.MacOS
 	if !restricted && !doubtful {
 		return passed
 	}

@@ -9,13 +9,14 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/plist"
 )
 
 // throughOpen launches the application that open is given by its path, and reports whether there is one.
 func (l *launcher) throughOpen(e *script.Evaluator, launch *Launch, passed env.Env) bool {
-	if launch.Name() != "open" || l.view.OS != machine.MacOS {
+	if launch.Name() != "open" || l.view.OS != platform.MacOS {
 		return false
 	}
 	args := launch.Words[1:]

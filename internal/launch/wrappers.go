@@ -8,6 +8,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 )
 
@@ -50,7 +51,7 @@ func (l *launcher) startWrapped(e *script.Evaluator, launch *Launch, w wrapper, 
 	}
 	started := &Launch{Command: &command, Interprets: launch.Interprets}
 	if launch.Name() == "arch" && len(launch.Words) > len(words)+1 {
-		started.Arch = machine.Arch(strings.TrimSuffix(launch.Words[1].Value.String()[1:], "e"))
+		started.Arch = platform.Arch(strings.TrimSuffix(launch.Words[1].Value.String()[1:], "e"))
 	}
 	return l.start(e, started)
 }
@@ -119,7 +120,7 @@ func assignWord(e *script.Evaluator, word script.Word, syntax *env.Syntax) bool 
 
 // preferredArch returns the slice that an arch command, here or further out, has a binary run as.
 // Only the program that it names must have that slice, and Apple's own have every one.
-func preferredArch(view *machine.View, launch *Launch) machine.Arch {
+func preferredArch(view *machine.View, launch *Launch) platform.Arch {
 	for outer := launch; outer != nil; outer = outer.Parent {
 		if outer.Arch == "" {
 			continue

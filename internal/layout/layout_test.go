@@ -11,7 +11,7 @@ import (
 
 func TestNamesAreMatchedWhole(t *testing.T) {
 	for name, want := range map[string]platform.Arch{
-		"/srv/pharma/bin": "", "/home/armin/bin": "", "/p/x86_64-linux-gnu": platform.X86_64, "/p/bin/Linux_x86": platform.I386,
+		"/srv/pharma/bin": "", "/home/armin/bin": "", "/p/x86_64-linux-gnu": platform.AMD64, "/p/bin/Linux_x86": platform.I386,
 		"/p/x64/out/linux-arm64": platform.ARM64, "/p/armv7l": "arm", "/p/v1386": "",
 	} {
 		if got := layout.Processor(name); got != want {

@@ -102,7 +102,7 @@ var processors = []struct {
 	arch  platform.Arch
 	words Names
 }{
-	{platform.X86_64, Names{"amd64", "x64", "intel64", "linux64", "win64"}},
+	{platform.AMD64, Names{"amd64", "x64", "intel64", "linux64", "win64"}},
 	{platform.ARM64, Names{"arm64", "arm64e", "aarch64", "armv8", "sbsa"}},
 	{platform.I386, Names{"x86", "386", "i386", "i486", "i586", "i686", "ia32", "linux32", "win32"}},
 	{"arm", Names{"arm", "arm32", "armhf", "armel", "armeabi", "armv5*", "armv6*", "armv7*"}},

@@ -10,6 +10,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // A linkerCache is the part of ld.so.cache that serves one architecture.
@@ -123,7 +124,7 @@ func levelNames(cache table) uint64 {
 }
 
 // CacheOf returns an ld.so.cache that leads from each library's name to a path, as ldconfig would write it.
-func CacheOf(arch machine.Arch, paths map[string]string) string {
+func CacheOf(arch platform.Arch, paths map[string]string) string {
 	const headerSize, entrySize = 48, 24
 	data := binary.LittleEndian.AppendUint32([]byte("glibc-ld.so.cache1.1"), uint32(len(paths)))
 	data = append(data, make([]byte, headerSize-len(data))...)

@@ -5,11 +5,12 @@ import (
 
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 // dyld is the model of one macOS release's loader.
 type dyld struct {
-	version machine.Version
+	version platform.Version
 	// old means dyld 2 and 3, before macOS 12 had it rewritten.
 	old    bool
 	system *macSystem
@@ -33,11 +34,11 @@ type policy struct {
 }
 
 // anyMacOS stands in when a Mach-O is looked at on another system.
-var anyMacOS = machine.Version{26}
+var anyMacOS = platform.Version{26}
 
 func newDyld(b *builder, program *object.File) *dyld {
 	d := &dyld{version: anyMacOS, system: macSystems.Get(b.v, program.Arch)}
-	if b.v.OS == machine.MacOS {
+	if b.v.OS == platform.MacOS {
 		d.version = b.v.Version
 	}
 	b.Model, d.old = Dyld, !d.version.AtLeast(12, 0)

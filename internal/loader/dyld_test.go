@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"ldlens/internal/loader"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/testenv"
 )
 
@@ -374,7 +374,7 @@ func TestAStandInHostHasNoRestrictionsAndAnySymbol(t *testing.T) {
 func TestChoosingASlice(t *testing.T) {
 	v := build(t, "macos 14.5 arm64", "exe /app arch=universal needs=/l\nlib /l\nexe /native")
 	for program, want := range map[string]string{"/app": "MissingLibrary(app l)", "/native": "WrongProgram(native)"} {
-		if got := outcome(loader.Load(v, loader.Request{Program: program, Arch: machine.X86_64})); got != want {
+		if got := outcome(loader.Load(v, loader.Request{Program: program, Arch: platform.AMD64})); got != want {
 			t.Errorf("%s: %s", program, got)
 		}
 	}

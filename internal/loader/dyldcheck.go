@@ -7,6 +7,7 @@ import (
 
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 // judge decides on a Mach-O of the right architecture. dyld passes over one that it refuses.
@@ -45,7 +46,7 @@ func (s *dyldSearch) isLoaded(file *object.File) bool {
 const unsigned = "has no code signature, which arm64 code must have"
 
 func lacksSignature(file *object.File) bool {
-	return file.Arch == machine.ARM64 && !file.Signed() && !machine.BelongsToSystem(file.Path)
+	return file.Arch == platform.ARM64 && !file.Signed() && !machine.BelongsToSystem(file.Path)
 }
 
 func (d *dyld) tooNew(file *object.File) bool {
@@ -90,7 +91,7 @@ func (d *dyld) check(b *builder, g *group) {
 
 // checkCompatibility reports the needs whose library is too old, and returns them.
 func (d *dyld) checkCompatibility(b *builder, image *Image) (tooOld []*Need) {
-	anyVersion := machine.Version{0xffff, 0xff, 0xff}
+	anyVersion := platform.Version{0xffff, 0xff, 0xff}
 	for i, need := range image.Needs {
 		if !d.old || need.Weak || need.Image == nil || need.Image.File == nil {
 			continue
@@ -109,7 +110,7 @@ func (d *dyld) checkCompatibility(b *builder, image *Image) (tooOld []*Need) {
 // checkSignature applies the kernel's rule for native arm64 code and for hardened programs.
 func (d *dyld) checkSignature(b *builder, image *Image) {
 	file := image.File
-	if file.Arch != machine.ARM64 && !d.hardened || machine.BelongsToSystem(file.Path) {
+	if file.Arch != platform.ARM64 && !d.hardened || machine.BelongsToSystem(file.Path) {
 		return
 	}
 	var why string

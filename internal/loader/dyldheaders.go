@@ -3,39 +3,39 @@ package loader
 import (
 	"fmt"
 
-	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 // commandSince gives the first macOS that understands each load command which must be understood.
-var commandSince = [...]machine.Version{
+var commandSince = [...]platform.Version{
 	0x18: {10, 2}, 0x1c: {10, 5}, 0x1f: {10, 5}, 0x22: {10, 6}, 0x23: {10, 7}, 0x28: {10, 7},
 	0x33: {10, 15}, 0x34: {10, 15}, 0x35: {11},
 }
 
 // sdk26 is the least number of macOS 26's SDK, which tools from before its new name call 16.
-var sdk26 = machine.Version{16}
+var sdk26 = platform.Version{16}
 
 // never is later than any SDK.
-var never = machine.Version{1 << 17}
+var never = platform.Version{1 << 17}
 
 // headerChecks are dyld's checks of load commands, which began with macOS 15.4. Each spares the files that
 // were built before some SDK: one for a library on 15.4, and from macOS 26 one for a library and one for a program.
 var headerChecks = []struct {
 	flaw                    object.Flaws
 	clause                  string
-	early, library, program machine.Version
+	early, library, program platform.Version
 }{
-	{object.NoUUID, "has no LC_UUID load command", machine.Version{12}, machine.Version{12}, sdk26},
-	{object.NoLibraries, "links with no library, not even libSystem", machine.Version{15, 4}, machine.Version{15, 4}, machine.Version{15, 4}},
+	{object.NoUUID, "has no LC_UUID load command", platform.Version{12}, platform.Version{12}, sdk26},
+	{object.NoLibraries, "links with no library, not even libSystem", platform.Version{15, 4}, platform.Version{15, 4}, platform.Version{15, 4}},
 	{flaw: object.SeveralUUIDs, clause: "has more than one LC_UUID load command"},
 	{flaw: object.WrongInstallNames, clause: "has the wrong number of LC_ID_DYLIB load commands for its kind of file"},
 	{flaw: object.OversizedSegment, clause: "has a segment whose filesize exceeds its vmsize"},
 	{flaw: object.OverlappingSegments, clause: "has segments that overlap"},
-	{object.SegmentsOutOfOrder, "has its segments out of order", machine.Version{10, 15}, machine.Version{10, 15}, sdk26},
+	{object.SegmentsOutOfOrder, "has its segments out of order", platform.Version{10, 15}, platform.Version{10, 15}, sdk26},
 	{object.RepeatedSegmentName, "has a duplicate segment name", never, sdk26, sdk26},
-	{object.TextPermissions, "has a __TEXT segment whose permissions are not r-x", machine.Version{10, 15}, machine.Version{10, 15}, machine.Version{10, 15}},
-	{object.LinkeditPermissions, "has a __LINKEDIT segment whose permissions are not r--", machine.Version{10, 11}, machine.Version{10, 11}, sdk26},
+	{object.TextPermissions, "has a __TEXT segment whose permissions are not r-x", platform.Version{10, 15}, platform.Version{10, 15}, platform.Version{10, 15}},
+	{object.LinkeditPermissions, "has a __LINKEDIT segment whose permissions are not r--", platform.Version{10, 11}, platform.Version{10, 11}, sdk26},
 	{object.DataPermissions, "has a __DATA or __DATA_CONST segment whose permissions are not rw-", sdk26, sdk26, sdk26},
 	{object.ConstDataNotReadOnly, "has a __DATA_CONST segment without the SG_READ_ONLY flag", sdk26, sdk26, sdk26},
 }
@@ -60,11 +60,11 @@ func (d *dyld) defect(file *object.File) string {
 
 func (d *dyld) headerDefect(file *object.File) string {
 	entry, twice := repeated(file.Rpaths, func(entry string) string { return entry })
-	if twice && d.enforces(file, machine.Version{15, 4}, sdk26, sdk26) {
+	if twice && d.enforces(file, platform.Version{15, 4}, sdk26, sdk26) {
 		return "has a duplicate LC_RPATH " + entry
 	}
 	name, twice := repeated(file.Needs, func(need object.Dependency) string { return need.Name })
-	if twice && d.enforces(file, machine.Version{15}, sdk26, sdk26) {
+	if twice && d.enforces(file, platform.Version{15}, sdk26, sdk26) {
 		return "has a duplicate linked dylib " + name
 	}
 	for _, check := range headerChecks {
@@ -76,10 +76,10 @@ func (d *dyld) headerDefect(file *object.File) string {
 }
 
 // enforces takes the three SDKs of a row of headerChecks.
-func (d *dyld) enforces(file *object.File, early, library, program machine.Version) bool {
+func (d *dyld) enforces(file *object.File, early, library, program platform.Version) bool {
 	sdk := file.SDK
 	if sdk.IsZero() && !file.MinOS.IsZero() { // "n/a" wraps round to the newest
-		sdk = machine.Version{1 << 16}
+		sdk = platform.Version{1 << 16}
 	}
 	switch {
 	case !d.version.AtLeast(26, 0):

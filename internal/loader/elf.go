@@ -8,6 +8,7 @@ import (
 
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 // An elfPort is how Linux systems name things for one architecture.
@@ -18,13 +19,13 @@ type elfPort struct {
 	cacheFlags  uint32 // of its entries in ld.so.cache
 }
 
-func portOf(arch machine.Arch) elfPort {
+func portOf(arch platform.Arch) elfPort {
 	switch arch {
-	case machine.X86_64:
+	case platform.AMD64:
 		return elfPort{"/lib64/ld-linux-x86-64.so.2", "/lib/ld-musl-x86_64.so.1", "x86_64-linux-gnu", "x86_64", 0x303}
-	case machine.ARM64:
+	case platform.ARM64:
 		return elfPort{"/lib/ld-linux-aarch64.so.1", "/lib/ld-musl-aarch64.so.1", "aarch64-linux-gnu", "aarch64", 0xa03}
-	case machine.I386:
+	case platform.I386:
 		return elfPort{"/lib/ld-linux.so.2", "/lib/ld-musl-i386.so.1", "i386-linux-gnu", "i686", 0x3}
 	case "arm":
 		return elfPort{"/lib/ld-linux-armhf.so.3", "/lib/ld-musl-armhf.so.1", "arm-linux-gnueabihf", "v7l", 0x903}
@@ -39,7 +40,7 @@ func portOf(arch machine.Arch) elfPort {
 }
 
 // Interpreter returns where a Linux system keeps its loader, or "" for a processor that is not known.
-func Interpreter(model Model, arch machine.Arch) string {
+func Interpreter(model Model, arch platform.Arch) string {
 	if model == Musl {
 		return portOf(arch).musl
 	}
@@ -101,7 +102,7 @@ func otherSystem(v *machine.View, file *object.File) string {
 	return ""
 }
 
-func anyLoader(v *machine.View, arch machine.Arch) bool {
+func anyLoader(v *machine.View, arch platform.Arch) bool {
 	port := portOf(arch)
 	return v.Stat(port.glibc).Exists() || v.Stat(port.musl).Exists()
 }

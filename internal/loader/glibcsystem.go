@@ -7,21 +7,22 @@ import (
 	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // A glibcSystem is what one installed ld.so brings to every process.
 type glibcSystem struct {
-	arch     machine.Arch
-	version  machine.Version // zero if the interpreter does not say
-	folders  []string        // the default path
-	lib      string          // the value of $LIB
+	arch     platform.Arch
+	version  platform.Version // zero if the interpreter does not say
+	folders  []string         // the default path
+	lib      string           // the value of $LIB
 	cache    *linkerCache
 	preloads string // /etc/ld.so.preload without its comments
 }
 
 type glibcKey struct {
 	interpreter string
-	arch        machine.Arch
+	arch        platform.Arch
 }
 
 var glibcSystems = machine.NewMemo(func(v *machine.View, key glibcKey) *glibcSystem {
@@ -55,7 +56,7 @@ func readStart(v *machine.View, path string, limit int64) []byte {
 func (g *glibcSystem) readInterpreter(data []byte) string {
 	if _, rest, found := bytes.Cut(data, []byte("release version 2.")); found {
 		minor, _, _ := bytes.Cut(rest[:min(len(rest), 4)], []byte("."))
-		g.version, _ = machine.ParseVersion("2." + string(minor))
+		g.version, _ = platform.ParseVersion("2." + string(minor))
 	}
 	// The default folders are consecutive strings, each ending in a slash.
 	for rest := data; g.folders == nil; {
@@ -89,7 +90,7 @@ func pathStart(data []byte, slash int) int {
 }
 
 // usualFolders stands in for an interpreter that cannot be read.
-func usualFolders(v *machine.View, arch machine.Arch) []string {
+func usualFolders(v *machine.View, arch platform.Arch) []string {
 	triplet := portOf(arch).triplet
 	folders := []string{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib", "/usr/lib"}
 	if !v.Stat(folders[0]).Exists() && !v.Stat(folders[1]).Exists() && v.Stat("/usr/lib64/libc.so.6").Exists() {

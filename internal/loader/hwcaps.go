@@ -6,6 +6,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // x86Levels are the folders under glibc-hwcaps, best first, with the flags in /proc/cpuinfo that each adds.
@@ -46,14 +47,14 @@ func supports(v *machine.View, level int) env.Truth {
 
 // platform returns the value of $PLATFORM, which glibc changes on Intel's processors.
 func (g *glibcSystem) platform(v *machine.View) string {
-	if g.arch == machine.X86_64 && slices.Contains(processors.Get(v, struct{}{}), "GenuineIntel") && supports(v, 1) == env.Yes {
+	if g.arch == platform.AMD64 && slices.Contains(processors.Get(v, struct{}{}), "GenuineIntel") && supports(v, 1) == env.Yes {
 		return "haswell"
 	}
 	return portOf(g.arch).platform
 }
 
 func (g *glibcSystem) hasLevels() bool {
-	return g.arch == machine.X86_64 && (g.version.IsZero() || g.version.AtLeast(2, 33))
+	return g.arch == platform.AMD64 && (g.version.IsZero() || g.version.AtLeast(2, 33))
 }
 
 func (g *glibcSystem) hasLegacyFolders() bool {
@@ -103,7 +104,7 @@ func (f *searchFolder) addLegacy(v *machine.View, g *glibcSystem, parent string)
 		}
 	}
 	name := portOf(g.arch).platform + "/"
-	if g.arch == machine.X86_64 && v.Stat(parent+"haswell/").IsFolder() && g.platform(v) == "haswell" {
+	if g.arch == platform.AMD64 && v.Stat(parent+"haswell/").IsFolder() && g.platform(v) == "haswell" {
 		add(parent + "haswell/" + name)
 		add(parent + "haswell/")
 	}

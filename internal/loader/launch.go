@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 // A variable is one that a loader reads.
@@ -68,7 +68,7 @@ type setting struct {
 type launch struct {
 	program, dir           string
 	interpreter            string
-	arch                   machine.Arch
+	arch                   platform.Arch
 	plugins                string // for each, a byte of flags, then the name and the caller, each with a NUL
 	settings               string // for each variable that is set, a byte for it, four for its length, and its text
 	bind, standIn, noCache bool

@@ -5,19 +5,20 @@ import (
 	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // A macSystem says which libraries macOS has, although they are not on disk or the disk is not a whole Mac's.
 type macSystem struct {
-	version machine.Version
+	version platform.Version
 	// onDisk means a whole system from before the shared cache held the only copies.
 	onDisk bool
 	// listed holds the versions of each library in the shared cache by its stem, where that can be read.
 	listed map[string][]string
 }
 
-var macSystems = machine.NewMemo(func(v *machine.View, arch machine.Arch) *macSystem {
-	if v.OS != machine.MacOS {
+var macSystems = machine.NewMemo(func(v *machine.View, arch platform.Arch) *macSystem {
+	if v.OS != platform.MacOS {
 		return &macSystem{version: anyMacOS}
 	}
 	if !v.Version.AtLeast(11, 0) {
@@ -102,18 +103,18 @@ func hasWord(words, word string) bool {
 // limitedLibraries are the system paths, by how they start, that only some releases have. A zero from is "never".
 var limitedLibraries = []struct {
 	start       string
-	from, until machine.Version
+	from, until platform.Version
 }{
 	{start: "/usr/lib/libssl.1."},
 	{start: "/usr/lib/libcrypto.1."},
 	{start: "/usr/lib/libssl.3."},
 	{start: "/usr/lib/libcrypto.3."},
 	{start: "/usr/lib/libpython3"},
-	{"/usr/lib/libpython", machine.Version{10}, machine.Version{12, 3}},
-	{"/System/Library/Frameworks/Python.framework/", machine.Version{10}, machine.Version{12, 3}},
-	{"/System/Library/Frameworks/QuickTime.framework/", machine.Version{10}, machine.Version{10, 15}},
-	{start: "/usr/lib/swift/libswift_Concurrency.", from: machine.Version{12}},
-	{start: "/usr/lib/swift/", from: machine.Version{10, 14, 4}},
+	{"/usr/lib/libpython", platform.Version{10}, platform.Version{12, 3}},
+	{"/System/Library/Frameworks/Python.framework/", platform.Version{10}, platform.Version{12, 3}},
+	{"/System/Library/Frameworks/QuickTime.framework/", platform.Version{10}, platform.Version{10, 15}},
+	{start: "/usr/lib/swift/libswift_Concurrency.", from: platform.Version{12}},
+	{start: "/usr/lib/swift/", from: platform.Version{10, 14, 4}},
 }
 
 // withdrawn says why this release lacks a system path, or returns "" if nothing is known against it.

@@ -8,8 +8,8 @@ package loader
 
 import (
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 // A Request is a launch, as the loader sees it.
@@ -21,7 +21,7 @@ type Request struct {
 	Env     env.Env
 	Plugins []Plugin // opened in order, once the program has started
 	// Arch is the slice of a fat Mach-O to run, as under arch -x86_64; "" for the one that macOS would choose.
-	Arch machine.Arch
+	Arch platform.Arch
 	// Interpreter is the ELF loader that was started by hand with Program as its argument, or "".
 	Interpreter string
 	NoCache     bool // that loader was given --inhibit-cache

@@ -11,27 +11,28 @@ import (
 
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 // runnable returns the architectures that the target runs, best first.
-func runnable(m *machine.Machine) []machine.Arch {
+func runnable(m *machine.Machine) []platform.Arch {
 	switch {
-	case m.OS == machine.MacOS && m.Arch == machine.ARM64:
-		return []machine.Arch{machine.ARM64, machine.X86_64} // through Rosetta
-	case m.OS == machine.MacOS && !m.Version.AtLeast(10, 7):
-		return []machine.Arch{machine.X86_64, machine.I386, "ppc"}
-	case m.OS == machine.MacOS && m.Version.AtLeast(10, 15):
-		return []machine.Arch{machine.X86_64}
-	case m.Arch == machine.ARM64:
-		return []machine.Arch{machine.ARM64, "arm"}
-	case m.Arch == machine.X86_64:
-		return []machine.Arch{machine.X86_64, machine.I386}
+	case m.OS == platform.MacOS && m.Arch == platform.ARM64:
+		return []platform.Arch{platform.ARM64, platform.AMD64} // through Rosetta
+	case m.OS == platform.MacOS && !m.Version.AtLeast(10, 7):
+		return []platform.Arch{platform.AMD64, platform.I386, "ppc"}
+	case m.OS == platform.MacOS && m.Version.AtLeast(10, 15):
+		return []platform.Arch{platform.AMD64}
+	case m.Arch == platform.ARM64:
+		return []platform.Arch{platform.ARM64, "arm"}
+	case m.Arch == platform.AMD64:
+		return []platform.Arch{platform.AMD64, platform.I386}
 	}
-	return []machine.Arch{m.Arch}
+	return []platform.Arch{m.Arch}
 }
 
 // chooseSlice returns the slice that would run, or any slice and why none does.
-func chooseSlice(v *machine.View, binary *object.Binary, wanted machine.Arch) (file *object.File, unfit string) {
+func chooseSlice(v *machine.View, binary *object.Binary, wanted platform.Arch) (file *object.File, unfit string) {
 	if binary.Format != v.System().Format {
 		return cmp.Or(binary.Slice(v.Arch), binary.Slices[0]), fmt.Sprintf("is built for %s, not %s", binary.Format.System().Name, v.Describe())
 	}
@@ -71,7 +72,7 @@ func changesUser(v *machine.View, info *machine.Info) bool {
 
 // protected reports whether SIP covers a program.
 func protected(m *machine.Machine, path string) bool {
-	return m.OS == machine.MacOS && m.Version.AtLeast(10, 11) && machine.BelongsToSystem(path) && !machine.Within(path, "/System/Volumes/Data")
+	return m.OS == platform.MacOS && m.Version.AtLeast(10, 11) && machine.BelongsToSystem(path) && !machine.Within(path, "/System/Volumes/Data")
 }
 
 // Ignores reports whether the program's loader disregards a variable because of its restriction.

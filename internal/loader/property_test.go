@@ -17,6 +17,7 @@ import (
 	"ldlens/internal/fixture"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/testenv"
 )
 
@@ -92,7 +93,7 @@ func copyFile(t testing.TB, from, to string) {
 }
 
 func (o oracle) install(t *testing.T, seed uint64, folder string) (*layout, machine.Options) {
-	options, l := machine.Options{OS: machine.Linux, Arch: machine.X86_64}, newLayout(seed, folder)
+	options, l := machine.Options{OS: platform.Linux, Arch: platform.AMD64}, newLayout(seed, folder)
 	if o.rooted {
 		options.Root, l = folder, newLayout(seed+1e6, "/opt", "/usr/lib", "/usr/local/lib", "/srv")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 // A candidate is what is at one path.
@@ -139,7 +140,7 @@ func folderOf(path string) string { return path[:max(strings.LastIndexByte(path,
 func leafOf(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
 
 // slice returns the candidate's code for an architecture, or nil.
-func (c candidate) slice(arch machine.Arch) *object.File {
+func (c candidate) slice(arch platform.Arch) *object.File {
 	if c.binary == nil {
 		return nil
 	}

@@ -4,10 +4,11 @@ import (
 	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // readSharedCache returns the versions, by stem, of the libraries in a real Mac's shared cache, or nil if there is none to read.
-func readSharedCache(v *machine.View, arch machine.Arch) map[string][]string {
+func readSharedCache(v *machine.View, arch platform.Arch) map[string][]string {
 	const listAndPaths = 2 << 20
 	for _, folder := range []string{cryptex + "/System/Library/dyld/", "/System/Library/dyld/"} {
 		for _, variant := range []string{"e", "h", ""} {

@@ -14,6 +14,7 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/testenv"
 )
 
@@ -88,7 +89,7 @@ func compareWithGlibc(t *testing.T, v *machine.View, path string) {
 		t.Errorf("%s: %v", path, err)
 		return
 	}
-	if file := binary.Slices[0]; len(file.Needs) == 0 || file.Arch != machine.X86_64 {
+	if file := binary.Slices[0]; len(file.Needs) == 0 || file.Arch != platform.AMD64 {
 		return
 	}
 	process := loader.Load(v, loader.Request{Program: path, Dir: "/"})
@@ -123,12 +124,12 @@ func undefinedInHost(v *machine.View, library string) (undefined []string) {
 	return undefined
 }
 
-func macView(t testing.TB, arch machine.Arch) *machine.View {
-	return view(t, machine.Options{OS: machine.MacOS, Version: machine.Version{14, 5}, Arch: arch})
+func macView(t testing.TB, arch platform.Arch) *machine.View {
+	return view(t, machine.Options{OS: platform.MacOS, Version: platform.Version{14, 5}, Arch: arch})
 }
 
 func TestRealMacTreesHaveOnlyTheirStaleSignatures(t *testing.T) {
-	for name, arch := range map[string]machine.Arch{"mac-x64": machine.X86_64, "mac-arm64": machine.ARM64, "sharp": machine.ARM64} {
+	for name, arch := range map[string]platform.Arch{"mac-x64": platform.AMD64, "mac-arm64": platform.ARM64, "sharp": platform.ARM64} {
 		t.Run(name, func(t *testing.T) {
 			tree, v := testenv.Tree(t, name), macView(t, arch)
 			var stale, edited []string
@@ -147,7 +148,7 @@ func TestRealMacTreesHaveOnlyTheirStaleSignatures(t *testing.T) {
 					t.Errorf("%s has undecided libraries", path)
 				}
 				// The installer writes its prefix into these files, and on Linux nothing signs them again.
-				if data, _ := os.ReadFile(path); arch == machine.ARM64 && strings.Contains(string(data), tree) {
+				if data, _ := os.ReadFile(path); arch == platform.ARM64 && strings.Contains(string(data), tree) {
 					edited = append(edited, path)
 				}
 			}
@@ -185,7 +186,7 @@ func BenchmarkSystem(b *testing.B) {
 }
 
 func BenchmarkMacTree(b *testing.B) {
-	for name, arch := range map[string]machine.Arch{"mac-x64": machine.X86_64, "mac-arm64": machine.ARM64} {
+	for name, arch := range map[string]platform.Arch{"mac-x64": platform.AMD64, "mac-arm64": platform.ARM64} {
 		b.Run(name, func(b *testing.B) {
 			benchmark(b, func() *machine.View { return macView(b, arch) }, loader.Load, binariesIn(b, object.MachO, testenv.Tree(b, name)))
 		})

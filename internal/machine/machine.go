@@ -18,6 +18,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"ldlens/internal/platform"
 )
 
 // Options describe a target. Whatever is left zero is read from the root.
@@ -26,9 +28,9 @@ type Options struct {
 	// Source, if not nil, holds the target's files. Root is then only the
 	// absolute name by which the user knows its /, such as "/dist/geo.whl!".
 	Source  Source
-	OS      OS
-	Version Version
-	Arch    Arch
+	OS      platform.OS
+	Version platform.Version
+	Arch    platform.Arch
 	// Mounts are host folders outside Root that the user asked to have checked.
 	// Each appears on the target under its own path.
 	Mounts []string

@@ -6,6 +6,7 @@ import (
 
 	"ldlens/internal/fixture"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 func TestOverlay(t *testing.T) {
@@ -18,7 +19,7 @@ func TestOverlay(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	base := machine.Options{Root: "/base!", Source: &system, OS: machine.Linux}
+	base := machine.Options{Root: "/base!", Source: &system, OS: platform.Linux}
 	first := &machine.Overlay{Base: base, Layers: []machine.Layer{{At: "/out/deep", From: "/work/dist"}}}
 	second := &machine.Overlay{Base: base, Layers: []machine.Layer{{At: "/etc", From: "/out/deep", Of: first}}}
 

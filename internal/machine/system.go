@@ -11,56 +11,35 @@ import (
 	"ldlens/internal/platform"
 )
 
-type (
-	// OS is a target's operating system.
-	OS = platform.OS
-	// Arch is its processor.
-	Arch = platform.Arch
-	// Version is its release.
-	Version = platform.Version
-)
-
-// The systems and processors that rules name.
-const (
-	Linux  = platform.Linux
-	MacOS  = platform.MacOS
-	X86_64 = platform.X86_64 //nolint:revive // the name that everyone knows
-	ARM64  = platform.ARM64
-	I386   = platform.I386
-)
-
 // newestMacOS stands in when a macOS target does not say its version.
-var newestMacOS = Version{26}
+var newestMacOS = platform.Version{26}
 
 // System returns what is known of the target's system.
 func (m *Machine) System() *platform.System { return m.OS.System() }
 
-// ParseVersion reads one to three numbers separated by dots.
-func ParseVersion(text string) (Version, bool) { return platform.ParseVersion(text) }
-
 // archMarkers are files that only a system of one architecture has, in order of trust.
 var archMarkers = []struct {
 	path string
-	arch Arch
+	arch platform.Arch
 }{
-	{"/lib64/ld-linux-x86-64.so.2", X86_64},
-	{"/lib/ld-musl-x86_64.so.1", X86_64},
-	{"/lib/ld-linux-aarch64.so.1", ARM64},
-	{"/lib/ld-musl-aarch64.so.1", ARM64},
-	{"/opt/homebrew", ARM64},
-	{"/usr/local/Homebrew", X86_64},
+	{"/lib64/ld-linux-x86-64.so.2", platform.AMD64},
+	{"/lib/ld-musl-x86_64.so.1", platform.AMD64},
+	{"/lib/ld-linux-aarch64.so.1", platform.ARM64},
+	{"/lib/ld-musl-aarch64.so.1", platform.ARM64},
+	{"/opt/homebrew", platform.ARM64},
+	{"/usr/local/Homebrew", platform.AMD64},
 }
 
 func (m *Machine) detectSystem() {
 	// A separate machine: these answers come before letter case is settled.
 	view := (&Machine{Options: Options{Source: m.Source}, epoch: m.epoch}).View()
-	if m.OS != Linux && m.Version.IsZero() {
+	if m.OS != platform.Linux && m.Version.IsZero() {
 		if version, isMac := macVersion(view); isMac {
-			m.OS, m.Version = MacOS, version
+			m.OS, m.Version = platform.MacOS, version
 		}
 	}
-	m.OS = cmp.Or(m.OS, Linux)
-	if m.OS == MacOS {
+	m.OS = cmp.Or(m.OS, platform.Linux)
+	if m.OS == platform.MacOS {
 		m.Version = cmp.Or(m.Version, newestMacOS)
 	}
 	for _, marker := range archMarkers {
@@ -68,19 +47,19 @@ func (m *Machine) detectSystem() {
 			m.Arch = marker.arch
 		}
 	}
-	if m.Arch == "" && m.OS == MacOS && (m.Root != "" || runtime.GOOS != "darwin") {
+	if m.Arch == "" && m.OS == platform.MacOS && (m.Root != "" || runtime.GOOS != "darwin") {
 		// Apple silicon runs both kinds of program, so it is the guess that raises no false alarm.
 		const thinIntel = "\xcf\xfa\xed\xfe\x07\x00\x00\x01"
-		m.Arch = ARM64
+		m.Arch = platform.ARM64
 		if !m.Version.AtLeast(11, 0) || strings.HasPrefix(view.Head("/bin/sh"), thinIntel) {
-			m.Arch = X86_64
+			m.Arch = platform.AMD64
 		}
 	}
 	m.Arch = cmp.Or(m.Arch, hostArch(runtime.GOARCH, underRosetta()))
 }
 
 // macVersion reads a Mac's release, which is zero if its files do not tell.
-func macVersion(view *View) (version Version, isMac bool) {
+func macVersion(view *View) (version platform.Version, isMac bool) {
 	// The second file reads 10.16, for any release from 11 on, to a program that asks for old version numbers.
 	for _, name := range []string{".SystemVersionPlatform.plist", "SystemVersion.plist"} {
 		about, err := view.Text("/System/Library/CoreServices/" + name)
@@ -91,20 +70,20 @@ func macVersion(view *View) (version Version, isMac bool) {
 		_, rest, _ = strings.Cut(rest, "<string>")
 		number, _, _ := strings.Cut(rest, "<")
 		isMac = true
-		if found, ok := ParseVersion(number); ok && found != (Version{10, 16}) {
+		if found, ok := platform.ParseVersion(number); ok && found != (platform.Version{10, 16}) {
 			return found, true
 		}
 	}
-	return Version{}, isMac
+	return platform.Version{}, isMac
 }
 
 // hostArch returns this computer's processor, given the one that ldlens was built for.
-func hostArch(built string, translated bool) Arch {
+func hostArch(built string, translated bool) platform.Arch {
 	if translated {
-		return ARM64
+		return platform.ARM64
 	}
 	arch, _ := platform.ParseArch(built)
-	return cmp.Or(arch, X86_64)
+	return cmp.Or(arch, platform.AMD64)
 }
 
 // DefaultPath returns the PATH that a user has before any start-up file changes it.
@@ -127,7 +106,7 @@ func IsInstallation(folder string) bool {
 
 // Describe names the target for people, as in "macOS 14.5 arm64".
 func (m *Machine) Describe() string {
-	if m.OS == MacOS {
+	if m.OS == platform.MacOS {
 		return fmt.Sprintf("%s %s %s", m.System().Name, m.Version, m.Arch)
 	}
 	return m.System().Name + " " + string(m.Arch)

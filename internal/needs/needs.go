@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/target"
 )
 
@@ -173,16 +174,16 @@ func holdOf(demands []demand) Hold {
 }
 
 // firstAppleSilicon is the oldest macOS that any arm64 code can ask for.
-var firstAppleSilicon = machine.Version{11}
+var firstAppleSilicon = platform.Version{11}
 
 // oldestMac returns the release that each Mach-O file needs. Beside an Intel slice, an arm64 one for macOS 11 asks for nothing.
-func oldestMac(parts []*part) map[string]machine.Version {
-	releases, hasIntel := map[string]machine.Version{}, map[string]bool{}
+func oldestMac(parts []*part) map[string]platform.Version {
+	releases, hasIntel := map[string]platform.Version{}, map[string]bool{}
 	for _, p := range parts {
-		hasIntel[p.name] = hasIntel[p.name] || p.Arch == machine.X86_64
+		hasIntel[p.name] = hasIntel[p.name] || p.Arch == platform.AMD64
 	}
 	for _, p := range parts {
-		asksNothing := p.Arch == machine.ARM64 && hasIntel[p.name] && p.MinOS.Compare(firstAppleSilicon) <= 0
+		asksNothing := p.Arch == platform.ARM64 && hasIntel[p.name] && p.MinOS.Compare(firstAppleSilicon) <= 0
 		if p.Format == object.MachO && !asksNothing && p.MinOS.Compare(releases[p.name]) > 0 {
 			releases[p.name] = p.MinOS
 		}
@@ -190,8 +191,8 @@ func oldestMac(parts []*part) map[string]machine.Version {
 	return releases
 }
 
-func newestOf(releases map[string]machine.Version) machine.Version {
-	return slices.MaxFunc(append(slices.Collect(maps.Values(releases)), machine.Version{}), machine.Version.Compare)
+func newestOf(releases map[string]platform.Version) platform.Version {
+	return slices.MaxFunc(append(slices.Collect(maps.Values(releases)), platform.Version{}), platform.Version.Compare)
 }
 
 func (r *Report) addDeploymentTarget(parts []*part) {

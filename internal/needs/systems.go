@@ -9,35 +9,35 @@ import (
 	"slices"
 
 	"ldlens/internal/loader"
-	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/target"
 	"ldlens/internal/toolkit"
 )
 
 // commonestPlatform returns the parts for the system that most are for. A package may also hold helpers for others.
 func commonestPlatform(parts []*part) []*part {
-	type platform struct {
+	type builtFor struct {
 		model loader.Model
-		arch  machine.Arch
+		arch  platform.Arch
 	}
-	platformOf := func(p *part) platform {
+	platformOf := func(p *part) builtFor {
 		if p.Format == object.MachO {
-			return platform{model: p.model}
+			return builtFor{model: p.model}
 		}
-		return platform{p.model, p.Arch}
+		return builtFor{p.model, p.Arch}
 	}
-	counts, best := map[platform]int{}, platform{}
+	counts, best := map[builtFor]int{}, builtFor{}
 	for _, p := range parts {
 		// A file that needs no C library decides nothing, unless all are like that.
 		own := platformOf(p)
 		counts[own]++
 		leads := best.model == "" || counts[own] > counts[best]
-		if best == (platform{}) || p.model != "" && leads {
+		if best == (builtFor{}) || p.model != "" && leads {
 			best = own
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return platformOf(p) != best && platformOf(p) != platform{arch: best.arch} })
+	return slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return platformOf(p) != best && platformOf(p) != builtFor{arch: best.arch} })
 }
 
 func modelOf(parts []*part) (model loader.Model) {
@@ -121,34 +121,34 @@ func bannedSymbol(t *target.Target, parts []*part) string {
 
 // macTag returns the tag for the processors that every file has a slice for, or nil if there is none.
 func macTag(parts []*part) *string {
-	files, slicesOf := map[string]bool{}, map[machine.Arch]map[string]bool{machine.X86_64: {}, machine.ARM64: {}}
+	files, slicesOf := map[string]bool{}, map[platform.Arch]map[string]bool{platform.AMD64: {}, platform.ARM64: {}}
 	for _, p := range parts {
 		files[p.name] = true
 		if slicesOf[p.Arch] != nil {
 			slicesOf[p.Arch][p.name] = true
 		}
 	}
-	hasIntel, hasARM := len(slicesOf[machine.X86_64]) == len(files), len(slicesOf[machine.ARM64]) == len(files)
-	processor, least := "universal2", machine.Version{10, 9}
+	hasIntel, hasARM := len(slicesOf[platform.AMD64]) == len(files), len(slicesOf[platform.ARM64]) == len(files)
+	processor, least := "universal2", platform.Version{10, 9}
 	switch {
 	case !hasIntel && !hasARM:
 		return nil
 	case !hasARM:
-		processor = string(machine.X86_64)
+		processor = string(platform.AMD64)
 	case !hasIntel:
-		processor, least = string(machine.ARM64), firstAppleSilicon
+		processor, least = string(platform.ARM64), firstAppleSilicon
 	}
 	used := slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return len(slicesOf[p.Arch]) != len(files) })
-	release := slices.MaxFunc([]machine.Version{least, newestOf(oldestMac(used))}, machine.Version.Compare)
+	release := slices.MaxFunc([]platform.Version{least, newestOf(oldestMac(used))}, platform.Version.Compare)
 	if release.AtLeast(11, 0) && release[1] > 0 {
 		release = nextMac(release) // from macOS 11 on, installers know only tags that end in 0
 	}
 	return new(fmt.Sprintf("macosx_%d_%d_%s", release[0], release[1], processor))
 }
 
-func nextMac(release machine.Version) machine.Version {
+func nextMac(release platform.Version) platform.Version {
 	if release[0] == 15 {
-		return machine.Version{26}
+		return platform.Version{26}
 	}
-	return machine.Version{release[0] + 1}
+	return platform.Version{release[0] + 1}
 }

@@ -78,7 +78,7 @@ func parseDlopenNotes(r *reader) (notes []DlopenNote) {
 // DlopenCalls returns the file's calls of dlopen, in the order of its code. It reads ELF for x86-64 and arm64.
 func (f *File) DlopenCalls(v *machine.View) []DlopenCall {
 	symbol, imported := f.importOf(v, "dlopen")
-	if !imported || f.Format != ELF || f.BigEndian || f.Arch != machine.X86_64 && f.Arch != machine.ARM64 {
+	if !imported || f.Format != ELF || f.BigEndian || f.Arch != platform.AMD64 && f.Arch != platform.ARM64 {
 		return nil
 	}
 	return dlopenCalls.Get(v, callSearch{f.layout, f.Arch, uint64(symbol.index)})
@@ -86,7 +86,7 @@ func (f *File) DlopenCalls(v *machine.View) []DlopenCall {
 
 type callSearch struct {
 	slice  *layout
-	arch   machine.Arch
+	arch   platform.Arch
 	symbol uint64
 }
 
@@ -123,7 +123,7 @@ func (s callSearch) run(r *reader) (calls []DlopenCall) {
 	}
 	stubs := []loadedSection{loadSection(r, ".plt"), loadSection(r, ".plt.sec"), loadSection(r, ".plt.got")}
 	find := x86Calls
-	if s.arch == machine.ARM64 {
+	if s.arch == platform.ARM64 {
 		find = arm64Calls
 	}
 	const mostCalls = 256

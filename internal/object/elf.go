@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // The constants of the ELF specification. Package debug/elf has them too, but brings in DWARF and compression.
@@ -20,18 +21,18 @@ const (
 
 // An elfMachine is what is known about one value of e_machine.
 type elfMachine struct {
-	narrow, wide   machine.Arch
+	narrow, wide   platform.Arch
 	copyRelocation uint64
 }
 
 func aboutMachine(number uint16) elfMachine {
 	switch number {
 	case 3:
-		return elfMachine{machine.I386, machine.I386, 5}
+		return elfMachine{platform.I386, platform.I386, 5}
 	case 62:
-		return elfMachine{"x32", machine.X86_64, 5}
+		return elfMachine{"x32", platform.AMD64, 5}
 	case 183:
-		return elfMachine{"arm64_32", machine.ARM64, 1024}
+		return elfMachine{"arm64_32", platform.ARM64, 1024}
 	case 40:
 		return elfMachine{"arm", "arm", 20}
 	case 20, 21:
@@ -45,7 +46,7 @@ func aboutMachine(number uint16) elfMachine {
 	case 8:
 		return elfMachine{"mips", "mips64", 126}
 	}
-	name := machine.Arch(fmt.Sprintf("ELF machine %d", number))
+	name := platform.Arch(fmt.Sprintf("ELF machine %d", number))
 	return elfMachine{narrow: name, wide: name}
 }
 
@@ -127,7 +128,7 @@ func (p *elfParser) readSegments(header []byte) {
 	}
 	table := p.bytes(extent{p.word(header, 28, 32), size * count}, "the table of segments")
 	p.stripped = count == 0 && p.err == nil
-	p.file.ExecutableStack = p.file.Arch == machine.X86_64 || p.file.Arch == machine.I386
+	p.file.ExecutableStack = p.file.Arch == platform.AMD64 || p.file.Arch == platform.I386
 	for ; len(table) > 0; table = table[size:] {
 		place := extent{p.word(table, 4, 8), p.word(table, 16, 32)}
 		executable := p.u32(table, p.pick(24, 4))&pfExecute != 0

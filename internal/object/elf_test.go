@@ -12,6 +12,7 @@ import (
 
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/testenv"
 )
 
@@ -70,8 +71,8 @@ const elfSource = `void imported(void); void exported(void) { imported(); } int 
 __attribute__((section(".nv_fatbin"))) const char mark[] = "kernels";`
 
 func TestELFOfEveryShape(t *testing.T) {
-	for target, arch := range map[string]machine.Arch{
-		"x86_64": machine.X86_64, "i386": machine.I386, "aarch64": machine.ARM64, "armv7": "arm", "powerpc": "ppc", "powerpc64": "ppc64",
+	for target, arch := range map[string]platform.Arch{
+		"x86_64": platform.AMD64, "i386": platform.I386, "aarch64": platform.ARM64, "armv7": "arm", "powerpc": "ppc", "powerpc64": "ppc64",
 	} {
 		for _, hash := range []string{"gnu", "sysv"} {
 			t.Run(target+"/"+hash, func(t *testing.T) {

@@ -57,7 +57,7 @@ type File struct {
 	Path   string // real path on the target
 	Format Format
 	Kind   Kind
-	Arch   machine.Arch
+	Arch   platform.Arch
 	ID     string // soname or install name
 	Needs  []Dependency
 	// Rpaths are the LC_RPATHs as written, or the ELF run path that is in force, split at colons.
@@ -75,18 +75,18 @@ type File struct {
 	NoDlopen        bool   // ELF: linked with -z nodlopen
 	ExecutableStack bool   // ELF: PT_GNU_STACK asks for one, or is absent where that means the same
 
-	MinOS, SDK    machine.Version // Mach-O; a zero SDK is "n/a"
-	Compatibility machine.Version // Mach-O: the library's own compatibility version
-	Current       machine.Version // Mach-O: the library's own version
-	Platform      string          // Mach-O: "macOS", "iOS" and so on; "" if the file does not say
-	Environment   []string        // Mach-O: each LC_DYLD_ENVIRONMENT, as NAME=VALUE
-	Required      []uint32        // Mach-O: the kinds of load command that dyld must understand
-	Umbrella      string          // Mach-O: the framework that LC_SUB_FRAMEWORK makes this a part of
-	TwoLevel      bool            // Mach-O: not linked with -flat_namespace
-	Flaws         Flaws           // Mach-O
-	PointerAuth   bool            // Mach-O: arm64e
-	Static        bool            // Mach-O: a program that runs without dyld
-	Restrict      bool            // Mach-O: has a __RESTRICT,__restrict section
+	MinOS, SDK    platform.Version // Mach-O; a zero SDK is "n/a"
+	Compatibility platform.Version // Mach-O: the library's own compatibility version
+	Current       platform.Version // Mach-O: the library's own version
+	Platform      string           // Mach-O: "macOS", "iOS" and so on; "" if the file does not say
+	Environment   []string         // Mach-O: each LC_DYLD_ENVIRONMENT, as NAME=VALUE
+	Required      []uint32         // Mach-O: the kinds of load command that dyld must understand
+	Umbrella      string           // Mach-O: the framework that LC_SUB_FRAMEWORK makes this a part of
+	TwoLevel      bool             // Mach-O: not linked with -flat_namespace
+	Flaws         Flaws            // Mach-O
+	PointerAuth   bool             // Mach-O: arm64e
+	Static        bool             // Mach-O: a program that runs without dyld
+	Restrict      bool             // Mach-O: has a __RESTRICT,__restrict section
 	// Padding is how many bytes the load commands of a Mach-O may grow by. It is negative after a patch that does not fit.
 	Padding int
 
@@ -113,11 +113,11 @@ type Dependency struct {
 	Name          string
 	Weak          bool
 	Reexport      bool
-	Compatibility machine.Version // Mach-O: the least that is accepted
+	Compatibility platform.Version // Mach-O: the least that is accepted
 }
 
 // Slice returns the file for an architecture, or nil.
-func (b *Binary) Slice(arch machine.Arch) *File {
+func (b *Binary) Slice(arch platform.Arch) *File {
 	for _, file := range b.Slices {
 		if file.Arch == arch {
 			return file

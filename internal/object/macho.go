@@ -9,6 +9,7 @@ import (
 	"github.com/blacktop/go-macho/types"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // maxCommandBytes limits a slice's load commands. dyld's own limit was 32 KiB for years.
@@ -58,14 +59,14 @@ func isVariant(cpu, subtype uint64) bool {
 	return types.CPU(cpu) == types.CPUAmd64 && subtype&0xff == 8 || types.CPU(cpu) == types.CPUArm64 && subtype&0xff == 2
 }
 
-func machoArch(cpu types.CPU) machine.Arch {
+func machoArch(cpu types.CPU) platform.Arch {
 	switch cpu {
 	case types.CPUAmd64:
-		return machine.X86_64
+		return platform.AMD64
 	case types.CPUArm64:
-		return machine.ARM64
+		return platform.ARM64
 	case types.CPUI386:
-		return machine.I386
+		return platform.I386
 	case types.CPUArm:
 		return "arm"
 	case types.CPUPpc:
@@ -73,7 +74,7 @@ func machoArch(cpu types.CPU) machine.Arch {
 	case types.CPUPpc64:
 		return "ppc64"
 	}
-	return machine.Arch(fmt.Sprintf("Mach-O CPU %#x", uint32(cpu)))
+	return platform.Arch(fmt.Sprintf("Mach-O CPU %#x", uint32(cpu)))
 }
 
 func machoKind(kind types.HeaderFileType) Kind {
@@ -107,7 +108,7 @@ func parseMachO(r *reader, info *machine.Info) *File {
 		Arch: machoArch(types.CPU(r.u32(head, 4))), Bits: int(r.pick(32, 64)), BigEndian: r.big, TwoLevel: tables.twoLevel,
 		layout: &layout{info: info, base: r.base, size: r.size, encoding: r.encoding, macho: tables},
 	}
-	file.PointerAuth = file.Arch == machine.ARM64 && isVariant(r.u32(head, 4), r.u32(head, 8))
+	file.PointerAuth = file.Arch == platform.ARM64 && isVariant(r.u32(head, 4), r.u32(head, 8))
 	file.Static = file.Kind == Program && !types.HeaderFlag(r.u32(head, 24)).DyldLink()
 	if file.Kind != Other {
 		headers := machoHeaders(r)

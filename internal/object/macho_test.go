@@ -16,6 +16,7 @@ import (
 
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/testenv"
 )
 
@@ -33,8 +34,8 @@ func matches(pattern, text string) [][]string {
 	return regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1)
 }
 
-func version(text string) machine.Version {
-	parsed, _ := machine.ParseVersion(text)
+func version(text string) platform.Version {
+	parsed, _ := platform.ParseVersion(text)
 	return parsed
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/blacktop/go-macho"
 	"github.com/blacktop/go-macho/types"
 
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // namingCommands are those that go-macho parses. None of them makes it read outside the command.
@@ -108,6 +108,6 @@ func (f *File) readPlatform(load macho.Load) {
 	}
 }
 
-func versionOf(packed types.Version) machine.Version {
-	return machine.Version{int(packed >> 16), int(packed >> 8 & 0xff), int(packed & 0xff)}
+func versionOf(packed types.Version) platform.Version {
+	return platform.Version{int(packed >> 16), int(packed >> 8 & 0xff), int(packed & 0xff)}
 }

@@ -13,6 +13,7 @@ import (
 	"ldlens/internal/fixture"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/testenv"
 )
 
@@ -114,9 +115,9 @@ func TestFatFiles(t *testing.T) {
 	v := build(t, "macos\nlib /a arch=i386,x86_64,arm64 defines=f")
 	binary, err := object.Open(v, "/a")
 	must(t, err)
-	for _, arch := range []machine.Arch{machine.I386, machine.X86_64, machine.ARM64} {
+	for _, arch := range []platform.Arch{platform.I386, platform.AMD64, platform.ARM64} {
 		file := binary.Slice(arch)
-		if !file.Defines(v, "_f", "") || file.Defines(v, "f", "") || file.Signed() != (arch == machine.ARM64) || file.Verify(v) != nil {
+		if !file.Defines(v, "_f", "") || file.Defines(v, "f", "") || file.Signed() != (arch == platform.ARM64) || file.Verify(v) != nil {
 			t.Errorf("%s: %+v", arch, file)
 		}
 		checkSection(t, v, file, "__TEXT,__text", "code")

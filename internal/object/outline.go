@@ -4,13 +4,14 @@ import (
 	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // An Outline is an ELF file that is described, and not read: a part of a system that is known only by name.
 // A machine.Source gives one from Open, in place of the file's bytes.
 type Outline struct {
 	Kind Kind
-	Arch machine.Arch
+	Arch platform.Arch
 	ID   string
 	// Strings are those that a model reads out of the real file, as it does from a loader.
 	Strings []string

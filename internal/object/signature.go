@@ -2,7 +2,7 @@ package object
 
 import (
 	"bytes"
-	"crypto/sha1" //nolint:gosec // old signatures hash their pages with it
+	"crypto/sha1" // old signatures hash their pages with it
 	"crypto/sha256"
 	"crypto/sha512"
 	"errors"
@@ -150,7 +150,7 @@ func trueKeys(plist string) []string {
 func pageMatches(hashType byte, page, want []byte) bool {
 	switch hashType {
 	case 1:
-		sum := sha1.Sum(page) //nolint:gosec // the file's choice
+		sum := sha1.Sum(page) // the file's choice
 		return bytes.HasPrefix(sum[:], want)
 	case 4:
 		sum := sha512.Sum384(page)

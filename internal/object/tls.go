@@ -1,6 +1,9 @@
 package object
 
-import "ldlens/internal/machine"
+import (
+	"ldlens/internal/machine"
+	"ldlens/internal/platform"
+)
 
 const (
 	ptTLS       = 7
@@ -17,7 +20,7 @@ func (f *File) StaticTLS(v *machine.View) int {
 }
 
 // threadOffsetRelocations are the kinds of relocation that the initial-exec model leaves.
-var threadOffsetRelocations = map[machine.Arch]uint64{machine.X86_64: 18, machine.ARM64: 1030}
+var threadOffsetRelocations = map[platform.Arch]uint64{platform.AMD64: 18, platform.ARM64: 1030}
 
 // The flag alone is not enough, since a library that only uses another's variable, such as errno, has it too.
 var usesOwnStaticTLS = machine.NewMemo(func(v *machine.View, f *File) result[bool] {

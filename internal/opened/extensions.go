@@ -11,6 +11,7 @@ import (
 
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/source"
 )
 
@@ -190,7 +191,7 @@ func (s *scripted) load(name string, span source.Span) {
 
 // extensionSuffix returns how the name of an extension ends.
 func (s *scripted) extensionSuffix() string {
-	if s.view.OS == machine.MacOS {
+	if s.view.OS == platform.MacOS {
 		return ".bundle"
 	}
 	return ".so"

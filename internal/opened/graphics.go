@@ -9,6 +9,7 @@ import (
 	"ldlens/internal/layout"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 var (
@@ -26,7 +27,7 @@ const (
 
 // hasDisplay reports whether the program has somewhere to show a window.
 func (p Program) hasDisplay() bool {
-	return p.View.OS == machine.MacOS || p.Env.Likely("DISPLAY")+p.Env.Likely("WAYLAND_DISPLAY") != ""
+	return p.View.OS == platform.MacOS || p.Env.Likely("DISPLAY")+p.Env.Likely("WAYLAND_DISPLAY") != ""
 }
 
 // systemGL returns the system's OpenGL library, if the program or one of its plugins itself asks for OpenGL.

@@ -12,6 +12,7 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 )
 
@@ -29,8 +30,8 @@ var (
 )
 
 // javaFolders are the default java.library.path after the loader's variable, as any common build of Java has it.
-func javaFolders(system machine.OS) []string {
-	if system == machine.MacOS {
+func javaFolders(system platform.OS) []string {
+	if system == platform.MacOS {
 		return []string{"~/Library/Java/Extensions", "/Library/Java/Extensions", "/usr/lib/java", "."}
 	}
 	return []string{"/usr/java/packages/lib", "/usr/lib/*-linux-gnu/jni", "/usr/lib/*-linux-gnu", "/usr/lib/jni", "/usr/lib64", "/lib64", "/lib", "/usr/lib"}
@@ -109,7 +110,7 @@ func (p Program) java() (libraries []Library, unfound []Search) {
 		if !load.isPath {
 			folders := append([]string{own, own + "/amd64", own + "/aarch64"}, search.Folders...)
 			file = firstFile(p.View, folders, "lib"+load.name+suffix)
-			if file == "" && p.View.OS == machine.MacOS {
+			if file == "" && p.View.OS == platform.MacOS {
 				file = firstFile(p.View, folders, "lib"+load.name+".jnilib")
 			}
 		}

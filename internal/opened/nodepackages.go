@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // A manifest is what matters here of a package.json.
@@ -116,7 +117,7 @@ func isForMusl(addon string) bool {
 // nodePlatform returns the machine as Node names it, such as linux-x64.
 func nodePlatform(view *machine.View) string {
 	processor := string(view.Arch)
-	if view.Arch == machine.X86_64 {
+	if view.Arch == platform.AMD64 {
 		processor = "x64"
 	}
 	return strings.ToLower(view.System().Kernel) + "-" + processor

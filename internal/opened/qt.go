@@ -12,6 +12,7 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 // qtGui and qtCore are the names of Qt's libraries, up to their first dot.
@@ -108,7 +109,7 @@ func (q qtApplication) pluginFiles() (files []string) {
 	}
 	switch {
 	case list != "":
-	case q.View.OS == machine.MacOS:
+	case q.View.OS == platform.MacOS:
 		list = "cocoa"
 	case q.Env.Likely("WAYLAND_DISPLAY") != "" || q.Env.Likely("XDG_SESSION_TYPE") == "wayland":
 		list = "wayland;xcb"

@@ -13,6 +13,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/terminal"
 )
 
@@ -21,11 +22,11 @@ const maxListBytes = 1 << 30
 
 // debianPorts give Debian's name for each processor, and the folder of its libraries.
 var debianPorts = []struct {
-	arch         machine.Arch
+	arch         platform.Arch
 	name, folder string
-}{{machine.X86_64, "amd64", "x86_64-linux-gnu"}, {machine.ARM64, "arm64", "aarch64-linux-gnu"}, {machine.I386, "i386", "i386-linux-gnu"}}
+}{{platform.AMD64, "amd64", "x86_64-linux-gnu"}, {platform.ARM64, "arm64", "aarch64-linux-gnu"}, {platform.I386, "i386", "i386-linux-gnu"}}
 
-func debianPort(arch machine.Arch) (name, folder string) {
+func debianPort(arch platform.Arch) (name, folder string) {
 	for _, port := range debianPorts {
 		if port.arch == arch {
 			return port.name, port.folder
@@ -47,7 +48,7 @@ func fromDpkg(view *machine.View, query Query) (Answer, bool) {
 }
 
 // installedLibraries maps the libraries that dpkg has installed, and that are not there, to their packages.
-var installedLibraries = machine.NewMemo(func(view *machine.View, arch machine.Arch) map[string]string {
+var installedLibraries = machine.NewMemo(func(view *machine.View, arch platform.Arch) map[string]string {
 	const records = "/var/lib/dpkg/info"
 	port, folder := debianPort(arch)
 	gone := map[string]string{}
@@ -105,7 +106,7 @@ func policyNames(soname string) []string {
 }
 
 // aptNames maps the names of libraries' packages, and those that they provide, to the package.
-var aptNames = machine.NewMemo(func(view *machine.View, arch machine.Arch) map[string]string {
+var aptNames = machine.NewMemo(func(view *machine.View, arch platform.Arch) map[string]string {
 	port, _ := debianPort(arch)
 	names, current := map[string]string{}, ""
 	for line := range listLines(view, "*_binary-"+port+"_Packages*") {
@@ -127,7 +128,7 @@ var aptNames = machine.NewMemo(func(view *machine.View, arch machine.Arch) map[s
 })
 
 // aptContents maps each library on the loader's default path to its package.
-var aptContents = machine.NewMemo(func(view *machine.View, arch machine.Arch) map[string]string {
+var aptContents = machine.NewMemo(func(view *machine.View, arch platform.Arch) map[string]string {
 	port, folder := debianPort(arch)
 	owners := map[string]string{}
 	for line := range listLines(view, "*_Contents-"+port+"*") {

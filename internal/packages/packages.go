@@ -10,14 +10,15 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/terminal"
 )
 
 // A Query is a library that is absent.
 type Query struct {
 	Library string
-	User    string       // the real path of the file that needs it, or ""
-	Arch    machine.Arch // of that file; "" for the machine's
+	User    string        // the real path of the file that needs it, or ""
+	Arch    platform.Arch // of that file; "" for the machine's
 	Env     env.Env
 	// Quick leaves out apt's lists, which take a tenth of a second to read.
 	Quick bool

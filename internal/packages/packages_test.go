@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/analysis/analysistest"
 	"ldlens/internal/machine"
 	"ldlens/internal/packages"
+	"ldlens/internal/platform"
 	"ldlens/internal/testenv"
 )
 
@@ -26,7 +27,7 @@ func TestPackedList(t *testing.T) {
 	list := filepath.Join(root, "var/lib/apt/lists/mirror_dists_stable_main_binary-amd64_Packages.lz4")
 	for want, text := range map[string]string{"sudo apt install libglow2": packed.String(), "": packed.String()[:9]} {
 		testenv.WriteFile(t, list, text)
-		m, err := machine.New(machine.Options{Root: root, OS: machine.Linux, Arch: machine.X86_64})
+		m, err := machine.New(machine.Options{Root: root, OS: platform.Linux, Arch: platform.AMD64})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -81,7 +81,7 @@ func (d *draft) keepAttributes() error {
 	names, value := make([]byte, maxAttributeSize), make([]byte, maxAttributeSize)
 	size, err := unix.Flistxattr(int(d.source.Fd()), names)
 	if err != nil {
-		return nil //nolint:nilerr // the file system has no attributes
+		return nil // the file system has no attributes
 	}
 	for name := range bytes.FieldsFuncSeq(names[:size], func(r rune) bool { return r == 0 }) {
 		n, err := unix.Fgetxattr(int(d.source.Fd()), string(name), value)

@@ -19,6 +19,7 @@ import (
 	"ldlens/internal/fixture"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/testenv"
 )
 
@@ -80,7 +81,7 @@ func TestMachO(t *testing.T) {
 					t.Errorf("%+v", file)
 				}
 				signature := must(file.Signature(v))
-				if file.Signed() != (file.Arch == machine.ARM64) || file.Verify(v) != nil || signature.Hardened != (variant == "sign=hardened") {
+				if file.Signed() != (file.Arch == platform.ARM64) || file.Verify(v) != nil || signature.Hardened != (variant == "sign=hardened") {
 					t.Errorf("%s: signature %+v, %v", file.Arch, signature, file.Verify(v))
 				}
 				if !file.Defines(v, "_f", "") {
@@ -202,7 +203,7 @@ func TestRebuiltDuringTheFix(t *testing.T) {
 }
 
 func FuzzRewrite(f *testing.F) {
-	options := machine.Options{OS: machine.MacOS, Arch: machine.ARM64}
+	options := machine.Options{OS: platform.MacOS, Arch: platform.ARM64}
 	for _, variant := range []string{"", "arch=i386", "arch=universal", "sign=none"} {
 		f.Add(fixture.Bytes(f, options, "lib /a rpath=/1 needs=/b:f "+variant))
 	}

@@ -12,9 +12,9 @@ type Arch string
 
 // The architectures that rules name. A binary may have another.
 const (
-	X86_64 Arch = "x86_64" //nolint:revive // the name that everyone knows
-	ARM64  Arch = "arm64"
-	I386   Arch = "i386"
+	AMD64 Arch = "x86_64"
+	ARM64 Arch = "arm64"
+	I386  Arch = "i386"
 )
 
 // A Version is a major, minor and patch number. The zero Version is unknown.
@@ -66,7 +66,7 @@ func ParseOS(text string) (OS, Version, error) {
 func ParseArch(text string) (Arch, error) {
 	switch text {
 	case "x86_64", "amd64":
-		return X86_64, nil
+		return AMD64, nil
 	case "arm64", "aarch64":
 		return ARM64, nil
 	}

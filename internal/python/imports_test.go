@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/source"
 )
 
 func emptyView(t testing.TB) *machine.View {
 	t.Helper()
-	m, err := machine.New(machine.Options{Root: t.TempDir(), OS: machine.Linux, Arch: machine.X86_64})
+	m, err := machine.New(machine.Options{Root: t.TempDir(), OS: platform.Linux, Arch: platform.AMD64})
 	if err != nil {
 		t.Fatal(err)
 	}

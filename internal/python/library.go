@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // A system is what a program is told of its machine.
@@ -25,7 +26,7 @@ const (
 )
 
 func systemOf(view *machine.View, version string) system {
-	if view.OS == machine.MacOS {
+	if view.OS == platform.MacOS {
 		// The processor depends on the interpreter, which may run under Rosetta.
 		return system{"darwin", "Darwin", Unknown, version, 0x8, 0x4}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // An Interpreter is a Python, and the settings that decide where it looks for modules.
@@ -225,25 +226,25 @@ var folderContents = machine.NewMemo(func(view *machine.View, key folderKey) map
 })
 
 // TagOf returns what an extension's name says that it is for, as "3.9" and "x86_64-linux-gnu".
-func TagOf(file string) (version, platform string) {
+func TagOf(file string) (version, system string) {
 	_, tag, _ := strings.Cut(strings.TrimSuffix(path.Base(file), ".so"), ".cpython-")
-	version, platform, _ = strings.Cut(tag, "-")
+	version, system, _ = strings.Cut(tag, "-")
 	if len(version) > 1 {
 		version = version[:1] + "." + strings.TrimSuffix(version[1:], "m")
 	}
-	return version, platform
+	return version, system
 }
 
 // takes reports whether the rest of a file name, such as 312-x86_64-linux-gnu.so, is for an interpreter of some version.
 func takes(view *machine.View, own, tag string) bool {
 	tag, isLibrary := strings.CutSuffix(tag, ".so")
-	version, platform, _ := strings.Cut(tag, "-")
+	version, system, _ := strings.Cut(tag, "-")
 	want := "darwin"
-	if view.OS == machine.Linux {
+	if view.OS == platform.Linux {
 		want = view.System().Processor(view.Arch)
 	}
 	// musl's Pythons have named their modules after either C library.
-	isForMusl := strings.HasSuffix(platform, "-musl") && view.Glob("/lib/ld-musl-*") == nil
-	isForMachine := platform == "" || strings.HasPrefix(platform, want) && !isForMusl
+	isForMusl := strings.HasSuffix(system, "-musl") && view.Glob("/lib/ld-musl-*") == nil
+	isForMachine := system == "" || strings.HasPrefix(system, want) && !isForMusl
 	return isLibrary && isForMachine && strings.TrimSuffix(version, "m") == strings.Replace(own, ".", "", 1)
 }

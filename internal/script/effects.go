@@ -7,6 +7,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // A Level is how far the files may have moved on from what is on disk now.
@@ -149,7 +150,7 @@ func isLive(name string) bool {
 
 // inSharedCache reports whether a Mac is being checked from afar, where its own files may be left out.
 func (e *Evaluator) inSharedCache(name string) bool {
-	return e.View.OS == machine.MacOS && machine.BelongsToSystem(name) && !e.View.Stat("/System/Library").Exists()
+	return e.View.OS == platform.MacOS && machine.BelongsToSystem(name) && !e.View.Stat("/System/Library").Exists()
 }
 
 // Settled reports whether a folder will hold, at this point in the script, just what it holds now.

@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/formats"
 	"ldlens/internal/source"
@@ -17,8 +18,8 @@ import (
 
 // A stage is one place in a shell's order. Of its alternatives the first that exists is read.
 type stage struct {
-	alternatives string     // patterns, separated by spaces; ~ is the home folder, and $ the shell's own
-	only         machine.OS // "" for both systems
+	alternatives string      // patterns, separated by spaces; ~ is the home folder, and $ the shell's own
+	only         platform.OS // "" for both systems
 }
 
 // orders holds, for each shell, the files of a login and then those of an interactive shell.
@@ -27,7 +28,7 @@ var orders = map[string][]stage{
 	"sh": {{alternatives: "/etc/profile"}, {alternatives: "~/.profile"}},
 	"bash": {
 		{alternatives: "/etc/profile"}, {alternatives: "~/.bash_profile ~/.bash_login ~/.profile"},
-		{"/etc/bash.bashrc", machine.Linux}, {"~/.bashrc", machine.Linux},
+		{"/etc/bash.bashrc", platform.Linux}, {"~/.bashrc", platform.Linux},
 	},
 	"zsh": {
 		{alternatives: "/etc/zsh/zshenv /etc/zshenv"}, {alternatives: "$/.zshenv"},
@@ -66,7 +67,7 @@ type Session struct {
 // Evaluate runs the start-up files in order, each from the environment that the last one left.
 func Evaluate(view *machine.View, base env.Env) Session {
 	s := Session{Shell: shellOf(view, base), Exit: base}
-	if view.OS == machine.Linux {
+	if view.OS == platform.Linux {
 		s.read(view, sessionFile, formats.ByName(sessionFile))
 		// That format starts from nothing, whereas a login adds its settings to its own.
 		s.Exit = base
@@ -94,7 +95,7 @@ func shellOf(view *machine.View, base env.Env) string {
 		return "tcsh"
 	case name != ".":
 		return "sh"
-	case view.OS == machine.MacOS && view.Version.AtLeast(10, 15):
+	case view.OS == platform.MacOS && view.Version.AtLeast(10, 15):
 		return "zsh"
 	}
 	return "bash"

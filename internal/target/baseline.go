@@ -14,6 +14,7 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/toolkit"
 )
 
@@ -29,7 +30,7 @@ var packageFolders = []string{"/usr", "/lib", "/lib64", "/opt", "/Applications",
 // A baseline is the source of a clean system. What the row cannot tell is reported as a path that may not be looked at.
 type baseline struct {
 	*Target
-	arch    machine.Arch
+	arch    platform.Arch
 	files   map[string]content
 	folders map[string]map[string]machine.Kind
 }
@@ -45,8 +46,8 @@ type plainText struct{ *strings.Reader }
 func (plainText) Close() error { return nil }
 
 // System returns the clean system with a processor, as a machine's options.
-func (t *Target) System(arch machine.Arch) machine.Options {
-	triplet := strings.Replace(string(arch), string(machine.ARM64), "aarch64", 1) + "-linux-gnu"
+func (t *Target) System(arch platform.Arch) machine.Options {
+	triplet := strings.Replace(string(arch), string(platform.ARM64), "aarch64", 1) + "-linux-gnu"
 	searched := []string{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib", "/usr/lib"}
 	if !t.IsDebian() {
 		searched = slices.Insert(searched, 2, "/lib64", "/usr/lib64")
@@ -58,17 +59,17 @@ func (t *Target) System(arch machine.Arch) machine.Options {
 }
 
 // system returns the clean system whose loader also searches some folders.
-func (t *Target) system(arch machine.Arch, searched ...string) machine.Options {
+func (t *Target) system(arch platform.Arch, searched ...string) machine.Options {
 	b := &baseline{Target: t, arch: arch, files: map[string]content{}, folders: map[string]map[string]machine.Kind{}}
 	for _, folder := range programFolders {
 		b.add(folder, machine.Folder)
 	}
-	if t.OS() == machine.Linux {
+	if t.OS() == platform.Linux {
 		b.addLinux(append(searched, libraryFolder))
 	}
 	options := machine.Options{Root: "/" + t.Name + "!", Source: b, OS: t.OS(), Version: t.Version, Arch: arch}
-	if t.OS() == machine.MacOS && arch == machine.ARM64 && !t.Version.AtLeast(11, 0) {
-		options.Version = machine.Version{11} // the first for Apple silicon
+	if t.OS() == platform.MacOS && arch == platform.ARM64 && !t.Version.AtLeast(11, 0) {
+		options.Version = platform.Version{11} // the first for Apple silicon
 	}
 	return options
 }

@@ -10,7 +10,6 @@ import (
 
 	"ldlens/internal/loader"
 	"ldlens/internal/locate"
-	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 )
 
@@ -26,7 +25,7 @@ func Parse(name string) (*Target, error) {
 		if err != nil {
 			return nil, fmt.Errorf("target %q: %w", name, err)
 		}
-		t.Name, t.Title, t.Arches = t.Name+"/"+string(arch), t.Title+" "+string(arch), []machine.Arch{arch}
+		t.Name, t.Title, t.Arches = t.Name+"/"+string(arch), t.Title+" "+string(arch), []platform.Arch{arch}
 	}
 	return t, nil
 }
@@ -46,7 +45,7 @@ func ParseAll(names []string) (targets []*Target, err error) {
 // ofSystem returns the target that NAME@VERSION stands for, or nil.
 func ofSystem(text string) *Target {
 	name, number, _ := strings.Cut(text, "@")
-	version, _ := machine.ParseVersion(number)
+	version, _ := platform.ParseVersion(number)
 	switch name {
 	case "glibc":
 		return ofGlibc(version)
@@ -66,7 +65,7 @@ func ofSystem(text string) *Target {
 
 // isCalled reports whether a text is the release's number, that of one of its updates, or its code name.
 func (r release) isCalled(text string) bool {
-	_, isNumber := machine.ParseVersion(text)
+	_, isNumber := platform.ParseVersion(text)
 	return isNumber && strings.HasPrefix(text+".", r.number+".") || text != "" && text == r.codename
 }
 
@@ -85,7 +84,7 @@ func (r release) target(name, title string) *Target {
 }
 
 // ofGlibc returns any system with a release of glibc. Nothing is known of the age of its C++ library.
-func ofGlibc(version machine.Version) *Target {
+func ofGlibc(version platform.Version) *Target {
 	if version[0] != 2 || version[1] < oldestGlibc || version[1] > newestGlibc {
 		return nil
 	}
@@ -101,7 +100,7 @@ func ofGlibc(version machine.Version) *Target {
 	return t
 }
 
-func ofMac(version machine.Version) *Target {
+func ofMac(version platform.Version) *Target {
 	major := version[0]
 	if major < 10 || major == 10 && version[1] == 0 || major > 15 && major != 26 {
 		return nil
@@ -117,7 +116,7 @@ func Unlimited(model loader.Model) *Target {
 	case loader.Glibc:
 		t.libraries = strings.Fields(compilerLibraries)
 	case loader.Dyld:
-		t.Version, _ = machine.ParseVersion(macReleases[len(macReleases)-1])
+		t.Version, _ = platform.ParseVersion(macReleases[len(macReleases)-1])
 	case loader.Musl:
 	}
 	return t

@@ -6,6 +6,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // A Shipment is some files of a machine, and the targets that they are copied to. It is safe for concurrent use.
@@ -13,7 +14,7 @@ type Shipment struct {
 	Targets []*Target
 	Paths   []string // real paths, which stay the same on the targets
 	// Arch is the processor of the targets that name none. If it is "", they have whichever a binary is for.
-	Arch machine.Arch
+	Arch platform.Arch
 	// Env returns the starting environment on a target, given a clean one. It may be nil.
 	Env func(clean env.Env) env.Env
 	// Only means that the files are for the targets alone, so that nothing is judged against the machine that holds them.
@@ -35,10 +36,10 @@ func (s *Shipment) Top(name string) string {
 }
 
 // On returns a view of a clean target to which only the shipment has been copied.
-func (s *Shipment) On(view *machine.View, t *Target, arch machine.Arch) *machine.View {
+func (s *Shipment) On(view *machine.View, t *Target, arch platform.Arch) *machine.View {
 	type key struct {
 		target *Target
-		arch   machine.Arch
+		arch   platform.Arch
 	}
 	overlay, made := s.overlays.Load(key{t, arch})
 	if !made {

@@ -7,23 +7,23 @@ import (
 	"strings"
 
 	"ldlens/internal/loader"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // tagProcessors are the endings of wheel tags.
 var tagProcessors = []struct {
 	name   string
-	arches []machine.Arch
+	arches []platform.Arch
 }{
-	{"x86_64", []machine.Arch{machine.X86_64}},
-	{"aarch64", []machine.Arch{machine.ARM64}},
-	{"arm64", []machine.Arch{machine.ARM64}},
-	{"universal2", []machine.Arch{machine.X86_64, machine.ARM64}},
-	{"i686", []machine.Arch{machine.I386}},
-	{"armv7l", []machine.Arch{"arm"}},
-	{"ppc64le", []machine.Arch{"ppc64"}},
-	{"s390x", []machine.Arch{"s390x"}},
-	{"riscv64", []machine.Arch{"riscv64"}},
+	{"x86_64", []platform.Arch{platform.AMD64}},
+	{"aarch64", []platform.Arch{platform.ARM64}},
+	{"arm64", []platform.Arch{platform.ARM64}},
+	{"universal2", []platform.Arch{platform.AMD64, platform.ARM64}},
+	{"i686", []platform.Arch{platform.I386}},
+	{"armv7l", []platform.Arch{"arm"}},
+	{"ppc64le", []platform.Arch{"ppc64"}},
+	{"s390x", []platform.Arch{"s390x"}},
+	{"riscv64", []platform.Arch{"riscv64"}},
 }
 
 // OfWheel returns what the name of a wheel's file promises. It is nil for a wheel that names no system known here.
@@ -41,16 +41,16 @@ func OfWheel(file string) (targets []*Target) {
 // ofTag returns the target of a wheel tag, with or without its processor, or nil.
 func ofTag(tag string) *Target {
 	var ending string
-	var arches []machine.Arch
+	var arches []platform.Arch
 	for _, processor := range tagProcessors {
 		if rest, ends := strings.CutSuffix(tag, "_"+processor.name); ends {
 			tag, ending, arches = rest, "_"+processor.name, processor.arches
 		}
 	}
 	kind, number, _ := strings.Cut(tag, "_")
-	version, _ := machine.ParseVersion(strings.ReplaceAll(number, "_", "."))
+	version, _ := platform.ParseVersion(strings.ReplaceAll(number, "_", "."))
 	if i := slices.IndexFunc(policies, func(p policy) bool { return tag != "" && p.alias == tag }); i >= 0 {
-		kind, version = "manylinux", machine.Version{2, policies[i].glibc}
+		kind, version = "manylinux", platform.Version{2, policies[i].glibc}
 	}
 	var t *Target
 	switch {
@@ -58,7 +58,7 @@ func ofTag(tag string) *Target {
 		t = ofManylinux(version, arches)
 	case kind == "macosx":
 		t = ofMac(version)
-	case kind == "musllinux" && (version == machine.Version{1, 1} || version == machine.Version{1, 2}):
+	case kind == "musllinux" && (version == platform.Version{1, 1} || version == platform.Version{1, 2}):
 		t = &Target{Loader: loader.Musl, Image: "quay.io/pypa/musllinux_1_2", libraries: []string{"libz.so.1"}}
 	}
 	if t == nil {
@@ -70,14 +70,14 @@ func ofTag(tag string) *Target {
 }
 
 // ofManylinux returns what a tag allows. One with no policy of its own may use as much as the next that has one.
-func ofManylinux(version machine.Version, arches []machine.Arch) *Target {
+func ofManylinux(version platform.Version, arches []platform.Arch) *Target {
 	t := ofGlibc(version)
 	if t == nil {
 		return nil
 	}
 	glibc := version[1]
 	if i := slices.IndexFunc(policies, func(p policy) bool { return p.glibc >= glibc }); i >= 0 {
-		if arches != nil && arches[0] != machine.X86_64 {
+		if arches != nil && arches[0] != platform.AMD64 {
 			t.newest = append(t.newest, strings.Fields(policies[i].elsewhere)...)
 		}
 		t.newest = append(t.newest, strings.Fields(policies[i].newest)...)
@@ -96,9 +96,9 @@ func ofManylinux(version machine.Version, arches []machine.Arch) *Target {
 }
 
 // LinuxTags returns the wheel tags that are in use for a C library and a processor, the oldest first.
-func LinuxTags(model loader.Model, arch machine.Arch) (tags []*Target) {
+func LinuxTags(model loader.Model, arch platform.Arch) (tags []*Target) {
 	for _, processor := range tagProcessors {
-		if !slices.Equal(processor.arches, []machine.Arch{arch}) {
+		if !slices.Equal(processor.arches, []platform.Arch{arch}) {
 			continue
 		}
 		if model == loader.Musl {
@@ -116,9 +116,9 @@ func LinuxTags(model loader.Model, arch machine.Arch) (tags []*Target) {
 }
 
 // firstPolicy returns the last number of the oldest manylinux tag that a processor has.
-func firstPolicy(arch machine.Arch) int {
+func firstPolicy(arch platform.Arch) int {
 	switch arch {
-	case machine.X86_64, machine.I386:
+	case platform.AMD64, platform.I386:
 		return oldestGlibc
 	case "riscv64":
 		return 31

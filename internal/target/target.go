@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"ldlens/internal/loader"
-	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 // A Target is a clean system, or what a wheel tag promises of every system. It must not be modified.
@@ -19,9 +19,9 @@ type Target struct {
 	Name    string // as in "ubuntu@20.04"
 	Title   string // as in "Ubuntu 20.04"
 	Loader  loader.Model
-	Version machine.Version // of macOS
+	Version platform.Version // of macOS
 	// Arches are the processors that its name gives. Without any, it has whichever a binary is for.
-	Arches []machine.Arch
+	Arches []platform.Arch
 	// Image is a container image in which to build for it, or "".
 	Image string
 	// IsTag means a wheel tag, whose libraries are those that its policy allows.
@@ -40,11 +40,11 @@ type Target struct {
 }
 
 // OS returns the target's kind of system.
-func (t *Target) OS() machine.OS {
+func (t *Target) OS() platform.OS {
 	if t.Loader == loader.Dyld {
-		return machine.MacOS
+		return platform.MacOS
 	}
-	return machine.Linux
+	return platform.Linux
 }
 
 // IsDebian reports whether the target is a release of Debian or of Ubuntu.
@@ -69,7 +69,7 @@ var glibcParts = []struct{ names, from, until string }{
 }
 
 // Libraries returns the names of the libraries that a Linux target has for a processor, its loader first.
-func (t *Target) Libraries(arch machine.Arch) []string {
+func (t *Target) Libraries(arch platform.Arch) []string {
 	names := append([]string{path.Base(loader.Interpreter(t.Loader, arch))}, t.libraries...)
 	if t.Loader != loader.Glibc || t.IsTag {
 		return names
@@ -84,7 +84,7 @@ func (t *Target) Libraries(arch machine.Arch) []string {
 }
 
 // HasLibrary reports whether a Linux target has a library for a processor.
-func (t *Target) HasLibrary(name string, arch machine.Arch) bool {
+func (t *Target) HasLibrary(name string, arch platform.Arch) bool {
 	return t.Loader == loader.Musl && loader.IsPartOfMusl(name) || slices.Contains(t.libraries, name) || slices.Contains(t.Libraries(arch), name)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 // DriverLibrary is the name under which Linux programs open the driver.
@@ -49,14 +50,14 @@ type Driver struct {
 func (d *Driver) Present() bool { return d.Kernel != "" || d.Library != "" || d.Kext != "" }
 
 // driverPlaces are where each platform has the driver's library.
-var driverPlaces = map[machine.OS][]struct{ folder, platform string }{
-	machine.Linux: {
+var driverPlaces = map[platform.OS][]struct{ folder, platform string }{
+	platform.Linux: {
 		{"/usr/lib/wsl/lib", "WSL"}, {"/usr/local/nvidia/lib64", "container"},
 		{"/usr/lib/aarch64-linux-gnu/tegra", "Jetson"}, {"/usr/lib/aarch64-linux-gnu/nvidia", "Jetson"},
 		{"/usr/lib/x86_64-linux-gnu", ""}, {"/usr/lib/x86_64-linux-gnu/nvidia/current", ""}, {"/usr/lib/aarch64-linux-gnu", ""},
 		{"/usr/lib64", ""}, {"/usr/lib64/nvidia", ""}, {"/usr/lib", ""}, {"/run/opengl-driver/lib", ""}, {"/.singularity.d/libs", "container"},
 	},
-	machine.MacOS: {{"/usr/local/cuda/lib", ""}},
+	platform.MacOS: {{"/usr/local/cuda/lib", ""}},
 }
 
 // kextFolders are where macOS looks for kernel extensions.
@@ -69,7 +70,7 @@ func FindDriver(view *machine.View) *Driver { return drivers.Get(view, struct{}{
 
 var drivers = machine.NewMemo(func(view *machine.View, _ struct{}) *Driver {
 	d, name := &Driver{}, DriverLibrary
-	if view.OS == machine.MacOS {
+	if view.OS == platform.MacOS {
 		name = "libcuda.dylib"
 	}
 	for _, place := range driverPlaces[view.OS] {
@@ -78,7 +79,7 @@ var drivers = machine.NewMemo(func(view *machine.View, _ struct{}) *Driver {
 			break
 		}
 	}
-	if view.OS == machine.MacOS {
+	if view.OS == platform.MacOS {
 		d.readMac(view)
 	} else {
 		d.readKernel(view)

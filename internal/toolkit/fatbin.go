@@ -8,6 +8,7 @@ import (
 
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 // A Code is one compiled form of some kernels.
@@ -16,7 +17,7 @@ type Code struct {
 	SM  int  // 86 for sm_86
 	// Variant is "a" for code that is for that architecture alone, "f" for its family, or "".
 	Variant string
-	Toolkit machine.Version // for PTX, the toolkit whose language version it has
+	Toolkit platform.Version // for PTX, the toolkit whose language version it has
 }
 
 func (c Code) String() string {
@@ -75,7 +76,7 @@ func Containers(view *machine.View, file *object.File) []Container {
 // A slice names one architecture's part of a binary.
 type slice struct {
 	path string
-	arch machine.Arch
+	arch platform.Arch
 }
 
 type section struct{ offset, size int64 }
@@ -160,12 +161,12 @@ func readEntries(r *io.SectionReader, budget *int) (container Container, ok bool
 }
 
 // toolkitOfPTX returns the first toolkit with a PTX version: 7.N came with 11.N, and so on. There was no 12.7.
-func toolkitOfPTX(major, minor int) machine.Version {
+func toolkitOfPTX(major, minor int) platform.Version {
 	switch {
 	case major < 7:
-		return machine.Version{}
+		return platform.Version{}
 	case major == 8 && minor >= 7:
 		minor++
 	}
-	return machine.Version{major + 4, minor}
+	return platform.Version{major + 4, minor}
 }

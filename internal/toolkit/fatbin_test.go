@@ -14,6 +14,7 @@ import (
 
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/testenv"
 )
 
@@ -57,7 +58,7 @@ func TestRealToolkit(t *testing.T) {
 	if found == nil || found.Root != tree || found.Kind != Conda || found.Version != release {
 		t.Fatalf("got %+v, want conda's %s", found, release)
 	}
-	for i, source := range []func(*machine.View, *Toolkit) machine.Version{fromHeader, fromRuntime, fromCompiler} {
+	for i, source := range []func(*machine.View, *Toolkit) platform.Version{fromHeader, fromRuntime, fromCompiler} {
 		if got := source(view, found); got[0] != release[0] || got[1] != release[1] {
 			t.Errorf("source %d gives %s, want %s", i, got, release)
 		}

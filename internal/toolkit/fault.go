@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // Open returns the step at which an image's dlopen of a name ends, and whether that is decided.
@@ -30,7 +31,7 @@ func Open(view *machine.View, process *loader.Process, by *loader.Image, name st
 
 // Plain returns the step at which a Linux program with no run path finds a library. Its Verdict is Usable, Absent or NotKnown.
 func Plain(view *machine.View, environment env.Env, name string) loader.Step {
-	if process := loader.Closure(view, loader.Request{Program: "/bin/sh", Env: environment}); process != nil && view.OS == machine.Linux {
+	if process := loader.Closure(view, loader.Request{Program: "/bin/sh", Env: environment}); process != nil && view.OS == platform.Linux {
 		if step, decided := Open(view, process, process.Images[0], name); decided {
 			return step
 		}
@@ -99,7 +100,7 @@ func (d *Driver) Through(view *machine.View, library string) Release {
 }
 
 // Shortfall says what a runtime needs that the driver is not.
-func (r Release) Shortfall(runtime machine.Version) string {
+func (r Release) Shortfall(runtime platform.Version) string {
 	name := runtime.String()
 	if runtime.AtLeast(11, 0) {
 		name = strconv.Itoa(runtime[0])
@@ -112,7 +113,7 @@ const KextAdvice = "the CUDA driver is installed without its kernel extension, C
 
 // LacksKext reports whether a Mac has only the upper half of the driver. After 10.13 the other half is of no use.
 func (d *Driver) LacksKext(view *machine.View) bool {
-	return view.OS == machine.MacOS && !view.Version.AtLeast(10, 14) && d.Library != "" && d.Kext == ""
+	return view.OS == platform.MacOS && !view.Version.AtLeast(10, 14) && d.Library != "" && d.Kext == ""
 }
 
 // Unfit says why none of a binary's codes runs on a GPU, with the error code that a kernel's

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // A HostCompiler is the C++ compiler that nvcc hands host code to.
@@ -37,7 +38,7 @@ func IdentifyCompiler(view *machine.View, program string) (HostCompiler, bool) {
 			c.Major = VersionAfter(path.Base(own[0]), "")[0]
 		}
 	}
-	return c, c.Major > 0 && view.OS == machine.Linux && view.Stat(resolved).Executable()
+	return c, c.Major > 0 && view.OS == platform.Linux && view.Stat(resolved).Executable()
 }
 
 // NewestHost returns the highest major version of a compiler family that the toolkit

@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
-type version = machine.Version
+type version = platform.Version
 
 // A release is one toolkit: the driver that it came with, and the newest host compilers that it takes.
 type release struct {
@@ -43,28 +43,28 @@ func releaseFor(v version) release {
 var majorFloors = map[int]Release{11: "450.36.06", 12: "525.60.13", 13: "580"}
 
 // OldestDriver returns the oldest Linux driver on which a runtime starts, or "".
-func OldestDriver(runtime machine.Version) Release {
+func OldestDriver(runtime platform.Version) Release {
 	return cmp.Or(majorFloors[runtime[0]], releaseFor(runtime).driver)
 }
 
 // Runs reports whether a runtime may start on the driver. What is not known may.
-func (r Release) Runs(runtime machine.Version) bool {
+func (r Release) Runs(runtime platform.Version) bool {
 	return r == "" || r.Compare(OldestDriver(runtime)) >= 0
 }
 
 // CUDA returns the newest toolkit whose PTX the driver compiles, which nvidia-smi shows; or zero.
-func (r Release) CUDA() machine.Version {
+func (r Release) CUDA() platform.Version {
 	branch := VersionAfter(string(r), "")[0]
 	for _, known := range slices.Backward(releases) {
 		if branch >= VersionAfter(string(known.driver), "")[0] {
 			return known.version
 		}
 	}
-	return machine.Version{}
+	return platform.Version{}
 }
 
 // CompilesPTX reports whether the driver may take PTX from a toolkit.
-func (r Release) CompilesPTX(toolkit machine.Version) bool {
+func (r Release) CompilesPTX(toolkit platform.Version) bool {
 	return r == "" || releaseFor(toolkit).driver == "" || r.CUDA().Compare(toolkit) >= 0
 }
 
@@ -77,20 +77,20 @@ var macSystems = map[version][2]int{
 }
 
 // MacSystems returns the first and last macOS that a toolkit is for, if that is known.
-func MacSystems(toolkit machine.Version) (first, last machine.Version, known bool) {
+func MacSystems(toolkit platform.Version) (first, last platform.Version, known bool) {
 	span, known := macSystems[toolkit]
 	return version{10, span[0]}, version{10, span[1]}, known
 }
 
 // SuitsMac reports whether a toolkit may work on a macOS.
-func SuitsMac(toolkit, system machine.Version) bool {
+func SuitsMac(toolkit, system platform.Version) bool {
 	first, last, known := MacSystems(toolkit)
 	system[2] = 0
 	return !known || system.Compare(first) >= 0 && system.Compare(last) <= 0
 }
 
 // ForMac returns the toolkits that are for a macOS, oldest first.
-func ForMac(system machine.Version) (suitable []machine.Version) {
+func ForMac(system platform.Version) (suitable []platform.Version) {
 	for toolkit := range macSystems {
 		if SuitsMac(toolkit, system) {
 			suitable = append(suitable, toolkit)
@@ -110,7 +110,7 @@ var architectures = map[int][2]version{
 }
 
 // Compiles reports whether a toolkit may compile for an architecture, as in 86 for sm_86.
-func Compiles(toolkit machine.Version, sm int) bool {
+func Compiles(toolkit platform.Version, sm int) bool {
 	span, known := architectures[sm]
 	if !known || toolkit.IsZero() {
 		return true

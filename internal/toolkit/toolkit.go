@@ -12,6 +12,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // A Kind is how a toolkit was installed.
@@ -31,9 +32,9 @@ const (
 type Toolkit struct {
 	Root     string // real path
 	Kind     Kind
-	Version  machine.Version // major and minor
-	Compiler string          // nvcc, or ""
-	Runtime  string          // the shared libcudart under the name that programs ask for, or ""
+	Version  platform.Version // major and minor
+	Compiler string           // nvcc, or ""
+	Runtime  string           // the shared libcudart under the name that programs ask for, or ""
 }
 
 func (t *Toolkit) String() string {
@@ -214,7 +215,7 @@ func candidateRoots(view *machine.View, environment env.Env) (folders []string) 
 
 // LibraryVariable returns the search path that CUDA's instructions use on the target.
 func LibraryVariable(view *machine.View) string {
-	if view.OS == machine.MacOS {
+	if view.OS == platform.MacOS {
 		return "DYLD_LIBRARY_PATH"
 	}
 	return "LD_LIBRARY_PATH"

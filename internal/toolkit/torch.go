@@ -4,11 +4,12 @@ import (
 	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // A Torch is what a PyTorch was built for. All of it is zero if that is not known.
 type Torch struct {
-	CUDA      machine.Version
+	CUDA      platform.Version
 	ROCm, CPU bool
 }
 

@@ -8,21 +8,22 @@ import (
 	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // versionSources are the ways to learn a toolkit's version, the most trusted first.
 // A container image has no version file, and a distribution's has no root of its own.
-var versionSources = []func(*machine.View, *Toolkit) machine.Version{
+var versionSources = []func(*machine.View, *Toolkit) platform.Version{
 	fromVersionFile, fromConda, fromHeader, fromWheel, fromRuntime, fromFolderName, fromCompiler,
 }
 
-func versionOf(view *machine.View, t *Toolkit) machine.Version {
+func versionOf(view *machine.View, t *Toolkit) platform.Version {
 	for _, source := range versionSources {
 		if version := source(view, t); !version.IsZero() {
-			return machine.Version{version[0], version[1]}
+			return platform.Version{version[0], version[1]}
 		}
 	}
-	return machine.Version{}
+	return platform.Version{}
 }
 
 // leadingNumber returns the digits and dots that start text.
@@ -32,14 +33,14 @@ func leadingNumber(text string) string {
 }
 
 // VersionAfter returns the dotted number that follows the first marker in text, or zero.
-func VersionAfter(text, marker string) machine.Version {
+func VersionAfter(text, marker string) platform.Version {
 	_, rest, _ := strings.Cut(text, marker)
-	version, _ := machine.ParseVersion(leadingNumber(rest))
+	version, _ := platform.ParseVersion(leadingNumber(rest))
 	return version
 }
 
 // NameVersion returns the number in a library's name: 11.0 for libcudart.so.11.0, 7.5 for libcudart.7.5.dylib.
-func NameVersion(name string) machine.Version {
+func NameVersion(name string) platform.Version {
 	if name = path.Base(name); strings.Contains(name, ".so") {
 		return VersionAfter(name, ".so.")
 	}
@@ -54,7 +55,7 @@ func textOf(view *machine.View, name string) string {
 	return file.Text
 }
 
-func fromVersionFile(view *machine.View, t *Toolkit) machine.Version {
+func fromVersionFile(view *machine.View, t *Toolkit) platform.Version {
 	var about struct{ CUDA struct{ Version string } }
 	if json.Unmarshal([]byte(textOf(view, t.Root+"/version.json")), &about) == nil {
 		return VersionAfter(about.CUDA.Version, "")
@@ -62,7 +63,7 @@ func fromVersionFile(view *machine.View, t *Toolkit) machine.Version {
 	return VersionAfter(textOf(view, t.Root+"/version.txt"), "CUDA Version ")
 }
 
-func fromNames(view *machine.View, folder string, prefixes ...string) machine.Version {
+func fromNames(view *machine.View, folder string, prefixes ...string) platform.Version {
 	for _, prefix := range prefixes {
 		for _, name := range view.StartingWith(folder, prefix) {
 			if version := VersionAfter(name.Name, prefix); !version.IsZero() {
@@ -70,16 +71,16 @@ func fromNames(view *machine.View, folder string, prefixes ...string) machine.Ve
 			}
 		}
 	}
-	return machine.Version{}
+	return platform.Version{}
 }
 
-func fromConda(view *machine.View, t *Toolkit) machine.Version {
+func fromConda(view *machine.View, t *Toolkit) platform.Version {
 	return fromNames(view, t.Root+"/conda-meta", "cuda-nvcc-tools-", "cuda-nvcc-", "cuda-cudart-", "cudatoolkit-", "cuda-version-")
 }
 
-func fromWheel(view *machine.View, t *Toolkit) machine.Version {
+func fromWheel(view *machine.View, t *Toolkit) platform.Version {
 	if t.Kind != Wheels {
-		return machine.Version{}
+		return platform.Version{}
 	}
 	site := path.Dir(path.Dir(t.Root))
 	return fromNames(view, site, "nvidia_cuda_runtime_cu"+strconv.Itoa(NameVersion(t.Runtime)[0])+"-", "nvidia_cuda_runtime-")
@@ -97,38 +98,38 @@ func header(view *machine.View, t *Toolkit, name string) string {
 	return ""
 }
 
-func fromHeader(view *machine.View, t *Toolkit) machine.Version {
+func fromHeader(view *machine.View, t *Toolkit) platform.Version {
 	number := searchFile(view, header(view, t, "cuda.h"), "#define CUDA_VERSION ")[0]
-	return machine.Version{number / 1000, number % 1000 / 10}
+	return platform.Version{number / 1000, number % 1000 / 10}
 }
 
 // fromRuntime trusts a soname only up to 10.2: every 11.x calls itself 11.0, and later ones give the major alone.
-func fromRuntime(view *machine.View, t *Toolkit) machine.Version {
+func fromRuntime(view *machine.View, t *Toolkit) platform.Version {
 	version := NameVersion(view.RealPath(t.Runtime))
 	if version[2] == 0 && version.AtLeast(11, 0) {
-		return machine.Version{}
+		return platform.Version{}
 	}
 	return version
 }
 
-func fromFolderName(_ *machine.View, t *Toolkit) machine.Version {
+func fromFolderName(_ *machine.View, t *Toolkit) platform.Version {
 	parent, name := path.Split(strings.ToLower(t.Root))
 	if path.Base(parent) != "cuda" && !strings.HasPrefix(name, "cuda-") || !strings.Contains(name, ".") {
-		return machine.Version{}
+		return platform.Version{}
 	}
 	return VersionAfter(strings.TrimPrefix(name, "cuda-"), "")
 }
 
-func fromCompiler(view *machine.View, t *Toolkit) machine.Version {
+func fromCompiler(view *machine.View, t *Toolkit) platform.Version {
 	return searchFile(view, t.Compiler, "Cuda compilation tools, release ")
 }
 
 // searchFile returns the version after the first marker in a file, which is read in pieces and not kept.
-func searchFile(view *machine.View, name, marker string) machine.Version {
+func searchFile(view *machine.View, name, marker string) platform.Version {
 	const pieceSize, overlap, limit = 64 << 10, 128, 64 << 20
 	reader, err := view.Open(view.Stat(name))
 	if err != nil {
-		return machine.Version{}
+		return platform.Version{}
 	}
 	defer reader.Close()
 	piece := make([]byte, pieceSize+overlap)
@@ -139,5 +140,5 @@ func searchFile(view *machine.View, name, marker string) machine.Version {
 			return VersionAfter(string(piece[at:min(n, at+overlap)]), marker)
 		}
 	}
-	return machine.Version{}
+	return platform.Version{}
 }

@@ -9,16 +9,17 @@ import (
 	"ldlens/internal/diagnose"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // A Tree is one binary and all that it loads. Paths other than File are the target's.
 type Tree struct {
-	File        string       `json:"file"`
-	Arch        machine.Arch `json:"arch"`
-	Loader      loader.Model `json:"loader"`
-	ID          string       `json:"id,omitempty"`
-	Rpaths      []string     `json:"rpaths,omitempty"`
-	Restriction string       `json:"restriction,omitempty"`
+	File        string        `json:"file"`
+	Arch        platform.Arch `json:"arch"`
+	Loader      loader.Model  `json:"loader"`
+	ID          string        `json:"id,omitempty"`
+	Rpaths      []string      `json:"rpaths,omitempty"`
+	Restriction string        `json:"restriction,omitempty"`
 	// Libraries is the whole closure in load order, each library once.
 	Libraries []*Library `json:"libraries"`
 	// Problems are the causes that are not simply a missing library.

@@ -15,7 +15,7 @@ import (
 	"ldlens/internal/doctor"
 	"ldlens/internal/explain"
 	"ldlens/internal/fixture"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/testenv"
 )
 
@@ -202,7 +202,7 @@ func TestNothingAboveOrOutsideTheRootLeaksIn(t *testing.T) {
 	testenv.WriteFile(t, outer+"/root/q/ldlens.toml", "root = '/'\narch = 'arm64'\nbuild = ['../..']\n")
 	testenv.WriteFile(t, outer+"/root/r/run.sh", "")
 	must(t, os.Symlink(outer+"/ldlens.toml", outer+"/root/r/ldlens.toml"))
-	options := Options{Root: outer + "/root", Arch: machine.X86_64, Environ: []string{"LD_LIBRARY_PATH=/host"}}
+	options := Options{Root: outer + "/root", Arch: platform.AMD64, Environ: []string{"LD_LIBRARY_PATH=/host"}}
 	for _, folder := range []string{"/p", "/q", "/r"} {
 		checker, target := locate(t, options, outer+"/root"+folder)
 		start := checker.Start(checker.Machine.View(), analysis.Entry{})
@@ -214,7 +214,7 @@ func TestNothingAboveOrOutsideTheRootLeaksIn(t *testing.T) {
 	if report := checkPaths(t, options, outer+"/root/q"); len(report.Findings) != 1 || !strings.Contains(report.Findings[0].Message, "outside the root") {
 		t.Errorf("a build folder outside the root gave %v", report.Findings)
 	}
-	if checker, _ := locate(t, Options{}, outer+"/root/p/run.sh"); checker.Machine.OS != machine.MacOS {
+	if checker, _ := locate(t, Options{}, outer+"/root/p/run.sh"); checker.Machine.OS != platform.MacOS {
 		t.Error("without a root, the settings above were not read")
 	}
 }

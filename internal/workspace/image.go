@@ -17,6 +17,7 @@ import (
 	"ldlens/internal/container"
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 )
 
 // unpacked returns an image's files as a machine, on which everything starts with the image's environment.
@@ -26,7 +27,7 @@ func (w *Workspace) unpacked(p *project, file string, image *archive.Image) (*co
 		return nil, err
 	}
 	root := p.checker.Machine.HostPath(file) + archive.Mark
-	m, err := machine.New(machine.Options{Source: files, Root: root, OS: machine.Linux, Arch: image.Arch})
+	m, err := machine.New(machine.Options{Source: files, Root: root, OS: platform.Linux, Arch: image.Arch})
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +133,7 @@ func (w *Workspace) enterRoot() error {
 		if files, err = image.Files(); err != nil {
 			return fmt.Errorf("root: %s: %w", name, err)
 		}
-		w.options.OS, w.options.Arch = machine.Linux, image.Arch
+		w.options.OS, w.options.Arch = platform.Linux, image.Arch
 		w.root.env, w.root.dir = container.Environment(image.Config), image.WorkingDir
 	}
 	w.root.file, w.root.files = file, files

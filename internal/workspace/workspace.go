@@ -17,6 +17,7 @@ import (
 	"ldlens/internal/config"
 	"ldlens/internal/machine"
 	"ldlens/internal/parallel"
+	"ldlens/internal/platform"
 	"ldlens/internal/target"
 )
 
@@ -26,9 +27,9 @@ type Options struct {
 	Root      string
 	// Source, if not nil, holds the target's files, and Root only names it.
 	Source  machine.Source
-	OS      machine.OS
-	Version machine.Version
-	Arch    machine.Arch
+	OS      platform.OS
+	Version platform.Version
+	Arch    platform.Arch
 	// Targets are the systems that the files are shipped to, in place of those that ldlens.toml names.
 	Targets []*target.Target
 	// TargetsOnly means that just the paths given are shipped to Targets, and that they are judged nowhere else.

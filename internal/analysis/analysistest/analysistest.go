@@ -34,6 +34,7 @@ import (
 	"ldlens/internal/fix"
 	"ldlens/internal/fixture"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/target"
 )
 
@@ -83,7 +84,7 @@ func NewChecker(t testing.TB, archive string, analyzers ...*analysis.Analyzer) *
 	if err != nil {
 		t.Fatal(err)
 	}
-	home := map[machine.OS]string{machine.Linux: "/home/u", machine.MacOS: "/Users/u"}[m.OS]
+	home := map[platform.OS]string{platform.Linux: "/home/u", platform.MacOS: "/Users/u"}[m.OS]
 	files, _ := readArchive(archive)
 	start := env.FromList(append([]string{"HOME=" + home, "PATH=" + m.DefaultPath()}, strings.Split(files["env"], "\n")...))
 	return &check.Checker{Machine: m, Analyzers: analyzers, Shipment: readShipment(t, files["ship"]), Start: func(*machine.View, analysis.Entry) env.Env { return start }}

@@ -42,7 +42,7 @@ func EntryFor(view *machine.View, image *loader.Image, folder string) string {
 	for _, spelling := range []string{folder, view.RealPath(folder)} {
 		if shared := SharedFolder(origin, spelling); machine.IsInstallation(shared) {
 			relative, _ := filepath.Rel(origin, spelling)
-			if relative == "." && view.OS == machine.MacOS && !view.Version.AtLeast(10, 10) {
+			if relative == "." && view.OS == platform.MacOS && !view.Version.AtLeast(10, 10) {
 				relative = "" // dyld expanded a token only before a slash
 			}
 			return below(image.File.Format.System().OriginToken(), relative)

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 )
 
@@ -34,11 +33,11 @@ var mangledToken = sync.OnceValue(func() *regexp.Regexp {
 
 // Judge returns the flaw in one entry as the linker stores it, if it has one.
 // On Linux, split a run path at its colons first.
-func Judge(entry string, system machine.OS) (Flaw, bool) {
+func Judge(entry string, system platform.OS) (Flaw, bool) {
 	first, _, _ := strings.Cut(entry, "/")
 	token, rest := system.System().OriginToken(), entry[len(first):]
 	switch {
-	case entry == "" && system == machine.MacOS:
+	case entry == "" && system == platform.MacOS:
 		return Flaw{Rule: EmptyRule, Problem: "is empty"}, true
 	case entry == "":
 		return Flaw{Rule: EmptyRule, Problem: "is empty, which means the working folder"}, true
@@ -46,7 +45,7 @@ func Judge(entry string, system machine.OS) (Flaw, bool) {
 		return judgeJoined(entry, system), true
 	case strings.HasPrefix(entry, "/../") || entry == "/..":
 		return Flaw{MangledRule, "lost its " + token + " to a shell or CMake, which took it for a variable", []string{token + entry}}, true
-	case first == "" || platform.OfToken(first) == system.System() || first == "@rpath" && system == machine.MacOS:
+	case first == "" || platform.OfToken(first) == system.System() || first == "@rpath" && system == platform.MacOS:
 		return Flaw{}, false
 	case platform.OfToken(first) != nil:
 		return Flaw{ForeignRule, "uses " + first + ", which this system's loader takes for a folder's name", []string{token + rest}}, true
@@ -60,7 +59,7 @@ func Judge(entry string, system machine.OS) (Flaw, bool) {
 	return Flaw{RelativeRule, "is relative to the working folder", []string{below(token, path.Clean(entry))}}, true
 }
 
-func judgeJoined(entry string, system machine.OS) Flaw {
+func judgeJoined(entry string, system platform.OS) Flaw {
 	flaw := Flaw{Rule: JoinedRule, Problem: "joins several folders, but the loader takes it for one"}
 	for part := range strings.FieldsFuncSeq(entry, func(r rune) bool { return r == ':' || r == ';' }) {
 		if inner, flawed := Judge(part, system); flawed && inner.Repair != nil {

@@ -6,20 +6,20 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/diagnose/rpath"
-	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 )
 
 func TestJudge(t *testing.T) {
-	for system, entries := range map[machine.OS]map[string]string{
-		machine.Linux: {
+	for system, entries := range map[platform.OS]map[string]string{
+		platform.Linux: {
 			"$ORIGIN": "", "${ORIGIN}/../lib": "", "/opt/$LIB": "", "/opt/ORIGIN": "",
 			"RIGIN": "mangled-origin $ORIGIN", "/../lib": "mangled-origin $ORIGIN/../lib", "$$ORIGIN/a": "mangled-origin $ORIGIN/a",
 			"$(ORIGIN)/a": "mangled-origin $ORIGIN/a", "XORIGIN/a": "mangled-origin $ORIGIN/a", `"$ORIGIN/a"`: "mangled-origin $ORIGIN/a",
 			"@executable_path/a": "foreign-rpath-token $ORIGIN/a", "/a;RIGIN": "joined-rpaths /a $ORIGIN",
 			"": "empty-rpath", ".": "relative-rpath $ORIGIN", "./origin/": "relative-rpath $ORIGIN/origin", "$HOME/lib": "relative-rpath",
 		},
-		machine.MacOS: {
+		platform.MacOS: {
 			"@loader_path": "", "@executable_path/../Frameworks": "", "$ORIGIN/a": "foreign-rpath-token @loader_path/a",
 			"loader_path/a": "mangled-origin @loader_path/a", "/a::/b": "joined-rpaths /a /b",
 		},
@@ -55,9 +55,9 @@ func FuzzJudge(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, entry string) {
-		flaw, _ := rpath.Judge(entry, machine.MacOS)
+		flaw, _ := rpath.Judge(entry, platform.MacOS)
 		for _, repair := range flaw.Repair {
-			if again, _ := rpath.Judge(repair, machine.MacOS); again.Repair != nil {
+			if again, _ := rpath.Judge(repair, platform.MacOS); again.Repair != nil {
 				t.Errorf("%q is repaired to %q, and that to %q", entry, repair, again.Repair)
 			}
 		}

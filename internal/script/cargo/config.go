@@ -9,6 +9,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/linkage"
 	"ldlens/internal/script/scan"
@@ -58,7 +59,7 @@ func rustflags(view *machine.View, files []*source.File) (used []config.Field) {
 	return append(used, general...)
 }
 
-var systems = map[machine.OS]struct{ name, inTriple string }{machine.Linux: {"linux", "linux"}, machine.MacOS: {"macos", "darwin"}}
+var systems = map[platform.OS]struct{ name, inTriple string }{platform.Linux: {"linux", "linux"}, platform.MacOS: {"macos", "darwin"}}
 
 // isFor says whether a table of [target], named by a triple or by cfg(…), is for this machine.
 func isFor(view *machine.View, target string) env.Truth {

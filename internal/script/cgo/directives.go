@@ -12,6 +12,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -129,7 +130,7 @@ type tags []string
 
 func tagsFor(view *machine.View) tags {
 	processor := string(view.Arch)
-	if view.Arch == machine.X86_64 {
+	if view.Arch == platform.AMD64 {
 		processor = "amd64"
 	}
 	return tags{strings.ToLower(scan.SystemName(view)), processor, "unix", "cgo", "gc"}

@@ -6,6 +6,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script/linkage"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
@@ -109,7 +110,7 @@ func (p *project) fileName(t *target) string {
 		return name
 	case t.isForPython:
 		return name + ".so"
-	case t.kind == "SHARED" && p.View.OS == machine.MacOS:
+	case t.kind == "SHARED" && p.View.OS == platform.MacOS:
 		return "lib" + name + ".dylib"
 	}
 	return "lib" + name + ".so"

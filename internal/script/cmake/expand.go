@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/linkage"
 	"ldlens/internal/script/scan"
@@ -36,7 +36,7 @@ func (p *project) variable(name string) env.Variable {
 		return variable
 	}
 	var text string
-	mac := p.system.OS == machine.MacOS
+	mac := p.system.OS == platform.MacOS
 	p.askedSystem = p.askedSystem || slices.Contains(systemVariables, name)
 	switch {
 	case name == "LINUX" && mac:

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 )
 
@@ -60,8 +60,8 @@ func (b *builder) checkToolkitFolders() {
 			rest, isToolkit := strings.CutPrefix(text, "/usr/local/cuda-")
 			release, _, _ := strings.Cut(rest, "/")
 			folder := "/usr/local/cuda-" + release
-			_, isVersion := machine.ParseVersion(release)
-			_, isBaseKnown := machine.ParseVersion(m.CUDA())
+			_, isVersion := platform.ParseVersion(release)
+			_, isBaseKnown := platform.ParseVersion(m.CUDA())
 			if !known || !isToolkit || !isVersion || !isBaseKnown || reported[folder] || strings.HasPrefix(m.CUDA()+".", release+".") {
 				continue
 			}

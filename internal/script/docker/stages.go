@@ -8,7 +8,6 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/guest"
-	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
@@ -75,7 +74,7 @@ func (b *builder) baseStage(image script.Word, system string) *stage {
 	base := guest.OfImage(image.Value.String())
 	_, processor, _ := strings.Cut(system, "/")
 	arch, _ := platform.ParseArch(strings.Split(processor, "/")[0])
-	s := &stage{machine: guest.New(b.View, base, image.Span, machine.Linux, arch), variables: base.Environment(image.Span)}
+	s := &stage{machine: guest.New(b.View, base, image.Span, platform.Linux, arch), variables: base.Environment(image.Span)}
 	s.windows = namesWindows(system + " " + image.Value.String())
 	if base.IsKnown() {
 		s.folder = base.Folder()

@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/docker"
 	"ldlens/internal/script/flat"
@@ -37,7 +37,7 @@ var Session = &script.Format{Name: "environment.d", Patterns: []string{"environm
 func session(dialect *Dialect) func(*script.Evaluator, *source.File) {
 	return func(e *script.Evaluator, file *source.File) {
 		flat.Fresh(e, e.View.DefaultPath(), "HOME", "USER")
-		flat.Only(e, machine.Linux)
+		flat.Only(e, platform.Linux)
 		e.Trace.Lasting, e.Dir = true, ""
 		if dialect == environmentD {
 			ReadSession(e, file)

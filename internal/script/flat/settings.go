@@ -10,6 +10,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
@@ -26,7 +27,7 @@ func Fresh(e *script.Evaluator, programs string, kept ...string) {
 }
 
 // Only notes that a file is for one system. On another, its paths mean nothing.
-func Only(e *script.Evaluator, system machine.OS) {
+func Only(e *script.Evaluator, system platform.OS) {
 	if e.View.OS != system {
 		e.Raise(script.OtherMachine)
 	}

@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/testenv"
 )
@@ -23,7 +24,7 @@ func evaluateIn(t *testing.T, archive string) (root string, trace *script.Trace)
 	for _, file := range files {
 		testenv.WriteFile(t, filepath.Join(root, file.Name), string(file.Data))
 	}
-	m, err := machine.New(machine.Options{Root: root, OS: machine.Linux})
+	m, err := machine.New(machine.Options{Root: root, OS: platform.Linux})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
 )
@@ -24,7 +24,7 @@ type Flags struct {
 type Argument struct{ Option, Value env.Value }
 
 // Parse reads the arguments of a compiler or linker for a system.
-func Parse(words []script.Word, system machine.OS) (flags Flags) {
+func Parse(words []script.Word, system platform.OS) (flags Flags) {
 	args := linkerArguments(words)
 	for i := 0; i < len(args); i++ {
 		option, value, attached := splitOption(args[i])
@@ -56,7 +56,7 @@ func Parse(words []script.Word, system machine.OS) (flags Flags) {
 }
 
 // Split returns the entries that a system's linker makes of one rpath.
-func Split(rpath env.Value, system machine.OS) []env.Value {
+func Split(rpath env.Value, system platform.OS) []env.Value {
 	return scan.Fields(rpath, system.System().RpathSeparator)
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/source"
 )
 
@@ -22,7 +22,7 @@ type Entry struct {
 	// Conditional means that it may be meant for another system.
 	Conditional bool
 	// System is the only system that gets it, or "" if the build file does not tell systems apart for it.
-	System machine.OS
+	System platform.OS
 	// Spell returns the edit that makes the source at a span of the entry give some entries, or nil.
 	Spell func(at source.Span, entries ...string) []source.Edit
 }

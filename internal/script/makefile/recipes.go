@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/linkage"
 	"ldlens/internal/script/scan"
@@ -190,7 +190,7 @@ func (b *builder) reportTrailingSpace(folder env.Value) {
 
 // reportDropped reports a DYLD_ variable that the makefile exports, and that Apple's shell then loses.
 func (b *builder) reportDropped(s step) {
-	if s.exported == nil || b.View.OS != machine.MacOS || !b.View.Version.AtLeast(10, 11) {
+	if s.exported == nil || b.View.OS != platform.MacOS || !b.View.Version.AtLeast(10, 11) {
 		return
 	}
 	for name, variable := range s.exported.All() {

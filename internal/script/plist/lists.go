@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/flat"
 	"ldlens/internal/script/scan"
@@ -19,7 +19,7 @@ var Conf = &script.Format{Name: "launchd.conf", Patterns: []string{"launchd.conf
 
 func startSession(e *script.Evaluator, reader string) *env.Syntax {
 	flat.Fresh(e, launchdPath(), "HOME", "USER")
-	flat.Only(e, machine.MacOS)
+	flat.Only(e, platform.MacOS)
 	e.Trace.Lasting = true
 	return &env.Syntax{Reader: reader, Separator: ":", Quote: scan.AsItIs}
 }
@@ -41,7 +41,7 @@ func runConf(e *script.Evaluator, file *source.File) {
 	for line := range flat.Statements(file, "#") {
 		words := flat.Lexer{Quotes: `"'`}.Words(line)
 		switch {
-		case e.View.OS == machine.MacOS && e.View.Version.AtLeast(10, 10):
+		case e.View.OS == platform.MacOS && e.View.Version.AtLeast(10, 10):
 			e.Mistake(script.Mistake{Rule: "unread-file", Span: line, Message: "nothing here takes effect: macOS has not read launchd.conf since 10.10; run launchctl setenv from a launch agent"})
 			return
 		case len(words) == 3 && words[0].Span.Text() == "setenv":

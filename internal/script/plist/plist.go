@@ -10,6 +10,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/flat"
 	"ldlens/internal/script/scan"
@@ -20,11 +21,11 @@ import (
 var Format = &script.Format{Name: "property list", Patterns: []string{"*.plist"}, Run: run}
 
 // launchdPath returns the PATH of whatever launchd starts, Finder's applications included.
-func launchdPath() string { return machine.MacOS.System().ServicePath }
+func launchdPath() string { return platform.MacOS.System().ServicePath }
 
 func run(e *script.Evaluator, file *source.File) {
 	flat.Fresh(e, launchdPath(), "HOME", "USER")
-	flat.Only(e, machine.MacOS)
+	flat.Only(e, platform.MacOS)
 	switch {
 	case path.Base(file.Path) == "environment.plist" || path.Base(e.Name.String()) == "environment.plist":
 		login(e, parse(file))
@@ -56,7 +57,7 @@ func export(e *script.Evaluator, syntax *env.Syntax, variables *element) {
 }
 
 func login(e *script.Evaluator, top *element) {
-	if e.View.OS != machine.MacOS || !e.View.Version.AtLeast(10, 8) {
+	if e.View.OS != platform.MacOS || !e.View.Version.AtLeast(10, 8) {
 		export(e, newSyntax("the login window"), top)
 	} else if key := top.first("key"); key != nil {
 		e.Mistake(script.Mistake{

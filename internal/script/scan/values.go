@@ -7,6 +7,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 )
@@ -188,7 +189,7 @@ func Output(e *script.Evaluator, words []script.Word, at source.Span) env.Value 
 
 // SystemName returns what uname -s prints.
 func SystemName(view *machine.View) string {
-	if view.OS == machine.MacOS {
+	if view.OS == platform.MacOS {
 		return "Darwin"
 	}
 	return "Linux"
@@ -196,7 +197,7 @@ func SystemName(view *machine.View) string {
 
 // ProcessorName returns what uname -m prints.
 func ProcessorName(view *machine.View) string {
-	if view.OS == machine.Linux && view.Arch == machine.ARM64 {
+	if view.OS == platform.Linux && view.Arch == platform.ARM64 {
 		return "aarch64"
 	}
 	return string(view.Arch)

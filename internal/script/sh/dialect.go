@@ -10,6 +10,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
@@ -19,7 +20,7 @@ func systemShell(view *machine.View) dialect {
 	if name := dialect(path.Base(view.RealPath("/bin/sh"))); name == dash || name == bash {
 		return name
 	}
-	if view.OS == machine.MacOS {
+	if view.OS == platform.MacOS {
 		return bash
 	}
 	// A copy of a system may hold the shell itself where the link was.
@@ -135,7 +136,7 @@ func (s *shell) readShebang(file *source.File) {
 	switch {
 	case len(shebang.Args) == 1 && shebang.Args[0][0] == '-' && env.IsName(shebang.Args[0][1:]):
 		s.setBuiltin([]script.Word{{Value: env.Text(shebang.Args[0])}}, source.Span{})
-	case len(shebang.Args) > 1 && path.Base(shebang.Interpreter) == "env" && shebang.Args[0][0] != '-' && s.View.OS == machine.Linux:
+	case len(shebang.Args) > 1 && path.Base(shebang.Interpreter) == "env" && shebang.Args[0][0] != '-' && s.View.OS == platform.Linux:
 		at := file.Span(strings.Index(file.Text, "/env")+len("/env"), file.Line(1).End)
 		s.Mistake(script.Mistake{
 			Rule: script.OtherShellRule, Span: at, Title: "Add -S, so that env splits its arguments", Edits: at.Before().Replace(" -S"),

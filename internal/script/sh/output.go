@@ -9,6 +9,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
@@ -138,7 +139,7 @@ func dirname(value env.Value, at source.Span) env.Value {
 // macLacks reports whether a command resolves a path in a way that this Mac is too old for.
 func (s *shell) macLacks(words []script.Word) bool {
 	name := path.Base(words[0].Value.String())
-	if s.View.OS != machine.MacOS || name != "readlink" && name != "realpath" {
+	if s.View.OS != platform.MacOS || name != "readlink" && name != "realpath" {
 		return false
 	}
 	why := ""

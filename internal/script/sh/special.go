@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 )
@@ -88,7 +88,7 @@ func (s *shell) special(name string, at source.Span) (env.Variable, bool) {
 
 func (s *shell) systemType(at source.Span) env.Value {
 	switch {
-	case s.View.OS == machine.MacOS:
+	case s.View.OS == platform.MacOS:
 		return env.Concat(env.Computed("darwin", at), env.Opaque(at))
 	case s.View.Stat("/etc/alpine-release").Exists():
 		return env.Concat(env.Computed("linux", at), env.Opaque(at))

@@ -8,6 +8,7 @@ import (
 	"ldlens/internal/conda"
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/modulefile"
 	"ldlens/internal/script/scan"
@@ -120,7 +121,7 @@ func (s *shell) launchctlSetenv(name, value script.Word, at source.Span) {
 	if !known || !env.IsName(text) {
 		return
 	}
-	if s.View.OS == machine.MacOS && s.View.Version.AtLeast(10, 11) && strings.HasPrefix(text, "DYLD_") {
+	if s.View.OS == platform.MacOS && s.View.Version.AtLeast(10, 11) && strings.HasPrefix(text, "DYLD_") {
 		s.Mistake(script.Mistake{
 			Rule: "dropped-variable", Weight: script.Likely, Span: name.Span,
 			Message: "with System Integrity Protection (SIP), launchctl setenv does not pass on " + text,

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/dotenv"
 	"ldlens/internal/script/flat"
@@ -21,7 +21,7 @@ func (u *unit) setEnvironment() {
 	} else {
 		flat.Fresh(u.Evaluator, u.searchPath())
 	}
-	flat.Only(u.Evaluator, machine.Linux)
+	flat.Only(u.Evaluator, platform.Linux)
 	if u.has("RootDirectory", "RootImage", "BindPaths", "BindReadOnlyPaths", "ExtensionImages", "MountImages") {
 		u.Raise(script.OtherMachine)
 	}
@@ -60,7 +60,7 @@ func (u *unit) searchPath() string {
 	if u.has("ExecSearchPath") {
 		return strings.Join(u.wordsOf("ExecSearchPath"), ":")
 	}
-	return machine.Linux.System().ServicePath
+	return platform.Linux.System().ServicePath
 }
 
 // inherit adds what the manager gives to all its units.

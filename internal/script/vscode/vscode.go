@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/flat"
 	"ldlens/internal/script/scan"
@@ -72,7 +72,7 @@ func expander(trace *script.Trace) func(*env.Assignment, source.Span, string) []
 func (r *reader) layers(object node) []node { return []node{object, object.get(r.systemKey())} }
 
 func (r *reader) systemKey() string {
-	if r.View.OS == machine.MacOS {
+	if r.View.OS == platform.MacOS {
 		return "osx"
 	}
 	return "linux"

@@ -9,6 +9,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/script/sh"
@@ -209,7 +210,7 @@ func (j *job) checkShell(shell string, at source.Span) {
 		return
 	}
 	for name, variable := range j.Env.All() {
-		if facts := env.About(name); facts.System != string(machine.MacOS) || facts.Role == env.Option || variable.By == nil {
+		if facts := env.About(name); facts.System != string(platform.MacOS) || facts.Role == env.Option || variable.By == nil {
 			continue
 		}
 		if path.Dir(shell) == "/bin" || shell == "sh" {

@@ -10,7 +10,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/guest"
-	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/script/yamltext"
@@ -111,15 +111,15 @@ func (j *job) arrive() bool {
 	}
 	name := path.Base(j.repository)
 	j.outerWorkspace = RunnersWork + "/" + name + "/" + name
-	os, home := machine.Linux, "/home/runner"
+	os, home := platform.Linux, "/home/runner"
 	if j.system == "macOS" {
-		os, home, j.outerWorkspace = machine.MacOS, "/Users/runner", "/Users/runner/work/"+name+"/"+name
+		os, home, j.outerWorkspace = platform.MacOS, "/Users/runner", "/Users/runner/work/"+name+"/"+name
 	}
 	base, named := guest.OfRunner(labels[0]), j.node.Get("runs-on").Items()[0].Word().Span
 	if j.isSelfHosted {
 		base = guest.OfRunner("a self-hosted runner")
 	}
-	var arch machine.Arch
+	var arch platform.Arch
 	if system := base.Newest(); system != nil {
 		arch = system.Arches[0]
 	}
