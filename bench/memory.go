@@ -50,8 +50,7 @@ func (b *bench) missingLibraries(count int) {
 
 // dependants measures edits to a file that many scripts source.
 func (b *bench) dependants(count int) {
-	b.link("dependants/lib", "area", false)
-	b.compile("dependants", b.write("dependants/app.c", "void area(void);\nint main(void) { area(); return 0; }\n"), "-Llib", "-lgeo0000", "-o", "app")
+	b.brokenProgram("dependants")
 	text := "export LD_LIBRARY_PATH=" + b.scratch + "/dependants/lib\n"
 	file := b.write("dependants/env.sh", text)
 	for i := range count {

@@ -84,14 +84,14 @@ func (b *bench) targets(programs int) (time.Duration, time.Duration) {
 const loadError = "app: error while loading shared libraries: libgeo0000.so: cannot open shared object file: No such file or directory\n"
 
 // brokenProgram builds a program that does not find its library, and returns its folder.
-func (b *bench) brokenProgram() string {
-	b.link("broken/lib", "area", false)
-	b.compile("broken", b.write("broken/app.c", "void area(void);\nint main(void) { area(); return 0; }\n"), "-Llib", "-lgeo0000", "-o", "app")
-	return b.scratch + "/broken"
+func (b *bench) brokenProgram(folder string) string {
+	b.link(folder+"/lib", "area", false)
+	b.compile(folder, b.write(folder+"/app.c", "void area(void);\nint main(void) { area(); return 0; }\n"), "-Llib", "-lgeo0000", "-o", "app")
+	return b.scratch + "/" + folder
 }
 
 func (b *bench) typed(commands int) (time.Duration, time.Duration) {
-	folder := b.brokenProgram()
+	folder := b.brokenProgram("broken")
 	line := strings.Repeat("sort -u /etc/passwd; ", commands-1) + "nice -n 5 " + folder + "/app"
 	return b.command(b.ldlens, "check", "-c", line), b.firstAnswer("ldlens.terminal", object{"uri": "file://" + folder, "command": line, "text": loadError})
 }
@@ -110,7 +110,7 @@ func (b *bench) process(libraries int) (time.Duration, time.Duration) {
 }
 
 func (b *bench) explain(scripts int) (time.Duration, time.Duration) {
-	folder := b.brokenProgram()
+	folder := b.brokenProgram("broken")
 	for i := range scripts {
 		b.write(fmt.Sprintf("broken/s%d.sh", i), "#!/bin/sh\n"+repeat("sort -u part§ | head\n", 30))
 	}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +17,6 @@ import (
 
 func (a *app) checkCommand() *cobra.Command {
 	var watch bool
-	var line string
 	command := &cobra.Command{
 		Use:   "check [flags] [PATH...]",
 		Short: "Check scripts, build files, binaries, archives, images, or folders of them",
@@ -27,8 +26,14 @@ func (a *app) checkCommand() *cobra.Command {
 			"  ldlens check dist/geo-1.0-cp312-cp312-manylinux_2_28_x86_64.whl image.tar\n" +
 			"  ldlens check --root /mnt/mac --os macos@14.5 --format json /mnt/mac/Users/me/app",
 		RunE: func(command *cobra.Command, paths []string) error {
-			if command.Flags().Changed("command") {
-				return a.checkLine(command.Context(), line, paths, watch)
+			switch {
+			case !command.Flags().Changed("command"):
+			case strings.TrimSpace(a.line) == "":
+				return errors.New("--command is empty: give it a shell line, as in -c './solver case.yaml'")
+			case watch:
+				return errors.New("--command cannot be used with --watch")
+			default:
+				return a.check(command.Context(), paths)
 			}
 			if len(paths) == 0 && workspace.IsArchive(a.root) {
 				paths, a.root = []string{a.root}, "" // with no path, an image is checked from its entry point
@@ -40,7 +45,7 @@ func (a *app) checkCommand() *cobra.Command {
 		},
 	}
 	a.addScanFlags(command)
-	command.Flags().StringVarP(&line, "command", "c", "", "check a shell `LINE` as if it were typed in the working folder")
+	command.Flags().StringVarP(&a.line, "command", "c", "", "check a shell `LINE` as if it were typed in the working folder")
 	command.Flags().BoolVar(&watch, "watch", false, "report again whenever the findings change")
 	a.addPIDFlag(command, a.checkProcess)
 	return command
@@ -64,23 +69,9 @@ func (a *app) check(ctx context.Context, paths []string) error {
 	return errors.Join(err, a.show(scanned))
 }
 
-func (a *app) scanOptions() (workspace.Options, error) {
-	options, err := a.options()
-	options.Reading = func(_ string, _, total int64) { saveMemory(total) }
-	if a.isTerminal(a.stderr) {
-		meter := &progress{w: a.stderr, next: time.Now().Add(progressDelay)}
-		options.Progress, options.Reading = meter.update, meter.read
-	}
-	return options, err
-}
-
 // scan checks the paths. An error about some of them comes with the report on the rest.
 func (a *app) scan(ctx context.Context, paths []string) (*workspace.Report, error) {
-	options, err := a.scanOptions()
-	if err != nil {
-		return nil, err
-	}
-	w, err := workspace.New(options, paths...)
+	w, err := a.workspace(paths...)
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ldlens/internal/analysis"
 	"ldlens/internal/doctor"
 	"ldlens/internal/fix"
 	"ldlens/internal/layout"
@@ -40,8 +39,7 @@ func (a *app) doctor() error {
 	if checker.Machine.Root == "" {
 		terminal = os.Environ()
 	}
-	// The first start-up file starts from what a login has, without this terminal's additions.
-	examined := doctor.Examine(checker, checker.Start(checker.Machine.View(), analysis.Entry{Path: "/etc/profile"}), terminal)
+	examined := doctor.Examine(checker, workspace.LoginEnvironment(checker), terminal)
 	a.conclude(fails(examined.Findings))
 	if a.format == report.Text {
 		examined.Coloured = a.coloured(a.stdout)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -23,6 +24,7 @@ import (
 // flags are those that several commands share.
 type flags struct {
 	root, system, arch string
+	line               string // of --command
 	env, exclude       []string
 	targets            []string
 	format             report.Format
@@ -100,7 +102,7 @@ func (a *app) addScanFlags(command *cobra.Command) {
 }
 
 func (a *app) options() (workspace.Options, error) {
-	options := workspace.Options{Analyzers: analyzers.All, Root: a.root, Environ: a.environ, Env: a.env, Exclude: a.exclude}
+	options := workspace.Options{Analyzers: analyzers.All, Root: a.root, Environ: a.environ, Env: a.env, Exclude: a.exclude, Command: a.line}
 	var badSystem, badArch, badEnv, badTargets error
 	if a.system != "" {
 		options.OS, options.Version, badSystem = platform.ParseOS(a.system)
@@ -118,8 +120,19 @@ func (a *app) options() (workspace.Options, error) {
 	return options, errors.Join(badSystem, badArch, badEnv, badTargets)
 }
 
-func (a *app) workspace(paths ...string) (*workspace.Workspace, error) {
+// batchOptions are the options of a command that a person waits for.
+func (a *app) batchOptions() (workspace.Options, error) {
 	options, err := a.options()
+	options.Reading = func(_ string, _, total int64) { saveMemory(total) }
+	if a.isTerminal(a.stderr) {
+		meter := &progress{w: a.stderr, next: time.Now().Add(progressDelay)}
+		options.Progress, options.Reading = meter.update, meter.read
+	}
+	return options, err
+}
+
+func (a *app) workspace(paths ...string) (*workspace.Workspace, error) {
+	options, err := a.batchOptions()
 	if err != nil {
 		return nil, err
 	}

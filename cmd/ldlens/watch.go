@@ -15,7 +15,7 @@ const clearScreen = "\x1b[H\x1b[2J"
 
 // watch reports whenever the findings change. It ends at an interrupt, with the status of its last report.
 func (a *app) watch(ctx context.Context, paths []string) error {
-	options, err := a.scanOptions()
+	options, err := a.batchOptions()
 	if err != nil {
 		return err
 	}

@@ -31,8 +31,7 @@ func WillMake(view *machine.View, name string) bool {
 	for !view.Stat(path.Dir(gone)).Exists() {
 		gone = path.Dir(gone)
 	}
-	isOutput := layout.Build.Has(path.Base(gone)) || layout.Output.Has(path.Base(gone))
-	return isOutput || inEmptySubmodule(view, top, gone) || hasExample(view, name) || isIgnored(view, top, name)
+	return layout.Made.Has(path.Base(gone)) || inEmptySubmodule(view, top, gone) || hasExample(view, name) || isIgnored(view, top, name)
 }
 
 // WasMade reports whether a path that exists is one that its repository ignores, and so was made on this machine.

@@ -19,7 +19,7 @@ func IsCheckedIn(view *machine.View, name string) bool {
 	if tracked := indexes.Get(view, top); tracked != nil {
 		return tracked[relative]
 	}
-	return !layout.Build.In(relative) && !layout.Output.In(relative) && !isIgnored(view, top, name)
+	return !layout.Made.In(relative) && !isIgnored(view, top, name)
 }
 
 // indexes holds the paths that git tracks in each repository, or nil if they cannot be read.

@@ -122,6 +122,13 @@ func (e Env) Shared(name string) (variable *Variable, seen bool) {
 	return unseenVariable, false
 }
 
+// Likely returns the text that a variable most likely holds, or "" if there is no
+// whole guess. It is for deciding where to look, and never supports a diagnostic.
+func (e Env) Likely(name string) string {
+	text, _ := e.Get(name).Value.Likely().Known()
+	return text
+}
+
 // Passed returns the value that a launched program gets, and whether it gets one.
 func (e Env) Passed(name string) (Value, Truth) {
 	variable, _ := e.Shared(name)

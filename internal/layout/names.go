@@ -27,6 +27,11 @@ var (
 	}
 	// Output folders hold what a build has made, ready to run or to ship.
 	Output = Names{"out", "dist", "install", "result", "output", "out-*", "out_*", "dist-*", "install-*", "install_*", "result-*"}
+	// Made folders are of either kind.
+	Made = slices.Concat(Build, Output)
+	// Wheels folders are where Python's build tools leave the wheels that they make.
+	Wheels = Names{"dist", "wheelhouse"}
+
 	// Programs and Libraries are the folders of an installation's prefix, the likeliest first.
 	Programs  = Names{"bin", "sbin"}
 	Libraries = Names{"lib64", "lib", "lib32"}

@@ -14,7 +14,6 @@ import (
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
 	"ldlens/internal/source"
-	"ldlens/internal/workspace"
 )
 
 // A linker removes its output, makes it again, fills it, perhaps through a mapping
@@ -79,7 +78,7 @@ func (l *Live) wasOvertaken(s *state, m *machine.Machine, info *machine.Info) bo
 func patienceFor(view *machine.View, info *machine.Info, seenChanging bool) time.Duration {
 	head, name := view.Head(info.Path), path.Base(info.Path)
 	switch {
-	case info.Size == 0 && (strings.Contains(name, ".so") || strings.HasSuffix(name, ".dylib")), workspace.IsBlank(head):
+	case info.Size == 0 && (strings.Contains(name, ".so") || strings.HasSuffix(name, ".dylib")), object.IsBlank(head):
 		return linkingTime
 	case info.Size > 0 && head == "":
 		return linkingTime // it was removed or emptied between the look and the read

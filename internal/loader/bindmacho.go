@@ -79,9 +79,8 @@ func (b *builder) mayBindElsewhere(symbol *object.Import, importer *Image, g *gr
 // opensLibraries reports whether any image in a group's scope calls dlopen.
 func (b *builder) opensLibraries(g *group) bool {
 	if g.opens == nil {
-		g.opens = new(slices.ContainsFunc(g.scope, func(image *Image) bool {
-			return image.File != nil && slices.Contains(image.File.Imports(b.v), "_dlopen")
-		}))
+		callsDlopen := func(image *Image) bool { return image.File != nil && image.File.Uses(b.v, "_dlopen") }
+		g.opens = new(slices.ContainsFunc(g.scope, callsDlopen))
 	}
 	return *g.opens
 }

@@ -33,11 +33,8 @@ type policy struct {
 	hardened        bool
 }
 
-// anyMacOS stands in when a Mach-O is looked at on another system.
-var anyMacOS = platform.Version{26}
-
 func newDyld(b *builder, program *object.File) *dyld {
-	d := &dyld{version: anyMacOS, system: macSystems.Get(b.v, program.Arch)}
+	d := &dyld{version: platform.NewestMacOS, system: macSystems.Get(b.v, program.Arch)}
 	if b.v.OS == platform.MacOS {
 		d.version = b.v.Version
 	}

@@ -19,7 +19,7 @@ type macSystem struct {
 
 var macSystems = machine.NewMemo(func(v *machine.View, arch platform.Arch) *macSystem {
 	if v.OS != platform.MacOS {
-		return &macSystem{version: anyMacOS}
+		return &macSystem{version: platform.NewestMacOS}
 	}
 	if !v.Version.AtLeast(11, 0) {
 		return &macSystem{version: v.Version, onDisk: v.Stat("/usr/lib/dyld").IsFile()}

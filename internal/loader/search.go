@@ -34,7 +34,7 @@ var files = machine.NewMemo(func(v *machine.View, path string) candidate {
 		return candidate{info: info, binary: binary}
 	case errors.Is(err, fs.ErrPermission) || errors.Is(err, object.ErrUnwritten):
 		return candidate{info: info, verdict: NotKnown, why: object.WhyNotBinary(v, path)}
-	case object.BeingLinked(v, path):
+	case object.IsBlank(v.Head(path)):
 		return candidate{info: info, verdict: NotKnown, why: "is " + object.ErrUnwritten.Error()}
 	}
 	return candidate{info: info, verdict: NotLibrary, why: object.WhyNotBinary(v, path)}

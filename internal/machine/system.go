@@ -11,9 +11,6 @@ import (
 	"ldlens/internal/platform"
 )
 
-// newestMacOS stands in when a macOS target does not say its version.
-var newestMacOS = platform.Version{26}
-
 // System returns what is known of the target's system.
 func (m *Machine) System() *platform.System { return m.OS.System() }
 
@@ -40,7 +37,7 @@ func (m *Machine) detectSystem() {
 	}
 	m.OS = cmp.Or(m.OS, platform.Linux)
 	if m.OS == platform.MacOS {
-		m.Version = cmp.Or(m.Version, newestMacOS)
+		m.Version = cmp.Or(m.Version, platform.NewestMacOS)
 	}
 	for _, marker := range archMarkers {
 		if m.Arch == "" && m.Root != "" && view.Stat(marker.path).Exists() {

@@ -83,10 +83,8 @@ func parse(r *reader, info *machine.Info) *Binary {
 	return binary
 }
 
-// BeingLinked reports whether a file starts with zeros, as it does until GNU ld has nearly finished.
-func BeingLinked(v *machine.View, path string) bool {
-	return strings.HasPrefix(v.Head(path), "\x00\x00\x00\x00\x00\x00\x00\x00")
-}
+// IsBlank reports whether a file's first bytes are zeros, as they are until GNU ld has nearly finished.
+func IsBlank(head string) bool { return strings.HasPrefix(head, "\x00\x00\x00\x00\x00\x00\x00\x00") }
 
 // Section returns where a named section lies in the file on disk. A Mach-O name
 // includes the segment, as in "__NV_CUDA,__nv_fatbin".

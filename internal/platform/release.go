@@ -20,6 +20,9 @@ const (
 // A Version is a major, minor and patch number. The zero Version is unknown.
 type Version [3]int
 
+// NewestMacOS stands in where the release of macOS is not known.
+var NewestMacOS = Version{26}
+
 // ParseVersion reads one to three numbers separated by dots.
 func ParseVersion(text string) (Version, bool) {
 	var version Version

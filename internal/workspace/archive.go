@@ -23,11 +23,8 @@ import (
 
 // isBuiltWheel reports whether a scan opens a file as an archive. It opens no others.
 func isBuiltWheel(file string) bool {
-	return archive.IsWheel(file) && wheelFolders.Has(path.Base(path.Dir(file)))
+	return archive.IsWheel(file) && layout.Wheels.Has(path.Base(path.Dir(file)))
 }
-
-// wheelFolders are where build tools, cibuildwheel and maturin leave the wheels that they make.
-var wheelFolders = layout.Names{"dist", "wheelhouse"}
 
 // contents are the files of an archive, or of one image in it, on a machine of their own.
 type contents struct {

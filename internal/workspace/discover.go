@@ -241,7 +241,7 @@ func (s *scan) file(r *region, p *project, path string, kind machine.Kind) {
 		defer s.keepLink(path, view)
 	}
 	// A linked folder may lead anywhere, such as to a data set, so only those of builds are followed.
-	if name := filepath.Base(path); info.IsFolder() && (layout.Build.Has(name) || layout.Output.Has(name)) {
+	if info.IsFolder() && layout.Made.Has(filepath.Base(path)) {
 		if linked := m.HostPath(info.Path); !machine.Within(path, linked) && !machine.BelongsToSystem(info.Path) {
 			s.include(region{name: s.spell(path), path: linked, link: path, builder: p})
 		}
@@ -276,7 +276,7 @@ func (s *scan) promising(m *machine.Machine, target string) bool {
 	if kind := check.Unsupported(head); kind != nil && formats.ByName(target) == nil {
 		s.skip(Skipped{Name: s.spell(m.HostPath(target)), Why: "it is " + kind.Error()})
 	}
-	if IsBlank(head) {
+	if object.IsBlank(head) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.blank = append(s.blank, Location{m, target})
@@ -287,6 +287,3 @@ func (s *scan) promising(m *machine.Machine, target string) bool {
 func isPromising(file, head string) bool {
 	return object.Sniff(head) != 0 || formats.Detect(file, head) != nil
 }
-
-// IsBlank reports whether a file's first bytes have yet to be written.
-func IsBlank(head string) bool { return strings.HasPrefix(head, "\x00\x00\x00\x00") }

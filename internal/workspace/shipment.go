@@ -61,7 +61,7 @@ func (w *Workspace) shipmentOf(p *project) *target.Shipment {
 // linkedBuilds returns the real paths of the build folders that a project reaches through links.
 func linkedBuilds(view *machine.View, folder string) (builds []string) {
 	for _, child := range view.List(folder) {
-		if child.Kind == machine.Link && (layout.Build.Has(child.Name) || layout.Output.Has(child.Name)) {
+		if child.Kind == machine.Link && layout.Made.Has(child.Name) {
 			builds = append(builds, view.RealPath(machine.Join(folder, child.Name)))
 		}
 	}
