@@ -61,12 +61,12 @@ func (s subject) report(late *loader.Image, d analysis.Diagnostic) {
 		entry, onSearchPath = s.launch.EntryOf(late.LoadedBy.Winner)
 	}
 	if onSearchPath && entry.Span().InText() && entry.Span() != d.Span {
-		d.Related = append(d.Related, analysis.Note{Span: entry.Span(), Message: nameOf(late) + " is found through this"})
+		d.Related = append(d.Related, analysis.Note{Span: entry.Span(), Message: late.Name() + " is found through this"})
 	}
 	if span := s.launch.PluginOf(late).Span; span.InText() && s.Trace.Owns(span.Path()) && !d.Span.Valid() {
 		d.Span = span
 	} else if span.InText() {
-		d.Related = append(d.Related, analysis.Note{Span: span, Message: "this is what loads " + nameOf(late)})
+		d.Related = append(d.Related, analysis.Note{Span: span, Message: "this is what loads " + late.Name()})
 	}
 	d.Doubts |= analysis.AwaitsBuild.If(s.launch.Effects.Level >= script.Built)
 	s.ReportLaunch(s.launch, d)
@@ -82,19 +82,15 @@ func (s subject) maySet(name string, no ...string) bool {
 	return s.launch.Env.Gives(name) && (!known || !slices.Contains(no, strings.ToLower(text)))
 }
 
-func nameOf(image *loader.Image) string {
-	return image.Path[strings.LastIndexByte(image.Path, '/')+1:]
-}
-
 // stem returns a library's name without its suffix, its version, or the hash that a wheel adds: libomp for libomp-1a2b3c4d.so.5.
 func stem(image *loader.Image) string {
-	name := nameOf(image)
+	name := image.Name()
 	return name[:strings.IndexAny(name+".", ".-")]
 }
 
 // origin says how a library comes to be loaded.
 func origin(image *loader.Image) analysis.Note {
-	return analysis.Note{Message: image.Path + " is loaded for " + nameOf(image.LoadedBy.By)}
+	return analysis.Note{Message: image.Path + " is loaded for " + image.LoadedBy.By.Name()}
 }
 
 // respell returns the fix that puts words in place of some text of a shell script, if they need no quotes.

@@ -67,7 +67,7 @@ func (s subject) checkMPI() {
 	}
 	d := analysis.Diagnostic{
 		Rule: "mixed-mpi", Related: []analysis.Note{origin(library)}, Keys: []analysis.Key{analysis.LoadKey(s.process.Images[0].File.Path, launcher.Path)},
-		Message: fmt.Sprintf("%s uses %s's %s, but %s is %s's launcher: %s", s.name(), wanted.name, nameOf(library), launcher.Path, given.name, wanted.outcome),
+		Message: fmt.Sprintf("%s uses %s's %s, but %s is %s's launcher: %s", s.name(), wanted.name, library.Name(), launcher.Path, given.name, wanted.outcome),
 	}
 	word := launcher.Word()
 	if word.Span.InText() {
@@ -104,21 +104,13 @@ func (s subject) mpiLibrary() (*loader.Image, *mpiFamily) {
 	return nil, nil
 }
 
-// defines is File.Defines for a name as C spells it.
-func defines(view *machine.View, file *object.File, symbol string) bool {
-	if file.Format == object.MachO {
-		symbol = "_" + symbol
-	}
-	return file.Defines(view, symbol, "")
-}
-
 func needsAny(file *object.File, names layout.Names) bool {
 	return slices.ContainsFunc(file.Needs, func(need object.Dependency) bool { return names.Has(path.Base(need.Name)) })
 }
 
 func libraryFamily(view *machine.View, library *object.File) *mpiFamily {
 	return familyWhere(
-		func(family mpiFamily) bool { return defines(view, library, family.symbol) },
+		func(family mpiFamily) bool { return library.Defines(view, library.SymbolFor(family.symbol), "") },
 		func(family mpiFamily) bool { return family.sonames.Has(path.Base(library.ID)) },
 	)
 }

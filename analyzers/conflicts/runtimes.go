@@ -24,7 +24,7 @@ const (
 func (s subject) checkOpenMP() {
 	var runtimes []*loader.Image
 	for _, image := range s.process.Images[1:] {
-		if image.File != nil && slices.Contains(openMPRuntimes, stem(image)) && defines(s.View, image.File, openMPEntry) {
+		if image.File != nil && slices.Contains(openMPRuntimes, stem(image)) && image.File.Defines(s.View, image.File.SymbolFor(openMPEntry), "") {
 			runtimes = append(runtimes, image)
 		}
 	}
@@ -57,7 +57,7 @@ func (s subject) isOverridden(runtime *loader.Image, runtimes []*loader.Image) b
 }
 
 func isSanitizer(image *loader.Image) bool {
-	return stem(image) == "libasan" || strings.HasPrefix(nameOf(image), "libclang_rt.asan")
+	return stem(image) == "libasan" || strings.HasPrefix(image.Name(), "libclang_rt.asan")
 }
 
 func (s subject) checkSanitizer() {
@@ -68,9 +68,9 @@ func (s subject) checkSanitizer() {
 	runtime, first := s.process.Images[at], s.process.Images[1]
 	d := analysis.Diagnostic{
 		Rule: "late-sanitizer", Related: []analysis.Note{origin(runtime)}, Keys: []analysis.Key{analysis.LoadKey(s.process.Images[0].File.Path, runtime.File.Path)},
-		Message: fmt.Sprintf("%s will stop: AddressSanitizer's %s must load first, and it comes after %s; put it first in LD_PRELOAD", s.name(), nameOf(runtime), nameOf(first)),
+		Message: fmt.Sprintf("%s will stop: AddressSanitizer's %s must load first, and it comes after %s; put it first in LD_PRELOAD", s.name(), runtime.Name(), first.Name()),
 	}
-	title := "Preload " + nameOf(runtime)
+	title := "Preload " + runtime.Name()
 	preloads, _ := s.launch.Env.Passed("LD_PRELOAD")
 	switch entries := preloads.Split(s.View.System().PreloadSeparators); {
 	case first.LoadedBy.Role == loader.Preloaded && entries[0].Span().InText():
@@ -84,7 +84,7 @@ func (s subject) checkSanitizer() {
 
 // waivesLinkOrder reports whether the sanitizer's options may turn its test off.
 func (s subject) waivesLinkOrder() bool {
-	if defines(s.View, s.process.Images[0].File, "__asan_default_options") {
+	if s.process.Images[0].File.Defines(s.View, "__asan_default_options", "") {
 		return true
 	}
 	if !s.maySet(sanitizerOptions) {

@@ -71,7 +71,7 @@ func (s subject) reportMisled(reached, meant *loader.Image) bool {
 		s.report(meant, analysis.Diagnostic{
 			Rule: "two-versions", Related: []analysis.Note{origin(reached), origin(meant)}, Keys: []analysis.Key{analysis.LoadKey(user.File.Path, meant.File.ID)},
 			Message: fmt.Sprintf("%s may crash: %s was built for %s, but its calls, such as %s, reach %s, which is loaded first; build both against one version",
-				s.name(), nameOf(user), meant.File.ID, diagnose.Demangle(symbol), reached.File.ID),
+				s.name(), user.Name(), meant.File.ID, diagnose.Demangle(symbol), reached.File.ID),
 		})
 		return true
 	}

@@ -42,7 +42,7 @@ func (s scene) checkProcess() {
 		if image.File == nil {
 			continue
 		}
-		if strings.HasPrefix(path.Base(image.Path), "libcudnn.so.") {
+		if strings.HasPrefix(image.Name(), "libcudnn.so.") {
 			s.ofImage(image).checkParts(image)
 		}
 		s.ofImage(image).checkRuntime(image, release)
@@ -54,7 +54,7 @@ func (s scene) checkProcess() {
 func (s scene) userOfDriver() *loader.Image {
 	process := s.launch.Process
 	for _, image := range process.Images {
-		switch name := path.Base(image.Path); {
+		switch name := image.Name(); {
 		case !strings.HasPrefix(name, "libcu"):
 		case toolkit.IsRuntime(name), strings.HasPrefix(name, "libcuda."), strings.HasPrefix(name, "libcublas"), strings.HasPrefix(name, "libcudnn"):
 			return image
@@ -271,7 +271,7 @@ func (s scene) checkParts(cudnn *loader.Image) {
 // checkKernels checks that an image's GPU code can run on each GPU that the settings name, or else on one of the machine's own.
 func (s scene) checkKernels(image *loader.Image, release toolkit.Release) {
 	// NVIDIA splits its own libraries by architecture, and picks among them.
-	name, gpus := path.Base(image.Path), s.GPUs
+	name, gpus := image.Name(), s.GPUs
 	if len(gpus) == 0 {
 		gpus = toolkit.FindDriver(s.View).Capabilities()
 	}

@@ -152,7 +152,7 @@ func (c *Cause) offer(fixes ...analysis.Fix) {
 func faultKey(fault *loader.Fault) analysis.Key {
 	switch {
 	case fault.Kind == loader.RefusedImage || fault.Kind == loader.TooNew:
-		return analysis.LoadKey(realPath(fault.Image), fault.Detail)
+		return analysis.LoadKey(fault.Image.RealPath(), fault.Detail)
 	case fault.Step.Verdict == loader.Refused && fault.Step.File != nil:
 		return analysis.LoadKey(fault.Step.File.Path, fault.Step.Why)
 	case fault.Kind == loader.OverriddenSystem:
@@ -160,11 +160,11 @@ func faultKey(fault *loader.Fault) analysis.Key {
 	case isListed(fault.Need) && fault.Need.Image == nil:
 		return analysis.PathKey(fault.Need.Name)
 	case fault.Need != nil:
-		return analysis.LoadKey(realPath(fault.Image), fault.Need.Name)
+		return analysis.LoadKey(fault.Image.RealPath(), fault.Need.Name)
 	case fault.Symbols != nil:
-		return analysis.LoadKey(realPath(fault.Image), fault.Symbols[0])
+		return analysis.LoadKey(fault.Image.RealPath(), fault.Symbols[0])
 	}
-	return analysis.LoadKey(realPath(fault.Image), fault.Detail)
+	return analysis.LoadKey(fault.Image.RealPath(), fault.Detail)
 }
 
 func overrideKey(library string) analysis.Key {

@@ -94,7 +94,7 @@ func closeness(name string, folders []string) int {
 
 // foldersNear returns the folders that a launch is known to concern.
 func (l *load) foldersNear(requester *loader.Image, steps []loader.Step) []string {
-	near := []string{path.Dir(realPath(requester)), path.Dir(realPath(l.program()))}
+	near := []string{path.Dir(requester.RealPath()), path.Dir(l.program().RealPath())}
 	for _, step := range steps {
 		isNamed := step.Source == loader.Variable || step.Source == loader.OwnPath
 		if !isNamed || !path.IsAbs(step.Path) || fromWorkingFolder(step) {
@@ -130,7 +130,7 @@ func (m *miss) findCopies() []string {
 		wasRefused := func(step loader.Step) bool {
 			return step.Verdict == loader.Refused && step.File != nil && step.File.Path == file.Path
 		}
-		return file.Path != realPath(m.need.By) && !slices.ContainsFunc(m.steps, wasRefused)
+		return file.Path != m.need.By.RealPath() && !slices.ContainsFunc(m.steps, wasRefused)
 	})
 	if folders == nil && m.process.Model == loader.Dyld && m.usesRunPath() {
 		for _, folder := range cachedFolders {
@@ -194,7 +194,7 @@ func (l *load) wasInstalled(build, library string) bool {
 			return slices.Contains(strings.Split(list.Text, "\n"), library)
 		}
 	}
-	hasProgram := l.view.Stat(path.Join(library, "../../bin", nameOf(l.program()))).IsFile()
+	hasProgram := l.view.Stat(path.Join(library, "../../bin", l.program().Name())).IsFile()
 	return layout.Libraries.Has(path.Base(path.Dir(library))) && (hasProgram || l.hasLostOwnLibrary(build))
 }
 

@@ -42,7 +42,7 @@ func (l *load) comesWithJava(fault *loader.Fault) bool {
 		return false
 	}
 	name := path.Base(fault.Need.Name)
-	isRuntime := func(image *loader.Image) bool { return javaCore.Has(path.Base(image.Path)) }
+	isRuntime := func(image *loader.Image) bool { return javaCore.Has(image.Name()) }
 	return javaCore.Has(name) || javaWindowing.Has(name) && !slices.ContainsFunc(l.process.Images, isRuntime)
 }
 
@@ -64,7 +64,7 @@ func (l *load) nearbyHostMends(fault *loader.Fault) bool {
 func findsLibrary(process *loader.Process, fault *loader.Fault) bool {
 	isFound := func(need *loader.Need) bool { return need.Name == fault.Need.Name && need.Outcome == loader.Found }
 	return slices.ContainsFunc(process.Images, func(image *loader.Image) bool {
-		return realPath(image) == realPath(fault.Image) && slices.ContainsFunc(image.Needs, isFound)
+		return image.RealPath() == fault.Image.RealPath() && slices.ContainsFunc(image.Needs, isFound)
 	})
 }
 

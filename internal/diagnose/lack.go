@@ -110,14 +110,14 @@ func (k *lack) inLibrary(need *loader.Need, kind Kind, ending string) Cause {
 	if !strings.HasPrefix(ending, " ") {
 		problem = strings.TrimSuffix(problem, ",")
 	}
-	c := because(kind, "%s in %s %s%s", nameOf(library), k.tidy(path.Dir(library.Path)), problem, ending)
+	c := because(kind, "%s in %s %s%s", library.Name(), k.tidy(path.Dir(library.Path)), problem, ending)
 	// However many images need more of this library, it is one thing to mend.
-	c.Keys = []analysis.Key{analysis.LoadKey(realPath(k.program()), realPath(library))}
+	c.Keys = []analysis.Key{analysis.LoadKey(k.program().RealPath(), library.RealPath())}
 	if !k.blamePreload(chosen, &c) {
-		c.note("%s is loaded for %s, by way of %s", library.Path, nameOf(chosen.By), Via(chosen.Winner, chosen.By))
+		c.note("%s is loaded for %s, by way of %s", library.Path, chosen.By.Name(), Via(chosen.Winner, chosen.By))
 	}
-	if path.Dir(realPath(library)) != k.tidy(path.Dir(library.Path)) {
-		c.note("that file is really %s", realPath(library))
+	if path.Dir(library.RealPath()) != k.tidy(path.Dir(library.Path)) {
+		c.note("that file is really %s", library.RealPath())
 	}
 	if k.Effects.Touches(library.Path) {
 		c.Excuse = replacedFirst
@@ -132,7 +132,7 @@ func (k *lack) hiddenCopy() (Cause, bool) {
 			for _, step := range k.process.Search(k.view, searched) {
 				// A library of the shared cache cannot be read, but is what the importer was linked with.
 				isCached := step.File == nil && step.Path == need.Name && need == k.fault.Need
-				isOther := step.File != nil && step.File.Path != realPath(need.Image)
+				isOther := step.File != nil && step.File.Path != need.Image.RealPath()
 				if step.Verdict == loader.Usable && (isCached || isOther && k.isMetBy(step.File)) {
 					return k.hides(need, step), true
 				}
@@ -205,7 +205,7 @@ func (k *lack) preferCopy(need *loader.Need, folder string) []analysis.Fix {
 
 // wouldHideOthers reports whether a folder, put first, would replace more than the library that a request got.
 func (k *lack) wouldHideOthers(chosen *loader.Need, folder string) bool {
-	stem, _, _ := strings.Cut(nameOf(chosen.Image), ".")
+	stem, _, _ := strings.Cut(chosen.Image.Name(), ".")
 	return slices.ContainsFunc(k.process.Search(k.view, chosen), func(step loader.Step) bool {
 		isUsers := step.Source == loader.Variable || step.Owner != nil
 		return isUsers && slices.ContainsFunc(k.view.List(path.Dir(step.Path)), func(n machine.Name) bool {
@@ -222,7 +222,7 @@ func (k *lack) betterCopy() (Cause, bool) {
 		}
 		near := append(k.foldersNear(k.fault.Image, nil), path.Dir(need.Image.Path))
 		folders := k.foldersWith(need.Name, near, k.isMetBy)
-		if build := layout.BuildTree(k.view, k.program().File.Path); build != "" && machine.Within(realPath(need.Image), build) {
+		if build := layout.BuildTree(k.view, k.program().File.Path); build != "" && machine.Within(need.Image.RealPath(), build) {
 			// The build makes this library, so any copy outside it is left from an earlier one.
 			folders = slices.DeleteFunc(folders, func(folder string) bool { return !machine.Within(k.view.RealPath(folder), build) })
 		}
@@ -262,7 +262,7 @@ func (k *lack) notExported() (Cause, bool) {
 			advice = "make the symbol visible (not static or hidden), and " + advice
 		}
 		return because(NotExported, "%s needs the symbol %s, which %s defines but does not export; %s",
-			nameOf(k.fault.Image), Demangle(k.symbol()), host.Path, advice), true
+			k.fault.Image.Name(), Demangle(k.symbol()), host.Path, advice), true
 	}
 	return Cause{}, false
 }
@@ -297,14 +297,14 @@ func (k *lack) absentSymbol() (Cause, bool) {
 		return k.inLibrary(k.fault.Need, AbsentSymbol, ""), true
 	}
 	if i := slices.IndexFunc(k.process.Images, k.keepsToItself); i >= 0 {
-		importer, owner := nameOf(k.fault.Image), nameOf(k.process.Images[i])
+		importer, owner := k.fault.Image.Name(), k.process.Images[i].Name()
 		return because(AbsentSymbol, "%s needs the symbol %s; %s defines it, but is opened without RTLD_GLOBAL or too late, so link %s against it",
 			importer, Demangle(k.symbol()), owner, importer), true
 	}
 	c := because(AbsentSymbol, "no loaded library defines %s%s", symbolsOf(k.fault), strings.TrimSuffix(k.neededBy(k.fault.Image), ","))
 	isGlibc := func(need *loader.Need) bool { return need.Name == "libc.so.6" }
 	if k.process.Model == loader.Musl && slices.ContainsFunc(k.fault.Image.Needs, isGlibc) {
-		c.Reason += "; " + nameOf(k.fault.Image) + " is built for glibc, and this system has musl"
+		c.Reason += "; " + k.fault.Image.Name() + " is built for glibc, and this system has musl"
 		return c, true
 	}
 	// An import without a version does not say where it was linked from, but it was from a library without versions.
@@ -312,7 +312,7 @@ func (k *lack) absentSymbol() (Cause, bool) {
 	var likely []string
 	for _, need := range k.fault.Image.Needs {
 		if need.Image != nil && need.Image.File != nil && len(likely) < mostNamed && len(versionsOf(k.view, need.Image.File)) == 0 {
-			likely = append(likely, k.tidy(path.Dir(need.Image.Path))+"/"+nameOf(need.Image))
+			likely = append(likely, k.tidy(path.Dir(need.Image.Path))+"/"+need.Image.Name())
 		}
 	}
 	if likely != nil {

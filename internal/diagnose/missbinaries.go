@@ -98,7 +98,7 @@ func (m *miss) blameRpath(step loader.Step, problem string, copies []string) Cau
 	if copies != nil {
 		where = "is in " + copies[0] + ", but"
 	}
-	c := because(BrokenRpath, "%s %s the %s %s of %s %s", m.name, where, step.Source, rpath.Quote(step.Entry), nameOf(step.Owner), problem)
+	c := because(BrokenRpath, "%s %s the %s %s of %s %s", m.name, where, step.Source, rpath.Quote(step.Entry), step.Owner.Name(), problem)
 	c.Copies, c.Keys, c.inBinary = copies, []analysis.Key{analysis.RpathKey(step.Owner.File.Path, step.Entry)}, true
 	return c
 }
@@ -124,9 +124,9 @@ func (m *miss) uninheritedRpath() (Cause, bool) {
 		}
 		why := "a runpath is not passed on to the libraries that a file loads"
 		if !owner.File.Runpath {
-			why = nameOf(m.need.By) + " has a runpath of its own, which turns inherited rpaths off"
+			why = m.need.By.Name() + " has a runpath of its own, which turns inherited rpaths off"
 		}
-		c := m.foundIn(folder, UninheritedRpath, "which %s searches, but %s", nameOf(owner), why)
+		c := m.foundIn(folder, UninheritedRpath, "which %s searches, but %s", owner.Name(), why)
 		c.inBinary = true
 		return c, true
 	}

@@ -87,7 +87,7 @@ func (l *load) matters(library opened.Library, fault *loader.Fault, c Cause) boo
 	switch {
 	case library.Need == opened.Remote:
 		return c.Kind == HiddenCopy
-	case fault.Kind != loader.MissingLibrary && fault.Kind != loader.BadLibrary:
+	case !fault.IsMiss():
 		// Another library that is opened by a name which is worked out may supply a symbol.
 		maySupply := fault.Kind == loader.MissingSymbol && opened.MayShareSymbols(l.view, l.process.ImageOf(library.Caller).File)
 		return c.Kind == HiddenCopy || !fault.Lazy && !maySupply && fault.Kind != loader.NoVersionInfo
@@ -113,7 +113,7 @@ func (l *load) lacksOnlyItsLink(library opened.Library, c Cause) bool {
 
 // belongsWith reports whether a folder is part of the same product as an image or the program.
 func (l *load) belongsWith(image *loader.Image, folder string) bool {
-	return slices.ContainsFunc([]string{realPath(image), realPath(l.program())}, func(file string) bool {
+	return slices.ContainsFunc([]string{image.RealPath(), l.program().RealPath()}, func(file string) bool {
 		shared := rpath.SharedFolder(file, l.view.RealPath(folder))
 		return machine.IsInstallation(shared) && !machine.BelongsToSystem(shared) && shared != "/usr/local"
 	})
@@ -134,7 +134,7 @@ func (l *load) mayLoadOtherwise(library opened.Library, fault *loader.Fault, c C
 
 // explainSearch explains a search that a product such as Java or Qt makes by itself.
 func (l *load) explainSearch(search opened.Search) Cause {
-	near := []string{path.Dir(realPath(l.program())), path.Dir(l.pass.Entry.Path), l.Dir}
+	near := []string{path.Dir(l.program().RealPath()), path.Dir(l.pass.Entry.Path), l.Dir}
 	for _, entry := range search.Entries {
 		near = append(near, machine.Join(l.Dir, entry.String()))
 	}

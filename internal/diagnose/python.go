@@ -133,7 +133,7 @@ func (d *diagnoser) moveTo(at source.Span, c *Cause) {
 func (l *load) noteStartupFile(c *Cause) {
 	for _, image := range l.process.Images[1:] {
 		entry, onSearchPath := l.EntryOf(image.LoadedBy.Winner)
-		isAtFault := slices.Contains(c.Keys, analysis.LoadKey(realPath(l.program()), realPath(image)))
+		isAtFault := slices.Contains(c.Keys, analysis.LoadKey(l.program().RealPath(), image.RealPath()))
 		if !onSearchPath || !isAtFault || entry.Span().Valid() {
 			continue
 		}
@@ -205,7 +205,7 @@ func (l *load) tryGlobal(fault *loader.Fault, c *Cause) {
 		request.Plugins = slices.Clone(request.Plugins)
 		request.Plugins[i].Global = true
 		if len(loader.Load(l.view, request).Faults) < len(l.process.Faults) {
-			c.Reason = fmt.Sprintf("%s needs the symbol %s, and %s was opened without RTLD_GLOBAL", path.Base(fault.Image.Path), Demangle(fault.Symbols[0]), path.Base(plugin.Name))
+			c.Reason = fmt.Sprintf("%s needs the symbol %s, and %s was opened without RTLD_GLOBAL", fault.Image.Name(), Demangle(fault.Symbols[0]), path.Base(plugin.Name))
 			c.Evidence = []analysis.Note{{Span: plugin.Load.Site, Message: "add mode=ctypes.RTLD_GLOBAL here"}}
 			c.Doubts, c.Copies, c.Remedies = c.Doubts&^analysis.Absent, nil, nil
 			return
@@ -284,18 +284,10 @@ func (l *load) stray(stray python.Stray) Cause {
 	return c
 }
 
-// symbolName returns a C name as a file's table of symbols has it.
-func symbolName(file *object.File, name string) string {
-	if file.Format == object.MachO {
-		return "_" + name
-	}
-	return name
-}
-
 // notAModule explains a file that Python takes for an extension, and that evidently is another module or a plain library.
 func (l *load) notAModule(plugin launch.Plugin, file *object.File) (Cause, bool) {
 	name := plugin.Module[strings.LastIndexByte(plugin.Module, '.')+1:]
-	defines := func(prefix string) bool { return file.Defines(l.view, symbolName(file, prefix+name), "") }
+	defines := func(prefix string) bool { return file.Defines(l.view, file.SymbolFor(prefix+name), "") }
 	if plugin.Module == "" || plugin.Preload || !strings.HasPrefix(l.Python.Version, "3.") || defines("PyInit_") || defines("PyModExport_") {
 		return Cause{}, false
 	}
@@ -328,7 +320,7 @@ func (l *load) failedLookup(lookup python.Lookup) (Cause, bool) {
 			return Cause{}, false
 		}
 		// What is only in macOS's shared cache cannot be read, and may define anything.
-		if image.File == nil || image.File.Defines(l.view, symbolName(image.File, lookup.Symbol), "") {
+		if image.File == nil || image.File.Defines(l.view, image.File.SymbolFor(lookup.Symbol), "") {
 			return Cause{}, false
 		}
 		for _, further := range image.Needs {
@@ -337,7 +329,7 @@ func (l *load) failedLookup(lookup python.Lookup) (Cause, bool) {
 			}
 		}
 	}
-	fault := &loader.Fault{Kind: loader.MissingSymbol, Image: l.program(), Need: need, Symbols: []string{symbolName(need.Image.File, lookup.Symbol)}}
+	fault := &loader.Fault{Kind: loader.MissingSymbol, Image: l.program(), Need: need, Symbols: []string{need.Image.File.SymbolFor(lookup.Symbol)}}
 	c := l.explainLack(fault)
 	c.Fault = fault
 	return c, true

@@ -18,9 +18,9 @@ import (
 )
 
 func (l *load) explainRefusal(fault *loader.Fault) Cause {
-	c := because(RefusedFile, "%s %s", realPath(fault.Image), fault.Detail)
+	c := because(RefusedFile, "%s %s", fault.Image.RealPath(), fault.Detail)
 	if fault.Kind == loader.MissingInterpreter {
-		c = because(RefusedFile, "the interpreter of %s, %s, does not exist", nameOf(fault.Image), fault.Detail)
+		c = because(RefusedFile, "the interpreter of %s, %s, does not exist", fault.Image.Name(), fault.Detail)
 	} else if fault.Image == l.program() && l.onItsOwn() {
 		c.Reason = "it " + fault.Detail
 	}
@@ -30,7 +30,7 @@ func (l *load) explainRefusal(fault *loader.Fault) Cause {
 		for _, other := range l.process.Faults {
 			if other.Kind == loader.TooNew && other != fault {
 				c.Keys = append(c.Keys, faultKey(other))
-				c.note("%s %s", realPath(other.Image), other.Detail)
+				c.note("%s %s", other.Image.RealPath(), other.Detail)
 			}
 		}
 	case loader.MissingInterpreter, loader.WrongProgram:

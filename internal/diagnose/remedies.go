@@ -86,7 +86,7 @@ func (l *load) stillMissing(view *machine.View, request loader.Request, goals []
 			missing = append(missing, goal{need, goals[i].folder})
 			continue
 		}
-		if slices.ContainsFunc(l.process.Images, func(image *loader.Image) bool { return realPath(image) == need.By.File.Path }) {
+		if slices.ContainsFunc(l.process.Images, func(image *loader.Image) bool { return image.RealPath() == need.By.File.Path }) {
 			continue
 		}
 		near := l.foldersNear(need.By, nil)
@@ -223,14 +223,14 @@ func (l *load) reach(g goal) analysis.Fix {
 	switch {
 	case g.need.Name == name:
 		patch.AddRpaths = []string{entry}
-		return analysis.Fix{Title: fmt.Sprintf("Add the rpath %s to %s", entry, nameOf(by)), Patches: []object.Patch{patch}}
+		return analysis.Fix{Title: fmt.Sprintf("Add the rpath %s to %s", entry, by.Name()), Patches: []object.Patch{patch}}
 	case by.File.Format == object.ELF:
 		patch.AddRpaths = []string{entry}
 	case !l.rpathLeadsTo(g):
 		name = strings.TrimSuffix(entry, "/") + "/" + leaf
 	}
 	patch.ChangeNeeds = map[string]string{g.need.Name: name}
-	return analysis.Fix{Title: fmt.Sprintf("Make %s load %s", nameOf(by), name), Patches: []object.Patch{patch}}
+	return analysis.Fix{Title: fmt.Sprintf("Make %s load %s", by.Name(), name), Patches: []object.Patch{patch}}
 }
 
 func (l *load) rpathLeadsTo(g goal) bool {

@@ -40,7 +40,7 @@ func (c Cause) lacksPackage() bool {
 
 func (c Cause) withPackage(view *machine.View, environment env.Env, quick bool) Cause {
 	need := c.Fault.Need
-	answer := packages.For(view, packages.Query{Library: need.Name, User: realPath(need.By), Arch: need.By.File.Arch, Env: environment, Quick: quick})
+	answer := packages.For(view, packages.Query{Library: need.Name, User: need.By.RealPath(), Arch: need.By.File.Arch, Env: environment, Quick: quick})
 	advice := "to find its package, run: "
 	if answer.Clause != "" {
 		c.Reason, advice = c.Reason+"; "+answer.Clause, "to install it, run: "

@@ -5,10 +5,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/ianlancetaylor/demangle"
 
+	"ldlens/internal/lazy"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
 )
@@ -47,17 +47,13 @@ func shorten(name string) string {
 	return strings.ToValidUTF8(name[:maxShown], "") + "…"
 }
 
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
 var (
-	plainStrings = pattern(`basic_string<char, std::(?:__1::)?char_traits<char>, std::(?:__1::)?allocator<char> ?>(?: (>))?`)
-	newStringABI = pattern(`\b__cxx11::|\[abi:cxx11\]`)
-	libcxx       = pattern(`\b__1::|\[abi:\w+\]`)
+	plainStrings = lazy.Regexp(`basic_string<char, std::(?:__1::)?char_traits<char>, std::(?:__1::)?allocator<char> ?>(?: (>))?`)
+	newStringABI = lazy.Regexp(`\b__cxx11::|\[abi:cxx11\]`)
+	libcxx       = lazy.Regexp(`\b__1::|\[abi:\w+\]`)
 	// versionedNamespace matches such inline namespaces as fmt::v10, absl::lts_20240116 and icu_74.
-	versionedNamespace = pattern(`\b(?:[vV]|abi|\w*_[a-zA-Z]{0,3})\d[\d_]*::`)
-	identifier         = pattern(`[A-Za-z_]\w*`)
+	versionedNamespace = lazy.Regexp(`\b(?:[vV]|abi|\w*_[a-zA-Z]{0,3})\d[\d_]*::`)
+	identifier         = lazy.Regexp(`[A-Za-z_]\w*`)
 )
 
 // A spelling is a symbol in the forms by which it is compared with another.

@@ -80,14 +80,14 @@ func (a *arrival) notShipped(fault *loader.Fault) Cause {
 
 // lacksPython reports whether a request is for a libpython that is not shipped. Many a Python is built without one, so no host is counted on for it.
 func (a *arrival) lacksPython(need *loader.Need) bool {
-	wanted := Wanted{Name: need.Name, Near: []string{path.Dir(realPath(need.By))}, For: need.By.File}
+	wanted := Wanted{Name: need.Name, Near: []string{path.Dir(need.By.RealPath())}, For: need.By.File}
 	return layout.Names{"libpython2*", "libpython3*"}.Has(path.Base(need.Name)) && Copies(a.view, wanted) == nil
 }
 
 // placeAtHome says where the machine that holds the files finds a library, and why there.
 func (a *arrival) placeAtHome(need *loader.Need) string {
 	place := path.Dir(path.Clean(need.Image.Path))
-	if manager := managerOf(realPath(need.Image)); manager != "" {
+	if manager := managerOf(need.Image.RealPath()); manager != "" {
 		place = manager + "'s " + place
 	}
 	if need.Winner.Owner != nil || need.Winner.Source == loader.Variable {
@@ -107,7 +107,7 @@ func (a *arrival) isStaged(need *loader.Need, folder string) bool {
 }
 
 func (a *arrival) noteWaysToSupply(c *Cause, need *loader.Need, leaf string) {
-	requester := nameOf(need.By)
+	requester := need.By.Name()
 	switch {
 	case a.target.IsTag && a.process.Model == loader.Dyld:
 		c.note("to mend it, put %s in the wheel, as delocate-wheel does", leaf)
@@ -159,7 +159,7 @@ func (a *arrival) wrongCLibrary(c *Cause, image *loader.Image) {
 		other = loader.Musl
 	}
 	c.Reason = fmt.Sprintf("%s is built for %s, and %s has %s", a.who(image), other, a.target.Title, a.target.Loader)
-	c.note("to mend it, build %s in the image %s", nameOf(image), cmp.Or(a.target.Image, "of that system"))
+	c.note("to mend it, build %s in the image %s", image.Name(), cmp.Or(a.target.Image, "of that system"))
 	switch {
 	case image != a.program():
 		c.Doubts = analysis.MayGoUnused // musl loads it, and has some of what it asks for

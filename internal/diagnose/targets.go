@@ -56,7 +56,7 @@ func joinAbsences(causes []Cause) (joined []Cause) {
 	}
 	places, others := map[absence]int{}, map[int][]string{}
 	for _, c := range causes {
-		shared := absence{realPath(c.Fault.Image), c.Effect, c.Doubts}
+		shared := absence{c.Fault.Image.RealPath(), c.Effect, c.Doubts}
 		place, met := places[shared]
 		switch {
 		case c.Kind != NotOnTarget || c.Fault.Kind != loader.MissingLibrary || c.Copies != nil:
@@ -141,7 +141,7 @@ func (a *arrival) explain(fault *loader.Fault) Cause {
 
 // atHome returns the same request for a library, as the machine that holds the files meets it, or nil.
 func (a *arrival) atHome(need *loader.Need) *loader.Need {
-	program, copied := a.view.Origin(realPath(a.program()))
+	program, copied := a.view.Origin(a.program().RealPath())
 	if !copied {
 		return nil
 	}
@@ -159,10 +159,10 @@ func (a *arrival) atHome(need *loader.Need) *loader.Need {
 // binary expects of no library in particular, and that nothing defines. An outline cannot tell those.
 func UnboundAnywhere(pass *analysis.Pass, started *launch.Launch, isShipped func(path string) bool) (causes []Cause) {
 	isUnbound := func(fault *loader.Fault) bool {
-		return fault != nil && fault.Kind == loader.MissingSymbol && fault.Need == nil && isShipped(realPath(fault.Image))
+		return fault != nil && fault.Kind == loader.MissingSymbol && fault.Need == nil && isShipped(fault.Image.RealPath())
 	}
 	isStranger := func(image *loader.Image) bool {
-		return !isShipped(realPath(image)) && !machine.BelongsToSystem(realPath(image))
+		return !isShipped(image.RealPath()) && !machine.BelongsToSystem(image.RealPath())
 	}
 	process := started.Process
 	if process == nil || process.Model == loader.Dyld || !slices.ContainsFunc(process.Faults, isUnbound) || slices.ContainsFunc(process.Images, isStranger) {

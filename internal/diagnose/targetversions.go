@@ -25,7 +25,7 @@ func (a *arrival) who(image *loader.Image) string {
 	if image == a.program() && a.onItsOwn() {
 		return "it"
 	}
-	return nameOf(image)
+	return image.Name()
 }
 
 // tooNew makes one cause of all that an image asks in vain of the target's libraries.
@@ -36,7 +36,7 @@ func (a *arrival) tooNew(first *loader.Fault) Cause {
 	slices.SortStableFunc(faults, func(x, y *loader.Fault) int {
 		return cmp.Or(strings.Compare(x.Need.Name, y.Need.Name), target.CompareVersions(y.Version, x.Version))
 	})
-	c := Cause{Kind: NewerThanTarget, Keys: []analysis.Key{analysis.LoadKey(realPath(first.Image), "a newer system")}}
+	c := Cause{Kind: NewerThanTarget, Keys: []analysis.Key{analysis.LoadKey(first.Image.RealPath(), "a newer system")}}
 	for _, fault := range faults {
 		c.Keys = append(c.Keys, faultKey(fault))
 	}
@@ -106,16 +106,16 @@ func (a *arrival) noteChain(c *Cause, image *loader.Image) {
 	if image.LoadedBy == nil || image.LoadedBy.By == a.program() {
 		return
 	}
-	names := []string{nameOf(image)}
+	names := []string{image.Name()}
 	for _, requester := range requesters(image.LoadedBy) {
-		names = slices.Insert(names, 0, nameOf(requester))
+		names = slices.Insert(names, 0, requester.Name())
 	}
 	c.note("it is loaded by way of %s", strings.Join(names, " -> "))
 }
 
 // offerShippedCopy points to a copy of the library that is shipped and would do, but that the loader does not reach.
 func (a *arrival) offerShippedCopy(c *Cause, fault *loader.Fault) {
-	near := []string{path.Dir(realPath(fault.Image)), path.Dir(realPath(a.program()))}
+	near := []string{path.Dir(fault.Image.RealPath()), path.Dir(a.program().RealPath())}
 	copies := Copies(a.view, Wanted{Name: fault.Need.Name, Near: near, For: fault.Image.File, Version: fault.Version})
 	if copies == nil || fault.Kind != loader.MissingVersion {
 		return
@@ -137,7 +137,7 @@ func (a *arrival) noteWaysToAge(c *Cause, image *loader.Image, faults []*loader.
 	if a.target.Image != "" {
 		place = "in the image " + a.target.Image
 	}
-	c.note("to mend it, build %s %s", nameOf(image), place)
+	c.note("to mend it, build %s %s", image.Name(), place)
 	asksFor := func(families ...string) bool {
 		return slices.ContainsFunc(faults, func(fault *loader.Fault) bool { return slices.Contains(families, target.Family(fault.Version)) })
 	}
@@ -157,6 +157,6 @@ func (a *arrival) deploymentTarget(fault *loader.Fault) Cause {
 	c := because(NewerThanTarget, "%s was built for macOS %s and later", a.who(fault.Image), file.MinOS)
 	c.Keys, c.Doubts = []analysis.Key{analysis.LoadKey(file.Path, "a newer system")}, analysis.MayGoUnused
 	a.noteChain(&c, fault.Image)
-	c.note("to mend it, build %s with MACOSX_DEPLOYMENT_TARGET=%s (-mmacosx-version-min=%[2]s, or CMAKE_OSX_DEPLOYMENT_TARGET)", nameOf(fault.Image), a.view.Version)
+	c.note("to mend it, build %s with MACOSX_DEPLOYMENT_TARGET=%s (-mmacosx-version-min=%[2]s, or CMAKE_OSX_DEPLOYMENT_TARGET)", fault.Image.Name(), a.view.Version)
 	return c
 }

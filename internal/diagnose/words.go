@@ -19,7 +19,7 @@ func Via(step loader.Step, requester *loader.Image) string {
 	}
 	via := string(step.Source) + " " + cmp.Or(step.Entry, `""`)
 	if step.Owner != requester {
-		via += " of " + nameOf(step.Owner)
+		via += " of " + step.Owner.Name()
 	}
 	return via
 }
@@ -39,16 +39,6 @@ func Why(step loader.Step) string {
 
 // Place returns the file that a step tried, as people should see it.
 func Place(step loader.Step) string { return strings.TrimPrefix(step.Path, emptyFolder+"/") }
-
-func nameOf(image *loader.Image) string { return path.Base(image.Path) }
-
-// realPath returns an image's path without links.
-func realPath(image *loader.Image) string {
-	if image.File == nil {
-		return image.Path
-	}
-	return image.File.Path
-}
 
 // FirstFew lists up to three things, and counts the rest.
 func FirstFew(things []string, word func(string) string) string {
@@ -125,7 +115,7 @@ func (l *load) neededBy(image *loader.Image) string {
 	if image == l.program() {
 		return ""
 	}
-	return ", which " + nameOf(image) + " needs,"
+	return ", which " + image.Name() + " needs,"
 }
 
 // tidy takes the ".." out of a folder that a run path led to.

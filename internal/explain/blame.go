@@ -35,14 +35,13 @@ func (f failure) lacksSymbol() bool { return f.symbol != "" || f.version != "" }
 // is reports whether a loader's fault is the one that the log tells of.
 func (f failure) is(fault *loader.Fault) bool {
 	isOfLibrary := fault.Need != nil && path.Base(fault.Need.Name) == path.Base(f.library)
-	isUnloaded := fault.Kind == loader.MissingLibrary || fault.Kind == loader.BadLibrary
 	switch {
 	case f.symbol != "":
 		return slices.Contains(fault.Symbols, f.symbol)
 	case f.version != "":
-		return isOfLibrary && !isUnloaded
+		return isOfLibrary && !fault.IsMiss()
 	}
-	return isOfLibrary && isUnloaded
+	return isOfLibrary && fault.IsMiss()
 }
 
 // blame gives the message, place and fixes of the nearest finding that fits, or returns "".

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ldlens/internal/lazy"
 	"ldlens/internal/platform"
 )
 
@@ -30,7 +31,7 @@ func dyldForms() []form {
 }
 
 // continuing matches the lines that carry on one of dyld's messages.
-var continuing = pattern(`(Referenced from|Reason|Expected in):|^/[^:]+: |^$`)
+var continuing = lazy.Regexp(`(Referenced from|Reason|Expected in):|^/[^:]+: |^$`)
 
 // message returns the present line with those that continue it. Python's repr writes them on one.
 func (e *explainer) message() string {
@@ -91,9 +92,9 @@ var refusals = []struct {
 
 var (
 	// refusedFile finds the file that dyld refused, in its old and its new wording.
-	refusedFile = pattern(`(/[^'\n:]+)(?:' \(|: )((?:mach-o|fat file|no matching arch|unknown file type|file too short|not a mach-o|slice is not)[^)\n]*\)?)`)
-	signedFile  = pattern(`code signature in (?:<[^>]*> '|\()(/[^')]+)`)
-	tooOld      = pattern(`requires version (\S+) or later, but .* provides version (\S+)`)
+	refusedFile = lazy.Regexp(`(/[^'\n:]+)(?:' \(|: )((?:mach-o|fat file|no matching arch|unknown file type|file too short|not a mach-o|slice is not)[^)\n]*\)?)`)
+	signedFile  = lazy.Regexp(`code signature in (?:<[^>]*> '|\()(/[^')]+)`)
+	tooOld      = lazy.Regexp(`requires version (\S+) or later, but .* provides version (\S+)`)
 )
 
 func (e *explainer) dyldFailure(name, requester, message string) string {

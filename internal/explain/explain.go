@@ -12,6 +12,7 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
 	"ldlens/internal/env"
+	"ldlens/internal/lazy"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
 	"ldlens/internal/shown"
@@ -70,10 +71,6 @@ var forms = sync.OnceValue(func() []form {
 		pythonForms(), javaForms(), qtForms(), runtimeForms(), cudaForms(), buildForms(), queryForms(), commandForms())
 })
 
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
 // firstGroup returns what the first group of a pattern matches in a text, or "".
 func firstGroup(pattern *regexp.Regexp, text string) string {
 	if match := pattern.FindStringSubmatch(text); match != nil {
@@ -87,12 +84,12 @@ var patterns = sync.OnceValue(func() (compiled []func() *regexp.Regexp) {
 		if f.pattern == "" {
 			f.pattern = regexp.QuoteMeta(f.marker)
 		}
-		compiled = append(compiled, pattern(f.pattern))
+		compiled = append(compiled, lazy.Regexp(f.pattern))
 	}
 	return compiled
 })
 
-var colours = pattern("\x1b\\[[0-9;]*[A-Za-z]")
+var colours = lazy.Regexp("\x1b\\[[0-9;]*[A-Za-z]")
 
 // An explainer is the machine, and the line being explained.
 type explainer struct {

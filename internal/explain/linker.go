@@ -11,6 +11,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
+	"ldlens/internal/lazy"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
 	"ldlens/internal/platform"
@@ -47,7 +48,7 @@ func linkOption(library string) string {
 	return terminal.Command("-l" + strings.TrimPrefix(stem, "lib"))
 }
 
-var incompatible = pattern(`skipping incompatible (\S+) when searching`)
+var incompatible = lazy.Regexp(`skipping incompatible (\S+) when searching`)
 
 func (e *explainer) unlinked(p []string) string {
 	name, suffix := p[0], e.view.System().LibrarySuffix

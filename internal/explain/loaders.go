@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/lazy"
 	"ldlens/internal/platform"
 )
 
@@ -62,12 +63,12 @@ func loaderForms() []form {
 }
 
 // programAtStart matches the name with which ld.so starts a fatal error.
-var programAtStart = pattern(file + ": (?:error while loading shared libraries|symbol lookup error|relocation error|/[^:]+: version `)")
+var programAtStart = lazy.Regexp(file + ": (?:error while loading shared libraries|symbol lookup error|relocation error|/[^:]+: version `)")
 
 var (
-	exception = pattern(`(?:Error|Exception)(?: \[\w+\])?:`)
+	exception = lazy.Regexp(`(?:Error|Exception)(?: \[\w+\])?:`)
 	// R and PHP name the plugin before the loader's words, and Ruby after them.
-	pluginBeside = pattern(`(?:[Uu]nable to load (?:shared object|dynamic library) ['‘]|No such file or directory - )(/[^'’]*?\.so)\b`)
+	pluginBeside = lazy.Regexp(`(?:[Uu]nable to load (?:shared object|dynamic library) ['‘]|No such file or directory - )(/[^'’]*?\.so)\b`)
 )
 
 // onLinux completes a failure from the rest of its line.

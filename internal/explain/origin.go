@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 
+	"ldlens/internal/lazy"
 	"ldlens/internal/platform"
 )
 
@@ -12,8 +13,8 @@ import (
 const fromContainer = "it holds messages of Docker or the like"
 
 var (
-	containerMark = pattern(`standard_init_linux\.go|OCI runtime| ---> Running in |(?m:^#\d+ \d+\.\d+ )`)
-	tracebackFile = pattern(`File "(/[^"]+)", line \d`)
+	containerMark = lazy.Regexp(`standard_init_linux\.go|OCI runtime| ---> Running in |(?m:^#\d+ \d+\.\d+ )`)
+	tracebackFile = lazy.Regexp(`File "(/[^"]+)", line \d`)
 )
 
 // wholeLogIsForeign returns the sign that all of a log is from another machine, or "".

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ldlens/internal/conda"
+	"ldlens/internal/lazy"
 	"ldlens/internal/machine"
 )
 
@@ -31,8 +32,8 @@ func pythonForms() []form {
 }
 
 var (
-	loggedHome   = pattern(`(?m)^\s*PYTHONHOME = '([^']*)'`)
-	loggedPython = pattern(`(/[^\s"'(]*)/lib/python\d`)
+	loggedHome   = lazy.Regexp(`(?m)^\s*PYTHONHOME = '([^']*)'`)
+	loggedPython = lazy.Regexp(`(/[^\s"'(]*)/lib/python\d`)
 )
 
 func (e *explainer) noStandardLibrary([]string) string {
@@ -102,7 +103,7 @@ func (e *explainer) forOtherPython(module string) string {
 		module, built[0], strings.Replace(tag, "3", "3.", 1))
 }
 
-var pythonTag = pattern(`\.cpython-(\d+)`)
+var pythonTag = lazy.Regexp(`\.cpython-(\d+)`)
 
 func (e *explainer) noModule(p []string) string {
 	if message := e.forOtherPython(p[0]); message != "" {

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"ldlens/internal/lazy"
 	"ldlens/internal/machine"
 )
 
@@ -28,7 +29,7 @@ func qtForms() []form {
 	}
 }
 
-var noDisplay = pattern(`ould not connect to display`)
+var noDisplay = lazy.Regexp(`ould not connect to display`)
 
 // qtPlugins returns the files of a platform plugin: in the folder that the log names, the project, Python's packages and the system.
 func (e *explainer) qtPlugins(name, folder string) []string {

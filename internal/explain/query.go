@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ldlens/internal/lazy"
 	"ldlens/internal/platform"
 	"ldlens/internal/toolkit"
 )
@@ -39,7 +40,7 @@ func queryForms() []form {
 	return forms
 }
 
-var firstNumber = pattern(`^[^:]*:\s*\(?(-?\d+(?:\.\d+)?)`)
+var firstNumber = lazy.Regexp(`^[^:]*:\s*\(?(-?\d+(?:\.\d+)?)`)
 
 func impossible(line string) bool {
 	for _, reading := range readings {

@@ -9,6 +9,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
+	"ldlens/internal/lazy"
 )
 
 // runtimeForms are the errors of Node.js and OpenMP.
@@ -28,8 +29,8 @@ func runtimeForms() []form {
 }
 
 var (
-	requiredABI = pattern(`requires.{0,60}NODE_MODULE_VERSION (\d+)`)
-	addonPath   = pattern(`(/[^\s:'"()]+\.node)\b`)
+	requiredABI = lazy.Regexp(`requires.{0,60}NODE_MODULE_VERSION (\d+)`)
+	addonPath   = lazy.Regexp(`(/[^\s:'"()]+\.node)\b`)
 )
 
 // nodeABIs are the values of NODE_MODULE_VERSION for each major release from 4 on. Most others are Electron's.

@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"path"
 	"slices"
 
 	"ldlens/internal/analysis"
@@ -91,17 +90,10 @@ func (c *comparison) withoutMendedEntries(variable env.Variable) env.Variable {
 func swapsLibrary(before, after *loader.Process) bool {
 	now := map[string]string{}
 	for _, image := range after.Images[1:] {
-		now[path.Base(image.Path)] = fileOf(image)
+		now[image.Name()] = image.RealPath()
 	}
 	return slices.ContainsFunc(before.Images[1:], func(image *loader.Image) bool {
-		file, loaded := now[path.Base(image.Path)]
-		return loaded && file != fileOf(image)
+		file, loaded := now[image.Name()]
+		return loaded && file != image.RealPath()
 	})
-}
-
-func fileOf(image *loader.Image) string {
-	if image.File == nil {
-		return image.Path // it is in dyld's shared cache
-	}
-	return image.File.Path
 }

@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"ldlens/internal/lazy"
 	"ldlens/internal/source"
 )
 
@@ -56,11 +57,11 @@ type state struct {
 const blanks = `\s\v\p{Z}\x{FEFF}\x{200B}`
 
 var (
-	token = pattern(`</?(?:key|string|array|dict)>|\$\(\w+\)[\w/.:$-]*|\$+\(|#!|[:+?]?=|(?:\$\(\w+\)|\\[^` + blanks + `]|[^` + blanks + `"'“”‘’;|&()<>,\[\]=` + "`" + `])+|(?s:.)`)
+	token = lazy.Regexp(`</?(?:key|string|array|dict)>|\$\(\w+\)[\w/.:$-]*|\$+\(|#!|[:+?]?=|(?:\$\(\w+\)|\\[^` + blanks + `]|[^` + blanks + `"'“”‘’;|&()<>,\[\]=` + "`" + `])+|(?s:.)`)
 	// What follows a name: an equals sign, or the colon of JSON or YAML.
-	equals   = pattern(`^[` + blanks + `]*[:+?]?=`)
-	keyEnd   = pattern(`^(?:"\s*:|</key>)`)
-	document = pattern(`<<-?\s*['"\\]?(\w+)`)
+	equals   = lazy.Regexp(`^[` + blanks + `]*[:+?]?=`)
+	keyEnd   = lazy.Regexp(`^(?:"\s*:|</key>)`)
+	document = lazy.Regexp(`<<-?\s*['"\\]?(\w+)`)
 )
 
 var closers = map[rune]rune{'"': '"', '\'': '\'', '“': '”', '‘': '’'}

@@ -1,15 +1,12 @@
 package shown
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
-)
 
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
+	"ldlens/internal/lazy"
+)
 
 func oneOf(words string) func(string) bool {
 	list := sync.OnceValue(func() []string { return strings.Fields(words) })
@@ -28,23 +25,23 @@ var (
 )
 
 var (
-	reference = pattern(`\$+(?:(?:ENV)?\{(?:env:|[#!])?[\w@]+|\(\w+\)|[A-Za-z_]\w*|[\d@*#?!^]|$)|@(?:rpath|loader_path|executable_path)|^%[a-zA-Z]`)
+	reference = lazy.Regexp(`\$+(?:(?:ENV)?\{(?:env:|[#!])?[\w@]+|\(\w+\)|[A-Za-z_]\w*|[\d@*#?!^]|$)|@(?:rpath|loader_path|executable_path)|^%[a-zA-Z]`)
 	// A key in base64 may start with a slash too, but hardly with a folder's name in small letters.
-	pathStart = pattern(`^(?:(?:~[a-z]*|\.\.?)(?:/|$)|/(?:[a-z]*(?:32|64)?$|(?:[a-z][a-z0-9_.-]*|Users|Applications|Library|System|Volumes|Developer)/))`)
-	fileName  = pattern(`^[\w./+-]+\.(?:so[.\d]*|dylib|node|a|o|c|cc|cpp|cu|h|f90|sh|csh|py|js|jar|txt|json|ya?ml|toml|conf|cfg|csv|log)$`)
-	errorWord = pattern(`^(?:[\w.]*(?:Error|Exception)|(?i:error|warning|fatal|thread|main|no|such|file|directory|found|using|try)):?$`)
-	number    = pattern(`^\d\d?(?:\.\d\d?)*$`)
+	pathStart = lazy.Regexp(`^(?:(?:~[a-z]*|\.\.?)(?:/|$)|/(?:[a-z]*(?:32|64)?$|(?:[a-z][a-z0-9_.-]*|Users|Applications|Library|System|Volumes|Developer)/))`)
+	fileName  = lazy.Regexp(`^[\w./+-]+\.(?:so[.\d]*|dylib|node|a|o|c|cc|cpp|cu|h|f90|sh|csh|py|js|jar|txt|json|ya?ml|toml|conf|cfg|csv|log)$`)
+	errorWord = lazy.Regexp(`^(?:[\w.]*(?:Error|Exception)|(?i:error|warning|fatal|thread|main|no|such|file|directory|found|using|try)):?$`)
+	number    = lazy.Regexp(`^\d\d?(?:\.\d\d?)*$`)
 	// The value of a short option may follow it at once, as in -pWORD.
-	option       = pattern(`^(?:--[a-z][a-z0-9_-]*|-[A-Za-z]{1,3}\d?|-l[a-z][\w+-]*|-(?:rpath|rpath-link|shared|soname|install_name|arch|gencode|ccbin|fPIC))$`)
-	definition   = pattern(`^-D[\w.]+$`)
-	programName  = pattern(`^[@-]?[a-z_][a-z0-9_.+-]{0,30}$`)
-	variableName = pattern(`^(?:ENV\{\w+\}|[A-Za-z_][\w.-]*)$`)
+	option       = lazy.Regexp(`^(?:--[a-z][a-z0-9_-]*|-[A-Za-z]{1,3}\d?|-l[a-z][\w+-]*|-(?:rpath|rpath-link|shared|soname|install_name|arch|gencode|ccbin|fPIC))$`)
+	definition   = lazy.Regexp(`^-D[\w.]+$`)
+	programName  = lazy.Regexp(`^[@-]?[a-z_][a-z0-9_.+-]{0,30}$`)
+	variableName = lazy.Regexp(`^(?:ENV\{\w+\}|[A-Za-z_][\w.-]*)$`)
 )
 
 // isAddress reports whether text holds a URL, any part of which may give access.
 func isAddress(text string) bool { return strings.Contains(text, "://") }
 
-var login = pattern(`://[^/@\s]+@`)
+var login = lazy.Regexp(`://[^/@\s]+@`)
 
 // HasLogin reports whether text holds a URL with a user or a password. It must not be taken for paths, which are shown.
 func HasLogin(text string) bool { return isAddress(text) && login().MatchString(text) }

@@ -2,11 +2,11 @@ package toolkit
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"ldlens/internal/lazy"
 )
 
 // An ArchList is one tool's way to write a list of GPU architectures.
@@ -35,9 +35,7 @@ var (
 )
 
 // anySpelling matches an architecture as any tool writes it.
-var anySpelling = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?i:sm_?|compute_)?(\d{1,2}?)\.?(\d)([af]?)((?i:\+ptx|-real|-virtual)?)$`)
-})
+var anySpelling = lazy.Regexp(`^(?i:sm_?|compute_)?(\d{1,2}?)\.?(\d)([af]?)((?i:\+ptx|-real|-virtual)?)$`)
 
 // respell returns an item as the list's reader wants it, and its architecture, which is 0 for a word.
 func (l *ArchList) respell(item string) (spelt string, sm int) {

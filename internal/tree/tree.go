@@ -73,8 +73,7 @@ func Of(v *machine.View, outcome diagnose.Outcome) *Tree {
 	}
 	t.list(v)
 	for _, cause := range t.causes {
-		isMiss := cause.Fault != nil && (cause.Fault.Kind == loader.MissingLibrary || cause.Fault.Kind == loader.BadLibrary)
-		if !isMiss {
+		if cause.Fault == nil || !cause.Fault.IsMiss() {
 			t.Problems = append(t.Problems, Describe(cause))
 			continue
 		}

@@ -2,10 +2,9 @@ package rpath
 
 import (
 	"path"
-	"regexp"
 	"strings"
-	"sync"
 
+	"ldlens/internal/lazy"
 	"ldlens/internal/platform"
 )
 
@@ -27,9 +26,7 @@ const (
 	RelativeRule = "relative-rpath"
 )
 
-var mangledToken = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:[\\$'"{(0-9]*[Xx_]?O?RIGIN|[\\$'"{(]+origin|[\\$'"@]*(?:loader|executable)[-_]path)[})'"]*$`)
-})
+var mangledToken = lazy.Regexp(`^(?:[\\$'"{(0-9]*[Xx_]?O?RIGIN|[\\$'"{(]+origin|[\\$'"@]*(?:loader|executable)[-_]path)[})'"]*$`)
 
 // Judge returns the flaw in one entry as the linker stores it, if it has one.
 // On Linux, split a run path at its colons first.
