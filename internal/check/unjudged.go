@@ -46,6 +46,9 @@ func (r *Result) noteUndecided(pass *analysis.Pass, found []analysis.Diagnostic)
 			said[at.Line()], r.Unjudged = true, append(r.Unjudged, unjudgedAt(at, why))
 		}
 	}
+	for _, skipped := range pass.Trace.Skipped {
+		note(skipped.Span, skipped.Why)
+	}
 	for _, visit := range pass.Trace.Unfollowed {
 		note(visit.Word.Span, whyUnfollowed(pass, visit))
 	}

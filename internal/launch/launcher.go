@@ -12,6 +12,7 @@ import (
 	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/formats"
+	"ldlens/internal/script/scan"
 	"ldlens/internal/script/sh"
 	"ldlens/internal/source"
 )
@@ -189,6 +190,7 @@ func (l *launcher) startScript(e *script.Evaluator, launch *Launch) bool {
 // interpret follows a shell into the script, or the -c text, that it is given.
 func (l *launcher) interpret(e *script.Evaluator, launch *Launch, format *script.Format, passed env.Env) bool {
 	args, inline, login := shellOperands(launch.Words[1:])
+	login = login || launch.Name() == "bash" && passed.Get("BASH_ENV").By != nil
 	if len(args) == 0 || login && !inline {
 		return false
 	}
@@ -263,9 +265,9 @@ func shellOperands(args []script.Word) (operands []script.Word, inline, login bo
 		case text == "-" || text == "--" || text == "--norc" || text == "--noprofile" || text == "--posix":
 		case text == "--login":
 			login = true
-		case strings.ContainsAny(text[1:], "-ns"):
-			return nil, false, false
-		case strings.HasSuffix(text, "o") && len(args) > 0:
+		case strings.ContainsAny(text[1:], "-nsak"), len(args) > 0 && scan.Is(args[0].Value, "allexport"):
+			return nil, false, false // the code does not run, or does not mean what it usually does
+		case strings.ContainsAny(text[len(text)-1:], "oO") && len(args) > 0:
 			args = args[1:]
 		}
 		if text[0] == '-' && !strings.HasPrefix(text, "--") {

@@ -97,6 +97,8 @@ func (w wrapper) apply(c *wrapped, option string, values []script.Word) bool {
 		c.env = env.Env{}
 	case isAmong(w.batch, option):
 		c.isBatch = true
+	case isAmong(w.splits, option):
+		return len(c.words) == 0 || !strings.Contains(c.words[0].Value.String(), " ")
 	case len(values) == 0:
 	case isAmong(w.enters, option):
 		folder, known := values[0].Text()

@@ -14,6 +14,7 @@ type wrapper struct {
 	batch    string // options after which a debugger starts the program only if a command says so
 	unsets   string // options whose value is a variable that the program does not get
 	clears   string // options without a value, after which the program gets no variables
+	splits   string // those of flags after which the wrapper cuts the next word at its spaces
 	enters   string // options whose value is the program's working folder
 	commands string // options whose value is a command for a debugger
 	stops    string // options after which it is not known what runs, where, or with which variables
@@ -74,7 +75,7 @@ var wrappers = sync.OnceValue(func() map[string]wrapper {
 		"ld-musl-x86_64.so.1":   elfLoader,
 		"ld-musl-aarch64.so.1":  elfLoader,
 
-		"env":        {flags: "-S", clears: "- -i --ignore-environment", unsets: "-u --unset", enters: "-C --chdir", assigns: true},
+		"env":        {flags: "-S", splits: "-S", clears: "- -i --ignore-environment", unsets: "-u --unset", enters: "-C --chdir", assigns: true},
 		"sudo":       {flags: "-E -H -n -S -b --preserve-env", valued: "-u -g", assigns: true, resets: "run through sudo, which resets the environment"},
 		"nohup":      {},
 		"setsid":     {flags: "-f -w -c --fork --wait"},

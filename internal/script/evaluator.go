@@ -72,7 +72,11 @@ func (e *Evaluator) Child(command *Command, name env.Value, args []Word) *Evalua
 
 // Evaluate runs a front end on the script, and completes the trace.
 func (e *Evaluator) Evaluate(format *Format, file *source.File) {
-	e.Enter(file, source.Span{}, func() { format.Run(e, file) })
+	enter := e.Enter
+	if format.AnyLineEnd {
+		enter = e.enter
+	}
+	enter(file, source.Span{}, func() { format.Run(e, file) })
 	e.Exit()
 	e.Trace.Exit, e.Trace.LastStep = e.exited.Env, e.run.events
 }
@@ -112,6 +116,11 @@ func (e *Evaluator) Run(command Command) env.Truth {
 func (e *Evaluator) Opaque(at source.Span) {
 	e.Env = e.Env.Doubted(at)
 	e.Raise(Ran)
+}
+
+// Skip notes that a front end passes over the text from a span on, so that its silence is not taken for a verdict.
+func (e *Evaluator) Skip(at source.Span, why string) {
+	e.Trace.Skipped = append(e.Trace.Skipped, Skipped{at, why})
 }
 
 // IsEntryPoint reports whether the file being evaluated is the one that is checked, and not one that it leads to.

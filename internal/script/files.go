@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
@@ -19,6 +20,31 @@ func (e *Evaluator) CanEnter(file *source.File) bool {
 
 // Enter runs body, which evaluates a file that the source at a span brings in.
 func (e *Evaluator) Enter(file *source.File, at source.Span, body func()) {
+	e.enter(file, at, func() {
+		if !e.refuseLoneReturns(file) {
+			body()
+		}
+	})
+}
+
+// refuseLoneReturns reports a file whose lines end as on classic Mac OS, and whether this is one. It would be read as one line.
+func (e *Evaluator) refuseLoneReturns(file *source.File) bool {
+	lines := strings.TrimRight(file.Text, "\r\n")
+	if strings.Contains(lines, "\n") || !strings.Contains(lines, "\r") || strings.Contains(lines, "\x00") {
+		return false
+	}
+	first := file.Span(0, strings.IndexByte(lines, '\r'))
+	e.Mistake(Mistake{
+		Rule: "unreadable-file", Weight: Likely, Span: first.After(),
+		Message: "not checked: its lines end in a carriage return alone, so most tools read it as one line",
+		Title:   "Convert the line endings to LF", Choice: true,
+		Edits: file.Span(0, len(file.Text)).Replace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(file.Text)),
+	})
+	e.Opaque(first)
+	return true
+}
+
+func (e *Evaluator) enter(file *source.File, at source.Span, body func()) {
 	if !e.CanEnter(file) {
 		e.Limit(at, fmt.Sprintf("%s includes itself, or files nest more than %d deep, so it is not followed", file.Path, maxFiles))
 		e.Opaque(at)

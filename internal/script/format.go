@@ -20,6 +20,8 @@ type Format struct {
 	Interpreters []string
 	// Comment starts a comment that runs to the end of its line; "" if there is none.
 	Comment string
+	// AnyLineEnd means that the front end also reads lines that end in a carriage return alone.
+	AnyLineEnd bool
 	// Run evaluates the file. It may keep its parse with source.Derive.
 	Run func(e *Evaluator, file *source.File)
 }

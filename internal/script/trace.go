@@ -22,6 +22,8 @@ type Trace struct {
 	Visits    []Visit
 	// Unfollowed are the files that it sources, and that could not be read. The path of one is "" if that is not known.
 	Unfollowed []Visit
+	// Skipped are the places that a front end passed over, though they may be sound.
+	Skipped []Skipped
 	// Sourced are the files of which a shell can tell whether a change to them matters.
 	Sourced  []Sourced
 	Mistakes []Mistake
@@ -39,6 +41,12 @@ type Trace struct {
 	Lasting bool
 
 	mentions []func() []Mention
+}
+
+// A Skipped is text that is not checked.
+type Skipped struct {
+	Span source.Span
+	Why  string // it never quotes the text
 }
 
 // A Sourced is a file that was run in the script's own process.

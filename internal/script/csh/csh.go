@@ -90,6 +90,7 @@ func (sh *shell) command(s *block.Statement) env.Truth {
 		return modulefile.Command(sh.Evaluator, sh.words(s.Words, ""))
 	case s.Keyword == "eval" && sh.followsHomebrew(s):
 	case s.Keyword == "goto":
+		sh.Skip(s.Span, "goto is not followed")
 		sh.Opaque(s.Span)
 		sh.Exit()
 	case s.Keyword == "" || s.Keyword == "eval" || s.Keyword == "repeat" || strings.HasSuffix(s.Keyword, ":") && len(s.Keyword) > 1,

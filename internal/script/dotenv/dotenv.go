@@ -122,7 +122,7 @@ func (d *Dialect) line(e *script.Evaluator, c *scan.Cursor) {
 	c.While(scan.Blanks)
 	if name.Len() == 0 || !c.Accept("=") {
 		if d.shell && (name.Len() == 0 || scan.Trim(rest).Len() > 0) {
-			// The file is a script after all, whose conditions and loops are not read here.
+			e.Skip(name, "this line is no setting, so the rest of the file is taken for a script and is not read")
 			e.Opaque(name)
 			c.Take(c.Len())
 		}

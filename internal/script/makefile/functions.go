@@ -27,6 +27,7 @@ func (m *maker) function(name string, text, at source.Span) env.Value {
 	}
 	switch {
 	case name == "error" && !m.inRecipe && !m.Conditional:
+		m.Skip(at, "a plain make stops here, so no recipe is checked")
 		m.Exit()
 		return nil
 	case name == "info" || name == "warning" || name == "error":

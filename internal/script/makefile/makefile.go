@@ -49,8 +49,8 @@ func newMaker(e *script.Evaluator) *maker {
 }
 
 func run(e *script.Evaluator, file *source.File) {
-	// A generated makefile is not where anything is mended.
 	if isGenerated(file) {
+		e.Skip(file.Span(0, 0), "the makefile says that it is generated, so it is not the place to mend anything")
 		return
 	}
 	m := newMaker(e)

@@ -26,6 +26,9 @@ func (l lua) block(block *node) {
 			l.Branch(l.result(n.args[0]).Set, n.span, func() { l.block(n.args[1]) }, func() { l.block(n.args[2]) })
 		case returnNode:
 			l.Jump(&l.returned, n.span)
+		case unreadable:
+			l.Skip(n.span, "only calls, assignments and conditionals are followed in Lua, so the rest is not checked")
+			l.Opaque(n.span)
 		default:
 			l.call(n)
 		}

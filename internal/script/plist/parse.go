@@ -2,6 +2,7 @@ package plist
 
 import (
 	"encoding/xml"
+	"errors"
 	"html"
 	"io"
 	"strings"
@@ -22,16 +23,28 @@ type element struct {
 
 type parseKey struct{}
 
-// parse returns the top dictionary of an XML property list, as far as it can be read.
-func parse(file *source.File) *element {
-	return source.Derive(file, parseKey{}, func() *element {
+// A document is an XML property list, as far as it can be read.
+type document struct {
+	top    *element
+	unread source.Span // where reading stopped, or nowhere if it came to the end
+}
+
+// parse returns the top dictionary of a list.
+func parse(file *source.File) *element { return read(file).top }
+
+func read(file *source.File) document {
+	return source.Derive(file, parseKey{}, func() (d document) {
 		decoder := xml.NewDecoder(strings.NewReader(file.Text))
 		decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
 		stack := []*element{{}}
-		for len(stack) < scan.MaxDepth {
+		for {
 			start := int(decoder.InputOffset())
 			token, err := decoder.Token()
-			if err != nil {
+			if errors.Is(err, io.EOF) {
+				break
+			}
+			if err != nil || len(stack) == scan.MaxDepth {
+				d.unread = file.Span(start, start)
 				break
 			}
 			raw, open := file.Span(start, int(decoder.InputOffset())), stack[len(stack)-1]
@@ -53,7 +66,8 @@ func parse(file *source.File) *element {
 				}
 			}
 		}
-		return stack[0].first("plist").first("dict")
+		d.top = stack[0].first("plist").first("dict")
+		return d
 	})
 }
 

@@ -17,8 +17,8 @@ import (
 	"ldlens/internal/source"
 )
 
-// Format is a property list. One of any other kind, or in binary form, does nothing.
-var Format = &script.Format{Name: "property list", Patterns: []string{"*.plist"}, Run: run}
+// Format is a property list. One of any other kind does nothing.
+var Format = &script.Format{Name: "property list", Patterns: []string{"*.plist"}, AnyLineEnd: true, Run: run}
 
 // launchdPath returns the PATH of whatever launchd starts, Finder's applications included.
 func launchdPath() string { return platform.MacOS.System().ServicePath }
@@ -27,13 +27,21 @@ func run(e *script.Evaluator, file *source.File) {
 	flat.Fresh(e, launchdPath(), "HOME", "USER")
 	flat.Only(e, platform.MacOS)
 	switch {
+	case strings.HasPrefix(file.Text, "bplist"):
+		e.Skip(file.Span(0, 0), "the property list is in binary form; plutil -convert xml1 makes it readable")
+		return
 	case path.Base(file.Path) == "environment.plist" || path.Base(e.Name.String()) == "environment.plist":
 		login(e, parse(file))
 	// The text is searched only to spare most lists a parse.
-	case SetsEnvironment(file):
+	case strings.Contains(file.Text, "<key>LSEnvironment<"):
 		application(e, file)
 	case strings.Contains(file.Text, "<key>Program"):
 		job(e, file)
+	default:
+		return
+	}
+	if unread := read(file).unread; unread.Valid() {
+		e.Skip(unread, "the XML cannot be read from here on")
 	}
 }
 
@@ -69,6 +77,9 @@ func login(e *script.Evaluator, top *element) {
 
 func application(e *script.Evaluator, file *source.File) {
 	top, syntax := parse(file), newSyntax("Launch Services")
+	if top.get("LSEnvironment") == nil {
+		return
+	}
 	contents := path.Dir(file.Path)
 	built := strings.HasSuffix(contents, ".app/Contents")
 	for key, value := range top.get("LSEnvironment").pairs {

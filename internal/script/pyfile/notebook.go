@@ -16,7 +16,7 @@ import (
 )
 
 // Notebook is a Jupyter notebook. Its cells are taken to run from top to bottom.
-var Notebook = &script.Format{Name: "notebook", Patterns: []string{"*.ipynb"}, Run: runNotebook}
+var Notebook = &script.Format{Name: "notebook", Patterns: []string{"*.ipynb"}, AnyLineEnd: true, Run: runNotebook}
 
 func runNotebook(e *script.Evaluator, file *source.File) {
 	top := membersOf(scan.Body(file))

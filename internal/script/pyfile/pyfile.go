@@ -19,7 +19,7 @@ import (
 )
 
 // Format is a Python file.
-var Format = &script.Format{Name: "Python", Patterns: []string{"*.py"}, Comment: "#", Run: run}
+var Format = &script.Format{Name: "Python", Patterns: []string{"*.py"}, Comment: "#", AnyLineEnd: true, Run: run}
 
 // Syntax marks the launch of a file or a notebook that is checked for its own sake.
 var Syntax = &env.Syntax{Reader: "Python"}

@@ -95,8 +95,12 @@ func (s *shell) controlBuiltin(name string, words []script.Word) (env.Truth, boo
 
 func (s *shell) variableBuiltin(name string, args []script.Word, at source.Span) {
 	switch name {
-	case "read", "mapfile", "readarray", "getopts", "vared", "zparseopts", "integer", "float":
+	case "read", "getopts", "vared", "zparseopts", "integer", "float":
 		s.forgetNamed(args)
+	case "mapfile", "readarray":
+		s.forgetNamed(args[max(len(args)-1, 0):])
+	case "print":
+		s.printsToVariable(args)
 	case "trap":
 		if s.reached != nil && len(args) > 1 {
 			s.traps = append(s.traps, s.embedArguments(args[:1]))
@@ -115,11 +119,13 @@ func (s *shell) variableBuiltin(name string, args []script.Word, at source.Span)
 			defined, _, _ := strings.Cut(arg.Value.String(), "=")
 			// An alias for a command, such as ls or cd, nearly always runs that command.
 			if _, found := s.Host.Which(s.Evaluator, defined); found != env.Yes && !builtinNames()[defined] {
-				s.defineAs(defined, &function{})
+				s.defineAs(defined, &function{isAlias: name == "alias"})
 			}
 		}
-	case "shopt", "setopt", "unsetopt", "emulate":
+	case "shopt", "setopt", "unsetopt":
 		s.namedOptions(name, args)
+	case "emulate":
+		s.emulate(args, at)
 	}
 }
 
@@ -185,12 +191,21 @@ func (s *shell) namedOptions(builtin string, args []script.Word) {
 				return
 			}
 			on = env.Is(strings.Contains(text, "s"))
-		case builtin == "emulate":
-			if text == "sh" || text == "ksh" {
-				s.setOption("shwordsplit", env.Maybe)
-			}
 		default:
 			s.setNamedOption(text, on)
+		}
+	}
+}
+
+// emulate is zsh's way to act as another shell, from now on or for the code after -c.
+func (s *shell) emulate(args []script.Word, at source.Span) {
+	for i, arg := range args {
+		switch arg.Value.String() {
+		case "sh", "ksh":
+			s.setOption("shwordsplit", env.Maybe)
+		case "-c":
+			s.eval(args[i+1:], at)
+			return
 		}
 	}
 }

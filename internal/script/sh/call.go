@@ -33,12 +33,22 @@ func (s *shell) call(c *syntax.CallExpr) env.Truth {
 	}
 	words := s.fields(c.Args)
 	if len(c.Assigns) == 0 {
+		// A command that is all another's output is often a setting, as in $(tool env).
+		if isSubstitution(c.Args) && slices.ContainsFunc(words, scan.IsMany) {
+			defer s.Opaque(s.span(c))
+		}
 		return s.dispatch(words)
 	}
 	if s.prefixMistake(c, words) {
 		return env.Maybe
 	}
 	return s.withPrefix(c.Assigns, words)
+}
+
+// isSubstitution reports whether some words are one command substitution, with no quotes.
+func isSubstitution(words []*syntax.Word) bool {
+	_, substitutes := words[0].Parts[0].(*syntax.CmdSubst)
+	return substitutes && len(words) == 1 && len(words[0].Parts) == 1
 }
 
 // withPrefix runs a command with variables set for it alone.

@@ -60,6 +60,15 @@ func TestHostileScriptsEndAndSayWhy(t *testing.T) {
 	}
 }
 
+func TestRecursionThatMayEndIsNoFinding(t *testing.T) {
+	checker := analysistest.NewChecker(t, smallMachine, analyzers.All...)
+	for _, leave := range []string{"return", "exit"} {
+		for _, d := range checkText(checker, "/home/u/run.sh", `retry() { [ -n "$BUSY" ] || `+leave+"; retry; }; retry").Diagnostics {
+			t.Errorf("%s: %s", leave, d.Message)
+		}
+	}
+}
+
 func FuzzCheck(f *testing.F) {
 	for seed := range uint64(20) {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), shell: []string{"bash", "zsh"}[seed%2], depth: 2}

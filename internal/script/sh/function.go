@@ -23,7 +23,8 @@ type function struct {
 	body    *syntax.Stmt // nil for an alias, or one that zsh loads on first use
 	code    *code
 	sourced env.Value
-
+	isAlias bool
+	// The rest is learnt from its calls.
 	cost    int             // the statements that its calls have taken
 	seen    map[string]bool // the paths that it has been called with
 	summary *summary
@@ -35,7 +36,8 @@ type frame struct {
 	function  *function // nil for a sourced file
 	returned  script.State
 	statuses  []env.Truth
-	undecided int
+	undecided int // how many undecided branches enclose its call
+	exits     int // how many ways out of the shell had been taken by then
 	shadowed  map[string]shadowed
 }
 
@@ -100,13 +102,17 @@ func (s *shell) callFunction(name string, words []script.Word) (env.Truth, bool)
 }
 
 func (s *shell) runFunction(f *function, args []script.Word, at source.Span) env.Truth {
+	if f.isAlias {
+		s.Opaque(at)
+	}
 	if f.body == nil {
 		s.print(env.Opaque(at))
 		return env.Maybe
 	}
 	// Recursion that no test is known to end would only use up the budget.
 	for outer := s.frame; outer != nil; outer = outer.outer {
-		if outer.function == f && outer.undecided < s.Branches() {
+		mayHaveEnded := outer.undecided < s.Branches() || !outer.returned.Dead || outer.exits < s.exits
+		if outer.function == f && mayHaveEnded {
 			s.Opaque(at)
 			return env.Maybe
 		}
@@ -133,7 +139,7 @@ func (s *shell) evaluateFunction(f *function, args []script.Word, at source.Span
 
 // inFrame runs code that return can leave.
 func (s *shell) inFrame(f *function, at source.Span, body func() env.Truth) env.Truth {
-	current := &frame{outer: s.frame, function: f, returned: script.State{Dead: true}, undecided: s.Branches()}
+	current := &frame{outer: s.frame, function: f, returned: script.State{Dead: true}, undecided: s.Branches(), exits: s.exits}
 	conditional, zeroth := s.Conditional, s.zeroth
 	if s.dialect == zsh {
 		if s.zeroth = s.sourced; f != nil {

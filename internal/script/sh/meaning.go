@@ -25,7 +25,7 @@ type meaningKey struct{ zsh bool }
 func meaningOf(file *source.File, isZsh bool) string {
 	return source.Derive(file, meaningKey{isZsh}, func() string {
 		parsed := codeOf(file, isZsh)
-		if len(parsed.unread) > 0 || parsed.rejected != "" || parsed.abandoned != "" {
+		if len(parsed.unread) > 0 || parsed.rejected != "" || parsed.tooDeep || parsed.gaveUp {
 			return ""
 		}
 		var meaning strings.Builder

@@ -214,8 +214,8 @@ func (s *shell) echo(args []script.Word, at source.Span) env.Truth {
 }
 
 func (s *shell) printf(args []script.Word, at source.Span) env.Truth {
-	if len(args) > 1 && args[0].Value.String() == "-v" {
-		return s.forgetNamed(args[1:2])
+	if s.printsToVariable(args) {
+		return env.Maybe
 	}
 	output := env.Opaque(at)
 	if len(args) == 2 && !args[1].Many {
@@ -228,4 +228,19 @@ func (s *shell) printf(args []script.Word, at source.Span) env.Truth {
 	}
 	s.print(output)
 	return env.Yes
+}
+
+// printsToVariable carries out the -v of printf or print, and reports whether there is one.
+func (s *shell) printsToVariable(args []script.Word) bool {
+	if len(args) < 2 {
+		return false
+	}
+	attached, found := scan.CutPrefix(args[0].Value, "-v")
+	switch {
+	case found && len(attached) == 0:
+		s.forgetNamed(args[1:2])
+	case found:
+		s.forgetNamed([]script.Word{{Value: attached, Span: args[0].Span}})
+	}
+	return found
 }

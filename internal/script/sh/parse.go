@@ -3,7 +3,6 @@ package sh
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -29,7 +28,8 @@ type program struct {
 	// rejected is why a real shell rejects the text at rejectedAt, or "".
 	rejected   string
 	rejectedAt int
-	abandoned  string // why it stopped early, unless the rest is never run
+	// tooDeep and gaveUp say why parsing stopped early: at the limit on nesting, or after too many unread lines.
+	tooDeep, gaveUp bool
 }
 
 // An unreadLine is one that had to be blanked for the rest to parse.
@@ -48,13 +48,13 @@ func parse(text string, isZsh bool) *program {
 	input := readable(text)
 	if at := tooDeep(input); at >= 0 {
 		input = input[:bytes.LastIndexByte(input[:at], '\n')+1]
-		p.abandoned = fmt.Sprintf("commands nest more than %d deep, so what follows is not checked", maxNesting)
+		p.tooDeep = true
 	}
 	result := tryParse(input, isZsh)
-	if p.abandoned == "" {
+	if !p.tooDeep {
 		p.rejected, p.rejectedAt = whyRejected(result.err, input, isZsh), min(result.errorAt, len(input))
 	}
-	for result.err != nil && len(p.unread) < maxUnreadLines && p.abandoned == "" {
+	for result.err != nil && len(p.unread) < maxUnreadLines && !p.tooDeep {
 		line, next := blankCulprit(input, isZsh, result)
 		if line.start == line.end {
 			break
@@ -63,10 +63,7 @@ func parse(text string, isZsh bool) *program {
 	}
 	p.blameOpenQuote()
 	slices.SortFunc(p.unread, func(a, b unreadLine) int { return a.start - b.start })
-	p.statements, p.end = result.statements, result.end
-	if result.err != nil && p.abandoned == "" {
-		p.abandoned = "too many lines cannot be read, so what follows is not checked"
-	}
+	p.statements, p.end, p.gaveUp = result.statements, result.end, result.err != nil
 	return p
 }
 

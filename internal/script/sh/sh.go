@@ -161,10 +161,7 @@ func (s *shell) runCode(c *code) env.Truth {
 	if c.rejected != "" && s.explained != c && (!s.Dead || s.passedUnread > 0) {
 		s.reportRejected()
 	}
-	if c.abandoned != "" && !s.Dead {
-		s.Limit(s.between(c.end, c.end), c.abandoned)
-		s.Opaque(s.between(c.end, c.end))
-	}
+	s.skipRest()
 	s.code, s.current, s.passedUnread = outer, current, passed
 	return status
 }

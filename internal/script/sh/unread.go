@@ -1,6 +1,7 @@
 package sh
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -40,6 +41,7 @@ func (s *shell) skipUnread(offset int) {
 			continue
 		}
 		at = s.code.inHost(at)
+		s.Skip(at, "the line cannot be parsed")
 		words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t;&|()\"'", r) })
 		for _, word := range words {
 			name := env.NamePrefix(strings.TrimLeft(word, "${"))
@@ -56,4 +58,28 @@ func (s *shell) skipUnread(offset int) {
 		}
 	}
 	s.passedUnread = passed
+}
+
+// skipRest takes account of the code after the place where parsing stopped.
+func (s *shell) skipRest() {
+	c := s.code
+	if s.Dead {
+		return
+	}
+	at := s.between(c.end, c.end)
+	switch {
+	case c.tooDeep:
+		s.Limit(at, fmt.Sprintf("commands nest more than %d deep, so what follows is not checked", maxNesting))
+		s.Opaque(at)
+	case c.gaveUp:
+		s.Skip(at, "too many lines cannot be parsed, so what follows is not checked")
+		s.Opaque(at)
+	case c.end < len(c.text) && !c.endsItself():
+		s.Skip(at, "what follows holds a NUL byte, so it is taken for a payload")
+	}
+}
+
+// endsItself reports whether the last statement is an exit or an exec, after which nothing is parsed.
+func (p *program) endsItself() bool {
+	return len(p.statements) > 0 && endsScript(p.statements[len(p.statements)-1])
 }

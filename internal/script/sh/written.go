@@ -186,13 +186,11 @@ func (s *shell) unexpanded(parts []syntax.WordPart, text quoting) (value env.Val
 func (s *shell) checkEarlyExpansions(written *code, isLauncher bool) {
 	// A job that is written for a scheduler runs at once, and is meant to get its writer's values.
 	isJob := written.directives("#SBATCH") != nil || written.directives("#PBS") != nil || s.Trace.Mentioned(script.Spelt, "sbatch", "qsub", "bsub")
-	isLauncher = isLauncher && !isJob
-	defersOthers := slices.ContainsFunc(written.mentions(), func(m script.Mention) bool { return m.Kind == script.Expanded })
-	expansions := func(node syntax.Node) []part {
-		start, end := offsets(node)
-		return slices.DeleteFunc(slices.Clone(written.touching(start, end)), func(p part) bool { return p.Kind == env.Known || p.Var == "" })
+	if !isJob {
+		s.checkFrozenPaths(written, isLauncher)
 	}
 	ownFrom := map[string]int{} // where the written code first sets each variable to a value of its own
+	var used []part             // the expansions that go into a setting or a launch
 	for node := range written.nodes {
 		switch n := node.(type) {
 		case *syntax.Assign:
@@ -200,30 +198,74 @@ func (s *shell) checkEarlyExpansions(written *code, isLauncher bool) {
 				continue
 			}
 			name := n.Name.Value
-			inValue := slices.DeleteFunc(expansions(n.Value), func(p part) bool { return p.Var != name })
-			if _, seen := ownFrom[name]; !seen && len(inValue) > 0 {
-				ownFrom[name] = len(written.text)
-			} else if !seen {
-				ownFrom[name] = int(n.End().Offset())
+			used = append(used, written.expansions(n.Value)...)
+			if _, seen := ownFrom[name]; seen {
+				continue
 			}
-			start, end := offsets(n.Value)
-			extends := len(inValue) > 0 && env.About(name).IsList() && strings.Trim(written.text[start:end], `"'`) != hole
-			if extends && !isJob && (defersOthers || isLauncher && !s.Trace.Mentioned(script.Assigned, name)) {
-				s.reportEarly(inValue[0], "so the file keeps the writer's "+name+" for good")
+			ownFrom[name] = int(n.End().Offset())
+			if _, isWriters := written.expansionOf(name, n.Value); isWriters {
+				ownFrom[name] = len(written.text)
 			}
 		case *syntax.CallExpr:
-			last := n.Args[max(len(n.Args)-1, 0):]
-			if isLauncher && len(n.Args) > 2 && plain(n.Args[0]) == "exec" && slices.ContainsFunc(expansions(last[0]), func(p part) bool { return p.Var == "@" }) {
-				s.reportEarly(expansions(last[0])[0], "so the launcher does not pass on its own arguments")
+			if len(n.Args) == 0 {
+				continue
+			}
+			name := plain(n.Args[0])
+			if !builtinNames()[name] || slices.Contains([]string{"cd", "exec", "source", "."}, name) {
+				used = append(used, written.expansions(n)...)
+			}
+			if arguments, found := written.expansionOf("@", n.Args[len(n.Args)-1]); found && isLauncher && !isJob && name == "exec" && len(n.Args) > 2 {
+				s.reportEarly(arguments, "so the launcher does not pass on its own arguments")
 			}
 		}
 	}
-	for _, p := range written.parts {
+	for _, p := range used {
 		from, isOwn := ownFrom[p.Var]
-		if _, isSet := s.Env.Lookup(p.Var); isOwn && from <= p.start && !isSet && !s.Env.Open() && !s.Trace.Mentioned(script.Assigned, p.Var) {
+		_, isSet := s.Env.Lookup(p.Var)
+		if isOwn && from <= p.start && !isSet && !s.Env.Open() && !s.Trace.Mentioned(script.Assigned, p.Var) {
 			s.reportEarly(p, "when it is still empty: only the written file sets it")
 		}
 	}
+}
+
+// checkFrozenPaths reports each search path that the written code means to extend, and that its writer expands.
+func (s *shell) checkFrozenPaths(written *code, isLauncher bool) {
+	var frozen []part
+	for node := range written.nodes {
+		n, isAssign := node.(*syntax.Assign)
+		if !isAssign || n.Name == nil || n.Value == nil || !env.About(n.Name.Value).IsList() {
+			continue
+		}
+		old, found := written.expansionOf(n.Name.Value, n.Value)
+		if !found {
+			continue
+		}
+		if start, end := offsets(n.Value); strings.Trim(written.text[start:end], `"'`) == hole {
+			return // X=$X shows that the file is meant to keep its writer's environment
+		}
+		frozen = append(frozen, old)
+	}
+	defersOthers := slices.ContainsFunc(written.mentions(), func(m script.Mention) bool { return m.Kind == script.Expanded })
+	for _, old := range frozen {
+		if defersOthers || isLauncher && !s.Trace.Mentioned(script.Assigned, old.Var) {
+			s.reportEarly(old, "so the file keeps the writer's "+old.Var+" for good")
+		}
+	}
+}
+
+// expansions returns the writer's expansions of variables in a node of the written code.
+func (c *code) expansions(node syntax.Node) []part {
+	return slices.DeleteFunc(slices.Clone(c.touching(offsets(node))), func(p part) bool { return p.Kind == env.Known || p.Var == "" })
+}
+
+// expansionOf returns the first of those that expands a given variable.
+func (c *code) expansionOf(name string, node syntax.Node) (part, bool) {
+	for _, p := range c.expansions(node) {
+		if p.Var == name {
+			return p, true
+		}
+	}
+	return part{}, false
 }
 
 func (s *shell) reportEarly(expansion part, effect string) {

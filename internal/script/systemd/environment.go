@@ -35,7 +35,7 @@ func (u *unit) setEnvironment() {
 	for _, value := range u.settings["EnvironmentFile"] {
 		u.environmentFile(value)
 	}
-	if u.has("PAMName", "ignored") {
+	if u.has("PAMName") || u.hasIgnored {
 		u.Env = u.Env.Doubted(source.Span{})
 	}
 	for _, word := range u.wordsOf("UnsetEnvironment") {

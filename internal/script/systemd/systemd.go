@@ -16,7 +16,7 @@ import (
 // Format is a service unit, or one of its drop-ins.
 var Format = &script.Format{Name: "systemd unit", Patterns: []string{"*.service", "*.service.d/*.conf"}, Comment: "#", Run: run}
 
-var commandKeys = []string{"ExecCondition", "ExecStartPre", "ExecStart", "ExecStartPost", "ExecReload", "ExecStop", "ExecStopPost"}
+var commandKeys = []string{"ExecStartPre", "ExecStart", "ExecStartPost", "ExecReload", "ExecStop", "ExecStopPost"}
 
 // A unit is one evaluation of a service.
 type unit struct {
@@ -26,6 +26,8 @@ type unit struct {
 	settings map[string][]source.Span // the values in [Service] by key, since the last empty one
 	syntax   *env.Syntax
 	guarded  bool
+	// hasIgnored means that a setting of the environment is written where systemd passes over it.
+	hasIgnored bool
 }
 
 func run(e *script.Evaluator, file *source.File) {
@@ -79,7 +81,7 @@ func (u *unit) ignored(entry flat.Entry) bool {
 	default:
 		return false
 	}
-	u.settings["ignored"] = append(u.settings["ignored"], entry.Key)
+	u.hasIgnored = true
 	return true
 }
 

@@ -26,12 +26,14 @@ func hasTooManyBrackets(file *source.File) bool {
 
 func parse(file *source.File) node {
 	return source.Derive(file, parseKey{}, func() node {
-		// The parser refuses a byte-order mark, a last comment with no newline, and a comment that is not UTF-8.
+		// The parser refuses a byte-order mark, and a comment that ends in no line feed or is not UTF-8.
 		body := scan.Body(file)
 		text := []byte(strings.Repeat(" ", body.Start) + body.Text() + "\n")
 		for i, b := range text {
 			if b >= 0x80 {
 				text[i] = '_'
+			} else if b == '\r' {
+				text[i] = '\n'
 			}
 		}
 		value, err := hujson.Parse(text)

@@ -17,7 +17,7 @@ import (
 )
 
 // Format is a file of debug configurations or of tasks.
-var Format = &script.Format{Name: "VS Code", Patterns: []string{".vscode/launch.json", ".vscode/tasks.json"}, Comment: "//", Run: run}
+var Format = &script.Format{Name: "VS Code", Patterns: []string{".vscode/launch.json", ".vscode/tasks.json"}, Comment: "//", AnyLineEnd: true, Run: run}
 
 // A reader evaluates one configuration or task.
 type reader struct {
