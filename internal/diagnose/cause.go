@@ -28,6 +28,9 @@ type Cause struct {
 	// Excuse is why this is probably no fault at all. The rules do not report a cause that has one.
 	Excuse string
 
+	faults []*loader.Fault // all that it explains
+	// blamed is the run path entry or the loaded library that is at fault, if one is.
+	blamed analysis.Key
 	// inBinary means that a binary is at fault, so that a search path would only cover it up.
 	inBinary bool
 	// limit says how far a target's libraries go, if that is the trouble.
@@ -121,12 +124,15 @@ func (c Cause) Diagnostic() analysis.Diagnostic {
 // Severity returns how grave the cause is.
 func (c Cause) Severity() analysis.Severity { return c.Diagnostic().Weigh() }
 
+// Explains reports whether one of the faults that the cause explains passes a test.
+func (c Cause) Explains(test func(*loader.Fault) bool) bool {
+	return slices.ContainsFunc(c.faults, test)
+}
+
 // Concerns reports whether the cause explains a library, symbol or version, named as the loader names it.
 func (c Cause) Concerns(name string) bool {
-	if c.Fault != nil && (slices.Contains(c.Fault.Symbols, name) || name != "" && c.Fault.Version == name) {
-		return true
-	}
-	return name != "" && slices.ContainsFunc(c.Keys, func(key analysis.Key) bool { return key.Name == name })
+	lacksIt := func(fault *loader.Fault) bool { return fault.Version == name || slices.Contains(fault.Symbols, name) }
+	return name != "" && (c.Explains(lacksIt) || slices.ContainsFunc(c.Keys, func(key analysis.Key) bool { return key.Name == name }))
 }
 
 // because returns the start of a cause.

@@ -182,15 +182,14 @@ func (l *load) mustWorkAnywhere(image *loader.Image) bool {
 
 func (l *load) program() *loader.Image { return l.process.Images[0] }
 
-// causes explains the faults that no earlier launch has met.
-func (l *load) causes() (causes []Cause) {
-	for _, fault := range l.process.Faults[:min(len(l.process.Faults), maxFaults)] {
-		if l.explained[l.occurrence(faultKey(fault))] || l.plugin(fault).Preload || l.tried != nil && !isListed(firstRequest(fault)) {
-			continue
+// causes explains the faults of the launch.
+func (l *load) causes() []Cause {
+	causes := l.join(l.explainEach(l.process.Faults[:min(len(l.process.Faults), maxFaults)], func(fault *loader.Fault) (Cause, bool) {
+		if l.tried != nil && !isListed(firstRequest(fault)) {
+			return Cause{}, false // it is the stand-in's own
 		}
-		causes = append(causes, l.inContext(fault, l.explain(fault)))
-	}
-	causes = l.joinMisses(causes)
+		return l.explain(fault), true
+	}))
 	if more := len(l.process.Faults) - maxFaults; more > 0 && len(causes) > 0 {
 		causes[len(causes)-1].note("the launch has %d further faults, which are explained once these are mended", more)
 	}
@@ -198,6 +197,19 @@ func (l *load) causes() (causes []Cause) {
 		limit := because(TooManyPlaces, "loading %s tries more than %d places, so its later libraries are not checked", l.subject, loader.MaxPlaces)
 		limit.Launch = l.Launch
 		causes = append(causes, limit)
+	}
+	return causes
+}
+
+// explainEach explains the faults that no earlier launch has met. The function may say that one does not count.
+func (l *load) explainEach(faults []*loader.Fault, explain func(*loader.Fault) (Cause, bool)) (causes []Cause) {
+	for _, fault := range faults {
+		if len(causes) == maxFaults || l.explained[l.occurrence(faultKey(fault))] || l.plugin(fault).Preload {
+			continue
+		}
+		if c, counts := explain(fault); counts {
+			causes = append(causes, l.inContext(fault, c))
+		}
 	}
 	return causes
 }
@@ -222,8 +234,12 @@ func (l *load) occurrence(key analysis.Key) occurrence {
 
 // inContext adds to a fault's cause what follows from the launch that meets it.
 func (l *load) inContext(fault *loader.Fault, c Cause) Cause {
-	c.Launch, c.Fault, c.Effect = l.Launch, fault, l.effect(fault)
-	c.Keys = slices.Insert(c.Keys, 0, faultKey(fault))
+	c.Launch, c.Fault, c.faults, c.Effect = l.Launch, fault, []*loader.Fault{fault}, l.effect(fault)
+	if c.Kind == NewerThanTarget || c.Kind == RefusedOnTarget {
+		c.Keys = append(c.Keys, faultKey(fault)) // its own key comes first, since that is the same on every target
+	} else {
+		c.Keys = slices.Insert(c.Keys, 0, faultKey(fault))
+	}
 	if request := firstRequest(fault); !c.Span.InText() && request != nil && request.Image != nil {
 		l.blamePreload(request, &c)
 	}

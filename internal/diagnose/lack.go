@@ -112,7 +112,8 @@ func (k *lack) inLibrary(need *loader.Need, kind Kind, ending string) Cause {
 	}
 	c := because(kind, "%s in %s %s%s", library.Name(), k.tidy(path.Dir(library.Path)), problem, ending)
 	// However many images need more of this library, it is one thing to mend.
-	c.Keys = []analysis.Key{analysis.LoadKey(k.program().RealPath(), library.RealPath())}
+	c.blamed = analysis.LoadKey(k.program().RealPath(), library.RealPath())
+	c.Keys = []analysis.Key{c.blamed}
 	if !k.blamePreload(chosen, &c) {
 		c.note("%s is loaded for %s, by way of %s", library.Path, chosen.By.Name(), Via(chosen.Winner, chosen.By))
 	}

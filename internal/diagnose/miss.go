@@ -11,7 +11,6 @@ import (
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
-	"ldlens/internal/source"
 	"ldlens/internal/toolkit"
 )
 
@@ -163,58 +162,4 @@ func (m *miss) evidence(c Cause) []analysis.Note {
 		found.note("the copy in %s is not this build's, and may be out of date", m.stale[0])
 	}
 	return slices.Concat(found.Evidence, m.unreadSettings(c), m.launcherNotes(c))
-}
-
-// joinMisses makes one cause of the libraries that are out of reach for one reason, and gives it
-// the remedies that reach them all. A remedy costs a load, so this keeps the work linear.
-func (l *load) joinMisses(causes []Cause) (joined []Cause) {
-	type reason struct {
-		kind           Kind
-		span           source.Span
-		doubts         analysis.Doubts
-		effect, search string
-		rpath          analysis.Key
-	}
-	places, groups := map[reason]int{}, map[int][]Cause{}
-	for _, c := range causes {
-		place := len(joined)
-		if c.Kind <= NotSearched && c.Copies != nil && c.Excuse == "" {
-			shared := reason{c.Kind, c.Span, c.Doubts, c.Effect, l.searchVariable(c.Fault.Need.Name), rpathKeyOf(c)}
-			if earlier, met := places[shared]; met && c.Kind != UnusableFile {
-				place = earlier
-			}
-			places[shared], groups[place] = place, append(groups[place], c)
-		}
-		if place == len(joined) {
-			joined = append(joined, c)
-		}
-	}
-	for place, c := range joined {
-		if group := groups[place]; group != nil {
-			c.Remedies = l.remediesFor(group)
-			joined[place] = withSiblings(c, group[1:])
-		}
-	}
-	return joined
-}
-
-func rpathKeyOf(c Cause) analysis.Key {
-	if i := slices.IndexFunc(c.Keys, func(key analysis.Key) bool { return key.Kind == analysis.KeyRpath }); i >= 0 {
-		return c.Keys[i]
-	}
-	return analysis.Key{}
-}
-
-func withSiblings(c Cause, siblings []Cause) Cause {
-	var names []string
-	for i, sibling := range siblings {
-		names, c.Keys = append(names, sibling.Fault.Need.Name), append(c.Keys, sibling.Keys...)
-		if i < maxNotes {
-			c.note("%s is in %s", sibling.Fault.Need.Name, sibling.Copies[0])
-		}
-	}
-	if names != nil {
-		c.Reason += "; the same goes for " + FirstFew(names, asIs)
-	}
-	return c
 }

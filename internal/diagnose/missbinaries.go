@@ -99,7 +99,8 @@ func (m *miss) blameRpath(step loader.Step, problem string, copies []string) Cau
 		where = "is in " + copies[0] + ", but"
 	}
 	c := because(BrokenRpath, "%s %s the %s %s of %s %s", m.name, where, step.Source, rpath.Quote(step.Entry), step.Owner.Name(), problem)
-	c.Copies, c.Keys, c.inBinary = copies, []analysis.Key{analysis.RpathKey(step.Owner.File.Path, step.Entry)}, true
+	c.blamed = analysis.RpathKey(step.Owner.File.Path, step.Entry)
+	c.Copies, c.Keys, c.inBinary = copies, []analysis.Key{c.blamed}, true
 	return c
 }
 

@@ -36,7 +36,7 @@ func (d *diagnoser) openedCauses(started *launch.Launch) (causes []Cause) {
 			causes = append(causes, l.explainOpening(opening)...)
 		}
 	}
-	causes = l.joinMisses(causes)
+	causes = l.join(causes)
 	for _, search := range started.Unfound {
 		if c := l.explainSearch(search); !search.IsOptional || c.Copies != nil {
 			causes = append(causes, c)
@@ -68,18 +68,12 @@ func (l *load) explainOpening(opening *launch.Opening) (best []Cause) {
 	return best
 }
 
-func (l *load) explainLibrary(library opened.Library, faults []*loader.Fault) (causes []Cause) {
-	for _, fault := range faults[:min(len(faults), maxFaults)] {
-		if l.explained[l.occurrence(faultKey(fault))] {
-			continue
-		}
+func (l *load) explainLibrary(library opened.Library, faults []*loader.Fault) []Cause {
+	return l.explainEach(faults[:min(len(faults), maxFaults)], func(fault *loader.Fault) (Cause, bool) {
 		c := l.explain(fault)
-		if library.Need == opened.Required || l.matters(library, fault, c) {
-			c.Doubts |= analysis.MayGoUnused.If(library.Need != opened.Required) | analysis.Unsure.If(l.mayLoadOtherwise(library, fault, c))
-			causes = append(causes, l.inContext(fault, c))
-		}
-	}
-	return causes
+		c.Doubts |= analysis.MayGoUnused.If(library.Need != opened.Required) | analysis.Unsure.If(l.mayLoadOtherwise(library, fault, c))
+		return c, library.Need == opened.Required || l.matters(library, fault, c)
+	})
 }
 
 // matters reports whether a fault counts in a library that the program may do without.

@@ -133,7 +133,7 @@ func (d *diagnoser) moveTo(at source.Span, c *Cause) {
 func (l *load) noteStartupFile(c *Cause) {
 	for _, image := range l.process.Images[1:] {
 		entry, onSearchPath := l.EntryOf(image.LoadedBy.Winner)
-		isAtFault := slices.Contains(c.Keys, analysis.LoadKey(l.program().RealPath(), image.RealPath()))
+		isAtFault := c.blamed == analysis.LoadKey(l.program().RealPath(), image.RealPath())
 		if !onSearchPath || !isAtFault || entry.Span().Valid() {
 			continue
 		}
@@ -331,7 +331,7 @@ func (l *load) failedLookup(lookup python.Lookup) (Cause, bool) {
 	}
 	fault := &loader.Fault{Kind: loader.MissingSymbol, Image: l.program(), Need: need, Symbols: []string{need.Image.File.SymbolFor(lookup.Symbol)}}
 	c := l.explainLack(fault)
-	c.Fault = fault
+	c.Fault, c.faults = fault, []*loader.Fault{fault}
 	return c, true
 }
 

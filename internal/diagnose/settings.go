@@ -83,24 +83,24 @@ func (d *diagnoser) brokenEverydayPrograms() (causes []Cause) {
 		return nil
 	}
 	for _, program := range everydayPrograms {
-		l := d.trySetting(by, program, path.Base(program), nil)
-		if l == nil {
-			continue
-		}
-		for _, fault := range l.process.Faults {
-			if fault.Need == nil || fault.Need.Image == nil || fault.Symbols == nil && fault.Version == "" {
-				continue
-			}
-			if c, hides := (&lack{l, fault}).hiddenCopy(); hides && chooser(fault.Need).Winner.Source == loader.Variable {
-				c.Doubts, c.Keys = analysis.Unmet, append(c.Keys, overrideKey(fault.Need.Image.Path))
-				// The programs that the folder is there for are not known, so no change to it can be proved.
-				c.Remedies = nil
-				c.note("set %s only for the programs that need that folder", by.Name)
-				causes = append(causes, l.inContext(fault, c))
-			}
+		if l := d.trySetting(by, program, path.Base(program), nil); l != nil {
+			causes = append(causes, l.join(l.explainEach(l.process.Faults, l.hiddenBySetting))...)
 		}
 	}
 	return causes
+}
+
+func (l *load) hiddenBySetting(fault *loader.Fault) (Cause, bool) {
+	isLack := fault.Need != nil && (fault.Symbols != nil || fault.Version != "")
+	if !isLack || fault.Need.Image == nil || chooser(fault.Need).Winner.Source != loader.Variable {
+		return Cause{}, false
+	}
+	c, hides := (&lack{l, fault}).hiddenCopy()
+	c.Doubts, c.Keys = analysis.Unmet, append(c.Keys, overrideKey(fault.Need.Image.Path))
+	// The programs that the folder is there for are not known, so no change to it can be proved.
+	c.Remedies = nil
+	c.note("set %s only for the programs that need that folder", l.tried.Name)
+	return c, hides
 }
 
 // trySetting loads a program in the environment that the file leaves. It returns nil if that cannot be done.

@@ -45,30 +45,9 @@ func OnTargets(here *analysis.Pass, visits ...Visit) (causes []Cause) {
 	for i := range causes {
 		causes[i].Effect += " on " + List(titles[i])
 	}
-	return joinAbsences(causes)
-}
-
-// joinAbsences makes one cause of the libraries that one file lacks on the same targets.
-func joinAbsences(causes []Cause) (joined []Cause) {
-	type absence struct {
-		requester, effect string
-		doubts            analysis.Doubts
-	}
-	places, others := map[absence]int{}, map[int][]string{}
-	for _, c := range causes {
-		shared := absence{c.Fault.Image.RealPath(), c.Effect, c.Doubts}
-		place, met := places[shared]
-		switch {
-		case c.Kind != NotOnTarget || c.Fault.Kind != loader.MissingLibrary || c.Copies != nil:
-			joined = append(joined, c)
-		case !met:
-			places[shared], joined = len(joined), append(joined, c)
-		default:
-			joined[place].Keys, others[place] = append(joined[place].Keys, c.Keys...), append(others[place], c.Fault.Need.Name)
-		}
-	}
-	for place, names := range others {
-		joined[place].Reason += "; the same goes for " + List(names)
+	var joined []Cause
+	for _, group := range gather(causes, sameAbsence) {
+		joined = append(joined, joinMisses(group))
 	}
 	return joined
 }
@@ -94,23 +73,9 @@ type arrival struct {
 	here   *analysis.Pass
 }
 
-func (a *arrival) causes() (causes []Cause) {
+func (a *arrival) causes() []Cause {
 	faults := slices.Concat(a.process.Faults, a.hazards())
-	for _, fault := range faults {
-		if len(causes) == maxFaults {
-			break
-		}
-		if a.explained[a.occurrence(faultKey(fault))] || a.plugin(fault).Preload {
-			continue
-		}
-		own := a.explain(fault)
-		c := a.inContext(fault, own)
-		if c.Kind == NewerThanTarget || c.Kind == RefusedOnTarget {
-			c.Keys = slices.Concat(own.Keys, c.Keys) // these name the fault alike on every target
-		}
-		causes = append(causes, c)
-	}
-	causes = a.joinMisses(causes)
+	causes := a.join(a.explainEach(faults, func(fault *loader.Fault) (Cause, bool) { return a.explain(fault), true }))
 	for i, c := range causes {
 		if c.Kind < NewerThanTarget {
 			causes[i].Kind = NotOnTarget

@@ -71,21 +71,31 @@ func symbolsOf(fault *loader.Fault) string {
 	return "the symbols " + FirstFew(fault.Symbols, Demangle)
 }
 
+// lacked names the symbols or the version that a fault is about.
+func lacked(fault *loader.Fault) string {
+	switch {
+	case fault.Symbols == nil && fault.Version == "":
+		return fault.Need.Name
+	case fault.Symbols == nil:
+		return "version " + fault.Version
+	case fault.Kind != loader.MissingSymbol:
+		return fmt.Sprintf("version %s (for %s)", fault.Version, symbolsOf(fault))
+	case fault.Version != "":
+		return fmt.Sprintf("%s (version %s)", symbolsOf(fault), fault.Version)
+	}
+	return symbolsOf(fault)
+}
+
 // shortfall says what the library of a fault does not have, in words that follow its name.
 func shortfall(fault *loader.Fault) string {
-	switch {
-	case fault.Kind == loader.TooOld:
+	switch fault.Kind {
+	case loader.TooOld:
 		return fmt.Sprintf("has compatibility version %s instead of %s or later", fault.Need.Image.File.Compatibility, fault.Version)
-	case fault.Kind == loader.NoVersionInfo:
+	case loader.NoVersionInfo:
 		return "has no symbol versions, such as " + fault.Version
-	case fault.Kind == loader.MissingVersion && fault.Symbols != nil:
-		return fmt.Sprintf("lacks version %s (for %s)", fault.Version, symbolsOf(fault))
-	case fault.Kind == loader.MissingVersion:
-		return "lacks version " + fault.Version
-	case fault.Version != "":
-		return fmt.Sprintf("lacks %s (version %s)", symbolsOf(fault), fault.Version)
+	default:
+		return "lacks " + lacked(fault)
 	}
-	return "lacks " + symbolsOf(fault)
 }
 
 // effect says what a fault does to the launch.

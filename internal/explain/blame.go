@@ -122,7 +122,7 @@ func (e *explainer) blameStartup(f failure) string {
 			continue
 		}
 		for _, cause := range diagnose.Launch(pass, launch.Binary(e.view, program, "", pass.Trace.Exit)).Causes {
-			if cause.Fault != nil && f.is(cause.Fault) && cause.Span.InText() {
+			if cause.Explains(f.is) && cause.Span.InText() {
 				e.noteAt(cause.Span, "the cause is here ["+cause.Kind.Rule()+"]")
 				e.behind = new(cause.Diagnostic())
 				return e.word(cause)

@@ -25,7 +25,7 @@ func (e *explainer) cause(f failure) string {
 	}
 	for _, suspect := range e.suspects(f) {
 		for _, cause := range diagnose.Binary(e.view, e.request(suspect.Path)).Causes {
-			if cause.Fault != nil && f.is(cause.Fault) {
+			if cause.Explains(f.is) {
 				return e.word(cause)
 			}
 		}
