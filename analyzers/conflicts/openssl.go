@@ -57,7 +57,7 @@ func replacedOpenSSL(view *machine.View, command *script.Command, subject string
 			}
 			built, loaded := series(view, step.File), series(view, need.Image.File)
 			return analysis.Diagnostic{
-				Rule: "replaced-openssl", Span: entry.Span(), Keys: []analysis.Key{{Kind: analysis.KeyOverride, File: need.Image.Path}},
+				Rule: "replaced-openssl", Span: entry.Span(), Keys: []analysis.Key{analysis.OverrideKey(need.Image.Path)},
 				Message: fmt.Sprintf(`%s will stop with "OpenSSL version mismatch": %s in %s is OpenSSL %s, and hides the system's %s`,
 					subject, need.Name, path.Dir(need.Image.Path), loaded, built),
 				Related: []analysis.Note{{Message: "set " + need.Winner.Variable + " only for the programs that need that folder"}},

@@ -94,7 +94,7 @@ func isBuild(l *launch.Launch) bool {
 
 // report records a finding. Those of one rule and cause are shown as one, since a script may start many programs alike.
 func (s scene) report(cause string, d analysis.Diagnostic) {
-	d.Keys = append(d.Keys, analysis.Key{Kind: analysis.KeySetting, File: s.Entry.Path, Name: d.Rule + " " + cause})
+	d.Keys = append(d.Keys, analysis.SettingKey(s.Entry.Path, d.Rule+" "+cause))
 	if s.place.InText() && !s.wrote(d.Span) {
 		if d.Span.InText() {
 			d.Related = append(d.Related, analysis.Note{Span: d.Span, Message: "the cause is here"})

@@ -32,3 +32,12 @@ func ProgramKey(name string) Key { return Key{Kind: KeyProgram, Name: name} }
 
 // RpathKey names the fault that an entry of a binary's run path is wrong.
 func RpathKey(binary, entry string) Key { return Key{KeyRpath, binary, entry} }
+
+// OverrideKey names the fault that another file stands in for one of the system's libraries.
+func OverrideKey(library string) Key { return Key{Kind: KeyOverride, File: library} }
+
+// SettingKey names a fault in a setting of a text file.
+func SettingKey(file, fault string) Key { return Key{KeySetting, file, fault} }
+
+// SystemKey names the fault that files are built for another system, which some words describe.
+func SystemKey(description string) Key { return Key{Kind: KeySystem, Name: description} }

@@ -141,7 +141,11 @@ func because(kind Kind, format string, args ...any) Cause {
 }
 
 func (c *Cause) note(format string, args ...any) {
-	c.Evidence = append(c.Evidence, analysis.Note{Message: fmt.Sprintf(format, args...)})
+	c.noteAt(source.Span{}, fmt.Sprintf(format, args...))
+}
+
+func (c *Cause) noteAt(at source.Span, message string) {
+	c.Evidence = append(c.Evidence, analysis.Note{Span: at, Message: message})
 }
 
 // offer adds the remedies that change something, and that are not yet listed.
@@ -162,7 +166,7 @@ func faultKey(fault *loader.Fault) analysis.Key {
 	case fault.Step.Verdict == loader.Refused && fault.Step.File != nil:
 		return analysis.LoadKey(fault.Step.File.Path, fault.Step.Why)
 	case fault.Kind == loader.OverriddenSystem:
-		return overrideKey(fault.Need.Name)
+		return analysis.OverrideKey(fault.Need.Name)
 	case isListed(fault.Need) && fault.Need.Image == nil:
 		return analysis.PathKey(fault.Need.Name)
 	case fault.Need != nil:
@@ -171,8 +175,4 @@ func faultKey(fault *loader.Fault) analysis.Key {
 		return analysis.LoadKey(fault.Image.RealPath(), fault.Symbols[0])
 	}
 	return analysis.LoadKey(fault.Image.RealPath(), fault.Detail)
-}
-
-func overrideKey(library string) analysis.Key {
-	return analysis.Key{Kind: analysis.KeyOverride, File: library}
 }

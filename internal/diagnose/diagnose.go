@@ -40,13 +40,9 @@ type Outcome struct {
 func Entry(pass *analysis.Pass) (causes []Cause) {
 	d := newDiagnoser(pass)
 	for _, started := range pass.Launches {
-		causes = append(causes, d.addonCauses(started)...)
-		causes = append(causes, d.reportable(started)...)
-		causes = append(causes, d.openedCauses(started)...)
-		causes = append(causes, d.pythonCauses(started)...)
+		causes = append(causes, d.diagnose(started).Causes...)
 	}
 	if d.onItsOwn() {
-		causes = append(causes, d.foreignExtension(pass.Launches[0])...)
 		causes = append(causes, d.olderLibrary(pass.Launches[0])...)
 	} else {
 		causes = append(causes, d.settingCauses()...)
@@ -59,18 +55,8 @@ func Entry(pass *analysis.Pass) (causes []Cause) {
 // Launch diagnoses one launch of an entry point.
 func Launch(pass *analysis.Pass, started *launch.Launch) Outcome {
 	d := newDiagnoser(pass)
-	if started.Process == nil {
-		return Outcome{Causes: d.damaged(started)}
-	}
-	if isSound(started.Process) {
-		return Outcome{started.Process, slices.Concat(d.addonCauses(started), d.openedCauses(started), d.pythonCauses(started))}
-	}
-	l := d.load(started)
-	causes := l.causes()
-	for i := range causes {
-		causes[i].Excuse = cmp.Or(causes[i].Excuse, l.excuse())
-	}
-	return Outcome{l.process, append(causes, d.pythonCauses(started)...)}
+	d.explainsExcused = true
+	return d.diagnose(started)
 }
 
 // Binary diagnoses a binary as if a request had launched it.
@@ -110,6 +96,8 @@ type diagnoser struct {
 	view *machine.View
 	// explained saves work, since a script may start one program many times.
 	explained map[occurrence]bool
+	// explainsExcused means that the faults of a launch are explained even if it is excused as a whole.
+	explainsExcused bool
 }
 
 // An occurrence is a fault under one setting of the search path. Another setting may need a remedy of its own.
@@ -125,22 +113,33 @@ func newDiagnoser(pass *analysis.Pass) *diagnoser {
 // onItsOwn reports whether the entry point is the binary, so that how it is started is a guess.
 func (d *diagnoser) onItsOwn() bool { return d.pass.Entry.Format == nil }
 
-// reportable returns the causes of a launch, without the work of explaining one that is excused as a whole.
-func (d *diagnoser) reportable(started *launch.Launch) []Cause {
-	switch {
-	case started.Process == nil:
-		return d.damaged(started)
-	case isSound(started.Process):
-		return nil
+// diagnose explains what keeps a program from starting, and then what fails once it runs.
+func (d *diagnoser) diagnose(started *launch.Launch) Outcome {
+	if started.Process == nil {
+		return Outcome{Causes: d.damaged(started)}
 	}
-	l := d.load(started)
-	if remark, foreign := l.builtForOtherMachine(); foreign {
+	outcome := Outcome{Process: started.Process}
+	if !isSound(started.Process) {
+		l := d.load(started)
+		outcome = Outcome{l.process, l.startCauses()}
+	}
+	outcome.Causes = slices.Concat(outcome.Causes, d.unfitPlugins(started), d.openedCauses(started), d.pythonCauses(started))
+	return outcome
+}
+
+func (l *load) startCauses() []Cause {
+	excuse := l.excuse()
+	if remark, isForeign := l.builtForOtherMachine(); isForeign && !l.explainsExcused {
 		return []Cause{remark}
 	}
-	if l.excuse() != "" {
+	if excuse != "" && !l.explainsExcused {
 		return nil
 	}
-	return l.causes()
+	causes := l.causes()
+	for i := range causes {
+		causes[i].Excuse = cmp.Or(causes[i].Excuse, excuse)
+	}
+	return causes
 }
 
 // A load is one launch, as the loader saw it.
@@ -154,8 +153,13 @@ type load struct {
 	tried *env.Assignment
 }
 
+func (d *diagnoser) asLaunched(started *launch.Launch) *load {
+	return &load{diagnoser: d, Launch: started, request: started.Request(), process: started.Process, subject: path.Base(started.Path)}
+}
+
+// load is like asLaunched, but decides the searches that no working folder should decide.
 func (d *diagnoser) load(started *launch.Launch) *load {
-	l := &load{diagnoser: d, Launch: started, request: started.Request(), process: started.Process, subject: path.Base(started.Path)}
+	l := d.asLaunched(started)
 	if l.request.Dir == "" && l.process.Undecided > 0 && slices.ContainsFunc(l.process.Images, l.mustWorkAnywhere) {
 		l.request.Dir = emptyFolder
 		l.process = cmp.Or(loader.Load(d.view, l.request), l.process)
@@ -245,9 +249,9 @@ func (l *load) inContext(fault *loader.Fault, c Cause) Cause {
 	}
 	l.inPython(fault, &c)
 	if plugin := l.plugin(fault); plugin.Span.InText() && plugin.Span != c.Span {
-		c.Evidence = append(c.Evidence, analysis.Note{Span: plugin.Span, Message: "this is what opens " + path.Base(plugin.Name)})
+		c.noteAt(plugin.Span, "this is what opens "+path.Base(plugin.Name))
 	}
-	if l.Effects.Level >= script.Built {
+	if isAfterBuild(l.Launch) {
 		c.Doubts |= analysis.FilesMayChange
 		c.note("this is judged by the files as they are now; an earlier command may change them")
 	}

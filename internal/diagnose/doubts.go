@@ -24,6 +24,9 @@ const (
 	hostSupplies  = "a program of the same installation opens it without this fault"
 )
 
+// isAfterBuild reports whether an earlier command may have built or installed something.
+func isAfterBuild(started *launch.Launch) bool { return started.Effects.Level >= script.Built }
+
 // excuse says why none of a launch's faults should be reported, or returns "".
 func (l *load) excuse() string {
 	file := l.program().File
@@ -77,7 +80,7 @@ func (l *load) builtForOtherMachine() (Cause, bool) {
 	if l.program().File.Arch.IsTarget() {
 		c.Reason += "; name its target with --os and --arch"
 	}
-	c.Keys = []analysis.Key{{Kind: analysis.KeySystem, Name: fault.Detail}}
+	c.Keys = []analysis.Key{analysis.SystemKey(fault.Detail)}
 	return c, true
 }
 
@@ -153,7 +156,7 @@ func (m *miss) hostCouldFind(c Cause) bool {
 func (m *miss) doubts(c Cause) analysis.Doubts {
 	program, found := m.program().File.Path, c.Copies != nil
 	toBeMade := !found || c.Kind == StaleCache || m.awaitsInstallation(c.Copies[0])
-	doubts := analysis.AwaitsBuild.If(m.Effects.Level >= script.Built && toBeMade)
+	doubts := analysis.AwaitsBuild.If(isAfterBuild(m.Launch) && toBeMade)
 	if m.process.Standalone {
 		return doubts | analysis.UnknownHost |
 			analysis.Packaged.If(found && !c.inBinary && machine.BelongsToSystem(program)) |
@@ -165,13 +168,12 @@ func (m *miss) doubts(c Cause) analysis.Doubts {
 		analysis.MayRunElsewhere.If(driverless) |
 		analysis.RunsElsewhere.If(driverless && m.onItsOwn()) |
 		analysis.Packaged.If(m.launcherCouldFind(c) && isPrivate(program)) |
-		analysis.HasLauncher.If(m.launcherNotes(c) != nil) |
 		analysis.FilesMayChange.If(!found && slices.ContainsFunc(m.steps, m.mayAppear)) |
 		analysis.UnknownFolder.If(c.Kind != UnusableFile && slices.ContainsFunc(m.steps, fromWorkingFolder))
 }
 
-func (m *miss) launcherCouldFind(c Cause) bool {
-	return m.onItsOwn() && !m.process.Standalone && c.Copies != nil && !c.inBinary
+func (l *load) launcherCouldFind(c Cause) bool {
+	return l.onItsOwn() && !l.process.Standalone && c.Copies != nil && !c.inBinary
 }
 
 func (m *miss) mayAppear(step loader.Step) bool {
@@ -207,7 +209,7 @@ func (k *lack) doubts(c Cause) analysis.Doubts {
 	// A program runs without versions, so that matters only where an entry of the user's put a stranger's copy first.
 	onlyWarns := fault.Kind == loader.NoVersionInfo
 	return analysis.UnknownHost.If(k.process.Standalone) |
-		analysis.AwaitsBuild.If(noCopy && k.Effects.Level >= script.Built) |
+		analysis.AwaitsBuild.If(noCopy && isAfterBuild(k.Launch)) |
 		analysis.MayGoUnused.If(lazyLibrary) |
 		analysis.Packaged.If(lazyLibrary && noCopy && machine.BelongsToSystem(fault.Image.Path)) |
 		analysis.StillLoads.If(onlyWarns) |

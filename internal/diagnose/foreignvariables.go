@@ -40,7 +40,7 @@ func (d *diagnoser) whyUnread(name string) string {
 }
 
 func foreignKey(a *env.Assignment) analysis.Key {
-	return analysis.Key{Kind: analysis.KeySetting, File: a.Span.Path(), Name: fmt.Sprint(ForeignVariable.Rule(), a.Span.Line())}
+	return analysis.SettingKey(a.Span.Path(), fmt.Sprint(ForeignVariable.Rule(), a.Span.Line()))
 }
 
 // foreignSettings finds the settings of another system's variable that no launch was seen to miss.

@@ -122,23 +122,24 @@ func filesIn(view *machine.View, folder string) (files []string) {
 	return files
 }
 
-// launcherNotes points at a script near the program that names it and sets a search
+// noteLauncher points at a script near the program that names it and sets a search
 // path. Such a script often starts it by a path that cannot be worked out.
-func (m *miss) launcherNotes(c Cause) []analysis.Note {
-	if !m.launcherCouldFind(c) {
-		return nil
+func (l *load) noteLauncher(c *Cause) {
+	if !l.launcherCouldFind(*c) {
+		return
 	}
 	const mostLevels = 3
-	program := m.program().File.Path
+	program := l.program().File.Path
 	name := programStem(path.Base(program))
 	for level, folder := 0, path.Dir(program); level < mostLevels && machine.IsInstallation(folder); level, folder = level+1, path.Dir(folder) {
-		for _, script := range slices.Concat(launchersIn.Get(m.view, folder), launchersIn.Get(m.view, folder+"/bin")) {
+		for _, script := range slices.Concat(launchersIn.Get(l.view, folder), launchersIn.Get(l.view, folder+"/bin")) {
 			if script.stems[name] && (script.executable || path.Dir(script.file.Path) == path.Dir(program)) {
-				return []analysis.Note{{Span: script.file.Span(0, 0), Message: "this script may start it with a search path"}}
+				c.noteAt(script.file.Span(0, 0), "this script may start it with a search path")
+				c.Doubts |= analysis.HasLauncher
+				return
 			}
 		}
 	}
-	return nil
 }
 
 // programStem returns the name that a launcher and its program share, as game.sh, game-bin and game.x86_64 do.

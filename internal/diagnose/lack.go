@@ -34,7 +34,7 @@ type lack struct {
 
 func (l *load) explainLack(fault *loader.Fault) Cause {
 	k := &lack{l, fault}
-	c, _ := firstThatHolds(lackExplanations, k)
+	c := firstThatHolds(lackExplanations, k)
 	c.Doubts = k.doubts(c)
 	if l.process.Standalone && fault.Need != nil && l.nearbyHostMends(fault) {
 		c.Excuse = hostSupplies
@@ -117,6 +117,10 @@ func (k *lack) inLibrary(need *loader.Need, kind Kind, ending string) Cause {
 	if !k.blamePreload(chosen, &c) {
 		c.note("%s is loaded for %s, by way of %s", library.Path, chosen.By.Name(), Via(chosen.Winner, chosen.By))
 	}
+	hasGoodCopy := kind == HiddenCopy || kind == BetterCopy
+	if entry, onSearchPath := k.EntryOf(chosen.Winner); onSearchPath && hasGoodCopy && !c.Span.Valid() {
+		c.blame(entry)
+	}
 	if path.Dir(library.RealPath()) != k.tidy(path.Dir(library.Path)) {
 		c.note("that file is really %s", library.RealPath())
 	}
@@ -157,9 +161,6 @@ func (k *lack) hides(need *loader.Need, better loader.Step) Cause {
 	won := chooser(need).Winner
 	entry, onSearchPath := k.EntryOf(won)
 	later, bothOnSearchPath := k.EntryOf(better)
-	if onSearchPath && !c.Span.Valid() {
-		c.blame(entry)
-	}
 	switch {
 	case onSearchPath && bothOnSearchPath && better.Variable == won.Variable:
 		c.offer(analysis.Fix{Title: fmt.Sprintf("Move %s before %s", later.String(), entry.String()), Class: analysis.Reorder, Edits: later.MoveBefore(entry)})
@@ -231,9 +232,6 @@ func (k *lack) betterCopy() (Cause, bool) {
 			continue
 		}
 		c := k.inLibrary(need, BetterCopy, "; the copy in "+folders[0]+" would do")
-		if entry, onSearchPath := k.EntryOf(chooser(need).Winner); onSearchPath && !c.Span.Valid() {
-			c.blame(entry)
-		}
 		c.Copies = folders
 		c.offer(k.preferCopy(need, folders[0])...)
 		return c, true
@@ -298,9 +296,7 @@ func (k *lack) absentSymbol() (Cause, bool) {
 		return k.inLibrary(k.fault.Need, AbsentSymbol, ""), true
 	}
 	if i := slices.IndexFunc(k.process.Images, k.keepsToItself); i >= 0 {
-		importer, owner := k.fault.Image.Name(), k.process.Images[i].Name()
-		return because(AbsentSymbol, "%s needs the symbol %s; %s defines it, but is opened without RTLD_GLOBAL or too late, so link %s against it",
-			importer, Demangle(k.symbol()), owner, importer), true
+		return k.outOfScope(k.process.Images[i]), true
 	}
 	c := because(AbsentSymbol, "no loaded library defines %s%s", symbolsOf(k.fault), strings.TrimSuffix(k.neededBy(k.fault.Image), ","))
 	isGlibc := func(need *loader.Need) bool { return need.Name == "libc.so.6" }
@@ -322,29 +318,16 @@ func (k *lack) absentSymbol() (Cause, bool) {
 	return c, true
 }
 
-// Unbound explains a symbol that a log says is missing from the binary in a request, though a load may show no
-// fault. The host is the program that opened that binary, or "". It reports false if nothing here bears on it.
-func Unbound(view *machine.View, request loader.Request, symbol, host string) (Cause, bool) {
-	hosted := request
-	hosted.Program, hosted.Plugins = host, []loader.Plugin{{Name: request.Program}}
-	for _, tried := range []loader.Request{hosted, request} {
-		for _, c := range Binary(view, tried).Causes {
-			if c.Concerns(symbol) {
-				return c, c.Kind != AbsentSymbol
-			}
-		}
+// outOfScope returns the cause that a library which is opened at run time has the symbol, but the importer does not see it.
+func (k *lack) outOfScope(owner *loader.Image) Cause {
+	importer, call, how := k.fault.Image.Name(), k.PluginOf(owner), "without RTLD_GLOBAL"
+	if call.Global {
+		how = "too late"
 	}
-	process := loader.Load(view, request)
-	if process == nil || !process.Standalone {
-		return Cause{}, false
+	c := because(AbsentSymbol, "%s needs the symbol %s; %s defines it, but is opened %s; open it first with RTLD_GLOBAL, or link %[1]s against it",
+		importer, Demangle(k.symbol()), owner.Name(), how)
+	if call.Load != nil && call.Module == "" && !call.Global {
+		c.noteAt(call.Load.Site, "add mode=ctypes.RTLD_GLOBAL here")
 	}
-	// A plugin on its own has no fault for a symbol that a host could supply.
-	pass := passOf(view, request, process)
-	l := newDiagnoser(pass).load(pass.Launches[0])
-	if slices.ContainsFunc(l.process.Images, func(image *loader.Image) bool { return image.File != nil && image.File.Defines(view, symbol, "") }) {
-		return Cause{}, false
-	}
-	fault := &loader.Fault{Kind: loader.MissingSymbol, Image: l.program(), Symbols: []string{symbol}}
-	c := l.inContext(fault, l.explainLack(fault))
-	return c, c.Kind != AbsentSymbol
+	return c
 }

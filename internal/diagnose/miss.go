@@ -64,13 +64,15 @@ func (l *load) explainMiss(fault *loader.Fault) Cause {
 		return Cause{Kind: Absent, Reason: fault.Need.Name + " is not found", Excuse: "the program that opens it brings that library"}
 	}
 	m := l.newMiss(fault)
-	c, _ := firstThatHolds(missExplanations, m)
+	c := firstThatHolds(missExplanations, m)
 	if c.Copies == nil {
 		c.Copies = m.copies
 	}
 	c.Excuse = cmp.Or(c.Excuse, m.excuse(c))
 	c.Doubts |= m.doubts(c)
-	c.Evidence = append(c.Evidence, m.evidence(c)...)
+	m.noteSearch(&c)
+	m.noteUnreadSettings(&c)
+	m.noteLauncher(&c)
 	if c.Copies == nil && l.process.Standalone {
 		// A plugin for something that is not installed misses many libraries for one reason.
 		c.Keys = append(c.Keys, analysis.LoadKey(l.program().File.Path, ""))
@@ -83,13 +85,13 @@ func (l *load) explainMiss(fault *loader.Fault) Cause {
 	return c
 }
 
-func firstThatHolds[T any](explanations []func(T) (Cause, bool), facts T) (Cause, bool) {
+func firstThatHolds[T any](explanations []func(T) (Cause, bool), facts T) Cause {
 	for _, explain := range explanations {
 		if c, holds := explain(facts); holds {
-			return c, true
+			return c
 		}
 	}
-	return Cause{}, false
+	return Cause{}
 }
 
 // holds reports whether a folder has a usable copy of the library.
@@ -128,9 +130,8 @@ func isPadding(step loader.Step) bool {
 // maxNotes bounds each list in a cause's evidence.
 const maxNotes = 8
 
-// evidence lists the places that were tried, and the other copies.
-func (m *miss) evidence(c Cause) []analysis.Note {
-	var found Cause
+// noteSearch lists the places that were tried, and the other copies.
+func (m *miss) noteSearch(c *Cause) {
 	var defaults []string
 	for _, step := range m.steps {
 		absent := step.Verdict == loader.Absent
@@ -140,26 +141,24 @@ func (m *miss) evidence(c Cause) []analysis.Note {
 		case inReason || routine:
 		case absent && step.Source == loader.Default:
 			defaults = append(defaults, path.Dir(Place(step)))
-		case len(found.Evidence) < maxNotes:
+		case len(c.Evidence) < maxNotes:
 			entry, _ := m.EntryOf(step)
-			tried := fmt.Sprintf("tried %s (%s): %s", cmp.Or(Place(step), m.leaf), Via(step, m.need.By), Why(step))
-			found.Evidence = append(found.Evidence, analysis.Note{Span: entry.Span(), Message: tried})
+			c.noteAt(entry.Span(), fmt.Sprintf("tried %s (%s): %s", cmp.Or(Place(step), m.leaf), Via(step, m.need.By), Why(step)))
 		}
 		if step.Stops {
 			break
 		}
 	}
 	if m.fault.Detail != "" {
-		found.note("%s %s", m.leaf, m.fault.Detail)
+		c.note("%s %s", m.leaf, m.fault.Detail)
 	}
 	if defaults != nil {
-		found.note("not in %s", strings.Join(slices.Compact(defaults), ", "))
+		c.note("not in %s", strings.Join(slices.Compact(defaults), ", "))
 	}
 	if len(c.Copies) > 1 {
-		found.note("also in %s", strings.Join(c.Copies[1:min(len(c.Copies), maxNotes)], ", "))
+		c.note("also in %s", strings.Join(c.Copies[1:min(len(c.Copies), maxNotes)], ", "))
 	}
 	if m.stale != nil {
-		found.note("the copy in %s is not this build's, and may be out of date", m.stale[0])
+		c.note("the copy in %s is not this build's, and may be out of date", m.stale[0])
 	}
-	return slices.Concat(found.Evidence, m.unreadSettings(c), m.launcherNotes(c))
 }

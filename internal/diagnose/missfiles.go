@@ -101,7 +101,7 @@ func (m *miss) absent() (Cause, bool) {
 		searched = append(searched, path.Dir(step.Path))
 	}
 	c := because(Absent, "%s is not found", m.name)
-	other := otherVersion(m.view, m.program().File, m.leaf, searched)
+	other := OtherVersion(m.view, m.program().File, m.leaf, searched)
 	switch {
 	case toolkit.IsDriverLibrary(m.need.Name):
 		c.Reason += "; it comes with the NVIDIA driver"
@@ -116,12 +116,9 @@ func (m *miss) absent() (Cause, bool) {
 	return c, true
 }
 
-// OtherVersion says, as a clause, what some folders have in place of a library. It returns "" if they have nothing like it.
-func OtherVersion(view *machine.View, name string, folders []string) string {
-	return otherVersion(view, nil, loader.Tail(name), folders)
-}
-
-func otherVersion(view *machine.View, program *object.File, leaf string, folders []string) string {
+// OtherVersion says, as a clause, what some folders have in place of a library that a program, which may be nil, asks for.
+// It returns "" if they have nothing like it.
+func OtherVersion(view *machine.View, program *object.File, leaf string, folders []string) string {
 	for _, folder := range folders {
 		unlinked, otherName := relatives(view, program, folder, leaf)
 		if unlinked != "" {

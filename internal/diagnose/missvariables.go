@@ -71,15 +71,14 @@ func (m *miss) foreignVariable() (Cause, bool) {
 // mistakenForLoaders are search paths that people expect the loader to read.
 var mistakenForLoaders = []string{"LIBRARY_PATH", "LD_RUN_PATH", "PATH"}
 
-// unreadSettings points at the entries of other search paths that name the library's folder.
-func (m *miss) unreadSettings(c Cause) (notes []analysis.Note) {
+// noteUnreadSettings points at the entries of other search paths that name the library's folder.
+func (m *miss) noteUnreadSettings(c *Cause) {
 	for _, name := range mistakenForLoaders {
 		value, _ := m.Env.Passed(name)
 		if entry, _ := m.entryHolding(value); entry.Span().InText() && c.Kind != DroppedVariable && c.Kind != ForeignVariable {
-			notes = append(notes, analysis.Note{Span: entry.Span(), Message: "the loader does not read " + name + ", only " + m.searchVariable(m.leaf)})
+			c.noteAt(entry.Span(), "the loader does not read "+name+", only "+m.searchVariable(m.leaf))
 		}
 	}
-	return notes
 }
 
 // listing returns the variable that names a preload or plugin, or "", and the part of its value that does.
@@ -246,7 +245,7 @@ func resembles(written, folder string) bool {
 func (c *Cause) blame(entry env.Entry) {
 	c.Span = entry.Span()
 	if !c.Span.Valid() && len(entry.Value) > 0 && entry.Value[0].Origin.InText() {
-		c.Evidence = append(c.Evidence, analysis.Note{Span: entry.Value[0].Origin, Message: "this start-up file puts " + entry.String() + " on the search path"})
+		c.noteAt(entry.Value[0].Origin, "this start-up file puts "+entry.String()+" on the search path")
 	}
 	if folder, known := entry.Known(); known && folder != "" && c.Span.Valid() {
 		c.Keys = append(c.Keys, analysis.PathKey(folder))

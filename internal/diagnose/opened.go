@@ -15,9 +15,7 @@ import (
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
-	"ldlens/internal/object"
 	"ldlens/internal/opened"
-	"ldlens/internal/script"
 )
 
 // openedCauses explains what a program that starts goes on to open, or to look for, in vain.
@@ -26,8 +24,7 @@ func (d *diagnoser) openedCauses(started *launch.Launch) (causes []Cause) {
 	if started.Unfound == nil && !slices.ContainsFunc(started.Openings, fails) {
 		return nil
 	}
-	tried := cmp.Or(started.Tried, started)
-	l := &load{diagnoser: d, Launch: tried, request: tried.Request(), process: tried.Process, subject: path.Base(started.Path)}
+	l := d.asLaunched(cmp.Or(started.Tried, started))
 	if l.process == nil || l.excuse() != "" {
 		return nil
 	}
@@ -146,7 +143,7 @@ func (l *load) explainSearch(search opened.Search) Cause {
 	}
 	c.Effect, c.Keys = l.subject+" will fail", append(c.Keys, analysis.LoadKey(l.pass.Entry.Path, search.Name))
 	if search.Span.InText() {
-		c.Evidence = append(c.Evidence, analysis.Note{Span: search.Span, Message: "this is what opens " + path.Base(search.Name)})
+		c.noteAt(search.Span, "this is what opens "+path.Base(search.Name))
 	}
 	if search.Remark != "" {
 		c.note("%s", search.Remark)
@@ -154,7 +151,7 @@ func (l *load) explainSearch(search opened.Search) Cause {
 	if search.Folders != nil {
 		c.note("not in %s", strings.Join(search.Folders[:min(len(search.Folders), maxNotes)], ", "))
 	}
-	c.Doubts |= analysis.MayGoUnused | analysis.AwaitsBuild.If(roots == nil && l.Effects.Level >= script.Built)
+	c.Doubts |= analysis.MayGoUnused | analysis.AwaitsBuild.If(roots == nil && isAfterBuild(l.Launch))
 	if slices.ContainsFunc(search.Folders, func(folder string) bool { return l.Effects.Touches(path.Join(folder, path.Base(search.Name))) }) {
 		c.Excuse = replacedFirst
 	}
@@ -184,49 +181,4 @@ func (l *load) unlisted(search opened.Search, root string) Cause {
 		c.offer(l.prepend(search.Setting, root))
 	}
 	return c
-}
-
-// addonCauses explains the Node addons that are built for another Node or Electron than the one that opens them.
-func (d *diagnoser) addonCauses(started *launch.Launch) (causes []Cause) {
-	if started.Process == nil {
-		return nil
-	}
-	program := started.Process.Images[0].File
-	if started.Process.Standalone && opened.IsBuiltAddon(program.Path) {
-		host := opened.ElectronOf(d.view, program.Path)
-		if host == "" {
-			host = launch.Find(d.view, started.Scene, started.Env, "node").Path
-		}
-		if process := loader.Closure(d.view, loader.Request{Program: host}); process != nil {
-			causes = d.foreignAddon(started, process.Images[0].File, program.Path)
-		}
-		for i := range causes {
-			causes[i].Effect, causes[i].Doubts = path.Base(program.Path)+" will not load", analysis.UnknownHost
-		}
-	}
-	for _, need := range started.Process.Plugins {
-		if need.Image != nil && path.Ext(need.Name) == ".node" {
-			causes = append(causes, d.foreignAddon(started, program, need.Name)...)
-		}
-	}
-	return causes
-}
-
-func (d *diagnoser) foreignAddon(started *launch.Launch, host *object.File, name string) []Cause {
-	addon, err := object.Open(d.view, name)
-	if err != nil || addon.Format != host.Format {
-		return nil
-	}
-	c := because(UnusableFile, "it is built for %s, and %s runs as %s", addon.Slices[0].Arch, host.Path, host.Arch)
-	if file := addon.Slice(host.Arch); file != nil {
-		built := opened.AddonABI(d.view, file)
-		if built == "" || slices.Contains([]string{"", built}, opened.HostABI(d.view, host)) {
-			return nil
-		}
-		c.Reason = fmt.Sprintf("it is built for NODE_MODULE_VERSION %s, and %s takes %s", built, host.Path, opened.HostABI(d.view, host))
-	}
-	c.Reason += "; build it again for that program"
-	c.Launch, c.Effect, c.Keys = started, started.Name()+" will fail to open "+path.Base(name), []analysis.Key{analysis.PathKey(addon.Info.Path)}
-	c.Doubts = analysis.AwaitsBuild.If(started.Effects.Level >= script.Built)
-	return []Cause{c}
 }

@@ -5,8 +5,6 @@ package diagnose
 import (
 	"errors"
 	"path"
-	"slices"
-	"strings"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/diagnose/rpath"
@@ -14,7 +12,6 @@ import (
 	"ldlens/internal/layout"
 	"ldlens/internal/loader"
 	"ldlens/internal/object"
-	"ldlens/internal/script"
 )
 
 func (l *load) explainRefusal(fault *loader.Fault) Cause {
@@ -58,7 +55,7 @@ func (l *load) mendRefusal(file *object.File, c *Cause) {
 
 // damaged explains the launch of a binary that is cut short, unless it is still being written.
 func (d *diagnoser) damaged(started *launch.Launch) []Cause {
-	mayChange := started.Effects.Level >= script.Built || started.Effects.Touches(started.Path)
+	mayChange := isAfterBuild(started) || started.Effects.Touches(started.Path)
 	if started.Status != launch.Found || mayChange || object.Sniff(d.view.Head(started.Path)) == 0 {
 		return nil
 	}
@@ -69,31 +66,4 @@ func (d *diagnoser) damaged(started *launch.Launch) []Cause {
 		Kind: RefusedFile, Launch: started, Effect: started.Name() + " will fail", Reason: started.Path + " " + object.WhyNotBinary(d.view, started.Path),
 		Doubts: analysis.FilesMayChange, Keys: []analysis.Key{analysis.PathKey(d.view.RealPath(started.Path))},
 	}}
-}
-
-// foreignExtension explains a Python module that is not for the processor of its environment's interpreter.
-func (d *diagnoser) foreignExtension(started *launch.Launch) []Cause {
-	if started.Process == nil || !started.Process.Standalone {
-		return nil
-	}
-	file := started.Process.Images[0].File
-	// A wheel may hold an ELF module for each platform, with the platform in its cpython tag.
-	isTag := func(part string) bool {
-		return part == "abi3" || strings.HasPrefix(part, "cpython-") && file.Format != object.ELF
-	}
-	if !slices.ContainsFunc(strings.Split(path.Base(file.Path), "."), isTag) {
-		return nil
-	}
-	python := loader.Closure(d.view, loader.Request{Program: pythonOf(d.view, file.Path)})
-	module, err := object.Open(d.view, file.Path)
-	if python == nil || err != nil {
-		return nil
-	}
-	host := python.Images[0]
-	if host.File.Format != file.Format || module.Slice(host.File.Arch) != nil {
-		return nil
-	}
-	c := because(UnusableFile, "it is %s, and %s runs as %s", file.Arch, host.Path, host.File.Arch)
-	c.Launch, c.Effect, c.Doubts, c.Keys = started, path.Base(file.Path)+" will not load", analysis.UnknownHost, []analysis.Key{analysis.PathKey(file.Path)}
-	return []Cause{c}
 }

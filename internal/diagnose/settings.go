@@ -96,7 +96,7 @@ func (l *load) hiddenBySetting(fault *loader.Fault) (Cause, bool) {
 		return Cause{}, false
 	}
 	c, hides := (&lack{l, fault}).hiddenCopy()
-	c.Doubts, c.Keys = analysis.Unmet, append(c.Keys, overrideKey(fault.Need.Image.Path))
+	c.Doubts, c.Keys = analysis.Unmet, append(c.Keys, analysis.OverrideKey(fault.Need.Image.Path))
 	// The programs that the folder is there for are not known, so no change to it can be proved.
 	c.Remedies = nil
 	c.note("set %s only for the programs that need that folder", l.tried.Name)
@@ -144,7 +144,7 @@ func (d *diagnoser) overriddenFrameworks() (causes []Cause) {
 		c.Effect = "programs that use the system's " + path.Base(overrides[0].Victim) + " will fail"
 		c.Span, c.Doubts = entry.Span(), analysis.Unmet
 		for _, override := range overrides {
-			c.Keys = append(c.Keys, overrideKey(override.Victim))
+			c.Keys = append(c.Keys, analysis.OverrideKey(override.Victim))
 			c.note("%s replaces %s", override.File, override.Victim)
 		}
 		c.offer(useFallback(entry.By()))

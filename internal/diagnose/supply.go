@@ -1,10 +1,8 @@
 package diagnose
 
 import (
-	"slices"
 	"strings"
 
-	"ldlens/internal/analysis"
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
 	"ldlens/internal/packages"
@@ -17,17 +15,9 @@ func (d *diagnoser) namePackages(causes []Cause) {
 	quick := !d.pass.Entry.Named && machine.BelongsToSystem(d.pass.Entry.Path)
 	for i, c := range causes {
 		if c.lacksPackage() && c.Severity().IsProblem() && (d.pass.Destination == nil || c.Diagnostic().Unjudged(d.pass.Destination) == "") {
-			causes[i] = c.withPackage(d.view, d.pass.Start, quick)
+			causes[i] = c.WithPackage(d.view, d.pass.Start, quick)
 		}
 	}
-}
-
-// WithPackage adds to the cause of an absent library which package has it, or how to find that out.
-func (c Cause) WithPackage(view *machine.View, environment env.Env) Cause {
-	if !c.lacksPackage() {
-		return c
-	}
-	return c.withPackage(view, environment, false)
 }
 
 func (c Cause) lacksPackage() bool {
@@ -38,7 +28,12 @@ func (c Cause) lacksPackage() bool {
 	return !toolkit.IsDriverLibrary(name) && (!strings.Contains(name, "/") || strings.HasPrefix(name, "@rpath/"))
 }
 
-func (c Cause) withPackage(view *machine.View, environment env.Env, quick bool) Cause {
+// WithPackage adds to the cause of an absent library which package has it, or how to find that out.
+// Quick leaves out the records that are slow to read.
+func (c Cause) WithPackage(view *machine.View, environment env.Env, quick bool) Cause {
+	if !c.lacksPackage() {
+		return c
+	}
 	need := c.Fault.Need
 	answer := packages.For(view, packages.Query{Library: need.Name, User: need.By.RealPath(), Arch: need.By.File.Arch, Env: environment, Quick: quick})
 	advice := "to find its package, run: "
@@ -46,7 +41,7 @@ func (c Cause) withPackage(view *machine.View, environment env.Env, quick bool) 
 		c.Reason, advice = c.Reason+"; "+answer.Clause, "to install it, run: "
 	}
 	if answer.Command != "" {
-		c.Evidence = append(slices.Clip(c.Evidence), analysis.Note{Message: advice + answer.Command})
+		c.note("%s%s", advice, answer.Command)
 	}
 	return c
 }

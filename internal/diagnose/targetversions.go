@@ -122,8 +122,7 @@ func (a *arrival) offerShippedCopy(c *Cause, fault *loader.Fault) {
 	}
 	c.Copies = []string{path.Dir(copies[0])}
 	c.note("%s has it, but the loader takes the system's copy", copies[0])
-	launchers := (&miss{load: a.load}).launcherNotes(*c)
-	c.Evidence, c.Doubts = append(c.Evidence, launchers...), analysis.HasLauncher.If(launchers != nil)
+	a.noteLauncher(c)
 	// A C library works only with its own loader, so no search path may lead to another.
 	if target.Family(fault.Version) != target.GLIBC {
 		usual := a.explainLack(fault)

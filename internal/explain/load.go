@@ -49,7 +49,7 @@ func (e *explainer) request(program string) loader.Request {
 }
 
 func (e *explainer) word(cause diagnose.Cause) string {
-	cause = cause.WithPackage(e.view, e.env)
+	cause = cause.WithPackage(e.view, e.env, false)
 	e.Related = append(e.Related, cause.Evidence...)
 	return cause.Message()
 }
@@ -93,7 +93,7 @@ func (e *explainer) missing(f failure) string {
 		return name + " is opened by its path, and is not there"
 	}
 	if len(copies) == 0 {
-		other := diagnose.OtherVersion(e.view, name, append(e.libraryPath(), e.systemFolders()...))
+		other := diagnose.OtherVersion(e.view, nil, loader.Tail(name), append(e.libraryPath(), e.systemFolders()...))
 		return name + " is not in any usual place on this machine: " + cmp.Or(other, e.whereFrom(name, e.file(f.requester)))
 	}
 	folder := path.Dir(copies[0])
