@@ -10,7 +10,7 @@ import (
 )
 
 // This file alone decides how grave a finding is. It starts at its rule's row of
-// ruleSeverities, or at Error if a launch was seen to fail because of it. Then each
+// ruleRows, or at Error if a launch was seen to fail because of it. Then each
 // of its doubts lowers it to that doubt's row of doubtLimits. Last, Unjudged sets it
 // aside if it rests on this machine and its file may be for another.
 
@@ -41,25 +41,41 @@ func ParseSeverity(name string) (Severity, error) {
 	return 0, fmt.Errorf("unknown severity %q: use error, warning, info, hint or off", name)
 }
 
-// ruleSeverities is how grave each rule is when there is no doubt.
-var ruleSeverities = map[Severity]string{
-	Error: `assignment-as-program bad-linker-flag bad-setting byte-order-mark carriage-return colon-as-modifier curly-quote dollar-on-name
-		export-in-own-shell foreign-syntax ignored-setting literal-quotes mangled-origin missing-dollar missing-file missing-library
-		missing-module missing-program missing-rpath missing-symbol no-break-space one-letter-variable recursive-variable refused-binary
-		relative-in-unit swallowed-setting set-for-setenv set-in-same-instruction shadowed-library space-around-equals stale-cache unclosed-quote undefined-variable
-		unexpanded-program unexpanded-text unquoted-space unread-file unsearched-path unset-in-image unsplit-command unusable-library
-		vanishing-word wrong-folder wrong-separator wrong-shell zsh-tied-path
-		cuda-architecture-list cuda-device-list cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler cuda-no-gpu-code cuda-stub-library
-		missing-on-target refused-on-target too-new-for-target wrong-base
-		log-build-error log-cuda-error log-device-query log-failed-start log-runtime-error
-		log-missing-library log-missing-module log-missing-symbol log-unusable-library`,
-	Warning: `build-folder clobbered-path dropped-variable early-expansion empty-entry empty-rpath foreign-rpath-token foreign-variable joined-rpaths
-		late-rpath late-setting lost-setting missing-folder misspelt-variable newer-system not-relocatable relative-rpath unexported-variable
-		unread-line unreadable-file wrong-install-name
-		late-sanitizer mixed-mpi replaced-openssl stale-mapping two-openmp-runtimes two-versions
-		cuda-missing-kext cuda-mixed-toolkits cuda-no-driver cuda-off-path cuda-unsupported-system cuda-wrong-home doctor-driver doctor-toolkit`,
-	Info: `analysis-limit bare-install-name duplicate-rpath internal-error`,
-	Hint: `dead-rpath`,
+// A basis is what a rule's findings rest on.
+type basis uint8
+
+const (
+	anyMachine  basis = iota // what is wrong on every machine
+	thisMachine              // what is installed here
+	ownLimit                 // ldlens itself fell short, which holds for any file
+)
+
+type ruleRow struct {
+	severity Severity // when there is no doubt
+	basis    basis
+	rules    string
+}
+
+var ruleRows = []ruleRow{
+	{Error, anyMachine, `assignment-as-program bad-linker-flag bad-setting byte-order-mark carriage-return colon-as-modifier
+		cuda-architecture-list cuda-device-list cuda-stub-library curly-quote dollar-on-name export-in-own-shell foreign-syntax ignored-setting
+		literal-quotes mangled-origin missing-dollar missing-on-target missing-rpath no-break-space one-letter-variable recursive-variable
+		refused-on-target relative-in-unit set-for-setenv set-in-same-instruction space-around-equals swallowed-setting too-new-for-target
+		unclosed-quote undefined-variable unexpanded-program unexpanded-text unquoted-space unread-file unset-in-image unsplit-command
+		vanishing-word wrong-base wrong-separator zsh-tied-path log-build-error log-cuda-error log-device-query log-failed-start
+		log-missing-library log-missing-module log-missing-symbol log-runtime-error log-unusable-library`},
+	{Error, thisMachine, `cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler cuda-no-gpu-code missing-file missing-library
+		missing-module missing-program missing-symbol refused-binary shadowed-library stale-cache unsearched-path unusable-library wrong-folder
+		wrong-shell`},
+	{Warning, anyMachine, `clobbered-path doctor-driver doctor-toolkit early-expansion empty-rpath foreign-rpath-token joined-rpaths
+		late-rpath lost-setting misspelt-variable not-relocatable relative-rpath stale-mapping unread-line wrong-install-name`},
+	{Warning, thisMachine, `build-folder cuda-missing-kext cuda-mixed-toolkits cuda-no-driver cuda-off-path cuda-unsupported-system
+		cuda-wrong-home dropped-variable empty-entry foreign-variable late-sanitizer late-setting missing-folder mixed-mpi newer-system
+		replaced-openssl two-openmp-runtimes two-versions unexported-variable`},
+	{Warning, ownLimit, `unreadable-file`},
+	{Info, anyMachine, `bare-install-name duplicate-rpath`},
+	{Info, ownLimit, `analysis-limit internal-error`},
+	{Hint, thisMachine, `dead-rpath`},
 }
 
 // Doubts are the reasons why a finding may not matter. They combine with |.
@@ -107,22 +123,22 @@ func (d Doubts) If(holds bool) Doubts {
 	return 0
 }
 
-var severityOfRule = sync.OnceValue(func() map[string]Severity {
-	byRule := map[string]Severity{}
-	for severity, rules := range ruleSeverities {
-		for rule := range strings.FieldsSeq(rules) {
-			byRule[rule] = severity
+var rowOfRule = sync.OnceValue(func() map[string]ruleRow {
+	byRule := map[string]ruleRow{}
+	for _, row := range ruleRows {
+		for rule := range strings.FieldsSeq(row.rules) {
+			byRule[rule] = row
 		}
 	}
 	return byRule
 })
 
 // WeighedRules returns, in order, the rules that have a row.
-func WeighedRules() []string { return slices.Sorted(maps.Keys(severityOfRule())) }
+func WeighedRules() []string { return slices.Sorted(maps.Keys(rowOfRule())) }
 
 // Weigh returns the severity that a finding's rule and circumstances give it.
 func (d Diagnostic) Weigh() Severity {
-	severity := cmp.Or(severityOfRule()[d.Rule], Warning)
+	severity := cmp.Or(rowOfRule()[d.Rule].severity, Warning)
 	if d.BreaksLaunch {
 		severity = Error
 	}
@@ -140,20 +156,8 @@ func (d Diagnostic) Weighed() Diagnostic {
 	return d
 }
 
-// localRules rest on what is installed on this machine. The others find what is wrong on every machine.
-var localRules = sync.OnceValue(func() []string {
-	return strings.Fields(`missing-file missing-folder missing-library missing-module missing-program missing-symbol wrong-folder
-		shadowed-library stale-cache unusable-library refused-binary newer-system dropped-variable foreign-variable empty-entry
-		late-setting unexported-variable wrong-shell build-folder dead-rpath unsearched-path cuda-driver-mismatch cuda-driver-too-old cuda-host-compiler
-		late-sanitizer mixed-mpi replaced-openssl two-openmp-runtimes two-versions
-		cuda-missing-kext cuda-mixed-toolkits cuda-no-driver cuda-no-gpu-code cuda-off-path cuda-unsupported-system cuda-wrong-home`)
-})
-
 // IsLocal reports whether a finding rests on what is installed on this machine.
-func (d Diagnostic) IsLocal() bool { return slices.Contains(localRules(), d.Rule) }
-
-// limitRules say that ldlens itself fell short, which holds for any file.
-var limitRules = []string{"analysis-limit", "internal-error", "unreadable-file"}
+func (d Diagnostic) IsLocal() bool { return rowOfRule()[d.Rule].basis == thisMachine }
 
 // Unjudged says why a finding is only listed as not judged, or returns "".
 func (d Diagnostic) Unjudged(destination func() Destination) string {
@@ -163,7 +167,7 @@ func (d Diagnostic) Unjudged(destination func() Destination) string {
 		return "a build, a submodule or a set-up step may make it"
 	case to.Excused != "":
 		return to.Excused
-	case slices.Contains(limitRules, d.Rule):
+	case rowOfRule()[d.Rule].basis == ownLimit:
 		return ""
 	case !d.IsLocal() && d.Doubts&MayWorkThere == 0 && !isRemark:
 		return ""
