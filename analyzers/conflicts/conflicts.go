@@ -93,11 +93,9 @@ func origin(image *loader.Image) analysis.Note {
 	return analysis.Note{Message: image.Path + " is loaded for " + image.LoadedBy.By.Name()}
 }
 
-// respell returns the fix that puts words in place of some text of a shell script, if they need no quotes.
-func (s subject) respell(title string, span source.Span, words ...string) []analysis.Fix {
-	text := strings.Join(words, " ")
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+="
-	if !span.InText() || s.launch.Syntax == nil || s.launch.Syntax.Source == "" || strings.Trim(strings.Join(words, ""), plain) != "" {
+// respell returns the fix that puts some text in a shell script, if the file that the text names needs no quotes.
+func (s subject) respell(title string, span source.Span, text, file string) []analysis.Fix {
+	if !span.InText() || s.launch.Syntax == nil || s.launch.Syntax.Source == "" || !analysis.NeedsNoQuotes(file) {
 		return nil
 	}
 	return []analysis.Fix{{Title: title, Edits: span.Replace(text)}}

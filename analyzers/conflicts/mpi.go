@@ -75,7 +75,7 @@ func (s subject) checkMPI() {
 	}
 	if own := ownLauncher(s.View, library, wanted); own != "" {
 		d.Related = append(d.Related, analysis.Note{Message: wanted.name + "'s launcher is " + own})
-		d.Fixes = s.respell("Start it with "+own, word.Span, own)
+		d.Fixes = s.respell("Start it with "+own, word.Span, own, own)
 	}
 	s.report(library, d)
 }

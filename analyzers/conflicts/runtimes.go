@@ -77,7 +77,7 @@ func (s subject) checkSanitizer() {
 		d.Span, d.Fixes = entries[0].Span(), []analysis.Fix{{Title: title + " first", Edits: entries[0].InsertBefore(runtime.Path)}}
 	case preloads.Empty() == env.Yes:
 		// It is set for this command alone, since other programs would start to report their leaks.
-		d.Fixes = s.respell(title, s.launch.Word().Span.Before(), "env", "LD_PRELOAD="+runtime.Path, "")
+		d.Fixes = s.respell(title, s.launch.Word().Span.Before(), "env LD_PRELOAD="+runtime.Path+" ", runtime.Path)
 	}
 	s.report(runtime, d)
 }

@@ -45,7 +45,7 @@ func (s scene) toolkitIn(variable string, value env.Value) (t *toolkit.Toolkit) 
 		if s.View.Stat(folder + "/nvcc").Executable() {
 			t = toolkit.Of(s.View, folder+"/nvcc")
 		}
-	case variable == toolkit.LibraryVariable(s.View):
+	case variable == s.View.System().LibraryPath:
 		t = toolkit.InFolder(s.View, folder)
 	default:
 		t = toolkit.At(s.View, folder)
@@ -96,7 +96,7 @@ func (s scene) choices() (choices []choice) {
 	if compiles {
 		choices = append(choices, compiler)
 	}
-	if libraries := s.along(toolkit.LibraryVariable(s.View)); libraries != nil {
+	if libraries := s.along(s.View.System().LibraryPath); libraries != nil {
 		// Only a library of the same name can hide the compiler's own.
 		rival := slices.IndexFunc(libraries, func(c choice) bool {
 			return choices != nil && path.Base(c.Runtime) == path.Base(choices[len(choices)-1].Runtime)
@@ -127,7 +127,7 @@ func (s scene) switchTo(t *toolkit.Toolkit, choices []choice) analysis.Fix {
 			continue
 		case "PATH":
 			folder = t.Programs()
-		case toolkit.LibraryVariable(s.View):
+		case s.View.System().LibraryPath:
 			folder = t.Libraries()
 		}
 		on := s.along(c.variable)
@@ -193,7 +193,11 @@ func (s scene) checkMixture(choices []choice) bool {
 func (s scene) checkHiddenCompiler() bool {
 	on := s.along("PATH")
 	own := slices.IndexFunc(on, func(c choice) bool { return s.wrote(c.Span()) })
-	if own <= 0 || on[0].Same(on[own].Toolkit) || on[0].Version == on[own].Version && !on[0].Version.IsZero() || s.compilesDirectly() && s.launch.Entry.Value == nil {
+	isNamedByPath := s.compilesDirectly() && s.launch.Entry.Value == nil
+	if own <= 0 || isNamedByPath {
+		return false
+	}
+	if on[0].Same(on[own].Toolkit) || on[0].Version == on[own].Version && !on[0].Version.IsZero() {
 		return false
 	}
 	s.report(on[0].Root+on[own].Root, analysis.Diagnostic{
@@ -207,7 +211,8 @@ func (s scene) checkHiddenCompiler() bool {
 // weight counts what the script says for more than what it inherits.
 func (s scene) weight(choices []choice) (weight int) {
 	for _, c := range choices {
-		if weight++; s.wrote(c.Span()) {
+		weight++
+		if s.wrote(c.Span()) {
 			weight += 2
 		}
 	}
@@ -233,7 +238,7 @@ func describe(choices []choice) string {
 
 // selectors returns the variables that select a toolkit.
 func (s scene) selectors() []string {
-	return append([]string{"PATH", toolkit.LibraryVariable(s.View)}, toolkit.HomeVariables...)
+	return append([]string{"PATH", s.View.System().LibraryPath}, toolkit.HomeVariables...)
 }
 
 // likelyExit returns the environment at the end of the file, with the settings that

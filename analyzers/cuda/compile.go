@@ -163,7 +163,7 @@ func (s scene) checkArchitecture(c choice, sm int, at source.Span) {
 
 // offer names the installed toolkits that pass a test, with a fix for each.
 func (s scene) offer(d *analysis.Diagnostic, choices []choice, suits func(*toolkit.Toolkit) bool) {
-	installed := s.installed(func(t *toolkit.Toolkit) bool { return !t.Version.IsZero() && suits(t) })
+	installed := toolkit.Compilers(s.View, s.env, func(t *toolkit.Toolkit) bool { return !t.Version.IsZero() && suits(t) })
 	for i, t := range installed[:min(len(installed), maxOffered)] {
 		if i == 0 {
 			d.Message += "; " + t.String() + " would do"

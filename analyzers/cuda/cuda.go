@@ -12,7 +12,6 @@ import (
 	"ldlens/internal/python"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
-	"ldlens/internal/toolkit"
 )
 
 //go:embed doc.go
@@ -121,8 +120,3 @@ func (s scene) subject() string {
 }
 
 func (s scene) onMac() bool { return s.View.OS == platform.MacOS }
-
-// installed returns the toolkits that have a compiler and pass a test, the newest first.
-func (s scene) installed(suits func(*toolkit.Toolkit) bool) []*toolkit.Toolkit {
-	return slices.DeleteFunc(toolkit.Find(s.View, s.env), func(t *toolkit.Toolkit) bool { return t.Compiler == "" || !suits(t) })
-}

@@ -45,7 +45,7 @@ func (s scene) checkExtension() {
 		d.Span, d.Doubts, suits = source.Span{}, analysis.Absent, func(*toolkit.Toolkit) bool { return false }
 	case home == "":
 		d.Message = "CUDA_HOME is not set, nvcc is not on PATH, and " + usualHome + " does not exist"
-		d.Doubts = analysis.Absent.If(len(s.installed(suits)) == 0)
+		d.Doubts = analysis.Absent.If(len(toolkit.Compilers(s.View, s.env, suits)) == 0)
 	case !s.View.Stat(home + "/bin/nvcc").Exists():
 		d.Message = "PyTorch takes " + home + " for CUDA_HOME, and that has no bin/nvcc"
 		d.Keys = []analysis.Key{analysis.PathKey(home)}
@@ -55,7 +55,7 @@ func (s scene) checkExtension() {
 		return
 	}
 	d.Message = "the extension will not build: " + d.Message
-	if others := s.installed(suits); len(others) > 0 {
+	if others := toolkit.Compilers(s.View, s.env, suits); len(others) > 0 {
 		d.Message += "; set CUDA_HOME to " + others[0].Root
 		d.Fixes = []analysis.Fix{s.switchTo(others[0], s.choices())}
 	}

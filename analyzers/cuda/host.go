@@ -108,11 +108,10 @@ func (s scene) at() int {
 }
 
 func (s scene) useHost(program string, named script.Word) []source.Edit {
-	plain := strings.Trim(program, "abcdefghijklmnopqrstuvwxyz0123456789/+-._") == ""
 	switch {
 	case named.Value.By() != nil:
 		return named.Value.Rewrite(program)
-	case !plain || !s.compilesDirectly():
+	case !analysis.NeedsNoQuotes(program) || !s.compilesDirectly():
 		return nil
 	case len(named.Value) == 1 && named.Value[0].Verbatim():
 		return named.Value[0].Origin.Replace(program)

@@ -109,11 +109,10 @@ func (s scene) doubts() analysis.Doubts {
 // entryOf returns the text of the environment behind a step, if there is any.
 func (s scene) entryOf(step loader.Step) env.Entry {
 	entry, found := s.launch.EntryOf(step)
-	if preloads, _ := s.env.Passed("LD_PRELOAD"); !found {
-		for _, preload := range preloads.Split(": ") {
-			if preload.String() == step.Path {
-				return preload
-			}
+	preloads, _ := s.env.Passed(s.View.System().Preload)
+	for _, preload := range preloads.Split(s.View.System().PreloadSeparators) {
+		if !found && preload.String() == step.Path {
+			return preload
 		}
 	}
 	return entry
@@ -144,24 +143,21 @@ func (s scene) checkDriver(user *loader.Image) toolkit.Release {
 }
 
 func (s scene) reportUnsearched(library string) {
-	d := analysis.Diagnostic{
-		Rule: noDriverRule, Doubts: s.doubts(),
+	isLinked := func(fault *loader.Fault) bool { return fault.Need != nil && fault.Need.Name == toolkit.DriverLibrary }
+	if slices.ContainsFunc(s.launch.Process.Faults, isLinked) {
+		return // the loader's own failure is reported
+	}
+	s.report(library, analysis.Diagnostic{
+		Rule: noDriverRule, Doubts: s.doubts(), Fixes: s.addFolder(path.Dir(library)),
 		Message: fmt.Sprintf("%s will find no GPU: the driver's %s is in %s, which is not searched", s.subject(), toolkit.DriverLibrary, path.Dir(library)),
-		Fixes:   s.addFolder(path.Dir(library)),
-	}
-	for _, fault := range s.launch.Process.Faults {
-		if fault.Need != nil && fault.Need.Name == toolkit.DriverLibrary {
-			return // the loader's own failure is reported
-		}
-	}
-	s.report(library, d)
+	})
 }
 
 func (s scene) addFolder(folder string) []analysis.Fix {
 	if s.launch.Syntax.Prepend == nil {
 		return nil
 	}
-	variable := toolkit.LibraryVariable(s.View)
+	variable := s.View.System().LibraryPath
 	return []analysis.Fix{{Title: "Add " + folder + " to " + variable, Edits: s.launch.Syntax.Prepend(s.launch.Statement, variable, folder)}}
 }
 
@@ -201,7 +197,8 @@ func (s scene) checkRuntime(image *loader.Image, release toolkit.Release) {
 	what := image.Path
 	// From CUDA 11, cuBLAS has the toolkit's major version and a runtime built in.
 	if toolkit.IsRuntime(image.Path) || strings.HasPrefix(image.File.ID, "libcublas.so.") && image.File.ID != "libcublas.so.10" {
-		if version = toolkit.NameVersion(image.File.ID); image.LoadedBy != nil {
+		version = toolkit.NameVersion(image.File.ID)
+		if image.LoadedBy != nil {
 			at = s.entryOf(image.LoadedBy.Winner)
 		}
 	} else if image.LoadedBy == nil {
@@ -218,7 +215,7 @@ func (s scene) checkRuntime(image *loader.Image, release toolkit.Release) {
 		Message: fmt.Sprintf("%s will fail with CUDA error 35: %s", s.subject(), release.Shortfall(version)),
 		Related: []analysis.Note{{Message: "it uses " + what}},
 	}
-	if older := s.installed(func(t *toolkit.Toolkit) bool { return !t.Version.IsZero() && release.Runs(t.Version) }); len(older) > 0 {
+	if older := toolkit.Compilers(s.View, s.env, func(t *toolkit.Toolkit) bool { return !t.Version.IsZero() && release.Runs(t.Version) }); len(older) > 0 {
 		d.Message += "; update the driver, or build with " + older[0].String()
 	}
 	for _, compat := range s.View.Glob("/usr/local/cuda*/compat/" + toolkit.DriverLibrary) {
@@ -275,7 +272,7 @@ func (s scene) checkKernels(image *loader.Image, release toolkit.Release) {
 	if len(gpus) == 0 {
 		gpus = toolkit.FindDriver(s.View).Capabilities()
 	}
-	if len(gpus) == 0 || image.LoadedBy != nil && slices.ContainsFunc([]string{"libcu", "libnv", "libnpp"}, func(p string) bool { return strings.HasPrefix(name, p) }) {
+	if len(gpus) == 0 || image.LoadedBy != nil && toolkit.IsNVIDIAs(name) {
 		return
 	}
 	codes := toolkit.Kernels(s.View, image.File)

@@ -161,8 +161,7 @@ func (s scene) rootsFor(value string) (roots []string) {
 			return []string{folder}
 		}
 	}
-	s.env = s.Start
-	for _, t := range s.installed(func(*toolkit.Toolkit) bool { return true }) {
+	for _, t := range toolkit.Compilers(s.View, s.Start, nil) {
 		roots = append(roots, t.Root)
 	}
 	return roots[:min(len(roots), maxOffered)]

@@ -33,7 +33,7 @@ func (s scene) checkExit() {
 
 // checkDriverOnPath looks at a libcuda that the library path puts before the driver's.
 func (s scene) checkDriverOnPath() {
-	value, _ := s.env.Passed(toolkit.LibraryVariable(s.View))
+	value, _ := s.env.Passed(s.View.System().LibraryPath)
 	for _, entry := range value.Entries() {
 		folder, known := entry.Known()
 		library := machine.Join(folder, toolkit.DriverLibrary)
@@ -63,7 +63,7 @@ func (s scene) checkSupport(choices []choice, doubts analysis.Doubts) {
 		s.checkSystem(t.Version, t.String(), choices)
 		return
 	}
-	release := toolkit.FindDriver(s.View).Through(s.View, toolkit.Plain(s.View, s.env, toolkit.DriverLibrary).Path)
+	release := toolkit.ReleaseUnder(s.View, s.env)
 	if release.Runs(t.Version) {
 		return
 	}
@@ -119,6 +119,6 @@ func (s scene) checkCompleteness(choices []choice) {
 		remark("nvcc", t.Programs(), "PATH")
 	}
 	if t.Runtime != "" && t.Kind != toolkit.Conda && toolkit.Plain(s.View, s.env, path.Base(t.Runtime)).Verdict == loader.Absent {
-		remark("the shared libraries", t.Libraries(), toolkit.LibraryVariable(s.View))
+		remark("the shared libraries", t.Libraries(), s.View.System().LibraryPath)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/env"
 	"ldlens/internal/loader"
 	"ldlens/internal/object"
@@ -46,16 +47,11 @@ func (s scene) reportStub(winner loader.Step, entry env.Entry, doubts analysis.D
 // runPathFixes returns the patches that keep a run path entry from leading to the stubs.
 // The toolkit's real libraries are in the folder above them.
 func runPathFixes(file *object.File, entry string) []analysis.Fix {
-	removal := analysis.Fix{Title: "Remove " + entry + " from the run path", Patches: []object.Patch{{Path: file.Path, RemoveRpaths: []string{entry}}}}
 	above, isStubs := strings.CutSuffix(strings.TrimRight(entry, "/"), "/stubs")
-	if !isStubs {
-		return []analysis.Fix{removal}
+	if !isStubs || slices.Contains(file.Rpaths, above) {
+		return []analysis.Fix{rpath.Remove(file, entry)}
 	}
-	change := analysis.Fix{Title: "Change the run path to " + above, Patches: []object.Patch{{Path: file.Path, ChangeRpaths: map[string]string{entry: above}}}}
-	if slices.Contains(file.Rpaths, above) {
-		return []analysis.Fix{removal, change}
-	}
-	return []analysis.Fix{change, removal}
+	return []analysis.Fix{rpath.Change(file, entry, above), rpath.Remove(file, entry)}
 }
 
 // removal returns the fix that takes a toolkit's stubs or compat folder off the
@@ -69,7 +65,7 @@ func (s scene) removal(entry env.Entry) analysis.Fix {
 	if line := by.Span.File.Line(by.Span.Line()); by.Value.String() == entry.String() && line.Text() == by.Span.Text() {
 		fix.Title, fix.Edits = "Remove the setting of "+by.Name, line.File.Span(line.Start, line.End+1).Replace("")
 	}
-	if by.Name != toolkit.LibraryVariable(s.View) {
+	if by.Name != s.View.System().LibraryPath {
 		return fix
 	}
 	above := path.Dir(path.Clean(entry.String()))

@@ -78,7 +78,7 @@ func (b *binary) checkEntry(entry string) {
 	}
 	const setuidOrSetgid = 0o6000
 	isPrivileged := b.pass.View.Stat(b.File.Path).Mode&setuidOrSetgid != 0
-	remove := analysis.Fix{Title: "Remove the rpath " + rpath.Quote(entry), Patches: []object.Patch{rpath.Replace(b.File, entry)}}
+	remove := rpath.Remove(b.File, entry)
 	inBuild := layout.BuildTree(b.pass.View, b.File.Path) != ""
 	isPadding := b.File.IsPadding(entry) && (inBuild || entry == b.File.Rpaths[len(b.File.Rpaths)-1])
 	if isPadding && inBuild {

@@ -53,8 +53,13 @@ func (p *Pass) Respell(at source.Span, text string) []source.Edit {
 		}
 		return nil
 	}
-	if strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789_./+-") != "" {
+	if !NeedsNoQuotes(text) {
 		return nil
 	}
 	return at.Replace(text)
+}
+
+// NeedsNoQuotes reports whether text means itself in every format.
+func NeedsNoQuotes(text string) bool {
+	return strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789_./+-") == ""
 }

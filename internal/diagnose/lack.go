@@ -228,7 +228,8 @@ func (k *lack) betterCopy() (Cause, bool) {
 			// The build makes this library, so any copy outside it is left from an earlier one.
 			folders = slices.DeleteFunc(folders, func(folder string) bool { return !machine.Within(k.view.RealPath(folder), build) })
 		}
-		if folders, _ = k.splitStale(folders, loader.Tail(need.Name)); folders == nil {
+		folders, _ = k.splitStale(folders, loader.Tail(need.Name))
+		if folders == nil {
 			continue
 		}
 		c := k.inLibrary(need, BetterCopy, "; the copy in "+folders[0]+" would do")
@@ -320,12 +321,12 @@ func (k *lack) absentSymbol() (Cause, bool) {
 
 // outOfScope returns the cause that a library which is opened at run time has the symbol, but the importer does not see it.
 func (k *lack) outOfScope(owner *loader.Image) Cause {
-	importer, call, how := k.fault.Image.Name(), k.PluginOf(owner), "without RTLD_GLOBAL"
+	call, how := k.Plugins[slices.Index(k.process.Plugins, k.process.Opener(owner))], "without RTLD_GLOBAL"
 	if call.Global {
 		how = "too late"
 	}
 	c := because(AbsentSymbol, "%s needs the symbol %s; %s defines it, but is opened %s; open it first with RTLD_GLOBAL, or link %[1]s against it",
-		importer, Demangle(k.symbol()), owner.Name(), how)
+		k.fault.Image.Name(), Demangle(k.symbol()), owner.Name(), how)
 	if call.Load != nil && call.Module == "" && !call.Global {
 		c.noteAt(call.Load.Site, "add mode=ctypes.RTLD_GLOBAL here")
 	}

@@ -1,11 +1,11 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"strings"
 
+	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/loader"
 )
 
@@ -17,7 +17,7 @@ func Via(step loader.Step, requester *loader.Image) string {
 	case step.Owner == nil:
 		return string(step.Source)
 	}
-	via := string(step.Source) + " " + cmp.Or(step.Entry, `""`)
+	via := string(step.Source) + " " + rpath.Quote(step.Entry)
 	if step.Owner != requester {
 		via += " of " + step.Owner.Name()
 	}

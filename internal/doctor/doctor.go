@@ -78,8 +78,7 @@ func (r *Report) covered(d analysis.Diagnostic) bool {
 
 func about(rule string, doubts analysis.Doubts, file string, cause analysis.Key, message string) []analysis.Diagnostic {
 	d := analysis.Diagnostic{Rule: rule, Doubts: doubts, Span: source.Binary(file), Message: message, Keys: []analysis.Key{cause}}
-	d.Severity = d.Weigh()
-	return []analysis.Diagnostic{d}
+	return []analysis.Diagnostic{d.Weighed()}
 }
 
 func (r *Report) checkDriver() []analysis.Diagnostic {

@@ -1,13 +1,12 @@
 package doctor
 
 import (
-	"cmp"
 	"io"
 	"strings"
 	"unicode/utf8"
 
-	"ldlens/internal/analysis"
 	"ldlens/internal/fix"
+	"ldlens/internal/report"
 	"ldlens/internal/terminal"
 )
 
@@ -55,8 +54,6 @@ func (s *screen) table(t Table) {
 	}
 }
 
-var colours = map[analysis.Severity]terminal.Colour{analysis.Error: terminal.Red, analysis.Warning: terminal.Yellow}
-
 func (s *screen) putFindings() {
 	if len(s.Findings) == 0 {
 		s.Line(terminal.Green, "Nothing to change")
@@ -66,9 +63,7 @@ func (s *screen) putFindings() {
 	var prover fix.Prover
 	for _, f := range s.Findings {
 		s.Put(terminal.Plain, "  ", s.place(f.Span), ": ")
-		s.Put(cmp.Or(colours[f.Severity], terminal.Cyan), f.Severity.String(), ": ")
-		s.Put(terminal.Plain, f.Message)
-		s.Line(terminal.Faint, " [", f.Rule, "]")
+		report.PutMessage(&s.Buffer, f.Diagnostic)
 		if fixes := prover.Proved(f); len(fixes) > 0 {
 			s.Line(terminal.Green, "    fix: ", fixes[0].Title)
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ldlens/internal/diagnose"
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
 	"ldlens/internal/source"
@@ -63,15 +64,11 @@ func (r *Report) filesTable() Table {
 	for _, step := range r.session.Steps {
 		var sourced []string
 		for _, file := range step.Trace.Files[1:] {
-			sourced = append(sourced, r.short(file.Path))
-		}
-		const mostNamed = 3
-		if len(sourced) > mostNamed {
-			sourced = append(sourced[:mostNamed-1], fmt.Sprintf("%d more", len(sourced)-mostNamed+1))
+			sourced = append(sourced, file.Path)
 		}
 		row := Row{Thing: r.short(step.Path), At: source.Binary(step.Path)}
 		if sourced != nil {
-			row.Remark = "sources " + strings.Join(sourced, ", ")
+			row.Remark = "sources " + diagnose.FirstFew(sourced, r.short)
 		}
 		rows = append(rows, row)
 	}
@@ -133,7 +130,7 @@ func (r *Report) toolkitsTable() Table {
 	for _, name := range toolkit.HomeVariables {
 		use(toolkit.At(r.view, r.settled.Likely(name)), name)
 	}
-	variable := toolkit.LibraryVariable(r.view)
+	variable := r.view.System().LibraryPath
 	for folder := range strings.SplitSeq(r.settled.Likely(variable), ":") {
 		use(toolkit.InFolder(r.view, folder), variable)
 	}

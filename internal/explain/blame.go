@@ -65,20 +65,18 @@ func (e *explainer) blame(entries []analysis.Entry, fits func(check.Finding) boo
 func (e *explainer) adopt(finding check.Finding) string {
 	e.Related = slices.Concat([]analysis.Note{{Span: finding.Span, Message: "the cause is here [" + finding.Rule + "]"}}, finding.Related)
 	e.Fixes, e.behind = e.prover(finding).Proved(finding), &finding.Diagnostic
-	for _, best := range e.Fixes[:min(len(e.Fixes), 1)] {
-		for _, change := range best.Patches {
-			e.Commands = append(e.Commands, patch.Commands(e.view, change)...)
-		}
+	if len(e.Fixes) > 0 {
+		e.Commands = append(e.Commands, patch.Commands(e.view, e.Fixes[0].Patches...)...)
 	}
 	return finding.Message
 }
 
-// blameRule blames the nearest error or warning of a rule about CUDA, for a log that says no more than that.
-func (e *explainer) blameRule(rule string) string {
+// blameRule blames the nearest error or warning of a rule, for a log that says no more than that. Scripts with one of the words come first.
+func (e *explainer) blameRule(rule string, words ...string) string {
 	if rule == "" || e.otherMachine != "" {
 		return ""
 	}
-	return e.blame(e.scriptsAbout("cuda", "CUDA", "nvcc"), func(finding check.Finding) bool { return finding.Rule == rule && finding.Severity.IsProblem() })
+	return e.blame(e.scriptsAbout(words...), func(finding check.Finding) bool { return finding.Rule == rule && finding.Severity.IsProblem() })
 }
 
 // blameKey blames the nearest finding that has a key.
@@ -86,24 +84,44 @@ func (e *explainer) blameKey(key analysis.Key) string {
 	return e.blame(e.scriptsAbout(key.Name), func(finding check.Finding) bool { return slices.Contains(finding.Keys, key) })
 }
 
-// blameLoad looks in the scripts, then for a mistake that hid the launch from them, then in the start-up files, and last in the binaries.
-func (e *explainer) blameLoad(f failure) string {
+// firstOf returns the first message that one of some attempts gives. The later ones are not made.
+func firstOf(attempts ...func() string) string {
+	for _, attempt := range attempts {
+		if message := attempt(); message != "" {
+			return message
+		}
+	}
+	return ""
+}
+
+// cause returns what check or diagnose says of a failure, or "" if it does not happen here. It looks in the command that is known to
+// have failed, in the scripts, for a mistake that hid the launch from them, in the start-up files, and last in the binaries.
+func (e *explainer) cause(f failure) string {
 	if message := e.blameCommand(f); message != "" {
 		return message
 	}
 	scripts := e.scriptsAbout(f.program, f.requester, f.library, e.view.System().LibraryPath, "rpath", "RPATH")
 	isTheFault := func(finding check.Finding) bool { return e.isTheFault(finding, f) }
-	message := e.blame(scripts, isTheFault)
-	if message == "" {
-		message = e.blame(scripts, func(finding check.Finding) bool { return e.cures(finding, f) })
+	cures := func(finding check.Finding) bool { return e.cures(finding, f) }
+	return firstOf(
+		func() string { return e.blame(scripts, isTheFault) },
+		func() string { return e.blame(scripts, cures) },
+		func() string { return e.blameStartup(f) },
+		func() string { return e.blame(e.suspects(f), isTheFault) },
+		func() string { return e.passedOver(f) },
+	)
+}
+
+// passedOver gives the cause of a binary's fault that check does not report, since it might have been harmless.
+func (e *explainer) passedOver(f failure) string {
+	for _, suspect := range e.suspects(f) {
+		for _, cause := range diagnose.Binary(e.view, e.request(suspect.Path)).Causes {
+			if cause.Explains(f.is) {
+				return e.word(cause)
+			}
+		}
 	}
-	if message == "" {
-		message = e.blameStartup(f)
-	}
-	if message == "" {
-		message = e.blame(e.suspects(f), isTheFault)
-	}
-	return message
+	return ""
 }
 
 // blameStartup diagnoses the log's program as if each start-up file had launched it. check cannot, as it sees no such launch.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -40,11 +39,10 @@ func (e *explainer) noMPI([]string) string {
 	return "the build needs an MPI compiler: " + cmp.Or(e.offPath("mpicxx"), e.offPath("mpicc"), "none is installed; install Open MPI or MPICH") + rest
 }
 
-func (e *explainer) compilers(suits func(*toolkit.Toolkit) bool) []*toolkit.Toolkit {
-	return slices.DeleteFunc(toolkit.Find(e.view, e.env), func(t *toolkit.Toolkit) bool { return t.Compiler == "" || !suits(t) })
+// newestCompiler returns the newest toolkit that has nvcc and passes a test, which may be nil; or nil.
+func (e *explainer) newestCompiler(suits func(*toolkit.Toolkit) bool) *toolkit.Toolkit {
+	return cmp.Or(toolkit.Compilers(e.view, e.env, suits)...)
 }
-
-func anyToolkit(*toolkit.Toolkit) bool { return true }
 
 const noCompiler = "no toolkit here has nvcc; install one. The driver and pip's CUDA wheels do not include it"
 
@@ -52,22 +50,22 @@ func (e *explainer) noNvcc([]string) string {
 	if message := e.blameKey(analysis.ProgramKey("nvcc")); message != "" {
 		return message
 	}
-	installed := e.compilers(anyToolkit)
+	installed := e.newestCompiler(nil)
 	switch {
-	case strings.Contains(e.text, "/nvcc") && len(installed) > 0:
-		e.set("CUDA_HOME", installed[0].Root)
-		return "the build looks for nvcc under a root that has none; the toolkit is in " + installed[0].Root
-	case e.onPath("nvcc") == "" && len(installed) > 0:
-		e.prepend("PATH", installed[0].Programs())
-		return "nvcc is in " + installed[0].Programs() + ", which is not on PATH"
+	case strings.Contains(e.text, "/nvcc") && installed != nil:
+		e.set("CUDA_HOME", installed.Root)
+		return "the build looks for nvcc under a root that has none; the toolkit is in " + installed.Root
+	case e.onPath("nvcc") == "" && installed != nil:
+		e.prepend("PATH", installed.Programs())
+		return "nvcc is in " + installed.Programs() + ", which is not on PATH"
 	}
 	return cmp.Or(e.offPath("nvcc"), noCompiler)
 }
 
 func (e *explainer) noHome([]string) string {
-	if installed := e.compilers(anyToolkit); len(installed) > 0 {
-		e.set("CUDA_HOME", installed[0].Root)
-		return "the build does not know that CUDA is in " + installed[0].Root
+	if installed := e.newestCompiler(nil); installed != nil {
+		e.set("CUDA_HOME", installed.Root)
+		return "the build does not know that CUDA is in " + installed.Root
 	}
 	return noCompiler
 }
@@ -78,9 +76,9 @@ func (e *explainer) otherThanTorch(p []string) string {
 		return "PyTorch was built with another major version of CUDA than " + p[0] + "; " + unsettled + "the log does not say which"
 	}
 	cause := fmt.Sprintf("PyTorch was built with CUDA %s, and the build found %s; ", wanted, p[0])
-	if fitting := e.compilers(func(t *toolkit.Toolkit) bool { return t.Version[0] == wanted[0] }); len(fitting) > 0 {
-		e.set("CUDA_HOME", fitting[0].Root)
-		return cause + "use " + fitting[0].String()
+	if fitting := e.newestCompiler(func(t *toolkit.Toolkit) bool { return t.Version[0] == wanted[0] }); fitting != nil {
+		e.set("CUDA_HOME", fitting.Root)
+		return cause + "use " + fitting.String()
 	}
 	return fmt.Sprintf("%sinstall CUDA %d, or a PyTorch built for %s", cause, wanted[0], p[0])
 }
@@ -107,8 +105,8 @@ func (e *explainer) hostTooNew([]string) string {
 func (e *explainer) unknownArchitecture(p []string) string {
 	sm, _ := strconv.Atoi(p[0])
 	cause := fmt.Sprintf("sm_%d needs %s", sm, toolkit.CompilersFor(sm))
-	if fitting := e.compilers(func(t *toolkit.Toolkit) bool { return !t.Version.IsZero() && toolkit.Compiles(t.Version, sm) }); len(fitting) > 0 {
-		return fmt.Sprintf("%s; build with %s, or drop that architecture", cause, fitting[0])
+	if fitting := e.newestCompiler(func(t *toolkit.Toolkit) bool { return !t.Version.IsZero() && toolkit.Compiles(t.Version, sm) }); fitting != nil {
+		return fmt.Sprintf("%s; build with %s, or drop that architecture", cause, fitting)
 	}
 	e.noteToolkits()
 	return cause + ", and none here is; install one, or drop that architecture"
@@ -123,8 +121,8 @@ func (e *explainer) badArchList(p []string) string {
 }
 
 func (e *explainer) noHeader([]string) string {
-	if installed := e.compilers(anyToolkit); len(installed) > 0 {
-		return "the compiler does not search the toolkit's headers; pass " + terminal.Command("-I"+installed[0].Root+"/include") + ", or compile with nvcc"
+	if installed := e.newestCompiler(nil); installed != nil {
+		return "the compiler does not search the toolkit's headers; pass " + terminal.Command("-I"+installed.Root+"/include") + ", or compile with nvcc"
 	}
 	return noCompiler
 }

@@ -42,7 +42,7 @@ func cudaForms() (forms []form) {
 	byCode := map[string]func(*explainer, []string) string{}
 	for _, known := range cudaErrors() {
 		explain := func(e *explainer, _ []string) string {
-			cause := e.blameRule(known.rule)
+			cause := e.blameRule(known.rule, "cuda", "CUDA", "nvcc")
 			if cause == "" {
 				cause = known.explain(e)
 			}
@@ -93,7 +93,7 @@ func (e *explainer) oldDriver() string {
 	if fault := e.driverFault(); fault != "" {
 		return fault
 	}
-	release := toolkit.FindDriver(e.view).Through(e.view, toolkit.Plain(e.view, e.env, toolkit.DriverLibrary).Path)
+	release := toolkit.ReleaseUnder(e.view, e.env)
 	toolkits := toolkit.Find(e.view, e.env)
 	e.noteToolkits()
 	tooNew := slices.IndexFunc(toolkits, func(t *toolkit.Toolkit) bool { return !release.Runs(t.Version) })

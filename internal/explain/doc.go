@@ -1,7 +1,7 @@
 // Package explain reads a pasted error, and finds its cause.
 //
 // A log only says which launch failed and how. Its wordings are the rows of a table of forms. For a
-// failed load, blame.go looks for the finding of check behind it, and load.go then asks diagnose.
+// failed load, blame.go asks check and diagnose for its cause, and only then does load.go reason from the text.
 //
 // Invariant: what a message says of this machine was read from its files. Where they cannot settle the cause, it says so.
 //

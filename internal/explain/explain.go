@@ -4,6 +4,7 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,9 +12,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
-	"ldlens/internal/env"
 	"ldlens/internal/lazy"
-	"ldlens/internal/machine"
 	"ldlens/internal/script"
 	"ldlens/internal/shown"
 	"ldlens/internal/source"
@@ -81,21 +80,30 @@ func firstGroup(pattern *regexp.Regexp, text string) string {
 
 var patterns = sync.OnceValue(func() (compiled []func() *regexp.Regexp) {
 	for _, f := range forms() {
-		if f.pattern == "" {
-			f.pattern = regexp.QuoteMeta(f.marker)
-		}
-		compiled = append(compiled, lazy.Regexp(f.pattern))
+		compiled = append(compiled, lazy.Regexp(cmp.Or(f.pattern, regexp.QuoteMeta(f.marker))))
 	}
 	return compiled
 })
+
+// formsOf yields the number of each form that a line has, with the recognised words and then their parts.
+func formsOf(line string) iter.Seq2[int, []string] {
+	return func(yield func(int, []string) bool) {
+		for i, f := range forms() {
+			if !strings.Contains(line, f.marker) {
+				continue
+			}
+			if match := patterns()[i]().FindStringSubmatch(line); match != nil && !yield(i, match) {
+				return
+			}
+		}
+	}
+}
 
 var colours = lazy.Regexp("\x1b\\[[0-9;]*[A-Za-z]")
 
 // An explainer is the machine, and the line being explained.
 type explainer struct {
 	*project
-	view       *machine.View
-	env        env.Env
 	log        *source.File
 	line       int
 	text       string // the line, cleaned
@@ -113,7 +121,7 @@ func Log(checker *check.Checker, log *source.File, folders ...string) []Explanat
 }
 
 func (p *project) explain(log *source.File) []Explanation {
-	e := &explainer{project: p, view: p.view, env: p.start, log: log}
+	e := &explainer{project: p, log: log}
 	otherMachine := sync.OnceValue(e.wholeLogIsForeign)
 	seen, said := map[string]bool{}, map[string]bool{}
 	for e.line = 1; e.line <= log.LineOf(len(log.Text)); e.line++ {
@@ -131,26 +139,21 @@ func (p *project) explain(log *source.File) []Explanation {
 	return e.found
 }
 
-func (e *explainer) lineAt(number int) string {
-	text := e.log.Line(number).Text()
-	text = strings.TrimSpace(strings.TrimPrefix(text[:min(len(text), maxLine)], source.BOM))
-	text = strings.ReplaceAll(text, "\u00a0", " ") // as a web page gives it
-	if strings.Contains(text, "\x1b") {
-		text = colours().ReplaceAllString(text, "")
+func (e *explainer) lineAt(number int) string { return cleaned(e.log.Line(number).Text()) }
+
+// cleaned returns a line as its program printed it, and as it may be quoted.
+func cleaned(line string) string {
+	line = strings.TrimSpace(strings.TrimPrefix(line[:min(len(line), maxLine)], source.BOM))
+	line = strings.ReplaceAll(line, "\u00a0", " ") // as a web page gives it
+	if strings.Contains(line, "\x1b") {
+		line = colours().ReplaceAllString(line, "")
 	}
-	return shown.WithoutLogins(text)
+	return shown.WithoutLogins(line)
 }
 
 func (e *explainer) explainLine(seen map[string]bool, otherMachine func() string) bool {
-	for i, f := range forms() {
-		if !strings.Contains(e.text, f.marker) {
-			continue
-		}
-		match := patterns()[i]().FindStringSubmatch(e.text)
-		if match == nil {
-			continue
-		}
-		key := fmt.Sprint(i, match)
+	for i, match := range formsOf(e.text) {
+		f, key := forms()[i], fmt.Sprint(i, match)
 		if seen[key] {
 			break
 		}

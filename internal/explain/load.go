@@ -16,22 +16,7 @@ import (
 	"ldlens/internal/toolkit"
 )
 
-// This file words a failed load. It asks check, then diagnose, and only then reasons from the log's text.
-
-// cause returns what check or diagnose says of a failure, or "" if it does not happen here.
-func (e *explainer) cause(f failure) string {
-	if message := e.blameLoad(f); message != "" {
-		return message
-	}
-	for _, suspect := range e.suspects(f) {
-		for _, cause := range diagnose.Binary(e.view, e.request(suspect.Path)).Causes {
-			if cause.Explains(f.is) {
-				return e.word(cause)
-			}
-		}
-	}
-	return ""
-}
+// This file words a failed load that does not happen here, from the log's text and the copies of its library.
 
 // unloadable says why a plugin does not load here, for a log that gives no reason, or returns "".
 func (e *explainer) unloadable(plugin string) string {

@@ -19,6 +19,7 @@ import (
 	"ldlens/internal/script/formats"
 	"ldlens/internal/script/pyfile"
 	"ldlens/internal/startup"
+	"ldlens/internal/toolkit"
 )
 
 // The bounds on the look at a project. The nearest files come first.
@@ -37,7 +38,7 @@ const (
 type project struct {
 	checker  *check.Checker
 	view     *machine.View
-	start    env.Env
+	env      env.Env // what a launch starts from
 	folders  []string
 	files    func() []string
 	entries  func() (scripts, binaries []analysis.Entry)
@@ -47,7 +48,7 @@ type project struct {
 }
 
 func newProject(checker *check.Checker, view *machine.View, folders []string) *project {
-	p := &project{checker: checker, view: view, start: checker.Start(view, analysis.Entry{}), folders: folders, verdicts: map[string]*check.Result{}}
+	p := &project{checker: checker, view: view, env: checker.Start(view, analysis.Entry{}), folders: folders, verdicts: map[string]*check.Result{}}
 	p.files, p.entries = sync.OnceValue(p.walk), sync.OnceValues(p.findEntries)
 	return p
 }
@@ -102,7 +103,7 @@ func (p *project) findEntries() (scripts, binaries []analysis.Entry) {
 			scripts = append(scripts, entry)
 		}
 	}
-	for _, step := range startup.Evaluate(p.view, p.start).Steps {
+	for _, step := range startup.Evaluate(p.view, p.env).Steps {
 		scripts = append(scripts, analysis.Entry{Path: step.Path, Format: step.Format, Named: true})
 	}
 	return append(scripts, programs...), binaries
@@ -148,7 +149,7 @@ func (p *project) named(name string) []string {
 
 // onPath returns the file that a command starts from the working folder, or "".
 func (p *project) onPath(name string) string {
-	if found := launch.Find(p.view, script.Scene{Dir: cmp.Or(p.folders...)}, p.start, name); found.Status == launch.Found {
+	if found := launch.Find(p.view, script.Scene{Dir: cmp.Or(p.folders...)}, p.env, name); found.Status == launch.Found {
 		return found.Path
 	}
 	return ""
@@ -179,7 +180,7 @@ func (p *project) binary(name string) *object.File {
 // anywhere returns the files of a name, usable or not, in the project, the toolkits and the usual places.
 func (e *explainer) anywhere(leaf string) []string {
 	query := locate.Query{Home: e.env.Likely("HOME"), Near: e.libraryPath()}
-	for _, t := range e.compilers(anyToolkit) {
+	for _, t := range toolkit.Compilers(e.view, e.env, nil) {
 		query.Near = append(query.Near, t.Libraries(), t.Libraries()+"/stubs")
 	}
 	return append(e.named(leaf), locate.Library(e.view, leaf, query)...)

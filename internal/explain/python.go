@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/conda"
 	"ldlens/internal/lazy"
 	"ldlens/internal/machine"
+	"ldlens/internal/python"
 )
 
 func pythonForms() []form {
@@ -98,12 +99,10 @@ func (e *explainer) forOtherPython(module string) string {
 	if len(built) == 0 {
 		return ""
 	}
-	tag := firstGroup(pythonTag(), path.Base(built[0]))
-	return fmt.Sprintf("%s is there only as %s, which is built for Python %s on that processor; run that version with that folder on its path, or rebuild it with the Python in use",
-		module, built[0], strings.Replace(tag, "3", "3.", 1))
+	version, _ := python.TagOf(built[0])
+	return fmt.Sprintf("%s exists only as %s, which is built for Python %s and the processor in its name; run that Python, or rebuild it with the one in use",
+		module, built[0], version)
 }
-
-var pythonTag = lazy.Regexp(`\.cpython-(\d+)`)
 
 func (e *explainer) noModule(p []string) string {
 	if message := e.forOtherPython(p[0]); message != "" {
@@ -113,8 +112,8 @@ func (e *explainer) noModule(p []string) string {
 	for _, folder := range e.pythonFolders() {
 		for _, ending := range []string{"/__init__.py", ".py", ".*so"} {
 			if found := cmp.Or(e.view.Glob(folder + name + ending)...); found != "" {
-				if python := e.onPath("python"); python != "" {
-					e.note("python is %s at present", python)
+				if program := e.onPath("python"); program != "" {
+					e.note("the python on PATH is now %s", program)
 				}
 				return fmt.Sprintf("%s is installed, as %s, but not for the Python that ran; activate that environment, or install it in the one in use", p[0], found)
 			}

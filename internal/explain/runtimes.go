@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"ldlens/internal/analysis"
-	"ldlens/internal/check"
 	"ldlens/internal/lazy"
 )
 
@@ -75,10 +73,7 @@ func isOpenMP(file string) bool {
 }
 
 func (e *explainer) twoOpenMPs(p []string) string {
-	message := e.blame(e.scriptsAbout("import"), func(finding check.Finding) bool {
-		return slices.ContainsFunc(finding.Keys, func(key analysis.Key) bool { return isOpenMP(key.Name) || isOpenMP(key.File) })
-	})
-	if message != "" {
+	if message := e.blameRule("two-openmp-runtimes", "import"); message != "" {
 		return message
 	}
 	files := slices.Clone(e.files())

@@ -69,7 +69,7 @@ func (p *project) firstFault(log *source.File, start int) []Explanation {
 		if l.Process == nil || len(l.Process.Faults) == 0 || l.Within(pass.Trace).Word().Span.Start < start {
 			continue
 		}
-		e := &explainer{project: p, view: p.view, env: p.start, log: log}
+		e := &explainer{project: p, log: log}
 		e.Message = e.blameCommand(failureOf(l, l.Process.Faults[0]))
 		if e.behind != nil {
 			e.Rule, e.Severity, e.Span = e.behind.Rule, e.behind.Severity, log.Span(0, 0)
@@ -94,12 +94,10 @@ func hasMarker(text string) bool {
 
 // Recognise returns the words of an error in a line, or "". It reads no file.
 func Recognise(line string) string {
-	line = line[:min(len(line), maxLine)]
-	for i, f := range forms() {
+	for i, match := range formsOf(line[:min(len(line), maxLine)]) {
 		// The other forms match lines that are most often no error, or none that ldlens can explain.
-		isError := f.rule != queryRule && f.marker != "not found"
-		if isError && strings.Contains(line, f.marker) && patterns()[i]().MatchString(line) {
-			return patterns()[i]().FindString(line)
+		if f := forms()[i]; f.rule != queryRule && f.marker != "not found" {
+			return match[0]
 		}
 	}
 	return ""
@@ -129,17 +127,13 @@ func (e *explainer) blameCommand(f failure) string {
 	}
 	command := []analysis.Entry{e.typed.Entry}
 	scripts, _ := e.entries()
-	for _, attempt := range []func() string{
+	return firstOf(
 		func() string { return e.blame(command, isOnSetting) },
 		func() string { return e.blame(scripts, isOfRunOrBuild) },
 		func() string { return e.blameStartup(f) },
 		func() string { return e.blame(e.suspects(f), isTheFault) },
-	} {
-		if message := attempt(); message != "" {
-			return message
-		}
-	}
-	return e.blame(command, isTheFault)
+		func() string { return e.blame(command, isTheFault) },
+	)
 }
 
 // prover returns a prover that can read the entry point of a finding.

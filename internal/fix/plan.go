@@ -1,12 +1,14 @@
 package fix
 
 import (
+	"fmt"
 	"slices"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/patch"
 	"ldlens/internal/source"
 )
 
@@ -24,6 +26,14 @@ type Plan struct {
 type Change struct {
 	Old *source.File
 	New string
+}
+
+// Write puts a change on disk, whole or not at all. Symlinks to the file stay links, since the path is the real one.
+func (c Change) Write(m *machine.Machine) error {
+	if err := patch.ReplaceText(m.View(), c.Old, c.New); err != nil {
+		return fmt.Errorf("%s: %w, so it was left alone", m.HostPath(c.Old.Path), err)
+	}
+	return nil
 }
 
 // A Step is one fix of a plan. Its finding's span is in the text as earlier rounds left it.
@@ -157,23 +167,20 @@ func propose(findings []check.Finding) (batches [][]Step) {
 
 // add takes a round's steps into the plan, and returns the paths that they change.
 func (p *Plan) add(steps []Step) (changed []string) {
-	var edits []source.Edit
-	for _, step := range steps {
-		edits = append(edits, step.Fix.Edits...)
-		for _, patch := range step.Fix.Patches {
-			p.Patches, changed = append(p.Patches, patch), append(changed, patch.Path)
-		}
+	if len(steps) == 0 {
+		return nil
 	}
-	for _, file := range source.Files(edits) {
-		text, _ := source.Apply(file, edits) // each fix applied alone, and no two share a line
+	all := combined(steps)
+	for _, file := range source.Files(all.Edits) {
+		text, _ := source.Apply(file, all.Edits) // each fix applied alone, and no two share a line
 		i := slices.IndexFunc(p.Changes, func(change Change) bool { return change.Old.Path == file.Path })
 		if i < 0 {
 			i, p.Changes = len(p.Changes), append(p.Changes, Change{Old: file})
 		}
-		p.Changes[i].New, changed = text, append(changed, file.Path)
+		p.Changes[i].New = text
 	}
-	p.Steps = append(p.Steps, steps...)
-	return changed
+	p.Patches, p.Steps = append(p.Patches, all.Patches...), append(p.Steps, steps...)
+	return all.Paths()
 }
 
 // View returns the machine as the plan would leave it.

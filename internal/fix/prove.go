@@ -39,6 +39,11 @@ type Prover struct {
 	records   map[*check.Result]*analysis.Pass
 }
 
+// In returns a prover that reads through a view, for an entry point that only the view has, such as a typed command.
+func In(view *machine.View) *Prover {
+	return &Prover{view: func() *machine.View { return view }}
+}
+
 // Proved returns the fixes of a finding that may be offered, the best first. Only the first can be Safe.
 func (p *Prover) Proved(finding check.Finding) []analysis.Fix {
 	var proved []analysis.Fix

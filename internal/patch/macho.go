@@ -61,17 +61,19 @@ func parseImage(data []byte) (*image, error) {
 		return nil, obstacle("it holds big-endian code")
 	}
 	rest, ok := within(data, uint64(m.headerSize()), uint64(m.header.SizeCommands))
-	for i := uint32(0); ok && i < m.header.NCommands; i++ {
-		var command []byte
-		if ok = len(rest) >= 8; ok {
-			command, ok = within(rest, 0, uint64(little.Uint32(rest[4:])))
-		}
-		if ok = ok && len(command) >= 8; ok {
-			m.commands, rest = append(m.commands, slices.Clone(command)), rest[len(command):]
-		}
-	}
 	if !ok {
 		return nil, object.ErrMalformed
+	}
+	const smallestCommand = 8
+	for range m.header.NCommands {
+		if len(rest) < smallestCommand {
+			return nil, object.ErrMalformed
+		}
+		command, ok := within(rest, 0, uint64(little.Uint32(rest[4:])))
+		if !ok || len(command) < smallestCommand {
+			return nil, object.ErrMalformed
+		}
+		m.commands, rest = append(m.commands, slices.Clone(command)), rest[len(command):]
 	}
 	return m, nil
 }

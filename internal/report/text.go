@@ -34,9 +34,14 @@ func (r Report) text() []byte {
 // PutHeading adds the line that gives a finding's place, severity, message and rule.
 func (f Finding) PutHeading(out *terminal.Buffer) {
 	out.Put(terminal.Bold, f.Locate(f.Span).String(), ": ")
-	out.Put(severityColours[f.Severity], f.Severity.String(), ": ")
-	out.Put(terminal.Plain, f.Message)
-	out.Line(terminal.Faint, " [", f.Rule, "]")
+	PutMessage(out, f.Diagnostic)
+}
+
+// PutMessage adds the rest of a heading, after its place.
+func PutMessage(out *terminal.Buffer, d analysis.Diagnostic) {
+	out.Put(severityColours[d.Severity], d.Severity.String(), ": ")
+	out.Put(terminal.Plain, d.Message)
+	out.Line(terminal.Faint, " [", d.Rule, "]")
 }
 
 func (f Finding) putExcerpt(out *terminal.Buffer, span source.Span) {

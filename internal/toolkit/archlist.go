@@ -80,7 +80,8 @@ func (l *ArchList) Read(value string) (sms []int, flaw Flaw, flawed bool) {
 func (l *ArchList) meant(value string) string {
 	items := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(",; \t'\"[]", r) })
 	for i, item := range items {
-		if items[i], _ = l.respell(item); items[i] == "" {
+		items[i], _ = l.respell(item)
+		if items[i] == "" {
 			return ""
 		}
 	}

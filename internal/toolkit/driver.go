@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
 	"ldlens/internal/platform"
@@ -101,7 +102,8 @@ func (d *Driver) readMac(view *machine.View) {
 func (d *Driver) readKernel(view *machine.View) {
 	about, _, _ := strings.Cut(textOf(view, "/proc/driver/nvidia/version"), "\n")
 	for word := range strings.FieldsSeq(textOf(view, "/sys/module/nvidia/version") + " " + about) {
-		if d.Kernel = releaseOf(word); d.Kernel != "" {
+		d.Kernel = releaseOf(word)
+		if d.Kernel != "" {
 			d.Release = d.Kernel
 			break
 		}
@@ -122,14 +124,14 @@ func IsDriverLibrary(name string) bool {
 		slices.ContainsFunc(driverLibraries, func(prefix string) bool { return strings.HasPrefix(path.Base(name), prefix) })
 }
 
-// stubbed start the names of the libraries that toolkits have stubs of.
-var stubbed = []string{"libcu", "libnv", "libnpp"}
+// IsNVIDIAs reports whether a file is named as the libraries of a toolkit and the driver are.
+func IsNVIDIAs(name string) bool { return layout.Names{"libcu*", "libnv*", "libnpp*"}.Has(name) }
 
 // IsStub reports whether a file is one of the libraries that a toolkit has for linking only.
 func IsStub(view *machine.View, library string) bool {
 	folder, name := path.Split(view.RealPath(library))
 	if path.Base(folder) == "stubs" {
-		return slices.ContainsFunc(stubbed, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		return IsNVIDIAs(name)
 	}
 	if !strings.HasPrefix(name, "libcuda.so") {
 		return false
@@ -142,5 +144,5 @@ func IsStub(view *machine.View, library string) bool {
 // IsCompat reports whether a libcuda is from a forward-compatibility package.
 func IsCompat(view *machine.View, library string) bool {
 	// Its folder is compat, or cuda-compat in conda, and may have a lib below it.
-	return slices.ContainsFunc(strings.Split(path.Dir(view.RealPath(library)), "/"), func(name string) bool { return name == "compat" || name == "cuda-compat" })
+	return layout.Names{"compat", "cuda-compat"}.In(path.Dir(view.RealPath(library)))
 }

@@ -116,7 +116,8 @@ func readContainers(r *io.SectionReader) (all []Container) {
 		if _, err := r.ReadAt(head[:], at); err != nil || budget <= 0 {
 			return nil
 		}
-		if budget--; le.Uint64(head[:]) == 0 {
+		budget--
+		if le.Uint64(head[:]) == 0 {
 			at += 8 // the linker's padding
 			continue
 		}

@@ -99,6 +99,11 @@ func (d *Driver) Through(view *machine.View, library string) Release {
 	return d.Release
 }
 
+// ReleaseUnder returns the release that a program with no run path meets under an environment, or "".
+func ReleaseUnder(view *machine.View, environment env.Env) Release {
+	return FindDriver(view).Through(view, Plain(view, environment, DriverLibrary).Path)
+}
+
 // Shortfall says what a runtime needs that the driver is not.
 func (r Release) Shortfall(runtime platform.Version) string {
 	name := runtime.String()
@@ -121,7 +126,8 @@ func (d *Driver) LacksKext(view *machine.View) bool {
 func Unfit(codes []Code, gpu int, driver Release) (why string, code int) {
 	var names []string
 	for _, c := range codes {
-		switch names = append(names, c.String()); {
+		names = append(names, c.String())
+		switch {
 		case !c.RunsOn(gpu):
 		case !c.PTX || driver.CompilesPTX(c.Toolkit):
 			return "", 0

@@ -106,7 +106,8 @@ var toolkits = machine.NewMemo(func(view *machine.View, root string) *Toolkit {
 		t.Compiler = nvcc
 	}
 	for _, folder := range runtimeFolders {
-		if t.Runtime = runtimeIn(view, machine.Join(root, folder)); t.Runtime != "" {
+		t.Runtime = runtimeIn(view, machine.Join(root, folder))
+		if t.Runtime != "" {
 			break
 		}
 	}
@@ -174,6 +175,11 @@ func Find(view *machine.View, environment env.Env) []*Toolkit {
 	return found
 }
 
+// Compilers returns those of Find's toolkits that have nvcc and pass a test, which may be nil.
+func Compilers(view *machine.View, environment env.Env, suits func(*Toolkit) bool) []*Toolkit {
+	return slices.DeleteFunc(Find(view, environment), func(t *Toolkit) bool { return t.Compiler == "" || suits != nil && !suits(t) })
+}
+
 // Same reports whether two toolkits are one installation.
 func (t *Toolkit) Same(other *Toolkit) bool { return t.Root == other.Root }
 
@@ -195,7 +201,7 @@ func candidateRoots(view *machine.View, environment env.Env) (folders []string) 
 		}
 	}
 	prefixes := append(conda.All(view, environment), environment.Likely("VIRTUAL_ENV"), home+"/.local", "/usr/local")
-	for _, name := range []string{"PATH", LibraryVariable(view)} {
+	for _, name := range []string{"PATH", view.System().LibraryPath} {
 		for _, entry := range environment.Get(name).Value.Likely().Entries() {
 			if folder, known := entry.Known(); known && path.IsAbs(folder) {
 				prefixes = append(prefixes, path.Dir(path.Clean(folder)))
@@ -211,12 +217,4 @@ func candidateRoots(view *machine.View, environment env.Env) (folders []string) 
 		}
 	}
 	return folders
-}
-
-// LibraryVariable returns the search path that CUDA's instructions use on the target.
-func LibraryVariable(view *machine.View) string {
-	if view.OS == platform.MacOS {
-		return "DYLD_LIBRARY_PATH"
-	}
-	return "LD_LIBRARY_PATH"
 }

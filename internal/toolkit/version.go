@@ -41,7 +41,8 @@ func VersionAfter(text, marker string) platform.Version {
 
 // NameVersion returns the number in a library's name: 11.0 for libcudart.so.11.0, 7.5 for libcudart.7.5.dylib.
 func NameVersion(name string) platform.Version {
-	if name = path.Base(name); strings.Contains(name, ".so") {
+	name = path.Base(name)
+	if strings.Contains(name, ".so") {
 		return VersionAfter(name, ".so.")
 	}
 	return VersionAfter(name, ".")

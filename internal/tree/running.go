@@ -44,14 +44,14 @@ func OfProcess(v *machine.View, account *running.Account) *Running {
 			r.Environment = append(r.Environment, facts.Name+"="+value.String())
 		}
 	}
-	model := &Tree{process: account.Launch.Process}
+	process := account.Launch.Process
 	for _, file := range account.Files[1:] {
 		library, need := &Library{Name: path.Base(file.Path), Via: "opened at run time"}, account.Reasons[file]
 		switch {
-		case model.process == nil:
+		case process == nil:
 			library.Via = "mapped"
 		case need != nil && running.IsAnswer(need, file):
-			library = model.library(v, need)
+			library = libraryOf(v, process, need)
 		case need != nil:
 			library.Name, library.Via = need.Name, "a search that no longer leads there"
 			if step, found := account.Place(v, file); found {

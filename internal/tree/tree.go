@@ -109,7 +109,7 @@ func (t *Tree) needs(image *loader.Image) []*loader.Need {
 
 func (t *Tree) list(v *machine.View) {
 	images := t.process.Images
-	var unfound map[string]bool
+	unfound := map[string]bool{}
 	order := 0
 	for _, image := range images {
 		for _, need := range t.needs(image) {
@@ -121,12 +121,10 @@ func (t *Tree) list(v *machine.View) {
 				}
 			case need.Image != nil || unfound[need.Name]:
 				continue
-			case unfound == nil:
-				unfound = map[string]bool{need.Name: true}
 			default:
 				unfound[need.Name] = true
 			}
-			library := t.library(v, need)
+			library := libraryOf(v, t.process, need)
 			library.order = order
 			t.Libraries = append(t.Libraries, library)
 		}
@@ -135,21 +133,21 @@ func (t *Tree) list(v *machine.View) {
 	slices.SortStableFunc(t.Libraries, func(a, b *Library) int { return cmp.Compare(a.order, b.order) })
 }
 
-func (t *Tree) library(v *machine.View, need *loader.Need) *Library {
+func libraryOf(v *machine.View, process *loader.Process, need *loader.Need) *Library {
 	library := &Library{Name: need.Name, Status: Unknown, NeededBy: need.By.Path, need: need}
 	switch {
 	case need.Outcome == loader.Found:
 		library.Status, library.Path, library.Via = Found, &need.Image.Path, diagnose.Via(need.Winner, need.By)
 		if !routine(need) {
-			library.rivals(v, t.process.Search(v, need))
+			library.rivals(v, process.Search(v, need))
 		}
 		return library
-	case need.Outcome == loader.Missing && need.Weak && !slices.ContainsFunc(t.process.Faults, func(f *loader.Fault) bool { return f.Need == need }):
+	case need.Outcome == loader.Missing && need.Weak && !slices.ContainsFunc(process.Faults, func(f *loader.Fault) bool { return f.Need == need }):
 		library.Status = Absent
 	case need.Outcome == loader.Missing:
 		library.Status = Missing
 	}
-	for _, step := range t.process.Search(v, need) {
+	for _, step := range process.Search(v, need) {
 		library.Tried = append(library.Tried, Place{diagnose.Place(step), diagnose.Via(step, need.By), diagnose.Why(step)})
 	}
 	library.Tried = slices.Compact(library.Tried) // each colon of CMake's padding is the same place

@@ -30,6 +30,11 @@ func Change(file *object.File, entry string, with ...string) analysis.Fix {
 	}
 }
 
+// Remove returns the fix that takes an entry out of a file's run path.
+func Remove(file *object.File, entry string) analysis.Fix {
+	return analysis.Fix{Title: fmt.Sprintf("Remove the rpath %s from %s", Quote(entry), path.Base(file.Path)), Patches: []object.Patch{Replace(file, entry)}}
+}
+
 // Fix returns the fix that puts a flaw's repair in place of its entry.
 func (f Flaw) Fix(file *object.File, entry string) analysis.Fix {
 	fix := Change(file, entry, f.Repair...)
