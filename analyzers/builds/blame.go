@@ -161,18 +161,17 @@ func (m *miss) add() analysis.Fix {
 
 func (m *miss) blameRpath() {
 	entries := m.requester.Rpaths
-	flawed := slices.IndexFunc(entries, func(entry *linkage.Entry) bool { return m.flaws[entry.Span] != nil })
-	dead := slices.IndexFunc(entries, m.leadsNowhere)
+	wrong := slices.IndexFunc(entries, func(entry *linkage.Entry) bool { return m.flaws[entry.Span] != nil })
+	if wrong < 0 {
+		wrong = slices.IndexFunc(entries, m.leadsNowhere)
+	}
 	switch {
 	case m.requester.Skip.InText():
 		m.report(m.requester.Skip, "this leaves out its rpath", analysis.Fix{Title: "Keep the rpath", Reveals: true, Edits: m.requester.Skip.Replace("FALSE")})
 	case m.late != nil && m.requester.Installed:
 		m.report(m.late.Span, "it does not get this rpath", m.add())
-	case flawed >= 0 || dead >= 0:
-		if flawed >= 0 {
-			dead = flawed
-		}
-		entry := entries[dead]
+	case wrong >= 0:
+		entry := entries[wrong]
 		text, _ := entry.Text()
 		m.Keys = append(m.Keys, analysis.RpathKey(m.requester.file.Path, text))
 		change := analysis.Fix{Title: "Change the rpath to " + m.entry, Reveals: true, Edits: replace(entry, m.entry)}

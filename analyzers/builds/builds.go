@@ -132,7 +132,8 @@ func (c *checker) flawedRpath(entry *linkage.Entry) *analysis.Diagnostic {
 	text, known := entry.Text()
 	if !known {
 		// The first name is enough to show a wrong token.
-		if text = entry.Value.String(); !strings.Contains(strings.SplitN(text, "…", 2)[0], "/") {
+		text = entry.Value.String()
+		if start, _, _ := strings.Cut(text, "…"); !strings.Contains(start, "/") {
 			return nil
 		}
 	}
@@ -153,15 +154,8 @@ func (c *checker) flawedRpath(entry *linkage.Entry) *analysis.Diagnostic {
 	if len(flaw.Repair) > 0 {
 		d.Message += "; write " + strings.Join(flaw.Repair, " and ")
 	}
-	fix := analysis.Fix{Title: "Change it to " + strings.Join(flaw.Repair, " and "), Reveals: true}
+	fix := analysis.Fix{Title: "Change it to " + strings.Join(flaw.Repair, " and "), Reveals: true, Edits: repair(entry, text, flaw.Repair)}
 	first, _, _ := strings.Cut(text, "/")
-	head := entry.Value.Slice(0, len(first))
-	if fix.Edits = replace(entry, flaw.Repair...); len(flaw.Repair) == 1 && len(head) == 1 && entry.Span.Contains(head[0].Origin) && (fix.Edits == nil || len(entry.Value) > 1) {
-		// Only the token changes, so that variables after it stay.
-		if token, ok := strings.CutSuffix(flaw.Repair[0], text[len(first):]); ok {
-			fix.Edits = spell(entry, head[0].Origin, token)
-		}
-	}
 	// Another system's token may be right where the file is used, and XORIGIN may keep room for a later tool.
 	switch {
 	case flaw.Rule == rpath.RelativeRule:
@@ -172,6 +166,21 @@ func (c *checker) flawedRpath(entry *linkage.Entry) *analysis.Diagnostic {
 	}
 	d.Fixes = []analysis.Fix{fix}
 	return d
+}
+
+// repair returns the edit that mends an entry's text. Where it can, it changes only the token, so that variables after it stay.
+func repair(entry *linkage.Entry, text string, mended []string) []source.Edit {
+	whole := replace(entry, mended...)
+	if len(mended) != 1 || whole != nil && len(entry.Value) == 1 {
+		return whole
+	}
+	first, _, _ := strings.Cut(text, "/")
+	head := entry.Value.Slice(0, len(first))
+	token, keepsRest := strings.CutSuffix(mended[0], text[len(first):])
+	if !keepsRest || len(head) != 1 || !entry.Span.Contains(head[0].Origin) {
+		return whole
+	}
+	return spell(entry, head[0].Origin, token)
 }
 
 func (c *checker) installName(entry *linkage.Entry) *analysis.Diagnostic {

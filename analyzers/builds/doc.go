@@ -1,4 +1,4 @@
-// Package builds checks the rpaths that Makefiles and CMake projects set, and traces
+// Package builds checks the rpaths that build files set, and traces
 // a built or installed binary that will not load to the line that has to change.
 // It also documents the mistakes that belong to one file format.
 //

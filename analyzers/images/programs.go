@@ -91,10 +91,7 @@ func (s start) notInBase() (analysis.Diagnostic, bool) {
 		d.Message += "; of CUDA's images, only the devel ones have it"
 	}
 	// What a folder of the context lacks may be built before the image is.
-	isInCopiedFolder := false
-	for _, copied := range s.on.Copies() {
-		isInCopiedFolder = isInCopiedFolder || copied.IsFolder && machine.Within(s.Path, copied.At)
-	}
+	isInCopiedFolder := slices.ContainsFunc(s.on.Copies(), func(c guest.Copy) bool { return c.IsFolder && machine.Within(s.Path, c.At) })
 	isNowhere := s.Path != "" && !s.on.MayHave(s.Path) && len(s.on.Copies()) > 0
 	// A branch may be there for another base, which an argument chooses.
 	return d, !s.Branched && !isInCopiedFolder && (s.on.Lacks(s.Name()) || isNowhere)

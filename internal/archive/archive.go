@@ -212,7 +212,8 @@ func (f *meteredFile) ReadAt(buffer []byte, offset int64) (int, error) {
 	n, err := f.reader.ReadAt(buffer, offset)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.done += int64(n); f.progress != nil && f.done < f.total {
+	f.done += int64(n)
+	if f.progress != nil && f.done < f.total {
 		f.progress(f.done, f.total)
 	}
 	runtime.KeepAlive(f)

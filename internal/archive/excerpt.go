@@ -85,7 +85,8 @@ func tablesOf(content io.Reader, size int64) (*excerpt, error) {
 	p.content, p.size, p.window, p.asked = content, size, p.window[:0], p.asked[:0]
 	p.windowAt = min(size, startSize)
 	p.start = slices.Grow(p.start[:0], int(p.windowAt))[:p.windowAt]
-	if _, p.err = io.ReadFull(content, p.start); p.err == nil {
+	_, p.err = io.ReadFull(content, p.start)
+	if p.err == nil {
 		object.Rehearse(p, size)
 	}
 	kept := &excerpt{data: make([]byte, 0, len(p.asked)), pages: slices.Sorted(maps.Keys(p.pages))}
@@ -136,7 +137,8 @@ func (p *passage) reach(offset int64) bool {
 		p.windowAt = max(passed, min(offset-windowSize/2, (p.size-windowSize+pageSize-1)/pageSize*pageSize))
 		size := min(windowSize, p.size-p.windowAt)
 		p.window = slices.Grow(p.window[:0], int(size))[:size]
-		if p.err = skip(p.content, p.windowAt-passed); p.err == nil {
+		p.err = skip(p.content, p.windowAt-passed)
+		if p.err == nil {
 			_, p.err = io.ReadFull(p.content, p.window)
 		}
 	}

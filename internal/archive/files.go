@@ -101,7 +101,8 @@ func (f *Files) add(e entry) error {
 		return refuse("its entry %q %v", e.name[1:], err)
 	}
 	if e.node.kind == machine.Absent {
-		if e.node = f.hardLinkTo(e.node.link); e.node == nil {
+		e.node = f.hardLinkTo(e.node.link)
+		if e.node == nil {
 			return refuse("its entry %q is a hard link to no file of the archive", e.name[1:])
 		}
 	}

@@ -140,7 +140,8 @@ func (d descriptor) file() string { return "blobs/" + strings.Replace(d.Digest, 
 
 // indexed returns the images at and below a manifest.
 func (s *imageStore) indexed(file, name string) (images []*Image, err error) {
-	if s.manifests++; s.manifests > maxManifests {
+	s.manifests++
+	if s.manifests > maxManifests {
 		return nil, refuse("its index has a loop, or more than the limit of %d manifests", maxManifests)
 	}
 	var m manifest

@@ -208,7 +208,8 @@ func (s *stream) recall(wanted *node, keeper *keeper) (*excerpt, error) {
 		if err != nil {
 			return nil, err
 		}
-		if keeper.keepRecalled(file, kept); file == wanted {
+		keeper.keepRecalled(file, kept)
+		if file == wanted {
 			found = kept
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/machine"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
@@ -22,12 +23,9 @@ import (
 // StartFile is the path of the text that stands for the entry point and the command, one word after the other.
 const StartFile = "/<entry point>"
 
-// defaultPath is what a runtime gives a container whose image sets no PATH.
-const defaultPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-// Environment returns the variables that a container starts with, as NAME=VALUE.
+// Environment returns the variables that a container starts with, as NAME=VALUE. The runtime gives a PATH if the image sets none.
 func Environment(config archive.Config) []string {
-	return append([]string{defaultPath}, config.Env...)
+	return append([]string{"PATH=" + platform.Linux.System().ServicePath}, config.Env...)
 }
 
 // startEntry returns the entry point for a container of an image, on the machine that has the image's files.

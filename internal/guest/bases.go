@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
+	"ldlens/internal/layout"
 	"ldlens/internal/loader"
 	"ldlens/internal/platform"
 	"ldlens/internal/source"
@@ -33,7 +34,7 @@ func OfImage(reference string) *Base {
 	words := strings.Split(tag, "-")
 	base := Base{Systems: target.OfImage(plain), row: rowOf(folder+name, words)}
 	major, _, hasMinor := strings.Cut(base.bookworm, ".")
-	isLatest := words[0] == "" || isAmong("latest slim stable", words[0]) || hasMinor && words[0] == major
+	isLatest := slices.Contains([]string{"", "latest", "slim", "stable"}, words[0]) || hasMinor && words[0] == major
 	switch {
 	case folder == "gcr.io/distroless/":
 		base = distroless(name, words)
@@ -47,9 +48,9 @@ func OfImage(reference string) *Base {
 		base.Systems = base.Systems[1:]
 	}
 	if base.isMusl() && base.known {
-		base.lacks += " bash apt apt-get"
+		base.lacks = slices.Concat(base.lacks, []string{"bash", "apt", "apt-get"})
 	} else if base.isDebian() {
-		base.lacks += " apk"
+		base.lacks = with(base.lacks, "apk")
 	}
 	base.Title = title
 	return &base
@@ -65,8 +66,7 @@ func isAtLeast(version, least string) bool {
 func OfRunner(label string) *Base {
 	base := &Base{Title: label}
 	if system := target.OfRunner(label); system != nil {
-		base.Systems, base.known, base.preset = []*target.Target{system}, true, "*"
-		base.renewed = true
+		base.Systems, base.row = []*target.Target{system}, row{known: true, renewed: true, isRunner: true}
 	}
 	return base
 }
@@ -80,8 +80,6 @@ func (b *Base) Newest() *target.Target {
 }
 
 func (b *Base) isMusl() bool { return b.Newest() != nil && b.Newest().Loader == loader.Musl }
-
-func (b *Base) isRunner() bool { return b.preset == "*" }
 
 // IsMinimal reports whether the base holds little but a clean system.
 func (b *Base) IsMinimal() bool { return b.minimal }
@@ -100,20 +98,12 @@ func (b *Base) IsKnown() bool { return b.known }
 
 // MaySet reports whether the base may set a variable.
 func (b *Base) MaySet(name string) bool {
-	return !b.known || slices.ContainsFunc(strings.Fields("LANG LC_* container "+b.preset), func(pattern string) bool {
-		matched, _ := path.Match(pattern, name)
-		return matched
-	})
-}
-
-// LibraryFolders returns what the base is known to put on LD_LIBRARY_PATH.
-func (b *Base) LibraryFolders() []string {
-	return strings.FieldsFunc(b.libraryPath, func(r rune) bool { return r == ':' })
+	return !b.known || b.isRunner || layout.Names{"LANG", "LC_*", "container"}.Has(name) || layout.Names(b.preset).Has(name)
 }
 
 // FolderOf returns the folder in which the base keeps a program that only its own PATH reaches, or "".
 func (b *Base) FolderOf(program string) string {
-	if !isAmong(b.tools, program) {
+	if !slices.Contains(b.tools, program) {
 		return ""
 	}
 	return b.path[strings.LastIndexByte(b.path, ':')+1:]

@@ -50,12 +50,12 @@ func (m *Machine) HasInstalledSince(c Copy) bool { return m.installs > c.install
 func (m *Machine) IsChanged(name string) bool { return slices.ContainsFunc(m.changed, overlaps(name)) }
 
 // systemFolders hold what a base or its packages bring.
-var systemFolders = strings.Fields("/bin /sbin /lib /lib64 /usr /etc /var /run /proc /dev /sys /busybox")
+var systemFolders = []string{"/bin", "/sbin", "/lib", "/lib64", "/usr", "/etc", "/var", "/run", "/proc", "/dev", "/sys", "/busybox"}
 
 // MayHave reports whether a path that the view lacks may be there all the same.
 func (m *Machine) MayHave(name string) bool {
 	isSystems := slices.ContainsFunc(systemFolders, func(folder string) bool { return machine.Within(name, folder) })
-	if !m.known || m.isRunner() || m.disturbances > 0 || m.IsChanged(name) {
+	if !m.known || m.isRunner || m.disturbances > 0 || m.IsChanged(name) {
 		return true
 	}
 	return !m.bare && (isSystems || m.hasUnknownPackages())
@@ -73,11 +73,11 @@ func (m *Machine) IsSameStart(effects script.Effects) bool {
 
 // Lacks reports whether neither the base nor a package has brought a program of some name.
 func (m *Machine) Lacks(program string) bool {
-	return (m.bare || isAmong(m.lacks, program)) && m.disturbances == 0 && !m.PackagesMayBring(program)
+	return (m.bare || slices.Contains(m.lacks, program)) && m.disturbances == 0 && !m.PackagesMayBring(program)
 }
 
 // libraryFolders are searched by a loader, or by ldconfig.
-var libraryFolders = strings.Fields("/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/local/lib64 /usr/glibc-compat")
+var libraryFolders = []string{"/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/local/lib64", "/usr/glibc-compat"}
 
 // IsLibcChanged reports whether something unknown has been put where the system's libraries are.
 func (m *Machine) IsLibcChanged() bool {
@@ -115,11 +115,12 @@ func (m *Machine) hasUnknownFolders() bool {
 // MayHaveLibrary reports whether the base or a package may bring a library that the view lacks.
 func (m *Machine) MayHaveLibrary(name string) bool {
 	stem, _, _ := strings.Cut(name, ".")
-	return !m.minimal || isAmong(m.extra, stem) || m.disturbances > 0 || m.hasUnknownPackages() || m.IsLibcChanged()
+	return !m.minimal || slices.Contains(m.extra, stem) || m.disturbances > 0 || m.hasUnknownPackages() || m.IsLibcChanged()
 }
 
 // LacksLibrary reports whether a library is neither the system's nor can have been brought along.
 func (m *Machine) LacksLibrary(name string) bool {
-	isSystems := m.Newest() == nil || m.Newest().HasLibrary(name, m.view.Arch) && !isAmong(m.without, name)
+	isLeftOut := m.onlyLibc && isCompilers(name)
+	isSystems := m.Newest() == nil || m.Newest().HasLibrary(name, m.view.Arch) && !isLeftOut
 	return !isSystems && !m.MayHaveLibrary(name) && !m.MayHaveMade(name)
 }

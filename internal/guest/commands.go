@@ -108,7 +108,7 @@ func (m *Machine) Ran(command *script.Command) (script.Site, bool) {
 		return m.Install(languagePackages), true
 	}
 	if product, compiles := m.productOf(c); compiles {
-		return m.Disturb().Unknown(product.Path).adding(product), true
+		return m.disturb().Unknown(product.Path).adding(product), true
 	}
 	return m, false
 }

@@ -55,7 +55,7 @@ type Copy struct {
 // New returns a base on which nothing has been done. Its system and processor count where the base does not tell.
 func New(view *machine.View, base *Base, named source.Span, os platform.OS, arch platform.Arch) *Machine {
 	m := &Machine{Base: base, Named: named, home: view.Home(), IsArchKnown: arch != ""}
-	key := systemKey{without: base.without, os: os, arch: arch}
+	key := systemKey{onlyLibc: base.onlyLibc, os: os, arch: arch}
 	if system := base.Newest(); system != nil {
 		key.name = system.Name
 		if len(system.Arches) == 1 {
@@ -228,10 +228,9 @@ func (m *Machine) Wrote(name string) script.Site {
 }
 
 // Disturbed implements script.Site.
-func (m *Machine) Disturbed() script.Site { return m.Disturb() }
+func (m *Machine) Disturbed() script.Site { return m.disturb() }
 
-// Disturb returns the machine after something ran that may have written anywhere.
-func (m *Machine) Disturb() *Machine {
+func (m *Machine) disturb() *Machine {
 	m = m.clone()
 	m.disturbances++
 	return m
@@ -268,10 +267,13 @@ func (m *Machine) MakeFolder(name string) *Machine {
 }
 
 // usualFolders are in every base that holds anything.
-const usualFolders = "/ /bin /sbin /lib /etc /opt /srv /tmp /root /home /usr /usr/bin /usr/sbin /usr/lib /usr/lib64 /lib64 /usr/local /usr/local/bin /usr/local/sbin /usr/local/lib"
+var usualFolders = []string{
+	"/", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/opt", "/srv", "/tmp", "/root", "/home",
+	"/usr", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/local", "/usr/local/bin", "/usr/local/sbin", "/usr/local/lib",
+}
 
 // IsFolder reports whether there is sure to be a folder at a clean path. What lies directly in /home is taken for a user's.
 func (m *Machine) IsFolder(name string) bool {
 	isInside := func(made string) bool { return machine.Within(made, name) }
-	return isAmong(usualFolders, name) || path.Dir(name) == "/home" && !m.bare || slices.ContainsFunc(m.folders, isInside) || m.view.Stat(name).IsFolder()
+	return slices.Contains(usualFolders, name) || path.Dir(name) == "/home" && !m.bare || slices.ContainsFunc(m.folders, isInside) || m.view.Stat(name).IsFolder()
 }

@@ -14,7 +14,7 @@ func (m *Machine) managePackages(c call) *Machine {
 	case verb < 0 && !c.has("groupinstall", "localinstall", "build-dep", "satisfy") && c.isKnown:
 		return m
 	case verb < 0 || !c.isKnown || slices.ContainsFunc(c.operands, isLocal):
-		return m.Disturb().refreshCache()
+		return m.disturb().refreshCache()
 	}
 	for _, name := range c.operands[verb+1:] {
 		name, _, _ = strings.Cut(name, "=")
@@ -47,11 +47,11 @@ func (c call) installsForLanguage() bool {
 	}
 	switch c.name {
 	case "python", "python3":
-		return len(c.arguments) > 1 && c.arguments[0] == "-m" && isAmong("pip venv", c.arguments[1])
+		return len(c.arguments) > 1 && c.arguments[0] == "-m" && (c.arguments[1] == "pip" || c.arguments[1] == "venv")
 	case "pip", "pip3":
 		return true
 	case "npm", "pnpm", "yarn", "gem", "bundle", "composer", "poetry", "pipenv":
-		return isAmong("install ci i add", c.arguments[0])
+		return slices.Contains([]string{"install", "ci", "i", "add"}, c.arguments[0])
 	case "go":
 		return c.arguments[0] == "mod"
 	}
@@ -59,44 +59,40 @@ func (c call) installsForLanguage() bool {
 }
 
 // plainPackages bring no shell, no C library, and no library that a program of the user's is likely to need.
-var plainPackages = strings.Fields("ca-certificates tzdata tini dumb-init su-exec gosu netbase locales")
+var plainPackages = []string{"ca-certificates", "tzdata", "tini", "dumb-init", "su-exec", "gosu", "netbase", "locales"}
 
 func (m *Machine) hasUnknownPackages() bool {
 	return slices.ContainsFunc(m.packages, func(name string) bool { return !slices.Contains(plainPackages, name) })
 }
 
-// suppliers returns the words of which one is in the name of any package that brings a program, or glibc's loader.
-func suppliers(program string) string {
-	switch program {
-	case "nvcc":
-		return "cuda nvidia nvhpc"
-	case "go", "gofmt":
-		return "go golang gccgo"
-	case "cargo", "rustc", "rustup":
-		return "cargo rust rustc rustup"
-	case "apt", "apt-get", "apk":
-		return "apt apk"
-	case "glibc":
-		return "gcompat compat glibc"
-	}
-	return ""
+// suppliers gives, for some programs and for glibc's loader, the words of which one is in the name of any package that brings them.
+var suppliers = []struct{ programs, words []string }{
+	{[]string{"nvcc"}, []string{"cuda", "nvidia", "nvhpc"}},
+	{[]string{"go", "gofmt"}, []string{"go", "golang", "gccgo"}},
+	{[]string{"cargo", "rustc", "rustup"}, []string{"cargo", "rust", "rustc", "rustup"}},
+	{[]string{"apt", "apt-get", "apk"}, []string{"apt", "apk"}},
+	{[]string{"glibc"}, []string{"gcompat", "compat", "glibc"}},
 }
 
-// alpineWithoutBash are common packages of Alpine's that do not depend on bash.
-var alpineWithoutBash = strings.Fields("curl wget jq git openssl libstdc++ libgcc gcompat libc6-compat python3 make musl-dev gcc g++ build-base")
+// withoutBash are common packages of Alpine's that do not depend on bash.
+var withoutBash = []string{
+	"curl", "wget", "jq", "git", "openssl", "libstdc++", "libgcc", "gcompat", "libc6-compat", "python3", "make", "musl-dev", "gcc", "g++", "build-base",
+	languagePackages,
+}
 
 // PackagesMayBring reports whether a package that was installed may have brought a program.
 func (m *Machine) PackagesMayBring(program string) bool {
-	return slices.ContainsFunc(m.packages, func(name string) bool {
-		if wanted := strings.Fields(suppliers(program)); len(wanted) > 0 {
+	return slices.ContainsFunc(m.packages, func(name string) bool { return mayBring(name, program) })
+}
+
+func mayBring(name, program string) bool {
+	for _, supplier := range suppliers {
+		if slices.Contains(supplier.programs, program) {
 			words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) })
-			return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
+			return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(supplier.words, word) })
 		}
-		if program == "bash" && (name == languagePackages || slices.Contains(alpineWithoutBash, name)) {
-			return false
-		}
-		return !slices.Contains(plainPackages, name)
-	})
+	}
+	return !slices.Contains(plainPackages, name) && (program != "bash" || !slices.Contains(withoutBash, name))
 }
 
 // shellChoice stands for a reconfigured dash, after which /bin/sh may be bash.

@@ -89,7 +89,7 @@ func (m *Machine) linkedByCompiler(c call) Product {
 	if strings.HasSuffix(c.name, "++") && !c.has("-static-libstdc++", "-stdlib=libc++") {
 		p.Needs = append(p.Needs, "libstdc++.so.6")
 	}
-	if c.has("-fopenmp") && isAmong("gcc g++ gfortran", c.name) {
+	if c.has("-fopenmp") && slices.Contains([]string{"gcc", "g++", "gfortran"}, c.name) {
 		p.Needs = append(p.Needs, "libgomp.so.1")
 	}
 	for _, made := range m.products {
@@ -173,4 +173,4 @@ func (m *Machine) builtByGo(c call) Product {
 }
 
 // cgoPackages are those of Go's standard library that link to the C library when cgo is on.
-var cgoPackages = strings.Fields("net net/http net/rpc net/smtp crypto/tls os/user plugin")
+var cgoPackages = []string{"net", "net/http", "net/rpc", "net/smtp", "crypto/tls", "os/user", "plugin"}

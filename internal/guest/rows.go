@@ -8,8 +8,9 @@ import (
 	"ldlens/internal/target"
 )
 
-// A row is what is known of one family of images, beyond their system. Its lists are separated by spaces.
+// A row is what is known of one family of images, beyond their system.
 type row struct {
+	names []string
 	known bool // the rest of the row is complete
 	// minimal means that it holds no libraries but those of a clean system.
 	minimal bool
@@ -17,18 +18,22 @@ type row struct {
 	bare bool
 	// static means that it holds no C library.
 	static bool
+	// onlyLibc means that it leaves out the compiler's libraries, which a clean system has.
+	onlyLibc bool
 	// renewed means that its C++ library is later than its system's.
 	renewed bool
 	// interprets means that its entry point hands a CMD that is no program to an interpreter.
 	interprets bool
-	// without are the libraries of a clean system that it leaves out, and extra the stems of those that a minimal one adds.
-	without, extra string
+	// isRunner means that it is one of GitHub's runners, which may hold any program and set any variable.
+	isRunner bool
+	// extra are the stems of the libraries that a minimal one adds to a clean system.
+	extra []string
 	// preset are patterns for the variables that it sets, beside search paths.
-	preset string
+	preset []string
 	// path and libraryPath are what its ENV puts first in PATH and in LD_LIBRARY_PATH.
 	path, libraryPath string
 	// tools are the programs in the last folder of path, and lacks those that it is known not to have.
-	tools, lacks string
+	tools, lacks []string
 	folder       string // its WORKDIR
 	// bookworm is the first version whose plain tag is Debian 12 or later.
 	bookworm string
@@ -37,56 +42,64 @@ type row struct {
 
 const driverFolders = "/usr/local/nvidia/lib:/usr/local/nvidia/lib64"
 
-// rowOf returns the row for an image's name and the words of its tag.
-func rowOf(name string, tag []string) row {
-	switch name {
-	case "scratch":
-		return row{known: true, minimal: true, bare: true, static: true}
-	case "debian", "ubuntu", "alpine":
-		return row{known: true, minimal: true, lacks: "nvcc python python3"}
-	case "fedora", "centos", "rockylinux", "almalinux", "amazonlinux", "archlinux", "oraclelinux":
-		return row{known: true, minimal: true, lacks: "nvcc apt apt-get apk"}
-	case "busybox":
-		return row{known: true, lacks: "bash apt apt-get apk"}
-	case "python":
-		return row{
-			known: true, minimal: slices.Contains(tag, "slim"), preset: "PYTHON_* GPG_KEY",
-			path: "/usr/local/bin", tools: "python pip", lacks: "nvcc", bookworm: "3.12",
-		}
-	case "node":
-		return row{known: true, interprets: true, preset: "NODE_VERSION YARN_VERSION", path: "/usr/local/bin", tools: "node npm", bookworm: "21"}
-	case "golang":
-		return row{known: true, preset: "GOLANG_VERSION GOPATH GOTOOLCHAIN", path: "/go/bin:/usr/local/go/bin", tools: "go gofmt", folder: "/go", bookworm: "1.21"}
-	case "rust":
-		return row{known: true, preset: "RUST_VERSION RUSTUP_HOME CARGO_HOME", path: "/usr/local/cargo/bin", tools: "cargo rustc rustup", bookworm: "1.73"}
-	case "buildpack-deps", "perl":
-		return row{known: true}
-	case "ruby":
-		return row{known: true, preset: "RUBY_* GEM_HOME BUNDLE_*", path: "/usr/local/bundle/bin"}
-	case "gcc":
-		return row{known: true, renewed: true, preset: "GCC_* GPG_KEYS", bookworm: "12"}
-	case "nvidia/cuda", "nvcr.io/nvidia/cuda":
-		return cudaRow(tag)
-	case "pytorch/pytorch", "nvcr.io/nvidia/pytorch", "nvcr.io/nvidia/tensorflow", "nvcr.io/nvidia/tritonserver", "nvcr.io/nvidia/tensorrt":
-		return row{libraryPath: driverFolders}
-	}
-	if target.IsRedHatBase(name) {
-		return row{known: true, lacks: "nvcc apt apt-get apk"}
-	}
-	return row{}
+var notOnRedHat = []string{"nvcc", "apt", "apt-get", "apk"}
+
+var rows = []row{
+	{names: []string{"scratch"}, known: true, minimal: true, bare: true, static: true},
+	{names: []string{"debian", "ubuntu", "alpine"}, known: true, minimal: true, lacks: []string{"nvcc", "python", "python3"}},
+	{
+		names: []string{"fedora", "centos", "rockylinux", "almalinux", "amazonlinux", "archlinux", "oraclelinux"},
+		known: true, minimal: true, lacks: notOnRedHat,
+	},
+	{names: []string{"busybox"}, known: true, lacks: []string{"bash", "apt", "apt-get", "apk"}},
+	{names: []string{"buildpack-deps", "perl"}, known: true},
+	{
+		names: []string{"python"}, known: true, preset: []string{"PYTHON_*", "GPG_KEY"},
+		path: "/usr/local/bin", tools: []string{"python", "pip"}, lacks: []string{"nvcc"}, bookworm: "3.12",
+	},
+	{
+		names: []string{"node"}, known: true, interprets: true, preset: []string{"NODE_VERSION", "YARN_VERSION"},
+		path: "/usr/local/bin", tools: []string{"node", "npm"}, bookworm: "21",
+	},
+	{
+		names: []string{"golang"}, known: true, preset: []string{"GOLANG_VERSION", "GOPATH", "GOTOOLCHAIN"},
+		path: "/go/bin:/usr/local/go/bin", tools: []string{"go", "gofmt"}, folder: "/go", bookworm: "1.21",
+	},
+	{
+		names: []string{"rust"}, known: true, preset: []string{"RUST_VERSION", "RUSTUP_HOME", "CARGO_HOME"},
+		path: "/usr/local/cargo/bin", tools: []string{"cargo", "rustc", "rustup"}, bookworm: "1.73",
+	},
+	{names: []string{"ruby"}, known: true, preset: []string{"RUBY_*", "GEM_HOME", "BUNDLE_*"}, path: "/usr/local/bundle/bin"},
+	{names: []string{"gcc"}, known: true, renewed: true, preset: []string{"GCC_*", "GPG_KEYS"}, bookworm: "12"},
+	{
+		names: []string{"nvidia/cuda", "nvcr.io/nvidia/cuda"}, known: true,
+		preset: []string{"CUDA_VERSION", "CUDA_PKG_VERSION", "CUDNN_VERSION", "NCCL_VERSION", "NV*", "LIBRARY_PATH"},
+		path:   "/usr/local/nvidia/bin:/usr/local/cuda/bin", libraryPath: driverFolders,
+	},
+	{
+		names:       []string{"pytorch/pytorch", "nvcr.io/nvidia/pytorch", "nvcr.io/nvidia/tensorflow", "nvcr.io/nvidia/tritonserver", "nvcr.io/nvidia/tensorrt"},
+		libraryPath: driverFolders,
+	},
 }
 
-func cudaRow(tag []string) row {
-	cuda := row{
-		known: true, preset: "CUDA_VERSION CUDA_PKG_VERSION CUDNN_VERSION NCCL_VERSION NV* LIBRARY_PATH",
-		path: "/usr/local/nvidia/bin:/usr/local/cuda/bin", libraryPath: driverFolders, cuda: tag[0],
+// rowOf returns the row for an image's name, with what the words of its tag add to it.
+func rowOf(name string, tag []string) (found row) {
+	if target.IsRedHatBase(name) {
+		return row{known: true, lacks: notOnRedHat}
 	}
-	if slices.Contains(tag, "devel") {
-		cuda.tools = "nvcc"
-	} else if slices.Contains(tag, "runtime") || slices.Contains(tag, "base") {
-		cuda.lacks = "nvcc"
+	if i := slices.IndexFunc(rows, func(r row) bool { return slices.Contains(r.names, name) }); i >= 0 {
+		found = rows[i]
 	}
-	return cuda
+	switch {
+	case name == "python":
+		found.minimal = slices.Contains(tag, "slim")
+	case !slices.Contains(found.names, "nvidia/cuda"):
+	case slices.Contains(tag, "devel"):
+		found.cuda, found.tools = tag[0], []string{"nvcc"}
+	case slices.Contains(tag, "runtime") || slices.Contains(tag, "base"):
+		found.cuda, found.lacks = tag[0], []string{"nvcc"}
+	}
+	return found
 }
 
 // distroless returns the base for a name below gcr.io/distroless, such as "cc-debian12".
@@ -94,26 +107,25 @@ func distroless(name string, tag []string) Base {
 	flavour, release, _ := strings.Cut(name, "-debian")
 	hasShell := slices.Contains(tag, "debug")
 	base := Base{
-		row:     row{known: true, minimal: true, bare: !hasShell, preset: "SSL_CERT_FILE", lacks: "bash"},
+		row:     row{known: true, minimal: true, bare: !hasShell, preset: []string{"SSL_CERT_FILE"}},
 		Systems: target.OfImage("debian:" + cmp.Or(release, "13")),
 	}
 	switch flavour {
 	case "static":
 		base.static, base.Systems = true, nil
 	case "base", "base-nossl":
-		base.without, base.extra = "libstdc++.so.6 libgcc_s.so.1", "libssl libcrypto"
+		base.onlyLibc, base.extra = true, []string{"libssl", "libcrypto"}
 	case "cc":
-		base.extra = "libssl libcrypto libgomp"
+		base.extra = []string{"libssl", "libcrypto", "libgomp"}
 	default:
-		base.row = row{lacks: "bash"}
+		base.row = row{}
 	}
 	if slices.Contains(tag, "nonroot") {
 		base.folder = "/home/nonroot"
 	}
+	base.lacks = []string{"bash", "sh"}
 	if hasShell {
-		base.path = "/busybox"
-	} else {
-		base.lacks += " sh"
+		base.path, base.lacks = "/busybox", []string{"bash"}
 	}
 	return base
 }
@@ -123,5 +135,3 @@ var mirrors = []string{
 	"docker.io/", "public.ecr.aws/docker/", "mirror.gcr.io/", "library/",
 	"public.ecr.aws/amazonlinux/", "public.ecr.aws/ubuntu/", "quay.io/centos/", "quay.io/rockylinux/", "rockylinux/",
 }
-
-func isAmong(list, word string) bool { return slices.Contains(strings.Fields(list), word) }

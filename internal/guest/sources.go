@@ -16,14 +16,19 @@ import (
 // Machine.MayHave says what else there may be.
 type system struct {
 	machine.Source
-	without string
+	onlyLibc bool
 }
 
 func (s system) Lstat(name string) *machine.Info {
-	if info := s.Source.Lstat(name); !info.Denied() && !isAmong(s.without, path.Base(name)) {
+	isLeftOut := s.onlyLibc && isCompilers(path.Base(name))
+	if info := s.Source.Lstat(name); !info.Denied() && !isLeftOut {
 		return info
 	}
 	return &machine.Info{Path: name, Err: unix.ENOENT}
+}
+
+func isCompilers(library string) bool {
+	return library == "libstdc++.so.6" || library == "libgcc_s.so.1"
 }
 
 // A oneFile is a source that gives the same for every path: a file with some text or, without text, something unknown.
@@ -39,19 +44,16 @@ func (f oneFile) Lstat(name string) *machine.Info {
 func (oneFile) List(string) ([]machine.Name, error) { return nil, fs.ErrPermission }
 
 func (f oneFile) Open(string) (machine.Reader, error) {
-	return openText{strings.NewReader(f.text)}, nil
+	return target.Text{Reader: strings.NewReader(f.text)}, nil
 }
-
-type openText struct{ *strings.Reader }
-
-func (openText) Close() error { return nil }
 
 // Overlays are known by their addresses. These memos make equal ones the same, so that what is learnt of one is kept.
 
 type systemKey struct {
-	name, without string // the name is a target's, or "" if none is known
-	os            platform.OS
-	arch          platform.Arch
+	name     string // a target's, or "" if none is known
+	onlyLibc bool
+	os       platform.OS
+	arch     platform.Arch
 }
 
 const linkerConfiguration = "include /etc/ld.so.conf.d/*.conf\n/usr/local/lib\n"
@@ -62,7 +64,7 @@ var systems = machine.NewMemo(func(view *machine.View, key systemKey) *machine.O
 		return &machine.Overlay{Base: machine.Options{Source: system{Source: oneFile{}}, OS: key.os, Arch: key.arch}}
 	}
 	base := row.System(key.arch)
-	base.Source = system{base.Source, key.without}
+	base.Source = system{base.Source, key.onlyLibc}
 	return &machine.Overlay{Base: base, Layers: []machine.Layer{fileLayer(view, "/etc/ld.so.conf", linkerConfiguration)}}
 })
 

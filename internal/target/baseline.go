@@ -18,8 +18,8 @@ import (
 	"ldlens/internal/toolkit"
 )
 
-// libraryFolder holds a baseline's libraries. Its name is ours, so that no file of the user's lands in it.
-const libraryFolder = "/usr/lib/system"
+// LibraryFolder holds a baseline's libraries. Its name is ours, so that no file of the user's lands in it.
+const LibraryFolder = "/usr/lib/system"
 
 // programFolders hold programs that no row lists.
 var programFolders = []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin"}
@@ -41,9 +41,11 @@ type content interface {
 	Size() int64
 }
 
-type plainText struct{ *strings.Reader }
+// A Text is a machine.Reader for a file that is only described.
+type Text struct{ *strings.Reader }
 
-func (plainText) Close() error { return nil }
+// Close implements machine.Reader.
+func (Text) Close() error { return nil }
 
 // System returns the clean system with a processor, as a machine's options.
 func (t *Target) System(arch platform.Arch) machine.Options {
@@ -65,7 +67,7 @@ func (t *Target) system(arch platform.Arch, searched ...string) machine.Options 
 		b.add(folder, machine.Folder)
 	}
 	if t.OS() == platform.Linux {
-		b.addLinux(append(searched, libraryFolder))
+		b.addLinux(append(searched, LibraryFolder))
 	}
 	options := machine.Options{Root: "/" + t.Name + "!", Source: b, OS: t.OS(), Version: t.Version, Arch: arch}
 	if t.OS() == platform.MacOS && arch == platform.ARM64 && !t.Version.AtLeast(11, 0) {
@@ -80,7 +82,7 @@ func (b *baseline) addLinux(searched []string) {
 		return
 	}
 	for _, name := range b.Libraries(b.arch)[1:] {
-		b.addFile(libraryFolder+"/"+name, b.library(name))
+		b.addFile(LibraryFolder+"/"+name, b.library(name))
 	}
 	// The models read these from a real loader, and from musl's file of folders.
 	own := b.library(path.Base(interpreter))
@@ -92,7 +94,7 @@ func (b *baseline) addLinux(searched []string) {
 	}
 	b.addFile(interpreter, own)
 	if b.Loader == loader.Musl {
-		folders := plainText{strings.NewReader(strings.Join(searched, "\n"))}
+		folders := Text{strings.NewReader(strings.Join(searched, "\n"))}
 		b.addFile("/etc/"+strings.TrimSuffix(own.ID, ".so.1")+".path", folders)
 	}
 }
@@ -118,7 +120,7 @@ func (b *baseline) add(name string, kind machine.Kind) {
 
 // file returns what is at a path, or nil. A driver's libraries are left to the host, so they count as there.
 func (b *baseline) file(name string) content {
-	if path.Dir(name) == libraryFolder && toolkit.IsDriverLibrary(name) {
+	if path.Dir(name) == LibraryFolder && toolkit.IsDriverLibrary(name) {
 		return b.library(path.Base(name))
 	}
 	return b.files[name]
@@ -131,7 +133,7 @@ func (b *baseline) isUnknown(name string) bool {
 		return path.Base(name) != "bash" || !lacksBash
 	}
 	// A package may put anything in the system's folders, but for another copy of the system's own libraries.
-	isOwn := b.files[libraryFolder+"/"+path.Base(name)] != nil
+	isOwn := b.files[LibraryFolder+"/"+path.Base(name)] != nil
 	return b.hasPackages && !isOwn && slices.ContainsFunc(packageFolders, func(top string) bool { return machine.Within(name, top) })
 }
 

@@ -8,15 +8,14 @@ import (
 )
 
 // movingImages are official images whose plain tags follow Debian's releases. They come with many packages.
-var movingImages = strings.Fields("python golang rust node gcc ruby perl php buildpack-deps")
+var movingImages = []string{"python", "golang", "rust", "node", "gcc", "ruby", "perl", "php", "buildpack-deps"}
 
 // OfImage returns the systems that a container image may be, the oldest first, or nil if it is not known.
-// A tag that moves from one release to the next gives several.
+// The reference is in lower case, with no digest, and an official image's has no registry. A tag that moves from one release to the next gives several.
 func OfImage(reference string) []*Target {
-	reference, _, _ = strings.Cut(strings.ToLower(reference), "@")
 	folder, last := path.Split(reference)
 	name, tag, _ := strings.Cut(last, ":")
-	official := slices.Contains([]string{"", "library/", "docker.io/", "docker.io/library/"}, folder)
+	official := folder == ""
 	words := strings.Split(tag, "-")
 	if t := ofSystem(name + "@" + strings.TrimPrefix(words[0], "stream")); official && t != nil {
 		return []*Target{t}

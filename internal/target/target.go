@@ -14,7 +14,7 @@ import (
 	"ldlens/internal/platform"
 )
 
-// A Target is a clean system, or what a wheel tag promises of every system. It must not be modified.
+// A Target is a clean system, or what a wheel tag promises of every system. It must not be modified once this package has returned it.
 type Target struct {
 	Name    string // as in "ubuntu@20.04"
 	Title   string // as in "Ubuntu 20.04"

@@ -120,7 +120,8 @@ func (p *project) fileName(t *target) string {
 func (p *project) installedFiles(t *target, name string) (files []string) {
 	if manifest, err := p.View.Text(p.build.folder + "/install_manifest.txt"); err == nil && p.build.folder != "" {
 		for line := range strings.Lines(manifest.Text) {
-			if line = strings.TrimRight(line, "\r\n"); strings.HasSuffix(line, "/"+name) {
+			line = strings.TrimRight(line, "\r\n")
+			if strings.HasSuffix(line, "/"+name) {
 				files = append(files, line)
 			}
 		}

@@ -184,9 +184,9 @@ func (p *project) foreach(s *block.Statement) {
 	case keywords == "IN ITEMS":
 		items = items[2:]
 	case keywords == "IN LISTS" && len(items) == 3:
-		list := p.variable(items[2].Value.String()).Value
+		named := p.variable(items[2].Value.String()).Value
 		items = nil
-		for _, item := range scan.Fields(list, ";") {
+		for _, item := range scan.Fields(named, ";") {
 			items = append(items, scan.Guessed(item))
 		}
 	case strings.HasPrefix(keywords, "IN ") || strings.HasPrefix(keywords, "RANGE"):
@@ -212,8 +212,8 @@ func (p *project) call(definition *block.Statement, args []script.Word) {
 			}
 			p.set(parameter.Text(), value, parameter)
 		}
-		p.set("ARGV", env.Join(scan.Values(args), ";"), definition.Span)
-		p.set("ARGN", env.Join(scan.Values(args[min(len(parameters), len(args)):]), ";"), definition.Span)
+		p.set("ARGV", list(args), definition.Span)
+		p.set("ARGN", list(args[min(len(parameters), len(args)):]), definition.Span)
 		p.List(definition.Body)
 	}
 	if definition.Keyword == "macro" {

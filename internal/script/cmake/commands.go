@@ -68,7 +68,10 @@ func (p *project) setCommand(s *block.Statement, words []script.Word) {
 	case cache > 0:
 		value := list(words[1:cache])
 		old, inCache := p.build.cache[name]
-		if _, seen := p.Env.Lookup(cached + name); index(words, "FORCE") > 0 || index(words, "INTERNAL") > 0 || !seen && (!inCache || scan.Is(value, old)) {
+		_, seen := p.Env.Lookup(cached + name)
+		isForced := index(words, "FORCE") > 0 || index(words, "INTERNAL") > 0
+		isFirst := !seen && (!inCache || scan.Is(value, old))
+		if isForced || isFirst {
 			scan.Store(p.Evaluator, cached+name, value, s.Span)
 			p.noteSetting(name, value, s)
 		}

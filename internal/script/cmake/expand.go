@@ -26,15 +26,24 @@ var systemVariables = strings.Fields("APPLE CMAKE_HOST_APPLE LINUX CMAKE_SYSTEM_
 
 // variable returns a variable. One that the project does not set is unknown, unless the target or the cache decides it.
 func (p *project) variable(name string) env.Variable {
-	if variable, seen := p.Env.Lookup(normal + name); seen && variable.Set != env.No {
-		return variable
-	} else if stored, isCached := p.Env.Lookup(cached + name); isCached {
-		return stored
-	} else if text, isCached := p.build.cache[name]; isCached {
-		return env.Variable{Value: env.Text(text), Set: env.Yes}
-	} else if seen {
+	variable, seen := p.Env.Lookup(normal + name)
+	if seen && variable.Set != env.No {
 		return variable
 	}
+	if stored, isCached := p.Env.Lookup(cached + name); isCached {
+		return stored
+	}
+	if text, isCached := p.build.cache[name]; isCached {
+		return env.Variable{Value: env.Text(text), Set: env.Yes}
+	}
+	if seen {
+		return variable
+	}
+	return p.preset(name)
+}
+
+// preset returns what CMake itself gives a variable.
+func (p *project) preset(name string) env.Variable {
 	var text string
 	mac := p.system.OS == platform.MacOS
 	p.askedSystem = p.askedSystem || slices.Contains(systemVariables, name)

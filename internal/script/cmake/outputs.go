@@ -21,11 +21,16 @@ func (p *project) finish() {
 	if rewrites {
 		p.Trace.Facts = append(p.Trace.Facts, linkage.Rewrite{})
 	}
-	open := p.unread || rewrites
+	isOpen := p.unread || rewrites
+	handOver := func(output *linkage.Output) {
+		output.Open = output.Open || isOpen
+		p.Trace.Facts = append(p.Trace.Facts, output)
+	}
 	var libraryFolders []string
 	files := make([]string, len(p.targets))
 	for i, t := range p.targets {
-		if files[i] = p.builtFile(t); t.kind == "SHARED" && files[i] != "" && !slices.Contains(libraryFolders, path.Dir(files[i])) {
+		files[i] = p.builtFile(t)
+		if t.kind == "SHARED" && files[i] != "" && !slices.Contains(libraryFolders, path.Dir(files[i])) {
 			libraryFolders = append(libraryFolders, path.Dir(files[i]))
 		}
 	}
@@ -33,14 +38,10 @@ func (p *project) finish() {
 		name := p.fileName(t)
 		if files[i] != "" {
 			name = path.Base(files[i])
-			built := p.output(t, files[i], false, libraryFolders)
-			built.Open = built.Open || open
-			p.Trace.Facts = append(p.Trace.Facts, built)
+			handOver(p.output(t, files[i], false, libraryFolders))
 		}
 		for _, file := range p.installedFiles(t, name) {
-			installed := p.output(t, file, true, nil)
-			installed.Open = installed.Open || open
-			p.Trace.Facts = append(p.Trace.Facts, installed)
+			handOver(p.output(t, file, true, nil))
 		}
 	}
 }

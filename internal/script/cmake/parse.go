@@ -25,7 +25,8 @@ func parse(file *source.File) []*block.Statement {
 		c := scan.Over(scan.Body(file))
 		for skip(c); !c.Done(); skip(c) {
 			name := c.Name()
-			if c.While(scan.Blanks); name.Len() == 0 || !c.Accept("(") {
+			c.While(scan.Blanks)
+			if name.Len() == 0 || !c.Accept("(") {
 				c.Through("\n")
 				continue
 			}
@@ -71,7 +72,8 @@ func word(c *scan.Cursor) {
 			c.Take(2)
 		case c.At(`"`):
 			whole := c.Start == start
-			if c.Quoted(); whole {
+			c.Quoted()
+			if whole {
 				return
 			}
 		default:

@@ -140,7 +140,7 @@ func (s *service) setEnvironment() {
 	for _, a := range assignments(settings) {
 		if env.IsName(a.Name) && s.Spend(a.Span) {
 			s.checkHostsPath(a.Name, a.Value)
-			s.checkQuotes(a)
+			yamltext.CheckQuotes(s.Evaluator, a)
 			s.Assign(script.Setting{Assignment: a, Export: true})
 		}
 	}
@@ -170,19 +170,6 @@ func (s *service) checkHostsPath(name string, value env.Value) {
 		Rule: "clobbered-path", Weight: script.Likely, Span: at,
 		Message: "Compose takes " + at.Text() + " from the host, not from the image, so " + entries[lost].String() + " is lost from " + name + "; extend it with ENV in the Dockerfile",
 	})
-}
-
-// checkQuotes reports quotes after the = of an item, which YAML leaves in the value.
-func (s *service) checkQuotes(a *env.Assignment) {
-	text, role := a.ValueSpan.Text(), env.About(a.Name).Role
-	if len(text) < 2 || role == env.Other || role == env.Option || text[0] != text[len(text)-1] || !strings.ContainsAny(text[:1], `"'`) {
-		return
-	}
-	s.Mistake(script.Mistake{
-		Rule: "literal-quotes", Span: a.ValueSpan, Message: "no shell reads this, so the quotes become part of " + a.Name,
-		Title: "Remove the quotes", Edits: a.ValueSpan.Replace(text[1 : len(text)-1]),
-	})
-	a.Value = env.Opaque(a.ValueSpan)
 }
 
 func (s *service) chooseCommand() {

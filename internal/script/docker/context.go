@@ -18,7 +18,8 @@ const maxClimb = 4
 // foldersAbove returns a file's folder, and the next few above it in its repository.
 func foldersAbove(view *machine.View, file string) (folders []string) {
 	for folder := path.Dir(file); len(folders) < maxClimb && folder != "/"; folder = path.Dir(folder) {
-		if folders = append(folders, folder); layout.IsRepository(view, folder) {
+		folders = append(folders, folder)
+		if layout.IsRepository(view, folder) {
 			break
 		}
 	}
@@ -30,9 +31,7 @@ func foldersAbove(view *machine.View, file string) (folders []string) {
 func contextOf(view *machine.View, file *source.File) string {
 	var copied []string
 	for _, i := range parse(file) {
-		if i.verb == "COPY" || i.verb == "ADD" {
-			copied = append(copied, sources(i)...)
-		}
+		copied = append(copied, i.sources()...)
 	}
 	if len(copied) == 0 {
 		return ""
@@ -58,18 +57,15 @@ func contextOf(view *machine.View, file *source.File) string {
 var contexts = machine.NewMemo(func(view *machine.View, folder string) map[string]string {
 	found := map[string]string{}
 	add := func(context, dockerfile string) {
-		if context = view.RealPath(context); view.Stat(context).IsFolder() {
-			found[view.RealPath(dockerfile)] = context
+		if view.Stat(context).IsFolder() {
+			found[view.RealPath(dockerfile)] = view.RealPath(context)
 		}
 	}
 	for _, job := range entriesOf(view, view.Glob(machine.EscapeGlob(folder)+"/.github/workflows/*.y*ml"), "jobs") {
 		for _, step := range job.Get("steps").Items() {
 			for _, b := range buildsOf(step) {
-				context := path.Join(folder, step.Get("working-directory").Text(), b.context)
-				if add(context, context+"/Dockerfile"); b.file != "" {
-					delete(found, context+"/Dockerfile")
-					add(context, path.Join(folder, step.Get("working-directory").Text(), b.file))
-				}
+				from := path.Join(folder, step.Get("working-directory").Text())
+				add(path.Join(from, b.context), path.Join(from, cmp.Or(b.file, path.Join(b.context, "Dockerfile"))))
 			}
 		}
 	}

@@ -16,24 +16,30 @@ import (
 	"ldlens/internal/source"
 )
 
-// operands returns an instruction's options by name, and its other words. An argument is taken to have its default.
-func (b *builder) operands(rest source.Span) (options map[string]string, words []script.Word) {
-	c, lexer := scan.Over(rest), b.lexer("")
-	for options = map[string]string{}; c.Sees("--"); c.While(scan.Space + `\`) {
-		name, value, _ := strings.Cut(lexer.Word(scan.Over(c.Until(scan.Space))).Value.Likely().String()[2:], "=")
-		options[name] = value
+// option returns the value of one of the present instruction's options, and whether it is given. An argument is taken to have its default.
+func (b *builder) option(name string) (string, bool) {
+	for _, option := range b.options {
+		given, value, _ := strings.Cut(b.lexer("").Word(scan.Over(option)).Value.Likely().String(), "=")
+		if given == name {
+			return value, true
+		}
 	}
-	words = execForm(c.Span)
+	return "", false
+}
+
+// operands returns the present instruction's words after its options. An argument is taken to have its default.
+func (b *builder) operands() []script.Word {
+	lexer, words := b.lexer(""), execForm(b.rest)
 	for i, word := range words {
 		words[i] = flat.Lexer{Special: lexer.Special, Expand: lexer.Expand}.Word(scan.Over(word.Span))
 	}
 	if words == nil {
-		words = lexer.Words(c.Span)
+		words = lexer.Words(b.rest)
 	}
 	for i := range words {
 		words[i].Value = words[i].Value.Likely()
 	}
-	return options, words
+	return words
 }
 
 // A destination is where a COPY or ADD instruction puts its sources.
@@ -43,21 +49,21 @@ type destination struct {
 }
 
 // copy carries out a COPY or ADD instruction.
-func (b *builder) copy(rest source.Span) {
-	options, words := b.operands(rest)
+func (b *builder) copy() {
+	words := b.operands()
 	if len(words) < 2 {
 		return
 	}
 	written := words[len(words)-1].Value
 	name, known := b.Absolute(written)
-	if _, keepsParents := options["parents"]; !known || keepsParents {
+	if _, keepsParents := b.option("--parents"); !known || keepsParents {
 		b.Raise(script.Built)
 		return
 	}
 	last := path.Base(written.String())
 	to := destination{path.Clean(name), strings.HasSuffix(name, "/") || last == "." || len(words) > 2 || b.machine().IsFolder(path.Clean(name))}
-	from, isFromImage := options["from"]
-	_, excludes := options["exclude"]
+	from, isFromImage := b.option("--from")
+	_, excludes := b.option("--exclude")
 	for _, word := range words[:len(words)-1] {
 		name, known := word.Text()
 		switch other := b.stages[strings.ToLower(from)]; {
@@ -67,7 +73,7 @@ func (b *builder) copy(rest source.Span) {
 			b.MoveTo(b.machine().Unknown(to.path))
 		}
 	}
-	if mode := options["chmod"]; strings.ContainsAny(mode, "1357xX…") {
+	if mode, _ := b.option("--chmod"); strings.ContainsAny(mode, "1357xX…") {
 		b.MoveTo(b.machine().Chmod(to.path))
 	}
 }

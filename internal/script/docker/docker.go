@@ -5,7 +5,6 @@ package docker
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
@@ -53,9 +52,12 @@ func run(e *script.Evaluator, file *source.File) {
 	e.Trace.Lasting = true
 	b := newBuilder(e, build{context: contextOf(e.View, file)})
 	b.read(file)
+	if !b.begun {
+		return
+	}
 	b.checkLibraryPath()
 	b.checkToolkitFolders()
-	if b.begun && len(b.machine().Copies()) > 0 {
+	if len(b.machine().Copies()) > 0 {
 		for _, name := range setByCompose(e.View.Home(), file.Path) {
 			b.Forget(name, source.Span{})
 		}
@@ -102,7 +104,7 @@ func (b *builder) carryOut() {
 	b.noteFiles()
 	switch b.verb {
 	case "FROM":
-		b.from(rest)
+		b.from()
 	case "ARG":
 		b.declare(rest)
 	case "ENV":
@@ -113,7 +115,7 @@ func (b *builder) carryOut() {
 	case "RUN":
 		b.run(rest)
 	case "COPY", "ADD":
-		b.copy(rest)
+		b.copy()
 	case "WORKDIR":
 		b.Dir, _ = b.Absolute(b.lexer("").Word(scan.Over(rest)).Value.Likely())
 		if b.Dir != "" {
@@ -121,8 +123,7 @@ func (b *builder) carryOut() {
 			b.MoveTo(b.machine().MakeFolder(b.Dir))
 		}
 	case "VOLUME":
-		_, folders := b.operands(rest)
-		for _, folder := range folders {
+		for _, folder := range b.operands() {
 			b.Touch(folder.Value)
 		}
 	case "CMD":
@@ -146,18 +147,24 @@ func (b *builder) carryOut() {
 // noteFiles records an instruction that writes or enters a path, so that no fix sends it elsewhere.
 func (b *builder) noteFiles() {
 	if b.Recording() && slices.Contains([]string{"ADD", "COPY", "VOLUME", "WORKDIR"}, b.verb) {
-		_, words := b.operands(b.rest)
-		b.NoteCall(script.Builtin, slices.Insert(words, 0, script.Word{Value: env.Text(b.verb), Span: b.keyword})...)
+		b.NoteCall(script.Builtin, slices.Insert(b.operands(), 0, script.Word{Value: env.Text(b.verb), Span: b.keyword})...)
 	}
 }
 
-const verbs = "ADD ARG CMD COPY ENTRYPOINT ENV EXPOSE FROM HEALTHCHECK LABEL MAINTAINER ONBUILD RUN SHELL STOPSIGNAL USER VOLUME WORKDIR"
+var verbs = []string{
+	"ADD", "ARG", "CMD", "COPY", "ENTRYPOINT", "ENV", "EXPOSE", "FROM", "HEALTHCHECK", "LABEL", "MAINTAINER", "ONBUILD", "RUN", "SHELL",
+	"STOPSIGNAL", "USER", "VOLUME", "WORKDIR",
+}
 
 // isTemplate reports whether another program must rewrite the present instruction before Docker reads it.
 func (b *builder) isTemplate() bool {
-	return !slices.Contains(strings.Fields(verbs), b.verb) || b.verb != "FROM" && b.verb != "LABEL" && yamltext.HasPlaceholder(b.rest.Text())
+	if b.verb == "FROM" || b.verb == "LABEL" {
+		return false
+	}
+	return !slices.Contains(verbs, b.verb) || yamltext.HasPlaceholder(b.keyword.Union(b.rest).Text())
 }
 
+// lexer returns one that expands variables. Assigning is the variable whose value is being read, if any.
 func (b *builder) lexer(assigning string) flat.Lexer {
 	return flat.Lexer{Quotes: `"'`, Comments: "#", Special: "$", Expand: flat.Dollar(b.Evaluator, assigning)}
 }

@@ -11,8 +11,11 @@ import (
 
 // An instruction is a keyword and what follows it, with any continued lines.
 type instruction struct {
-	verb          string // the keyword in upper case
-	keyword, rest source.Span
+	verb    string // the keyword in upper case
+	keyword source.Span
+	// options are the words such as --from=build with which it starts, and rest is all that follows them.
+	options []source.Span
+	rest    source.Span
 	// documents are its here-documents, each with the line that ends it.
 	documents []source.Span
 	isUnended bool // the last of them has no such line
@@ -42,8 +45,12 @@ func parse(file *source.File) []instruction {
 			for c.While(scan.Space); c.Continuation(); {
 				c.While(scan.Space)
 			}
-			i := instruction{verb: strings.ToUpper(keyword.Text()), keyword: keyword, rest: c.Span}
-			i.documents, i.isUnended = hereDocuments(keyword, c.Span)
+			i := instruction{verb: strings.ToUpper(keyword.Text()), keyword: keyword}
+			for ; c.Sees("--"); c.While(scan.Space + `\`) {
+				i.options = append(i.options, c.Until(scan.Space))
+			}
+			i.rest = c.Span
+			i.documents, i.isUnended = hereDocuments(i.verb, i.rest)
 			all, read = append(all, i), max(read, scan.Cover(i.documents).End)
 		}
 		return all
@@ -69,8 +76,8 @@ func directive(file *source.File, name string) string {
 func asWritten() flat.Lexer { return flat.Lexer{Quotes: `"'`, Comments: "#"} }
 
 // hereDocuments returns those that follow an instruction. As in BuildKit, only a word that starts with << opens one.
-func hereDocuments(keyword, rest source.Span) (documents []source.Span, isUnended bool) {
-	if !slices.Contains([]string{"RUN", "COPY", "ADD", "ONBUILD"}, strings.ToUpper(keyword.Text())) {
+func hereDocuments(verb string, rest source.Span) (documents []source.Span, isUnended bool) {
+	if !slices.Contains([]string{"RUN", "COPY", "ADD", "ONBUILD"}, verb) || !strings.Contains(rest.Text(), "<<") {
 		return nil, false
 	}
 	c := scan.Over(rest.File.Span(rest.End, len(rest.File.Text)))
@@ -90,36 +97,32 @@ func hereDocuments(keyword, rest source.Span) (documents []source.Span, isUnende
 	return documents, isUnended
 }
 
+type uses struct{ copied, run []string }
+
 // Uses returns the files that a Dockerfile copies from its context, as written, and the words of the commands that it runs.
 func Uses(file *source.File) (copied, run []string) {
-	uses := source.Derive(file, usesKey{}, func() (uses [2][]string) {
+	found := source.Derive(file, usesKey{}, func() (found uses) {
 		for _, i := range parse(file) {
-			text := joined(i.rest).String() + " " + scan.Cover(i.documents).Text()
-			words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(scan.Space+`"'[],;&|()`, r) })
-			switch i.verb {
-			case "COPY", "ADD":
-				uses[0] = append(uses[0], sources(i)...)
-			case "RUN", "CMD", "ENTRYPOINT":
-				uses[1] = append(uses[1], words...)
+			found.copied = append(found.copied, i.sources()...)
+			if i.verb == "RUN" || i.verb == "CMD" || i.verb == "ENTRYPOINT" {
+				text := joined(i.rest).String() + " " + scan.Cover(i.documents).Text()
+				found.run = append(found.run, strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(scan.Space+`"'[],;&|()`, r) })...)
 			}
 		}
-		return uses
+		return found
 	})
-	return uses[0], uses[1]
+	return found.copied, found.run
 }
 
-// sources returns what a COPY or ADD instruction takes from the context.
-func sources(i instruction) (names []string) {
-	c := scan.Over(i.rest)
-	for c.Sees("--") {
-		if strings.HasPrefix(c.Until(scan.Space).Text(), "--from=") {
-			return nil
-		}
-		c.While(scan.Space + `\`)
+// sources returns what an instruction takes from the context, as written.
+func (i instruction) sources() (names []string) {
+	isFromImage := func(option source.Span) bool { return strings.HasPrefix(option.Text(), "--from=") }
+	if i.verb != "COPY" && i.verb != "ADD" || slices.ContainsFunc(i.options, isFromImage) {
+		return nil
 	}
-	words := execForm(c.Span)
+	words := execForm(i.rest)
 	if words == nil {
-		words = asWritten().Words(c.Span)
+		words = asWritten().Words(i.rest)
 	}
 	for _, word := range words[:max(len(words)-1, 0)] {
 		if name := word.Value.String(); !strings.HasPrefix(name, "<<") {

@@ -37,7 +37,8 @@ func joined(text source.Span) (value env.Value) {
 		if trimmed.Len() == 0 || scan.Over(trimmed).At("#") {
 			continue
 		}
-		if line.End = trimmed.End; strings.HasSuffix(line.Text(), `\`) {
+		line.End = trimmed.End
+		if strings.HasSuffix(line.Text(), `\`) {
 			line.End--
 		}
 		value = scan.Append(value, line)
@@ -54,19 +55,17 @@ func withoutReturns(text source.Span) (value env.Value) {
 
 // run evaluates a RUN instruction.
 func (b *builder) run(rest source.Span) {
-	c := scan.Over(rest)
-	for c.Sees("--") {
-		b.mount(c.Until(scan.Space))
-		c.While(scan.Space + `\`)
+	if slices.ContainsFunc(b.options, mountsFiles) {
+		b.Raise(script.Built)
 	}
-	if words := execForm(c.Span); words != nil {
+	if words := execForm(rest); words != nil {
 		b.exec(script.Command{Words: words, Statement: rest, Syntax: syntax, Escape: scan.EscapeJSON})
 		return
 	}
-	line := sh.Line{Text: joined(c.Span), Span: c.Span, Escape: sh.Verbatim, Shell: b.shell()}
+	line := sh.Line{Text: joined(rest), Span: rest, Escape: sh.Verbatim, Shell: b.shell()}
 	switch documents := scan.Cover(b.documents); {
 	case !documents.Valid():
-	case c.Sees("<<") && !strings.ContainsAny(c.Text(), scan.Space):
+	case strings.HasPrefix(rest.Text(), "<<") && !strings.ContainsAny(rest.Text(), scan.Space):
 		// The document alone is the script.
 		line.Span = documents.Slice(0, strings.LastIndexByte(strings.TrimSuffix(documents.Text(), "\n"), '\n')+1)
 		line.Text = withoutReturns(line.Span)
@@ -74,12 +73,12 @@ func (b *builder) run(rest source.Span) {
 			line.Shell = shebang.Program()
 		}
 	default:
-		line.Text, line.Span = env.Concat(line.Text, env.Text("\n"), withoutReturns(documents)), c.Union(documents)
+		line.Text, line.Span = env.Concat(line.Text, env.Text("\n"), withoutReturns(documents)), rest.Union(documents)
 	}
 	if export := b.evaluate(line, b.keyword); export != nil && !b.repeatsImage(export) {
 		b.reportLostExport(export, rest)
 	}
-	b.reportLoneActivation(c.Span)
+	b.reportLoneActivation(rest)
 }
 
 // repeatsImage reports whether an export only names a variable that the image has exported already.
@@ -91,7 +90,7 @@ func (b *builder) repeatsImage(export *sh.Export) bool {
 func (b *builder) reportLostExport(export *sh.Export, rest source.Span) {
 	mistake := script.Mistake{Rule: "export-in-own-shell", Span: export.Setting, Message: export.Name + " is lost when this RUN instruction ends: only ENV lasts"}
 	text := rest.Text()
-	if export.Alone && export.Keyword.Start == rest.Start && !strings.ContainsAny(text, "`(~") && !strings.Contains(text, "HOME") {
+	if export.Alone && b.options == nil && export.Keyword.Start == rest.Start && !strings.ContainsAny(text, "`(~") && !strings.Contains(text, "HOME") {
 		mistake.Choice = true // every later command then gets the variable
 		mistake.Title, mistake.Edits = "Use ENV", b.keyword.Union(export.Keyword).Replace("ENV")
 	}
@@ -100,21 +99,20 @@ func (b *builder) reportLostExport(export *sh.Export, rest source.Span) {
 
 // reportLoneActivation reports a RUN instruction that does nothing but activate a Python environment.
 func (b *builder) reportLoneActivation(code source.Span) {
-	words := strings.Fields(code.Text())
-	if len(words) > 1 && path.Base(words[1]) == "activate" && slices.Contains([]string{".", "source", "conda"}, words[0]) && !strings.ContainsAny(code.Text(), ";&|") {
+	c := scan.Over(code)
+	command := c.Until(scan.Space).Text()
+	c.While(scan.Space)
+	activates := slices.Contains([]string{".", "source", "conda"}, command) && path.Base(c.Until(scan.Space).Text()) == "activate"
+	if activates && !strings.ContainsAny(code.Text(), ";&|") {
 		b.Mistake(script.Mistake{Rule: "export-in-own-shell", Span: code, Message: "what activate sets is lost when this RUN instruction ends: put the environment's bin on PATH with ENV"})
 	}
 }
 
-// mount notes that an option of a RUN instruction may put files at a path.
-func (b *builder) mount(option source.Span) {
-	fields := strings.Split(strings.TrimPrefix(option.Text(), "--mount="), ",")
-	if slices.Contains(fields, "type=cache") || slices.Contains(fields, "type=secret") || slices.Contains(fields, "type=ssh") {
-		return
-	}
-	if strings.HasPrefix(option.Text(), "--mount=") {
-		b.Raise(script.Built)
-	}
+// mountsFiles reports whether an option of a RUN instruction may put programs or libraries at a path.
+func mountsFiles(option source.Span) bool {
+	fields, isMount := strings.CutPrefix(option.Text(), "--mount=")
+	holdsNone := func(field string) bool { return field == "type=cache" || field == "type=secret" || field == "type=ssh" }
+	return isMount && !slices.ContainsFunc(strings.Split(fields, ","), holdsNone)
 }
 
 // shell returns what runs an instruction that is no JSON list.

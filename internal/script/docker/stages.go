@@ -11,7 +11,6 @@ import (
 	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
-	"ldlens/internal/source"
 )
 
 // A stage is what one FROM and the instructions after it have made.
@@ -42,7 +41,7 @@ func (b *builder) enter(s *stage) {
 }
 
 // from starts a stage. An argument in its base is taken to have its default.
-func (b *builder) from(rest source.Span) {
+func (b *builder) from() {
 	b.endStage()
 	if b.stage == b.stages[b.target] {
 		b.isDone = true
@@ -52,13 +51,14 @@ func (b *builder) from(rest source.Span) {
 	for name, value := range b.global {
 		b.Env = b.Env.With(name, env.Variable{Value: value, Set: env.Yes})
 	}
-	options, words := b.operands(rest)
+	words := b.operands()
 	if len(words) == 0 {
-		words = []script.Word{scan.Unknown(rest)}
+		words = []script.Word{scan.Unknown(b.rest)}
 	}
 	next := b.stages[strings.ToLower(words[0].Value.String())]
 	if next == nil {
-		next = b.baseStage(words[0], options["platform"])
+		system, _ := b.option("--platform")
+		next = b.baseStage(words[0], system)
 	}
 	copied := *next
 	b.enter(&copied)
@@ -92,7 +92,11 @@ func namesWindows(name string) bool {
 
 // hasDrive reports whether a value in some settings starts with a drive's letter, as C:\tools does.
 func hasDrive(settings string) bool {
-	return slices.ContainsFunc(strings.FieldsFunc(settings, func(r rune) bool { return strings.ContainsRune(` ="';`, r) }), func(value string) bool {
-		return len(value) > 2 && unicode.IsLetter(rune(value[0])) && (value[1:3] == `:\` || value[1:3] == ":/" && unicode.IsUpper(rune(value[0])))
-	})
+	for value := range strings.FieldsFuncSeq(settings, func(r rune) bool { return strings.ContainsRune(` ="';`, r) }) {
+		letter, rest := rune(value[0]), value[1:]
+		if unicode.IsLetter(letter) && strings.HasPrefix(rest, `:\`) || unicode.IsUpper(letter) && strings.HasPrefix(rest, ":/") {
+			return true
+		}
+	}
+	return false
 }

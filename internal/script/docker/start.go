@@ -50,10 +50,6 @@ func (b *builder) reportSingleQuotes(list source.Span) {
 // healthCheckOf returns the command of a HEALTHCHECK instruction, or nil.
 func (b *builder) healthCheckOf(rest source.Span) *startup {
 	c := scan.Over(rest)
-	for c.Sees("--") {
-		c.Until(scan.Space)
-		c.While(scan.Space + `\`)
-	}
 	if !strings.EqualFold(c.Until(scan.Space+"[").Text(), "CMD") {
 		return nil
 	}
@@ -63,7 +59,7 @@ func (b *builder) healthCheckOf(rest source.Span) *startup {
 
 // start starts a container of the image, and its health check.
 func (b *builder) start() {
-	if !b.begun || b.stage.windows || b.Dead {
+	if b.stage.windows || b.Dead {
 		return
 	}
 	b.dropArguments()

@@ -98,7 +98,8 @@ func (b *builder) reportSwallowed(name, value source.Span) bool {
 	next := words[1].Span
 	lost, _, isPair := strings.Cut(next.Text(), "=")
 	isSetting := env.IsName(lost) && lost == strings.ToUpper(lost) && (isPair || len(words) > 2 && scan.StartsLine(next))
-	holdsPaths := env.About(name.Text()).Role != env.Other && env.About(name.Text()).Role != env.Option
+	role := env.About(name.Text()).Role
+	holdsPaths := role != env.Other && role != env.Option
 	losesPaths := env.About(lost).IsList() && scan.StartsLine(next)
 	if !isSetting || !holdsPaths && !losesPaths {
 		return false

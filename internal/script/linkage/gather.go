@@ -39,8 +39,7 @@ func NewEntry(e *script.Evaluator, value env.Value, fallback source.Span) *Entry
 		at := piece.Origin
 		// A variable that is not there for the rpath may serve other ends too, so its text stays as it is.
 		isForRpath := piece.Var == "" || at.InText() && (MentionsRpath(at) || strings.Contains(piece.Text, "RIGIN"))
-		isShared := !isForRpath
-		if isShared {
+		if !isForRpath {
 			at = piece.Site
 		}
 		switch {
@@ -53,7 +52,7 @@ func NewEntry(e *script.Evaluator, value env.Value, fallback source.Span) *Entry
 		default:
 			entry.Whole = false
 		}
-		entry.Whole = entry.Whole && at.InText() && !isShared && piece.Kind == env.Known
+		entry.Whole = entry.Whole && at.InText() && isForRpath && piece.Kind == env.Known
 	}
 	if !entry.Span.InText() {
 		entry.Span, entry.Whole = fallback, false
@@ -84,7 +83,8 @@ func (o *Output) Take(e *script.Evaluator, folder string, flags []env.Value) {
 func (o *Output) TakeFolders(folder string, searched []env.Value) {
 	for _, value := range searched {
 		name, known := value.Known()
-		if name = machine.Join(folder, name); known && path.IsAbs(name) {
+		name = machine.Join(folder, name)
+		if known && path.IsAbs(name) {
 			o.Folders = append(o.Folders, path.Clean(name))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
+	"ldlens/internal/script/yamltext"
 	"ldlens/internal/source"
 )
 
@@ -110,6 +111,7 @@ func (r *reader) setVariable(line env.Value) {
 	_, known := line.Known()
 	name, _, assigns := strings.Cut(text, "=")
 	opener, delimiter, opens := strings.Cut(text, "<<")
+	meant := strings.TrimSpace(strings.TrimPrefix(name, "export "))
 	switch {
 	case r.delimiter != nil:
 		if text == *r.delimiter {
@@ -120,10 +122,11 @@ func (r *reader) setVariable(line env.Value) {
 		r.forget(opener, at)
 	case assigns && env.IsName(name):
 		_, value := line.Cut(len(name) + 1)
-		r.checkQuotes(&env.Assignment{Name: name, Span: at, NameSpan: at, ValueSpan: at, Value: own(value), Syntax: Written})
+		a := &env.Assignment{Name: name, Span: at, NameSpan: at, ValueSpan: at, Value: own(value), Syntax: Written}
+		yamltext.CheckQuotes(r.Evaluator, a)
+		r.set(a)
 	case r.isLost:
-	case assigns && scan.WellKnown(strings.TrimSpace(strings.TrimPrefix(name, "export "))):
-		meant := strings.TrimSpace(strings.TrimPrefix(name, "export "))
+	case assigns && scan.WellKnown(meant):
 		r.Mistake(script.Mistake{
 			Rule: "foreign-syntax", Span: at,
 			Message: meant + " is not set: no shell reads GITHUB_ENV, so all that comes before = is taken for the name",
@@ -136,16 +139,6 @@ func (r *reader) setVariable(line env.Value) {
 		r.isLost = true
 		r.mayHaveSetAnything(at)
 	}
-}
-
-// checkQuotes makes a setting, and reports it if it keeps quotes round a path.
-func (r *reader) checkQuotes(a *env.Assignment) {
-	text, role := a.Value.String(), env.About(a.Name).Role
-	if role != env.Other && role != env.Option && strings.IndexAny(text, `"'`) == 0 {
-		r.Mistake(script.Mistake{Rule: "literal-quotes", Span: a.Span, Message: "no shell reads GITHUB_ENV, so the quotes become part of " + a.Name})
-		a.Value = env.Opaque(a.Span)
-	}
-	r.set(a)
 }
 
 func (r *reader) forget(name string, at source.Span) {

@@ -134,10 +134,10 @@ func (j *job) arrive() bool {
 			m = m.Unknown(mounted)
 		}
 	}
-	if j.node.Get("container", "volumes").Exists() || j.node.Get("container", "options").Exists() {
-		m = m.Disturb()
-	}
 	j.MoveTo(m)
+	if j.node.Get("container", "volumes").Exists() || j.node.Get("container", "options").Exists() {
+		j.Raise(script.Built)
+	}
 	j.State = script.State{Env: base.Environment(named), Dir: j.workspace}
 	if !j.inContainer {
 		j.Env = j.Env.Doubted(named)

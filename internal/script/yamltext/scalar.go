@@ -151,3 +151,16 @@ func (n Node) Syntax(reader string) *env.Syntax {
 	quote := func(_ *env.Assignment, at source.Span, text string) (string, bool) { return n.Escape(at, text) }
 	return &env.Syntax{Reader: reader, Separator: ":", Quote: quote}
 }
+
+// CheckQuotes reports a path that starts with a quote, in a setting that no shell reads, and makes its value unknown.
+func CheckQuotes(e *script.Evaluator, a *env.Assignment) {
+	if role := env.About(a.Name).Role; role == env.Other || role == env.Option || strings.IndexAny(a.Value.String(), `"'`) != 0 {
+		return
+	}
+	mistake := script.Mistake{Rule: "literal-quotes", Span: a.ValueSpan, Message: "no shell reads this setting, so the quotes become part of " + a.Name}
+	if text := a.ValueSpan.Text(); len(text) > 1 && text[0] == a.Value.String()[0] && text[0] == text[len(text)-1] {
+		mistake.Title, mistake.Edits = "Remove the quotes", a.ValueSpan.Replace(text[1:len(text)-1])
+	}
+	e.Mistake(mistake)
+	a.Value = env.Opaque(a.ValueSpan)
+}

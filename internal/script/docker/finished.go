@@ -1,11 +1,14 @@
 package docker
 
+// This file judges the variables that a finished image is left with.
+
 import (
 	"path"
 	"slices"
 	"strings"
 
 	"ldlens/internal/env"
+	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 	"ldlens/internal/script"
 )
@@ -13,13 +16,11 @@ import (
 // checkLibraryPath reports the last ENV instruction that threw away folders of LD_LIBRARY_PATH, if the image is left without them.
 func (b *builder) checkLibraryPath() {
 	const name = "LD_LIBRARY_PATH"
-	if !b.begun {
-		return
-	}
 	final := b.Env.Get(name)
 	isKept := func(entry env.Entry) bool {
 		folder, known := entry.Known()
-		return !known || !path.IsAbs(folder) || path.Base(folder) == "stubs" || strings.Contains(final.Value.Likely().String(), strings.TrimRight(folder, "/"))
+		isInside := func(kept env.Entry) bool { return machine.Within(path.Clean(kept.String()), path.Clean(folder)) }
+		return !known || !path.IsAbs(folder) || path.Base(folder) == "stubs" || slices.ContainsFunc(final.Value.Likely().Entries(), isInside)
 	}
 	for a := final.By; a != nil; a = a.Old.By {
 		lost := slices.DeleteFunc(a.Old.Value.Likely().Entries(), isKept)
@@ -47,10 +48,10 @@ func isCUDAs(entry env.Entry) bool {
 
 // checkToolkitFolders reports a variable that names the folder of another release of CUDA than the base's, which nothing installs.
 func (b *builder) checkToolkitFolders() {
-	if !b.begun || b.machine().CUDA() == "" || b.machine().Disturbances() > 0 || b.machine().PackagesMayBring("nvcc") {
+	m, reported := b.machine(), map[string]bool{}
+	if _, hasRelease := platform.ParseVersion(m.CUDA()); !hasRelease || m.Disturbances() > 0 || m.PackagesMayBring("nvcc") {
 		return
 	}
-	m, reported := b.machine(), map[string]bool{}
 	for _, setting := range b.Trace.Settings {
 		if env.About(setting.Name).Name == "" || !b.Env.Get(setting.Name).Descends(setting.Assignment) {
 			continue
@@ -61,8 +62,7 @@ func (b *builder) checkToolkitFolders() {
 			release, _, _ := strings.Cut(rest, "/")
 			folder := "/usr/local/cuda-" + release
 			_, isVersion := platform.ParseVersion(release)
-			_, isBaseKnown := platform.ParseVersion(m.CUDA())
-			if !known || !isToolkit || !isVersion || !isBaseKnown || reported[folder] || strings.HasPrefix(m.CUDA()+".", release+".") {
+			if !known || !isToolkit || !isVersion || reported[folder] || strings.HasPrefix(m.CUDA()+".", release+".") {
 				continue
 			}
 			reported[folder] = true
