@@ -231,7 +231,7 @@ func (e *evaluator) findSpec(module, folders value) value {
 	}
 	e.work++
 	spec := value{kind: object, number: 1, text: strconv.Itoa(e.work) + ".", items: []value{{}}}
-	e.names[spec.text+"origin"] = textOf(found.file)
+	e.names.set(spec.text+"origin", textOf(found.file))
 	return spec
 }
 
@@ -277,9 +277,9 @@ func (e *evaluator) guess() {
 	if e.frame == nil || e.inHandler > 0 {
 		return
 	}
-	e.work += len(e.names) / 8
-	for _, key := range slices.Sorted(maps.Keys(e.names)) {
-		name, known := e.names[key].known()
+	e.work += len(e.names.values) / 8
+	for _, key := range slices.Sorted(maps.Keys(e.names.values)) {
+		name, known := e.names.values[key].known()
 		isLibrary := known && strings.HasPrefix(name, "lib") && !strings.Contains(name, "/") && strings.Contains(name, ".so")
 		if isLibrary && strings.HasPrefix(key, e.frame.prefix) {
 			e.add(step{kind: guessStep, name: name, guard: unsure})
@@ -406,10 +406,10 @@ func (e *evaluator) setAttribute(of value, name string, to value) {
 		}
 		e.setSearchPath(to.items)
 	case of.kind == class || of.kind == object:
-		e.names[of.text+name] = to
+		e.names.set(of.text+name, to)
 	case of.kind == reference:
 		e.add(step{kind: patchStep, name: of.text})
 	case of.kind == library:
-		e.names[of.text+" "+name] = to
+		e.names.set(of.text+" "+name, to)
 	}
 }

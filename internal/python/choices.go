@@ -26,7 +26,7 @@ func (e *evaluator) markChoices(again *evaluator, list []statement) {
 }
 
 // attemptInVain evaluates a try statement in which the first library fails to open.
-func (e *evaluator) attemptInVain(arms []arm, before map[string]value) flow {
+func (e *evaluator) attemptInVain(arms []arm, before moment) flow {
 	var caller frame
 	if e.frame != nil {
 		caller = *e.frame
@@ -39,7 +39,8 @@ func (e *evaluator) attemptInVain(arms []arm, before map[string]value) flow {
 		return e.conclude(arms, before, from, ways)
 	}
 	e.failed = append(e.failed, e.steps[from+opening])
-	e.names, e.steps = before, e.steps[:from]
+	e.names.rewind(before)
+	e.steps = e.steps[:from]
 	if e.frame != nil {
 		*e.frame = caller
 	}

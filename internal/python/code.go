@@ -96,7 +96,7 @@ func outlineOf(file *source.File) *outline {
 }
 
 func (w *world) evaluator(name string, as identity) *evaluator {
-	return &evaluator{world: w, system: systemOf(w.view, w.installation.version), file: name, identity: as, names: map[string]value{}, settled: map[int]bool{}}
+	return &evaluator{world: w, system: systemOf(w.view, w.installation.version), file: name, identity: as, names: scope{values: map[string]value{}}, settled: map[int]bool{}}
 }
 
 // evaluate returns the code of a file in one program. The name is its __file__.
@@ -134,12 +134,12 @@ func (c *code) call(w *world, name string, args arguments) *code {
 		given.named[key] = foreign(argument)
 	}
 	owner, method, isMethod := strings.Cut(name, ".")
-	callee := e.names[owner]
+	callee := e.names.values[owner]
 	if isMethod {
 		callee = e.attribute(callee, method)
 	}
 	if callee.kind == callable || callee.kind == class {
-		e.names[instanceName(name, args.start)] = e.call(callee, given)
+		e.names.set(instanceName(name, args.start), e.call(callee, given))
 	}
 	return &code{steps: e.steps, acts: true, isVague: e.guessed, isBlind: e.isBlind}
 }

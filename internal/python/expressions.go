@@ -271,7 +271,7 @@ func (e *evaluator) atom(t token) value {
 	if n, err := strconv.ParseInt(t.text, 0, 32); t.text[0] <= '9' && err == nil {
 		return value{kind: number, number: int(n)}
 	}
-	if bound, found := e.names[e.keyOf(t.text, e.frame)]; found {
+	if bound, found := e.names.values[e.keyOf(t.text, e.frame)]; found {
 		return e.constant(bound)
 	}
 	return e.constant(value{kind: reference, text: t.text})

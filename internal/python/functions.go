@@ -47,7 +47,7 @@ func (e *evaluator) enter(outer *frame) *frame {
 // keyOf returns where a name is kept, as seen from a frame.
 func (e *evaluator) keyOf(name string, from *frame) string {
 	for ; from != nil; from = from.outer {
-		if _, bound := e.names[from.prefix+name]; bound {
+		if _, bound := e.names.values[from.prefix+name]; bound {
 			return from.prefix + name
 		}
 	}
@@ -56,13 +56,13 @@ func (e *evaluator) keyOf(name string, from *frame) string {
 
 func (e *evaluator) bind(name string, to value) {
 	switch {
-	case e.names == nil:
+	case e.names.values == nil:
 	case e.frame == nil:
-		e.names[name] = to
+		e.names.set(name, to)
 	case slices.Contains(e.frame.shared, name):
-		e.names[e.keyOf(name, e.frame.outer)] = to
+		e.names.set(e.keyOf(name, e.frame.outer), to)
 	default:
-		e.names[e.frame.prefix+name] = to
+		e.names.set(e.frame.prefix+name, to)
 	}
 }
 
@@ -103,7 +103,7 @@ func (e *evaluator) class(body []statement) value {
 	e.block(body)
 	e.frame = caller
 	for _, s := range body {
-		if method := e.names[own.prefix+firstWord(strings.TrimSpace(s.text[len(s.keyword):]))]; s.keyword == "def" && method.kind == callable {
+		if method := e.names.values[own.prefix+firstWord(strings.TrimSpace(s.text[len(s.keyword):]))]; s.keyword == "def" && method.kind == callable {
 			method.function.within = caller // a method does not see the names of its class
 		}
 	}

@@ -109,9 +109,9 @@ func (e *evaluator) attribute(of value, name string) value {
 			return of.items[i]
 		}
 	case class:
-		return e.names[of.text+name]
+		return e.names.values[of.text+name]
 	case object:
-		if own, found := e.names[of.text+name]; found {
+		if own, found := e.names.values[of.text+name]; found {
 			return own
 		}
 		inherited := e.attribute(of.items[0], name)
@@ -120,7 +120,7 @@ func (e *evaluator) attribute(of value, name string) value {
 		}
 		return inherited
 	case library:
-		if _, assigned := e.names[of.text+" "+name]; !assigned && name[0] != '_' {
+		if _, assigned := e.names.values[of.text+" "+name]; !assigned && name[0] != '_' {
 			e.add(step{kind: symbolStep, name: of.text, members: []string{name}})
 		}
 	}

@@ -122,7 +122,7 @@ func (l *searchPath) addHook(view *machine.View, site, line string) {
 	}
 	e := (&world{view: view, variables: map[string]value{}}).evaluator("", identity{name: finder})
 	e.block(statements(readSource(view, site+"/"+finder+".py"), true))
-	for pair := range slices.Chunk(e.names["MAPPING"].items, 2) {
+	for pair := range slices.Chunk(e.names.values["MAPPING"].items, 2) {
 		if place, known := pair[len(pair)-1].known(); known && path.IsAbs(place) {
 			l.editable[pair[0].text] = place
 		}

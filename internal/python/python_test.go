@@ -18,3 +18,19 @@ func BenchmarkFirstImportOfSciPy(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkEvaluateNumPy(b *testing.B) {
+	m, err := machine.New(machine.Options{})
+	if err != nil {
+		b.Fatal(err)
+	}
+	view := m.View()
+	file, err := view.Text(view.Glob(testenv.Tree(b, "py") + "/lib/python3*/site-packages/numpy/__init__.py")[0])
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		(&world{view: view, variables: map[string]value{}}).evaluate(file, file.Path, identity{"numpy", "numpy"})
+	}
+}

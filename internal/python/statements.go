@@ -3,7 +3,6 @@ package python
 // This file follows a file's statements, as far as they can be told without running them.
 
 import (
-	"maps"
 	"slices"
 	"strings"
 )
@@ -24,7 +23,7 @@ type evaluator struct {
 	identity
 
 	steps []step
-	names map[string]value // a function's own start with its frame's prefix
+	names scope
 	frame *frame
 	// now is the statement being evaluated, and interrupted how the calls in it may end it.
 	now         statement
@@ -179,30 +178,11 @@ func (e *evaluator) letsFailuresThrough(s statement) bool {
 
 // perhaps evaluates statements that may run or not.
 func (e *evaluator) perhaps(list []statement) flow {
-	before, from := e.snapshot(), len(e.steps)
+	before, from := e.names.now(), len(e.steps)
 	ways := e.block(list)
 	guardAll(e.steps[from:], unsure)
-	e.mergeWith(before)
+	e.names.doubt(before)
 	return ways | goesOn
-}
-
-func (e *evaluator) snapshot() map[string]value {
-	e.work += len(e.names) / 8
-	return maps.Clone(e.names)
-}
-
-// mergeWith forgets the variables that another way through the code leaves otherwise.
-func (e *evaluator) mergeWith(other map[string]value) {
-	for name, mine := range e.names {
-		if theirs, bound := other[name]; bound && !mine.same(theirs) {
-			e.names[name] = value{}
-		}
-	}
-	for name, theirs := range other {
-		if _, bound := e.names[name]; !bound {
-			e.names[name] = theirs
-		}
-	}
 }
 
 // choice makes a step optional unless every arm that may run, and carries on, has it.
@@ -233,22 +213,19 @@ func (e *evaluator) choice(arms []arm) (ways flow) {
 			return e.block(a.body)
 		}
 		undecided = true
-		before, from := e.snapshot(), len(e.steps)
+		before, from := e.names.now(), len(e.steps)
 		ended := e.block(a.body)
-		if ways |= ended; ended != raises {
-			open, outcomes = append(open, slices.Clone(e.steps[from:])), append(outcomes, e.names)
+		outcome := e.names.rewind(before)
+		if ended != raises {
+			open, outcomes = append(open, slices.Clone(e.steps[from:])), append(outcomes, outcome)
 		}
-		e.names, e.steps = before, e.steps[:from]
+		ways, e.steps = ways|ended, e.steps[:from]
+		e.work += len(outcome) * len(outcomes) / 8
 		if known {
 			break
 		}
 	}
-	for i, names := range outcomes {
-		if i == 0 {
-			e.names = names
-		}
-		e.mergeWith(names)
-	}
+	e.names.merge(outcomes...)
 	e.addAlternatives(open)
 	return ways
 }
@@ -273,7 +250,7 @@ func (e *evaluator) addAlternatives(open [][]step) {
 
 // attempt evaluates a try statement.
 func (e *evaluator) attempt(arms []arm) flow {
-	before, from := e.snapshot(), len(e.steps)
+	before, from := e.names.now(), len(e.steps)
 	if e.opensFail {
 		return e.attemptInVain(arms, before)
 	}
@@ -281,7 +258,7 @@ func (e *evaluator) attempt(arms []arm) flow {
 }
 
 // conclude evaluates the clauses of a try statement whose body has added the steps from an index on.
-func (e *evaluator) conclude(arms []arm, before map[string]value, from int, ways flow) flow {
+func (e *evaluator) conclude(arms []arm, before moment, from int, ways flow) flow {
 	to := len(e.steps)
 	var handled guard
 	var afterHandlers flow
@@ -326,16 +303,18 @@ func firstImport(body []statement) string {
 }
 
 // handler evaluates an except clause, which may start at any point of its try.
-func (e *evaluator) handler(a arm, before map[string]value) flow {
-	tried := e.snapshot()
-	e.mergeWith(before)
+func (e *evaluator) handler(a arm, before moment) flow {
+	tried := e.names.rewind(before)
+	e.work += len(tried) / 8
+	e.names.merge(tried, nil)
 	e.inHandler++
 	ways := e.block(a.body)
 	e.inHandler--
+	handled := e.names.rewind(before)
 	if ways == raises {
-		e.names = tried
+		handled = tried
 	}
-	e.mergeWith(tried)
+	e.names.merge(tried, handled)
 	return ways
 }
 
