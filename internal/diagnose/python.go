@@ -93,9 +93,6 @@ func (m *miss) argumentMisses(load *python.Load) Cause {
 
 // openByPath returns the remedy that gives a call the path of a library, from its own file's folder if that is near.
 func openByPath(load *python.Load, library string) analysis.Fix {
-	if path.Ext(load.Site.Path()) != ".py" {
-		return analysis.Fix{}
-	}
 	return analysis.Fix{Title: "Open " + library + " by its path", Edits: python.OpenInstead(load.Site, library)}
 }
 
@@ -106,6 +103,8 @@ func (l *load) inPython(fault *loader.Fault, c *Cause) {
 		l.tryOtherOrders(plugin, c)
 		l.tryUnimported(fault, c)
 		l.noteLatePreload(c)
+		// Code asks for lazy binding so that a function which it never calls may be missing.
+		c.Doubts |= analysis.Unsure.If(plugin.Load.MayBeHidden || fault.Lazy && plugin.Lazy && c.Kind == AbsentSymbol)
 	}
 	if plugin.Load != nil && plugin.Load.Site.InText() && plugin.Load.Site != plugin.Span {
 		c.noteAt(plugin.Load.Site, path.Base(plugin.Name)+" is opened here")

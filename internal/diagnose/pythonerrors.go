@@ -23,7 +23,7 @@ func (d *diagnoser) pythonCauses(started *launch.Launch) (causes []Cause) {
 	l := d.asLaunched(started)
 	add := func(origin python.Origin, effect string, c Cause) {
 		c.Launch, c.Effect = started, l.subject+" will fail to "+effect
-		c.Doubts |= analysis.InBranch.If(started.Branched) | analysis.AwaitsBuild.If(isAfterBuild(started))
+		c.Doubts |= analysis.Unsure.If(origin.MayBeHidden) | analysis.InBranch.If(started.Branched) | analysis.AwaitsBuild.If(isAfterBuild(started))
 		if started.Syntax == pyfile.Syntax {
 			d.moveTo(origin.Span, &c)
 		} else {
@@ -40,7 +40,7 @@ func (d *diagnoser) pythonCauses(started *launch.Launch) (causes []Cause) {
 			continue
 		}
 		if c, found := l.notAModule(plugin, image.File); found {
-			add(python.Origin{Span: plugin.Span}, "import "+plugin.Module, c)
+			add(plugin.Load.Origin, "import "+plugin.Module, c)
 		}
 	}
 	for _, lookup := range started.Python.Lookups {

@@ -8,6 +8,7 @@ import (
 
 	"ldlens/internal/conda"
 	"ldlens/internal/env"
+	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 	"ldlens/internal/python"
@@ -122,21 +123,11 @@ func condaPrefix(view *machine.View, launch *Launch, options []string) string {
 	return prefix
 }
 
-// nearest returns the first file of a name in the working folder or above it, or "".
-func nearest(view *machine.View, folder, name string) string {
-	for ; len(folder) > 1; folder = path.Dir(folder) {
-		if view.Stat(folder + "/" + name).Exists() {
-			return folder + "/" + name
-		}
-	}
-	return ""
-}
-
 func projectPrefix(view *machine.View, launch *Launch, options []string) string {
 	if slices.ContainsFunc(options, func(option string) bool { return !strings.HasPrefix(option, "-") }) || launch.Env.Likely("UV_PROJECT_ENVIRONMENT") != "" {
 		return ""
 	}
-	return nearest(view, launch.Dir, ".venv")
+	return layout.Nearest(view, launch.Dir, ".venv")
 }
 
 func pyenvPrefix(view *machine.View, launch *Launch, _ []string) string {
@@ -145,7 +136,7 @@ func pyenvPrefix(view *machine.View, launch *Launch, _ []string) string {
 
 // pyenvVersion returns the folder of the version that pyenv chooses, or "".
 func pyenvVersion(view *machine.View, launch *Launch, root string) string {
-	file := cmp.Or(nearest(view, launch.Dir, ".python-version"), root+"/version")
+	file := cmp.Or(layout.Nearest(view, launch.Dir, ".python-version"), root+"/version")
 	version := strings.Fields(cmp.Or(launch.Env.Likely("PYENV_VERSION"), view.Head(file)))
 	if len(version) == 0 || launch.Dir == "" {
 		return ""

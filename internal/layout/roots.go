@@ -111,3 +111,16 @@ func OuterRepository(view *machine.View, name string) (top string) {
 	}
 	return top
 }
+
+// Nearest returns the path of a name in the closest folder, from an absolute one upwards, that has it, or "".
+func Nearest(view *machine.View, folder, name string) string {
+	for ; path.IsAbs(folder); folder = path.Dir(folder) {
+		if file := path.Join(folder, name); view.Stat(file).Exists() {
+			return file
+		}
+		if folder == "/" {
+			break
+		}
+	}
+	return ""
+}

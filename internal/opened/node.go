@@ -96,19 +96,7 @@ func resolve(view *machine.View, folder string, required require) string {
 	case path.IsAbs(name) || name == "." || name == ".." || strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../"):
 		return resolveFile(view, machine.Join(folder, name))
 	default:
-		return resolvePackage(view, nearest(view, folder, "node_modules/"+name), required.isImport)
-	}
-}
-
-// nearest returns the path of a name in the closest folder, from one upwards, that has it, or "".
-func nearest(view *machine.View, folder, name string) string {
-	for ; ; folder = path.Dir(folder) {
-		if file := path.Join(folder, name); view.Stat(file).Exists() {
-			return file
-		}
-		if folder == path.Dir(folder) {
-			return ""
-		}
+		return resolvePackage(view, layout.Nearest(view, folder, "node_modules/"+name), required.isImport)
 	}
 }
 
@@ -260,7 +248,7 @@ func IsBuiltAddon(file string) bool {
 // ElectronOf returns the Electron of the project that holds an addon, or "".
 func ElectronOf(view *machine.View, addon string) string {
 	for _, program := range electronPrograms {
-		if found := nearest(view, path.Dir(addon), program); found != "" {
+		if found := layout.Nearest(view, path.Dir(addon), program); found != "" {
 			return found
 		}
 	}

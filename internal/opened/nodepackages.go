@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 )
@@ -33,7 +34,7 @@ var manifests = machine.NewMemo(func(view *machine.View, folder string) (m manif
 
 // PackageScripts returns the top folder and the scripts of the package that holds a folder.
 func PackageScripts(view *machine.View, folder string) (top string, scripts map[string]string) {
-	file := nearest(view, folder, "package.json")
+	file := layout.Nearest(view, folder, "package.json")
 	if file == "" {
 		return "", nil
 	}

@@ -23,6 +23,8 @@ type world struct {
 	// variables are those of the environment that are set, or may be. asked are the others that were looked up.
 	variables map[string]value
 	asked     []string
+	// consulted are the variables that one file has read, and WorkingFolder if it has used that.
+	consulted []string
 	// mayWrite means that something ran which may make the files that are absent now.
 	mayWrite bool
 	// hasUnknownFolder means that a folder which is not known was put on sys.path.
@@ -37,6 +39,7 @@ type world struct {
 func (w *world) copy() *world {
 	copied := *w
 	copied.variables, copied.asked = maps.Clone(w.variables), slices.Clip(w.asked)
+	copied.consulted = nil
 	return &copied
 }
 
@@ -53,11 +56,18 @@ func (w *world) learnFrom(other *world) {
 	}
 }
 
+func (w *world) consult(name string) {
+	if !slices.Contains(w.consulted, name) {
+		w.consulted = append(w.consulted, name)
+	}
+}
+
 func (w *world) getenv(name, fallback value) value {
 	key, known := name.known()
 	if w == nil || !known {
 		return value{}
 	}
+	w.consult(key)
 	if found, isSet := w.variables[key]; isSet {
 		return found
 	}
@@ -79,6 +89,9 @@ func (e *evaluator) absolute(v value) (string, bool) {
 	}
 	if rest, below := strings.CutPrefix(name, e.dir+"/"); below && v.fromDir {
 		name = rest
+	}
+	if !path.IsAbs(name) {
+		e.consult(WorkingFolder)
 	}
 	plain := machine.Join(e.dir, strings.TrimPrefix(name, "./"))
 	if path.IsAbs(name) || !e.dirAssumed || e.view.Stat(plain).Exists() {
@@ -104,7 +117,7 @@ var writers = []string{"subprocess", "shutil", "urllib", "requests", "zipfile", 
 func (e *evaluator) act(function string, args arguments) value {
 	first := args.first()
 	switch function {
-	case "sys.exit", "exit", "quit", "os._exit":
+	case "sys.exit", "exit", "quit", "os._exit", "SystemExit":
 		status := args.get(0, "", value{kind: none})
 		if failed, known := status.truth(); known && !failed {
 			e.interrupt(quits)
@@ -129,6 +142,9 @@ func (e *evaluator) act(function string, args arguments) value {
 	switch function {
 	case "ctypes.CDLL", "ctypes.PyDLL", "ctypes.cdll.LoadLibrary", "ctypes.pydll.LoadLibrary":
 		mode := args.get(1, "mode", defaultMode)
+		if args.get(2, "handle", value{kind: none}).kind != none && !args.spread {
+			return value{} // the library is open already
+		}
 		return e.open(args.get(0, "name", value{}), mode, args)
 	case "torch.ops.load_library", "torch.classes.load_library":
 		e.open(e.pathFunction("realpath", first), defaultMode, args)
@@ -176,15 +192,19 @@ func (e *evaluator) act(function string, args arguments) value {
 	case "os.execv", "os.execve", "os.execvp", "os.execvpe", "os.execl", "os.execle", "os.execlp", "os.execlpe":
 		e.add(step{kind: restartStep})
 	case "sys.path.extend":
-		e.addFolders(appendStep, first.items...)
+		e.addFolders(appendStep, first.elements()...)
 	case "sys.setdlopenflags":
 		e.add(step{kind: flagsStep, lazy: first.kind != number || first.number&bindLazily != 0})
 	case "os.putenv":
 		e.setenv(first, args.get(1, "", value{}))
+	case "os.environ.pop":
+		e.setenv(first, value{})
 	case "os.environ.setdefault":
 		e.setenv(first, e.getenv(first, args.get(1, "", value{})))
-	case "os.environ.update", "dotenv.load_dotenv":
-		e.updateEnvironment(first, args)
+	case "os.environ.update":
+		e.updateEnvironment(args.get(0, "", value{kind: dict}), args)
+	case "dotenv.load_dotenv":
+		e.setenv(value{}, value{})
 	case "os.chdir":
 		e.dir, _ = e.absolute(first)
 		e.dirAssumed = false
@@ -192,7 +212,7 @@ func (e *evaluator) act(function string, args arguments) value {
 			e.dir = ""
 		}
 		e.add(step{kind: chdirStep, name: e.dir})
-	case "os.system", "subprocess.run", "subprocess.call", "subprocess.check_call", "subprocess.Popen":
+	case "os.system", "os.popen", "subprocess.run", "subprocess.call", "subprocess.check_call", "subprocess.Popen":
 		e.runShell(first)
 	case "os.symlink", "os.link", "os.rename", "os.replace":
 		e.mayWrite = true
@@ -311,10 +331,13 @@ func (e *evaluator) addFolders(kind stepKind, folders ...value) {
 	for _, folder := range folders {
 		// The import system passes over an entry that is not a string, such as a Path.
 		name, known := e.absolute(folder)
+		isUnknown := !known && !folder.is("sys.path")
 		if known && folder.kind == text {
 			e.add(step{kind: kind, name: path.Clean(name)})
+		} else if isUnknown && kind == prependStep {
+			e.add(step{kind: kind, name: Unknown})
 		}
-		e.hasUnknownFolder = e.hasUnknownFolder || !known && !folder.is("sys.path")
+		e.hasUnknownFolder = e.hasUnknownFolder || isUnknown
 	}
 }
 
@@ -383,12 +406,23 @@ func (e *evaluator) store(target, key []token, to value) {
 	case container.is("os.environ"):
 		e.setenv(e.expression(key), to)
 	case container.is("sys.path"):
-		e.setSearchPath(to.items)
+		e.setSearchPath(to.elements())
 	case container.is("sys.modules"):
 		e.standIn(e.expression(key))
 	case container.kind == list || container.kind == dict:
-		e.assign(target, value{})
+		e.alter(target, container, value{})
 	}
+}
+
+// alter notes that a list or a dict is changed in place. What its other names then hold is not known.
+func (e *evaluator) alter(target []token, container, to value) {
+	e.work += len(e.names.values) / 8
+	for name, other := range e.names.values {
+		if other.kind == container.kind && other.start == container.start {
+			e.names.set(name, value{})
+		}
+	}
+	e.assign(target, to)
 }
 
 // standIn notes that the program puts something in sys.modules under a name.
@@ -404,7 +438,7 @@ func (e *evaluator) setAttribute(of value, name string, to value) {
 		if !slices.ContainsFunc(to.items, func(folder value) bool { return folder.is("sys.path") }) {
 			e.add(step{kind: removeStep, name: Unknown})
 		}
-		e.setSearchPath(to.items)
+		e.setSearchPath(to.elements())
 	case of.kind == class || of.kind == object:
 		e.names.set(of.text+name, to)
 	case of.kind == reference:

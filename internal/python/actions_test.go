@@ -54,6 +54,15 @@ var openings = map[string]string{
 
 	"def load():\n try:\n  CDLL('a.so')\n except OSError:\n  raise ImportError\ntry:\n load()\nexcept ImportError:\n pass": "a.so?",
 
+	"with open('a.so', 'wb') as f:\n f.write(data)\nCDLL('./a.so')":               "/work/a.so?",
+	"Path('a.so').write_bytes(data)\nCDLL('./a.so')":                              "/work/a.so?",
+	"def fill(l):\n l.append('b')\nn = []\nfill(n)\nif not n: CDLL('a')":          "a?",
+	"n = ['a', 'b']\ndel n[0]\nCDLL(n[0]); CDLL('c', handle=h)":                   "",
+	"os.environ['A'] = '1'\ndel os.environ['A']\nif 'A' in os.environ: CDLL('a')": "A[/work/1] A a?",
+	"class G:\n n = 1\nG.n -= 1\nif G.n: CDLL('a')":                               "a?",
+	"n = 5\nif 1 < n < 3: CDLL('a')":                                              "a?",
+	"try:\n CDLL('a')\nexcept OSError:\n raise SystemExit(0)":                     "a?",
+
 	"sys.path.insert(0, 'a'); sys.path += ['/b']; sys.path = ['/c'] + sys.path": "/work/a /b /c",
 	"os.environ['LD_LIBRARY_PATH'] = '/x:' + rest":                              "LD_LIBRARY_PATH[/x]",
 	"os.system('export LD_LIBRARY_PATH=/x:$LD_LIBRARY_PATH')":                   "LD_LIBRARY_PATH[/x]",

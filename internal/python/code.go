@@ -27,6 +27,13 @@ type code struct {
 	evaluator *evaluator
 }
 
+func skim(view *machine.View, key sourceKey, text string) *code {
+	if !key.isStandard && mayAct(text, key.isOwn) {
+		return &code{acts: true}
+	}
+	return importsOnly(view, key, text)
+}
+
 // importsOnly returns the code of a file whose assignments and functions are passed over.
 func importsOnly(view *machine.View, key sourceKey, text string) *code {
 	e := evaluator{system: systemOf(view, key.version), identity: key.identity}
@@ -45,6 +52,13 @@ type sourceKey struct {
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 var sources = machine.NewMemo(func(view *machine.View, key sourceKey) *code {
+	if key.isOwn { // it may be open in an editor
+		file, err := view.Text(key.path)
+		if err != nil {
+			return &code{}
+		}
+		return skim(view, key, file.Text)
+	}
 	info := view.Stat(key.path)
 	reader, err := view.Open(info)
 	if err != nil {
@@ -56,11 +70,7 @@ var sources = machine.NewMemo(func(view *machine.View, key sourceKey) *code {
 	size := int(min(info.Size, machine.MaxTextSize))
 	*buffer = slices.Grow((*buffer)[:0], size)
 	size, _ = reader.ReadAt((*buffer)[:size], 0)
-	text := unsafe.String(unsafe.SliceData(*buffer), size)
-	if !key.isStandard && mayAct(text, key.isOwn) {
-		return &code{acts: true}
-	}
-	return importsOnly(view, key, text)
+	return skim(view, key, unsafe.String(unsafe.SliceData(*buffer), size))
 })
 
 // readSource reads a file without keeping it, as View.Text would.

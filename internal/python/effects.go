@@ -1,19 +1,21 @@
 package python
 
-// This file carries out the steps that are not imports.
+// This file carries out a step.
 
 import (
 	"path"
 	"slices"
+	"strings"
 )
 
-// carryOut carries out a step other than an import.
 func (w *walker) carryOut(s step, u unit, outer guard) {
 	r, g := w.result, s.within(outer)
 	switch s.kind {
+	case importStep:
+		w.runImport(s, u, outer)
 	case openStep:
 		load := Load{Origin: w.origin, Path: s.name, Optional: g.caught&badLibrary != 0, Global: s.global, Lazy: s.lazy, Loader: w.loaderFor(u.name)}
-		load.Optional = load.Optional || w.mayBuild && path.IsAbs(s.name) && !w.view.Stat(s.name).Exists()
+		load.Optional = load.Optional || w.mayBuild && strings.Contains(s.name, "/") && !w.view.Stat(s.name).Exists()
 		if s.isChoice && outer.caught == 0 {
 			load.Choice = u.name
 		}
@@ -25,6 +27,10 @@ func (w *walker) carryOut(s step, u unit, outer guard) {
 			r.Lookups = append(r.Lookups, Lookup{w.origin, s.name, s.members[0]})
 		}
 	case prependStep, appendStep:
+		if s.name == Unknown {
+			w.mayHide = w.mayHide || w.isOwn(u.file)
+			return
+		}
 		w.addFolder(s.kind, s.name)
 		r.Settings = append(r.Settings, Setting{Origin: w.origin, Variable: SearchPath, Folders: []string{s.name}})
 	case removeStep:
@@ -38,7 +44,7 @@ func (w *walker) carryOut(s step, u unit, outer guard) {
 		delete(w.wrappers, makerOf(s.name))
 	case setStep, exportStep:
 		if s.kind == setStep {
-			w.variables[s.name] = value{}
+			w.variables[s.name], w.changed = value{}, append(w.changed, s.name)
 		}
 		if s.kind == setStep && g.caught == 0 {
 			w.variables[s.name] = textOf(s.text)
@@ -87,7 +93,7 @@ func (w *walker) removeFolder(folder string) {
 
 // enter follows a change of the working folder. Code that has no file looks for modules in whichever that is.
 func (w *walker) enter(folder string, u unit) {
-	w.dir, w.dirAssumed = folder, false
+	w.dir, w.dirAssumed, w.changed = folder, false, append(w.changed, WorkingFolder)
 	if u.file == "" && w.workingEntry != "" {
 		w.removeFolder(w.workingEntry)
 		if w.workingEntry = folder; folder != "" {

@@ -55,15 +55,19 @@ func (e *evaluator) operation(tokens []token) value {
 	if strengthOf(tokens[weakest]) == notAnOperator {
 		return e.chain(tokens)
 	}
+	compares := func(t token) bool { return strengthOf(t) == comparison }
+	if slices.ContainsFunc(tokens[:weakest], compares) {
+		return value{} // a chain such as 1 < x < 3
+	}
 	return e.binary(tokens[:weakest], tokens[weakest].text, tokens[weakest+1:])
 }
 
-const notAnOperator = 5
+const comparison, notAnOperator = 1, 5
 
 func strengthOf(t token) int {
 	switch t.text {
 	case "==", "!=", "is", "in", "<", ">", "<=", ">=":
-		return 1
+		return comparison
 	case "|":
 		return 2
 	case "+", "-":

@@ -78,6 +78,8 @@ func (e *evaluator) constant(v value) value {
 		return value{kind: number, number: e.system.global}
 	case "os.RTLD_LOCAL", "ctypes.RTLD_LOCAL":
 		return value{kind: number, number: e.system.local}
+	case "ctypes.DEFAULT_MODE":
+		return defaultMode
 	case "os.RTLD_LAZY":
 		return value{kind: number, number: bindLazily}
 	case "os.RTLD_NOW":
@@ -154,11 +156,11 @@ func (e *evaluator) method(receiver []token, of value, name string, args argumen
 	case of.kind == dict && name == "get":
 		return of.lookUp(args.first(), args.get(1, "", value{kind: none}))
 	case of.kind == list && name == "append":
-		e.assign(receiver, listOf(append(slices.Clip(of.items), args.first())))
+		e.alter(receiver, of, listOf(append(slices.Clip(of.items), args.first())))
 	case of.kind == list && name == "extend":
-		e.assign(receiver, sum(of, args.first()))
+		e.alter(receiver, of, sum(of, args.first()))
 	default:
-		e.assign(receiver, value{}) // the call may change it
+		e.alter(receiver, of, value{}) // the call may change it
 	}
 	return value{}
 }
@@ -214,6 +216,8 @@ func (e *evaluator) pathMethod(of value, name string, args arguments) value {
 	var result value
 	switch {
 	case args.spread:
+	case slices.Contains([]string{"write_bytes", "symlink_to", "hardlink_to", "rename", "replace"}, name) && e.world != nil:
+		e.mayWrite = true
 	case name == "as_posix" || name == "__str__":
 		return textOf(of.text)
 	case name == "joinpath":

@@ -11,7 +11,9 @@ import (
 // actions are the marks of a file that may do more than import. Those of ownActions count only if it is not installed.
 var (
 	actions    = slices.Concat(openers, []string{"sys.path", "addsitedir(", "setdlopenflags(", "CUDAExtension(", "os.execv", "os.execl", "load_ext(", swigHelper + "("})
-	ownActions = []string{"environ[", "environ.setdefault(", "os.chdir("}
+	ownActions = []string{
+		"environ[", "environ.setdefault(", "environ.update(", "load_dotenv(", "os.chdir(", "os import chdir", "sys import path", "sys.modules[",
+	}
 )
 
 // heededVariables are those for which it matters whether an installed package sets them.

@@ -97,6 +97,8 @@ type Origin struct {
 	Import string
 	// Site is the call itself, if it is one. It may be in any file.
 	Site source.Span
+	// MayBeHidden means that a folder which is not known comes first on sys.path, and may hold another copy of what is imported.
+	MayBeHidden bool
 }
 
 // A Load is one call of dlopen.

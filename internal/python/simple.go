@@ -15,7 +15,10 @@ func (e *evaluator) simple(s statement) flow {
 	case "import", "from":
 		e.imports(s)
 	case "raise":
-		if e.world != nil && strings.HasPrefix(s.text, "raise SystemExit") {
+		if s.text == "raise SystemExit" {
+			return quits
+		}
+		if strings.HasPrefix(s.text, "raise SystemExit(") {
 			e.expression(e.header(s))
 		}
 		return raises
@@ -33,14 +36,23 @@ func (e *evaluator) simple(s statement) flow {
 			e.frame.share(e.header(s))
 		}
 	case "del":
-		if e.world != nil && strings.HasSuffix(s.text, "path[0]") && uses(s.text, "sys.path[") {
-			e.add(step{kind: removeStep})
-		}
+		e.delete(s)
 	case "pass", "assert":
 	default:
 		e.assignment(e.tokens(s))
 	}
 	return goesOn
+}
+
+func (e *evaluator) delete(s statement) {
+	isOfPath := uses(s.text, "sys.path[")
+	switch {
+	case e.world == nil || uses(s.text, "sys.modules["):
+	case isOfPath && strings.HasSuffix(s.text, "path[0]"):
+		e.add(step{kind: removeStep})
+	case !isOfPath:
+		e.assign(e.header(s), value{})
+	}
 }
 
 // mayMatter picks the few statements that are worth reading in a file that only imports.
@@ -89,8 +101,11 @@ func (e *evaluator) assignment(tokens []token) {
 		e.assign(target, sum(e.expression(target), e.expression(operand)))
 		return
 	}
-	if len(tokens) > 1 && tokens[1].kind == operator && len(tokens[1].text) > 1 && strings.HasSuffix(tokens[1].text, "=") {
-		e.assign(tokens[:1], value{}) // another operator that assigns
+	updates := func(t token) bool {
+		return t.kind == operator && len(t.text) == 2 && strings.Contains("-*/%&|^@", t.text[:1])
+	}
+	if at := slices.IndexFunc(tokens, updates); at >= 0 {
+		e.assign(tokens[:at], value{})
 		return
 	}
 	if has(tokens, "lambda") {

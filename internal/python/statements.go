@@ -62,6 +62,9 @@ func (e *evaluator) add(s step) {
 	if s.end == 0 {
 		s.start, s.end = e.now.start, e.now.start+len(e.now.text)
 	}
+	if e.world != nil {
+		s.assumes = e.consulted
+	}
 	e.steps = append(e.steps, s)
 }
 
@@ -171,6 +174,7 @@ func (f flow) when(holds bool) flow {
 // letsFailuresThrough reports whether the context of a with statement is known to swallow no failure.
 func (e *evaluator) letsFailuresThrough(s statement) bool {
 	context, target, _ := cut(e.header(s), "as")
+	e.expression(context)
 	e.assign(target, value{})
 	name, _, _ := strings.Cut(s.text[len("with"):], "(")
 	return slices.Contains([]string{"warnings.catch_warnings", "catch_warnings", "open"}, strings.TrimSpace(name)) && !has(context, ",") && !has(target, ",")

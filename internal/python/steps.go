@@ -20,6 +20,8 @@ type step struct {
 	// fallbackFor are the modules in whose place it runs. Unless all of them are absent, it may not.
 	fallbackFor []string
 	args        *arguments // a call's
+	// assumes names what the file had read of its world by then. If another file has changed any, the step may not run as it stands.
+	assumes []string
 	guard
 	start, end int
 }
@@ -31,7 +33,7 @@ const (
 	openStep             // it opens a library
 	guessStep            // it opens a library whose name is like this, from a folder that is not known
 	symbolStep           // it looks for a symbol in a library that it has opened
-	prependStep          // it puts a folder first on sys.path
+	prependStep          // it puts a folder first on sys.path, which may be Unknown
 	appendStep           // it puts a folder last on sys.path
 	removeStep           // it takes a folder off sys.path: the first if the name is "", and any if it is Unknown
 	chdirStep            // it changes the working folder
@@ -85,6 +87,13 @@ func markFallback(steps []step, module string) {
 	for i := range steps {
 		steps[i].fallbackFor = append(slices.Clip(steps[i].fallbackFor), module)
 	}
+}
+
+// isUpsetBy reports whether a step was worked out from something that has since been changed.
+func (s step) isUpsetBy(changed []string) bool {
+	return slices.ContainsFunc(s.assumes, func(name string) bool {
+		return slices.Contains(changed, name) || name != WorkingFolder && slices.Contains(changed, Unknown)
+	})
 }
 
 func (s step) sameAs(other step) bool {

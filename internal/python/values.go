@@ -46,7 +46,7 @@ const (
 )
 
 func textOf(s string) value {
-	if len(s) > maxText {
+	if len(s) > maxText || s == Unknown {
 		return value{}
 	}
 	return value{kind: text, text: s}
@@ -173,20 +173,20 @@ func (v value) from(operands ...value) value {
 	return v
 }
 
-func sum(a, b value) value {
-	// In a list, sys.path stands for all its folders.
-	elements := func(v value) []value {
-		if v.is("sys.path") {
-			return []value{v}
-		}
+// elements returns the items of a list. Any other value stands for all of its own, as sys.path does for its folders.
+func (v value) elements() []value {
+	if v.kind == list {
 		return v.items
 	}
-	isList := func(v value) bool { return v.kind == list || v.is("sys.path") }
+	return []value{v}
+}
+
+func sum(a, b value) value {
 	switch {
 	case a.kind == text || b.kind == text:
 		return textOf(a.spelling()+b.spelling()).from(a, b)
-	case isList(a) && isList(b):
-		return listOf(slices.Concat(elements(a), elements(b)))
+	case a.kind == list && b.kind == list, a.is("sys.path"), b.is("sys.path"):
+		return listOf(slices.Concat(a.elements(), b.elements()))
 	}
 	return value{}
 }

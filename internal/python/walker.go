@@ -31,8 +31,12 @@ type walker struct {
 	modules  map[string]*visit  // by dotted name; nil for one that was not found
 	loaders  map[string]*Opener // by top-level package
 	wrappers map[string]wrapper // by dotted name
-	// mayBuild means that a function of another of the program's own files was called, which may make a library.
-	mayBuild  bool
+	// mayBuild means that another of the program's own files may have made a library.
+	mayBuild bool
+	// mayHide means that the program has put a folder which is not known first on sys.path.
+	mayHide bool
+	// changed names each variable that has been set, in order, and WorkingFolder for each change of that.
+	changed   []string
 	global    bool // sys.setdlopenflags may have been called
 	lazy      bool
 	restarted bool // nothing is known of what it does from here on
@@ -91,8 +95,7 @@ func splitName(dotted string) (parent, leaf string) {
 }
 
 func (w *walker) keyOf(u unit) sourceKey {
-	isStandard := w.isStandard(u.file)
-	return sourceKey{u.identity, u.file, w.version, isStandard, !isStandard && !layout.Packages.In(u.file)}
+	return sourceKey{u.identity, u.file, w.version, w.isStandard(u.file), w.isOwn(u.file)}
 }
 
 func (w *walker) runFile(name, parent string) {
@@ -256,6 +259,9 @@ func (w *walker) isStandard(file string) bool {
 	return w.stdlib != "" && machine.Within(file, w.stdlib) && !layout.Packages.In(file[len(w.stdlib):])
 }
 
+// isOwn reports whether a file is neither Python's nor an installed package's.
+func (w *walker) isOwn(file string) bool { return !layout.Packages.In(file) && !w.isStandard(file) }
+
 // runStandard opens what a module of Python's own does.
 func (w *walker) runStandard(name string, g guard) {
 	for _, load := range w.standard(name) {
@@ -301,13 +307,13 @@ func (w *walker) open(load Load) {
 	if shown.HasLogin(load.Path) {
 		return
 	}
-	load.Span, load.Import = w.origin.Span, w.origin.Import
+	load.Span, load.Import, load.MayBeHidden = w.origin.Span, w.origin.Import, w.origin.MayBeHidden
 	w.result.Loads = append(w.result.Loads, load)
 }
 
 // prepare allows for what a file does beside its steps.
 func (w *walker) prepare(c *code, u unit) {
-	isInstalled := layout.Packages.In(u.file) || w.isStandard(u.file)
+	isInstalled := !w.isOwn(u.file)
 	if !isInstalled && u.file != "" && (u.leads || u.parent == "") && !slices.Contains(w.result.Sources, w.view.RealPath(u.file)) {
 		w.result.Sources = append(w.result.Sources, w.view.RealPath(u.file))
 	}
@@ -323,11 +329,12 @@ func (w *walker) prepare(c *code, u unit) {
 
 func (w *walker) runSteps(steps []step, u unit, outer guard) {
 	caller := w.origin
+	var changedByOthers []string
 	for _, s := range steps {
 		if w.restarted {
 			break
 		}
-		if slices.ContainsFunc(s.fallbackFor, func(name string) bool { return !w.isAbsent(name) }) {
+		if slices.ContainsFunc(s.fallbackFor, func(name string) bool { return !w.isAbsent(name) }) || s.isUpsetBy(changedByOthers) {
 			s.guard = unsure
 		}
 		w.origin = caller
@@ -337,10 +344,10 @@ func (w *walker) runSteps(steps []step, u unit, outer guard) {
 		if u.leads {
 			w.origin.Span, w.origin.Import = u.text.Span(s.start, s.end), ""
 		}
-		if s.kind == importStep {
-			w.runImport(s, u, outer)
-		} else {
-			w.carryOut(s, u, outer)
+		from := len(w.changed)
+		w.carryOut(s, u, outer)
+		if s.kind == importStep || s.kind == callStep {
+			changedByOthers = append(changedByOthers, w.changed[from:]...)
 		}
 	}
 	w.origin = caller
@@ -355,8 +362,12 @@ func (w *walker) runImport(s step, u unit, outer guard) {
 	if target == "" || optional && (outer.caught&badImport != 0 || !w.followOptional) {
 		return
 	}
+	w.origin.MayBeHidden = w.mayHide
 	if u.leads {
 		w.origin.Import = target
+	}
+	if slices.Contains(writers, target) && !u.leads && w.isOwn(u.file) {
+		w.mayBuild = true
 	}
 	v := w.load(target, g)
 	if v == nil || v.folders == nil {

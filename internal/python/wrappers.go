@@ -1,6 +1,6 @@
 package python
 
-// This file follows calls from one module into another that opens libraries.
+// This file follows calls from one module into another that opens libraries, or prepares for that.
 
 import (
 	"cmp"
@@ -11,7 +11,7 @@ import (
 	"ldlens/internal/layout"
 )
 
-// A wrapper is a module that opens libraries only once one of its functions is called.
+// A wrapper is a module that opens libraries only once one of its functions is called, or one of the program's own that acts.
 type wrapper struct {
 	*code
 	unit
@@ -24,8 +24,8 @@ func (w *walker) runCall(s step, g guard) {
 	parent, _ := splitName(s.name)
 	module := cmp.Or(makerOf(s.name), parent)
 	called, isWrapper := w.wrappers[module]
-	if top := w.result.Packages[topOf(s.name)]; top != "" && !isWrapper {
-		w.mayBuild = w.mayBuild || !layout.Packages.In(top) && !w.isStandard(top)
+	if top := w.result.Packages[topOf(s.name)]; top != "" && called.entries == nil && w.isOwn(top) {
+		w.mayBuild = true
 	}
 	if !isWrapper || s.args == nil || w.depth >= maxDepth {
 		return
@@ -106,13 +106,13 @@ func (w *walker) runImports(c *code, u unit, g guard) (callsWrapper bool) {
 	return false
 }
 
-// noteWrapper keeps a file that has been run, if others may open a library by calling it.
+// noteWrapper keeps a file that has been run, if calling it may bear on what is loaded.
 func (w *walker) noteWrapper(c *code, u unit) {
 	calls := slices.Clone(openers)
 	for _, s := range c.steps {
 		calls = append(calls, w.importedEntries(s, u)...)
 	}
-	if c.isUnsettled || len(calls) > len(openers) {
+	if c.isUnsettled || len(calls) > len(openers) || w.isOwn(u.file) {
 		w.wrappers[u.name] = wrapper{c, u, entriesOf(outlineOf(u.text).statements, calls)}
 	}
 }

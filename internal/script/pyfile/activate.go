@@ -1,7 +1,10 @@
 package pyfile
 
+// This file applies what an editor or a shell sets up before it runs a Python file. Many users add a library path there.
+
 import (
 	"path"
+	"slices"
 
 	"ldlens/internal/env"
 	"ldlens/internal/layout"
@@ -11,8 +14,12 @@ import (
 	"ldlens/internal/source"
 )
 
-// activate gives the evaluator the loader's variables as an interpreter's environment sets them when it is activated.
-// Many users add a library path there, and an editor activates the environment before it runs a file.
+// searchPaths are the variables that are taken from such a script.
+func searchPaths(view *machine.View) []string {
+	return []string{view.System().LibraryPath, view.System().Preload, "PYTHONPATH"}
+}
+
+// activate gives the evaluator the search paths that an interpreter's environment sets when it is activated.
 func activate(e *script.Evaluator, interpreter string) {
 	prefix := path.Dir(path.Dir(interpreter))
 	if !path.IsAbs(interpreter) || prefix == e.Env.Likely("VIRTUAL_ENV") || prefix == e.Env.Likely("CONDA_PREFIX") {
@@ -22,20 +29,40 @@ func activate(e *script.Evaluator, interpreter string) {
 	if layout.IsVenv(e.View, prefix) {
 		scripts = []string{prefix + "/bin/activate"}
 	}
-	activated := e.Env
+	activated, settings := runAside(e, e.Dir, map[string]string{"CONDA_PREFIX": prefix}, scripts...)
+	for _, name := range searchPaths(e.View) {
+		// Only an assignment counts. A command that cannot be followed casts doubt on every variable.
+		if slices.ContainsFunc(settings, func(s *script.Setting) bool { return s.Name == name }) {
+			e.Env = e.Env.With(name, activated.Get(name))
+		}
+	}
+}
+
+// applyEnvrc gives the evaluator the search paths as direnv leaves them in the working folder.
+func applyEnvrc(e *script.Evaluator) {
+	envrc := layout.Nearest(e.View, e.Dir, ".envrc")
+	if envrc == "" || envrc == e.Env.Likely("DIRENV_FILE") {
+		return
+	}
+	applied, _ := runAside(e, path.Dir(envrc), map[string]string{"PWD": path.Dir(envrc)}, envrc)
+	for _, name := range searchPaths(e.View) {
+		e.Env = e.Env.With(name, applied.Get(name))
+	}
+}
+
+// runAside returns what some scripts would leave and set, in a folder and with some more variables.
+func runAside(e *script.Evaluator, dir string, variables map[string]string, scripts ...string) (after env.Env, settings []*script.Setting) {
 	e.Unrecorded(func() {
-		e.Env = e.Env.With("CONDA_PREFIX", env.Variable{Value: env.Text(prefix), Set: env.Yes, Exported: env.Yes})
+		e.Dir = dir
+		for name, text := range variables {
+			e.Env = e.Env.With(name, env.Variable{Value: env.Text(text), Set: env.Yes, Exported: env.Yes})
+		}
 		for _, name := range scripts {
 			if file, err := e.View.Text(name); err == nil {
 				e.Enter(file, source.Span{}, func() { sh.Format.Run(e, file) })
 			}
 		}
-		activated = e.Env
+		after, settings = e.Env, e.Trace.Settings
 	})
-	for _, name := range []string{e.View.System().LibraryPath, e.View.System().Preload} {
-		// Only an assignment counts. A command that cannot be followed casts doubt on every variable.
-		if variable := activated.Get(name); variable.By != e.Env.Get(name).By {
-			e.Env = e.Env.With(name, variable)
-		}
-	}
+	return after, settings
 }

@@ -29,6 +29,7 @@ func runNotebook(e *script.Evaluator, file *source.File) {
 		skip(e, file, "the notebook's language is not Python")
 		return
 	}
+	applyEnvrc(e)
 	words := startKernel(e, strings.ToLower(cmp.Or(textOf(spec["name"]).String(), defaultKernel)))
 	if words == nil {
 		skip(e, file, "the notebook's kernel is not found")

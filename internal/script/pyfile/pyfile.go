@@ -36,6 +36,7 @@ func run(e *script.Evaluator, file *source.File) {
 		setuptools.Note(e, file, append(environments(e), e.Env.Likely("HOME")+"/.local"))
 	}
 	words := interpreter(e, file)
+	applyEnvrc(e)
 	switch top, module := python.ModuleOf(e.View, name); {
 	case words == nil:
 		return
