@@ -6,20 +6,19 @@ import (
 )
 
 // gpuModels lists the names of GPUs under their compute capability, as in 86 for sm_86. A model has all the
-// words of a name, in which # stands for any digit. The first row that fits counts, so the longer names come first.
+// words of a name, in which # stands for any digit. A number alone does not tell the generation: there is an RTX 5000 in three.
 var gpuModels = []struct {
 	capability int
 	names      string
 }{
-	{120, "RTX PRO Blackwell, RTX 50#0, RTX 50#0D"},
+	{120, "RTX PRO, GeForce RTX 50#0, GeForce RTX 50#0D"},
 	{121, "GB10"},
 	{103, "B300, GB300"},
 	{100, "B100, B200, GB200"},
 	{90, "H100, H200, H800, H20, GH200"},
-	{89, "RTX Ada, L2, L4, L20, L40, L40S"},
+	{89, "RTX Ada, GeForce RTX 40#0, GeForce RTX 40#0D, L2, L4, L20, L40, L40S"},
 	{75, "Quadro RTX, TITAN RTX, RTX 2060, RTX 2070, RTX 2080, GTX 16#0, T4, T4G, T400, T600, T1000, T1200, T2000, MX450, MX550"},
-	{89, "RTX 40#0, RTX 40#0D"},
-	{86, "RTX 30#0, RTX 2050, RTX A#000, RTX A#500, RTX A500, RTX A400, A2, A10, A10G, A16, A40"},
+	{86, "GeForce RTX 30#0, RTX 2050, RTX A#000, RTX A#500, RTX A500, RTX A400, A2, A10, A10G, A16, A40"},
 	{80, "A100, A800, A30"},
 	{70, "V100, V100S, GV100, TITAN V"},
 	{61, "GTX 10#0, GT 1030, TITAN Xp, TITAN X Pascal, P4, P40, P400, P600, P620, P#000, P#200, MX150, MX250"},
