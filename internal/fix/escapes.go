@@ -101,7 +101,9 @@ func followsWriter(text source.Span) bool {
 
 // accountsFor reports whether some text is part of a setting, a command or a comment.
 func (s *side) accountsFor(text source.Span) bool {
-	return strings.HasPrefix(text.Lead(), "#") || strings.Contains(text.Lead(), " #") ||
+	code, _, hasMark := strings.Cut(" "+text.Lead(), " #")
+	isInComment := hasMark && strings.Count(code, `"`)%2 == 0 && strings.Count(code, "'")%2 == 0
+	return isInComment ||
 		slices.ContainsFunc(s.settings, func(setting *script.Setting) bool { return setting.Span.Contains(text) }) ||
 		slices.ContainsFunc(s.Trace.Commands, func(call script.Call) bool { return command{Call: call}.extent().Contains(text) })
 }
