@@ -35,43 +35,15 @@ type Env struct {
 }
 
 // FromList returns the environment that NAME=VALUE strings describe. Later ones win.
+// Strings that come from outside go through shown.Environment instead.
 func FromList(pairs []string) Env {
 	var e Env
 	for _, pair := range pairs {
 		if name, value, ok := strings.Cut(pair, "="); ok {
-			e = e.With(name, Variable{Value: Text(withoutSwallowed(name, value)), Set: Yes, Exported: Yes})
+			e = e.With(name, Variable{Value: Text(value), Set: Yes, Exported: Yes})
 		}
 	}
 	return e
-}
-
-// Swallowed returns the name of a further setting that the text of a path has taken in, as in PATH="/bin TOKEN=x", or "".
-func Swallowed(variable, text string) string {
-	_, later, _ := strings.Cut(text, " ")
-	for word := range strings.FieldsSeq(later) {
-		name := NamePrefix(word)
-		isSet := strings.HasPrefix(word[len(name):], "=") || word[len(name):] == ":" && len(name) > 1 // not a drive
-		if !isSet || name == "" || name != strings.ToUpper(name) {
-			continue
-		}
-		if role := About(variable).Role; role != Other && role != Option {
-			return name
-		}
-	}
-	return ""
-}
-
-// withoutSwallowed leaves out the value of a swallowed setting, since paths are shown and it may be a secret.
-func withoutSwallowed(variable, text string) string {
-	lost := Swallowed(variable, text)
-	if lost == "" {
-		return text
-	}
-	before, after, _ := strings.Cut(text, " "+lost)
-	if _, folders, goesOn := strings.Cut(after, ":/"); goesOn && !strings.HasPrefix(folders, "/") {
-		return before + " " + lost + "=…:/" + withoutSwallowed(variable, folders)
-	}
-	return before + " " + lost + "=…"
 }
 
 // Lookup returns a variable only if the starting environment or the script gave it.

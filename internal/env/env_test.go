@@ -72,15 +72,3 @@ func TestOpaqueCodeLeavesOnlyGuesses(t *testing.T) {
 		t.Errorf("PATH is %q, likely %q", path, path.Likely())
 	}
 }
-
-func TestAGivenPathHidesTheSettingThatItSwallowed(t *testing.T) {
-	for pair, want := range map[string]string{
-		"PATH=/a TOKEN=hunter2": "/a TOKEN=…", "PATH=/a TOKEN=hunter2:/bin": "/a TOKEN=…:/bin", "PATH=/a DB=pg://me:hunter2@h": "/a DB=…",
-		"PATH=/My Tools:/bin": "/My Tools:/bin", "OPTIONS=-x LEVEL=2": "-x LEVEL=2",
-	} {
-		name := env.NamePrefix(pair)
-		if got := env.FromList([]string{pair}).Get(name).Value.String(); got != want {
-			t.Errorf("%s gives %q", pair, got)
-		}
-	}
-}

@@ -13,6 +13,7 @@ import (
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
 	"ldlens/internal/script"
+	"ldlens/internal/shown"
 	"ldlens/internal/source"
 )
 
@@ -29,7 +30,7 @@ type Account struct {
 func Explain(view *machine.View, p *Process) *Account {
 	program := p.Files[0].Path
 	word := script.Word{Value: env.Text(program), Span: source.Binary(program)}
-	command := &script.Command{Scene: script.Scene{Dir: p.Dir}, Words: []script.Word{word}, Env: env.FromList(p.Environ), Statement: word.Span}
+	command := &script.Command{Scene: script.Scene{Dir: p.Dir}, Words: []script.Word{word}, Env: shown.Environment(p.Environ), Statement: word.Span}
 	a := &Account{p, &launch.Launch{Command: command, Status: launch.Found, Path: program}, map[*Mapping]*loader.Need{}}
 	start := loader.Closure(view, a.Launch.Request())
 	if start == nil {

@@ -16,10 +16,7 @@ func (e *Evaluator) Assign(setting Setting) {
 	a := setting.Assignment
 	a.Old = e.Env.Get(a.Name)
 	e.checkClosed(a)
-	if env.About(a.Name).Role != env.Other && shown.HasLogin(a.Value.String()) {
-		a.Value = env.Opaque(a.ValueSpan)
-	}
-	e.checkSwallowed(a)
+	e.hidePrivate(a)
 	a.Value = slices.Clone(e.Bounded(a.Value, a.ValueSpan))
 	for i := range a.Value {
 		if piece := &a.Value[i]; piece.By == nil && piece.Site.Valid() {
@@ -67,16 +64,20 @@ func (e *Evaluator) checkClosed(a *env.Assignment) {
 	}
 }
 
-// checkSwallowed reports a path whose quotes take in another setting. That may be a secret, so the value becomes unknown.
-func (e *Evaluator) checkSwallowed(a *env.Assignment) {
-	writesSpace := func(piece env.Piece) bool {
-		return piece.By == nil && piece.Origin.InText() && strings.Contains(piece.Text, " ")
-	}
-	if !slices.ContainsFunc(a.Value, writesSpace) {
+// hidePrivate makes a value unknown if it may not be shown, and reports quotes that take in another setting.
+func (e *Evaluator) hidePrivate(a *env.Assignment) {
+	if !slices.ContainsFunc(a.Value, func(piece env.Piece) bool { return shown.MayHide(piece.Text) }) {
 		return
 	}
-	if lost := env.Swallowed(a.Name, a.Value.String()); lost != "" {
-		a.Value = env.Opaque(a.ValueSpan)
+	text := a.Value.String()
+	if shown.Value(a.Name, text) == text {
+		return
+	}
+	writesSpace := slices.ContainsFunc(a.Value, func(piece env.Piece) bool {
+		return piece.By == nil && piece.Origin.InText() && strings.Contains(piece.Text, " ")
+	})
+	a.Value = env.Opaque(a.ValueSpan)
+	if lost := shown.Swallowed(a.Name, text); lost != "" && writesSpace {
 		e.Mistake(Mistake{
 			Rule: "swallowed-setting", Span: a.NameSpan,
 			Message: lost + " is not set, and becomes part of " + a.Name + ": each setting needs quotes of its own",

@@ -7,6 +7,8 @@
 //   - the values of the variables that ldlens knows
 //   - the text at fault, unless it is the value of some other variable
 //
+// Paths also reach messages by way of the analysis, so each source of values asks Value or WithoutLogins first.
+//
 // Invariant: text that cannot be classed is hidden, so a format that is read badly shows less, never more.
 package shown
 

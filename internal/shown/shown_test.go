@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"ldlens/internal/env"
 	"ldlens/internal/source"
 )
 
@@ -124,6 +125,19 @@ func TestProgram(t *testing.T) {
 	} {
 		if got, whole := Program(name); got != want || whole != (want == name) {
 			t.Errorf("%q is shown as %q, whole: %v", name, got, whole)
+		}
+	}
+}
+
+func TestAGivenPathLosesWhatMayNotBeShown(t *testing.T) {
+	for pair, want := range map[string]string{
+		"PATH=/a TOKEN=hunter2": "/a TOKEN=…", "PATH=/a TOKEN=hunter2:/bin": "/a TOKEN=…:/bin", "PATH=/a DB=pg://me:hunter2@h": "/a DB=…",
+		"PATH=/My Tools:/bin": "/My Tools:/bin", "OPTIONS=-x LEVEL=2": "-x LEVEL=2",
+		"PYTHONPATH=/a:https://me:hunter2@h/x": "/a:https://h/x",
+	} {
+		name := env.NamePrefix(pair)
+		if got := Environment([]string{pair}).Get(name).Value.String(); got != want {
+			t.Errorf("%s gives %q", pair, got)
 		}
 	}
 }

@@ -41,19 +41,6 @@ var (
 // isAddress reports whether text holds a URL, any part of which may give access.
 func isAddress(text string) bool { return strings.Contains(text, "://") }
 
-var login = lazy.Regexp(`://[^/@\s]+@`)
-
-// HasLogin reports whether text holds a URL with a user or a password. It must not be taken for paths, which are shown.
-func HasLogin(text string) bool { return isAddress(text) && login().MatchString(text) }
-
-// WithoutLogins returns text with the users and passwords taken out of its URLs.
-func WithoutLogins(text string) string {
-	if !isAddress(text) {
-		return text
-	}
-	return login().ReplaceAllString(text, "://")
-}
-
 // isHarmless reports whether a word may be shown wherever it stands.
 func isHarmless(word string) bool {
 	if option().MatchString(word) || isKnown(word) || isOtherKeyword(word) {

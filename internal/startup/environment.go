@@ -6,6 +6,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/shown"
 	"ldlens/internal/source"
 )
 
@@ -93,7 +94,7 @@ func knownEntries(value env.Value) (folders []string) {
 
 // WithProcess adds to a settled environment the variables and search-path entries of a list of NAME=VALUE that it lacks.
 func WithProcess(settled env.Env, process []string) env.Env {
-	for name, own := range env.FromList(process).All() {
+	for name, own := range shown.Environment(process).All() {
 		variable, seen := settled.Lookup(name)
 		text, known := variable.Value.Known()
 		switch {

@@ -18,6 +18,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
 	"ldlens/internal/platform"
+	"ldlens/internal/shown"
 )
 
 // unpacked returns an image's files as a machine, on which everything starts with the image's environment.
@@ -31,7 +32,7 @@ func (w *Workspace) unpacked(p *project, file string, image *archive.Image) (*co
 	if err != nil {
 		return nil, err
 	}
-	start := w.configured(env.FromList(container.Environment(image.Config)), &config.Config{})
+	start := w.configured(shown.Environment(container.Environment(image.Config)), &config.Config{})
 	checker := &check.Checker{
 		Machine: m, Severities: p.checker.Severities, GPUs: p.checker.GPUs,
 		Analyzers: append(slices.Clip(p.checker.Analyzers), container.Analyzer(image.Config)),

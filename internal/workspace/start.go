@@ -12,6 +12,7 @@ import (
 	"ldlens/internal/script"
 	"ldlens/internal/script/pyfile"
 	"ldlens/internal/script/typed"
+	"ldlens/internal/shown"
 	"ldlens/internal/startup"
 )
 
@@ -25,7 +26,7 @@ func (w *Workspace) starter(m *machine.Machine, settings *config.Config) func(*m
 	if m.Root == "" {
 		process = w.options.Environ
 	}
-	own := w.configured(env.FromList(slices.Concat(defaults, process)), settings)
+	own := w.configured(shown.Environment(slices.Concat(defaults, process)), settings)
 	login := env.FromList(defaults)
 	for _, name := range loginNames {
 		if variable, seen := own.Lookup(name); seen {
@@ -53,14 +54,14 @@ func (w *Workspace) configured(start env.Env, settings *config.Config) env.Env {
 		start = start.With(name, env.Variable{Value: value, Set: env.Yes, Exported: env.Yes})
 	}
 	for _, pair := range settings.Env {
-		set(pair.Key.Text, extended(pair.Key.Text, pair.Value.Text, start))
+		set(pair.Key.Text, extended(pair.Key.Text, shown.Value(pair.Key.Text, pair.Value.Text), start))
 	}
 	if w.options.Python != "" {
 		set(pyfile.SelectedVariable, env.Text(w.options.Python))
 	}
 	for _, pair := range w.options.Env {
 		if name, value, ok := strings.Cut(pair, "="); ok {
-			set(name, env.Text(value))
+			set(name, env.Text(shown.Value(name, value)))
 		}
 	}
 	return start
