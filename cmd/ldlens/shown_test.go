@@ -3,6 +3,6 @@ package main
 import "testing"
 
 func TestAGivenSearchPathShowsNoSecret(t *testing.T) {
-	enter(t, "-- machine --\nexe /app/plot needs=libgeo.so\n")
-	expect(t, "check --root . --env LD_LIBRARY_PATH=https://me:hunter2@host/lib app/plot", problemsFound, "//host/lib/libgeo.so", "!hunter2")
+	enter(t, "-- machine --\nexe /app/plot needs=libgeo.so\n-- app/run.sh --\n./plot\n")
+	expect(t, "check --root . --env LD_LIBRARY_PATH=https://me:hunter2@host/lib app/run.sh", problemsFound, "//host/lib/libgeo.so", "!hunter2")
 }
