@@ -31,6 +31,7 @@ func FileFor(name string) string {
 var Written = &env.Syntax{Reader: "GitHub's runner", Separator: ":"}
 
 // A reader takes in the files that a step has written.
+// A line that the runner cannot use may be a secret, so its finding stands before it and marks none of it.
 type reader struct {
 	*job
 	step source.Span
@@ -45,7 +46,7 @@ func (j *job) readAll(writes []script.Write, step source.Span) {
 	for _, write := range writes {
 		if !path.IsAbs(write.Path) {
 			j.Mistake(script.Mistake{
-				Rule: "missing-dollar", Span: r.placeOf(write.Text),
+				Rule: "missing-dollar", Span: r.placeOf(write.Text).Before(),
 				Message: "later steps will not get this: it goes to a file named " + write.Path + ", and the runner reads $" + write.Path,
 			})
 			j.mayHaveSetAnything(step)
@@ -94,7 +95,7 @@ func (r *reader) addFolder(line env.Value) {
 	at, text := r.placeOf(line), line.String()
 	if name, _, assigns := strings.Cut(strings.TrimPrefix(text, "export "), "="); assigns && env.IsName(name) {
 		r.Mistake(script.Mistake{
-			Rule: "foreign-syntax", Span: at,
+			Rule: "foreign-syntax", Span: at.Before(),
 			Message: "GITHUB_PATH takes a bare folder, so " + name + "= becomes part of the folder's name; settings go to GITHUB_ENV",
 		})
 		line = env.Opaque(at)
@@ -133,7 +134,7 @@ func (r *reader) setVariable(line env.Value) {
 		})
 		r.forget(meant, at)
 	case !assigns && (known || path.IsAbs(text)) && strings.TrimSpace(text) != "":
-		r.Mistake(script.Mistake{Rule: "foreign-syntax", Span: at, Message: "the step will fail: a line of GITHUB_ENV must be NAME=VALUE; a bare folder goes to GITHUB_PATH"})
+		r.Mistake(script.Mistake{Rule: "foreign-syntax", Span: at.Before(), Message: "the step will fail: a line of GITHUB_ENV must be NAME=VALUE; a bare folder goes to GITHUB_PATH"})
 		r.mayHaveSetAnything(at)
 	case !known:
 		r.isLost = true
