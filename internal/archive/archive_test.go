@@ -147,6 +147,7 @@ func hostileArchives(t testing.TB) []hostile {
 		{"bomb.zip", zipClaiming(t, zip.FileHeader{UncompressedSize64: 1 << 30}, 9), "limit of 8 GiB"},
 		{"locked.zip", zipClaiming(t, zip.FileHeader{Flags: 1}, 1), "encrypted"},
 		{"index-loop.tar", looped.archive(descriptor{Digest: "sha256:a"}), "index has a loop"},
+		{"many.tar", tarOf(t, "manifest.json=["+strings.Repeat(`{"Config":"c"},`, maxManifests)+"{}]"), "limit of 1024 manifests"},
 		{"no-blob.tar", (&layout{TB: t}).archive(descriptor{Digest: "sha256:../../../a"}), "lacks its part"},
 	}
 }

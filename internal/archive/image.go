@@ -126,7 +126,10 @@ func (s *imageStore) images() (images []*Image, err error) {
 
 func (s *imageStore) savedImages() (images []*Image, err error) {
 	list := s.saved()
-	for _, saved := range list[:min(len(list), maxManifests)] {
+	if len(list) > maxManifests {
+		return nil, refuse("it has more than the limit of %d manifests", maxManifests)
+	}
+	for _, saved := range list {
 		found, err := s.image(append(saved.RepoTags, "")[0], saved.Config, saved.Layers)
 		if err != nil {
 			return nil, err
