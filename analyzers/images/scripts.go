@@ -5,7 +5,7 @@ import (
 
 	"ldlens/analyzers/exports"
 	"ldlens/internal/analysis"
-	"ldlens/internal/layout"
+	"ldlens/internal/destination"
 	"ldlens/internal/script"
 )
 
@@ -21,10 +21,9 @@ func (s start) checkMode() {
 	}
 	copied, _ := s.on.CopyOf(s.Path)
 	origin, _ := s.view.Origin(s.view.RealPath(s.Path))
-	// Git keeps permissions. Loose files that a scan finds may have lost theirs in a download.
-	isLoose := !s.pass.Entry.Named && layout.Repository(s.pass.View, origin) == ""
+	mayDiffer := !destination.KeepsPermissions(s.pass, origin)
 	s.report(analysis.Diagnostic{
-		Rule: missingRule, Doubts: analysis.Unsure.If(isLoose), Message: s.Name() + " will not start: it has no execute permission (chmod +x)",
+		Rule: missingRule, Doubts: analysis.Unsure.If(mayDiffer), Message: s.Name() + " will not start: it has no execute permission (chmod +x)",
 		Related: []analysis.Note{{Span: copied.Span, Message: "it is copied here, with the permissions that it has"}},
 	})
 }

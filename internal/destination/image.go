@@ -90,3 +90,9 @@ func uses(view *machine.View, dockerfile, context, file string) bool {
 func isThereToBeCopied(folder, file string) bool {
 	return path.Dir(file) == folder || slices.ContainsFunc([]string{"/usr", "/etc", "/opt"}, func(top string) bool { return machine.Within(file, folder+top) })
 }
+
+// KeepsPermissions reports whether a file that an image or a runner is given has the same permissions there as here.
+// Git keeps them. Loose files that a scan finds may have lost theirs in a download.
+func KeepsPermissions(pass *analysis.Pass, file string) bool {
+	return pass.Entry.Named || layout.Repository(pass.View, file) != ""
+}
