@@ -7,5 +7,5 @@
 // before 2.34 where the builder has a later one, or lacks a library that was linked.
 //
 // It is reported only where the command shows that the program is linked
-// dynamically. That is known of C and C++ compilers, cargo and go build.
+// dynamically. That is known of C and C++ compilers, nvcc, cargo and go.
 package images

@@ -23,7 +23,13 @@ import (
 
 // checkLoad reports a copied binary that does not load.
 func (s start) checkLoad() {
-	if len(s.Process.Faults) == 0 || s.Process.Standalone || !s.isTrusted() {
+	if s.Process.Standalone || !s.isTrusted() {
+		return
+	}
+	if len(s.Process.Faults) == 0 && s.Process.Undecided > 0 {
+		s.Launch = s.againstLibc()
+	}
+	if len(s.Process.Faults) == 0 {
 		return
 	}
 	if s.on.Newest() == nil {
@@ -46,6 +52,19 @@ func (s start) checkLoad() {
 			s.blameLiteralText()
 		}
 	}
+}
+
+// againstLibc returns the launch with only the program's faults against the system's glibc.
+// A library path that is not known may lead to any other library, but another glibc would need its own loader.
+func (s start) againstLibc() *launch.Launch {
+	request := s.Request()
+	request.Env = request.Env.Without("LD_LIBRARY_PATH")
+	l, process := *s.Launch, *loader.Load(s.view, request)
+	process.Faults = slices.DeleteFunc(slices.Clone(process.Faults), func(fault *loader.Fault) bool {
+		return fault.Image != process.Images[0] || target.Family(fault.Version) != target.GLIBC
+	})
+	l.Process = &process
+	return &l
 }
 
 // blameLiteralText makes the finding just reported a consequence of a ~ or $ that stays literal in the launch's library path.

@@ -81,8 +81,11 @@ var libraryFolders = []string{"/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/
 
 // IsLibcChanged reports whether something unknown has been put where the system's libraries are.
 func (m *Machine) IsLibcChanged() bool {
+	mayBeLibc := func(changed string) bool {
+		return slices.ContainsFunc(libraryFolders, overlaps(changed)) && !m.isProduct(changed)
+	}
 	switch {
-	case slices.ContainsFunc(libraryFolders, m.IsChanged):
+	case slices.ContainsFunc(m.changed, mayBeLibc):
 		return true
 	case m.isMusl():
 		return m.disturbances > 0 || m.PackagesMayBring("glibc")

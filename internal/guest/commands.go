@@ -2,14 +2,13 @@ package guest
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
-	"ldlens/internal/object"
-	"ldlens/internal/platform"
 	"ldlens/internal/script"
 )
 
@@ -52,6 +51,34 @@ func (c call) option(name string) (string, bool) {
 	return "", false
 }
 
+// parts returns the arguments cut at commas, equals signs, quotes and blanks, which shows the options that are passed on to a linker.
+func (c call) parts() []string {
+	return strings.FieldsFunc(strings.Join(c.arguments, " "), func(r rune) bool { return strings.ContainsRune(` ,="'`, r) })
+}
+
+// mayHideOption reports whether an argument is unknown, and is no mere pattern of files.
+func (c call) mayHideOption() bool {
+	return slices.ContainsFunc(c.Words[1:], func(word script.Word) bool {
+		text, known := word.Text()
+		isPattern := strings.Contains(word.Span.Text(), "*") && !strings.ContainsAny(word.Span.Text(), "$`")
+		return !known && !isPattern || strings.HasPrefix(text, "@")
+	})
+}
+
+// hasUnknownOption reports whether an option's value starts with something unknown, or has a word that does.
+func (c call) hasUnknownOption(name string) bool {
+	value, _ := c.option(name)
+	return slices.ContainsFunc(strings.Fields(value), func(word string) bool { return strings.HasPrefix(word, "…") })
+}
+
+// isSet reports whether the file has given any of some variables a value.
+func (c call) isSet(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		variable, seen := c.Env.Lookup(name)
+		return seen && (variable.By != nil || variable.Value.Likely().Len() > 0)
+	})
+}
+
 // absolute returns the path that an operand names, or "" if that is not known.
 func (c call) absolute(name string) string {
 	if name == "" || strings.ContainsAny(name, "…*") || c.Dir == "" && !path.IsAbs(name) {
@@ -63,14 +90,19 @@ func (c call) absolute(name string) string {
 // Ran implements script.Site.
 func (m *Machine) Ran(command *script.Command) (script.Site, bool) {
 	c := newCall(command)
+	if compiled, compiles := m.compile(c); compiles {
+		return compiled, true
+	}
 	switch c.name {
 	case "apt", "apt-get", "apk", "yum", "dnf", "microdnf", "zypper":
 		return m.managePackages(c), true
 	case "ldconfig":
-		if len(c.operands) > 0 {
-			m = m.Unknown(cacheFile)
+		// With an option it may only make links, or use other files.
+		isRelative := func(name string) bool { return !path.IsAbs(name) }
+		if !c.isKnown || c.has("-n", "-f", "-r", "-l") || slices.ContainsFunc(c.operands, isRelative) {
+			return m.Unknown(cacheFile), true
 		}
-		return m.refreshCache(), true
+		return m.refreshCache(c.operands...), true
 	case "chmod":
 		for _, operand := range c.operands[min(1, len(c.operands)):] {
 			m = m.Chmod(cmp.Or(c.absolute(operand), "/"))
@@ -91,6 +123,10 @@ func (m *Machine) Ran(command *script.Command) (script.Site, bool) {
 		if c.has("dash", "sh") {
 			m = m.Install(shellChoice)
 		}
+	case "go":
+		if c.has("env") && c.has("-w") {
+			m = m.Install(goSettings)
+		}
 	case "rm":
 		for _, operand := range c.operands {
 			if !c.Branched {
@@ -101,14 +137,15 @@ func (m *Machine) Ran(command *script.Command) (script.Site, bool) {
 	case "rmdir", "chown", "chgrp", "strip", "useradd", "groupadd", "adduser", "addgroup", "usermod", "update-ca-certificates", "locale-gen":
 		return m, true // none of these supplies a program or a library
 	}
+	// Like any binary of the user's, one that was just compiled is taken to install nothing.
+	if written := c.Words[0].Value.String(); strings.Contains(written, "/") && m.isProduct(c.absolute(written)) {
+		return m, true
+	}
 	if len(c.arguments) == 1 && c.arguments[0] == "--version" {
 		return m, true
 	}
 	if c.installsForLanguage() {
 		return m.Install(languagePackages), true
-	}
-	if product, compiles := m.productOf(c); compiles {
-		return m.disturb().Unknown(product.Path).adding(product), true
 	}
 	return m, false
 }
@@ -143,27 +180,32 @@ func (m *Machine) duplicate(c call) (script.Site, bool) {
 
 const cacheFile = "/etc/ld.so.cache"
 
-// refreshCache does what ldconfig does for the libraries that have been copied.
-func (m *Machine) refreshCache() *Machine {
-	if len(m.copies) == 0 {
+// refreshCache does what ldconfig does, given some more folders, for the libraries that have been copied or compiled.
+func (m *Machine) refreshCache(more ...string) *Machine {
+	if len(m.copies) == 0 && len(m.products) == 0 {
 		return m
 	}
 	if m.hasUnknownFolders() {
 		return m.Unknown(cacheFile)
 	}
 	libraries := map[string]string{}
-	for _, folder := range append(loader.ConfiguredFolders(m.view), "/usr/lib", "/lib") {
+	m = m.clone()
+	m.cached = nil
+	for _, folder := range slices.Concat(more, loader.ConfiguredFolders(m.view), m.configured, []string{"/usr/lib", "/lib"}) {
 		for _, entry := range m.view.List(folder) {
 			name := path.Join(folder, entry.Name)
-			if !platform.IsLibraryName(entry.Name) {
-				continue
-			}
-			if binary, err := object.Open(m.view, name); err == nil {
-				soname := cmp.Or(binary.Slices[0].ID, entry.Name)
+			if soname, isLibrary := m.sonameAt(name); isLibrary {
+				soname = cmp.Or(soname, entry.Name)
 				libraries[soname], libraries[entry.Name] = cmp.Or(libraries[soname], name), cmp.Or(libraries[entry.Name], name)
 			}
 		}
+		for _, p := range m.products {
+			if p.isLibrary && path.Dir(p.Path) == path.Clean(folder) {
+				m.cached = with(m.cached, cmp.Or(p.soname, path.Base(p.Path)))
+			}
+		}
 	}
+	m.cached = slices.AppendSeq(m.cached, maps.Keys(libraries))
 	if len(libraries) == 0 {
 		return m
 	}

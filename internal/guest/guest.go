@@ -36,7 +36,8 @@ type Machine struct {
 	// changed are the paths that hold something unknown, and executable those that chmod was given.
 	changed, executable []string
 	packages, folders   []string
-	installs            int // how often a package was asked for
+	cached              []string // the libraries that ldconfig last saw
+	installs            int      // how often a package was asked for
 	// disturbances counts the programs that may have written anywhere.
 	disturbances int
 	removals     int
@@ -55,7 +56,7 @@ type Copy struct {
 // New returns a base on which nothing has been done. Its system and processor count where the base does not tell.
 func New(view *machine.View, base *Base, named source.Span, os platform.OS, arch platform.Arch) *Machine {
 	m := &Machine{Base: base, Named: named, home: view.Home(), IsArchKnown: arch != ""}
-	key := systemKey{onlyLibc: base.onlyLibc, os: os, arch: arch}
+	key := systemKey{onlyLibc: base.onlyLibc, mergesUsr: !base.bare && !base.isMusl(), os: os, arch: arch}
 	if system := base.Newest(); system != nil {
 		key.name = system.Name
 		if len(system.Arches) == 1 {
@@ -104,6 +105,9 @@ func (m *Machine) forgetAll() *Machine {
 // Lay returns the machine with a file or folder of the home machine, or of another guest, copied to it.
 func (m *Machine) Lay(layer machine.Layer, isFolder bool, by source.Span) *Machine {
 	layer.At = m.Resolve(layer.At)
+	if isFolder && m.view.Stat(layer.At).IsFolder() {
+		layer.At = m.view.RealPath(layer.At)
+	}
 	if !isFolder && path.Ext(layer.At) == "" && path.Base(layer.From) != path.Base(layer.At) && m.MayHave(layer.At) {
 		// Something unseen may have made a folder there, which the file then goes into.
 		m = m.Unknown(path.Join(layer.At, path.Base(layer.From)))
@@ -116,7 +120,7 @@ func (m *Machine) Lay(layer machine.Layer, isFolder bool, by source.Span) *Machi
 // Resolve returns a path with the links among its folders followed.
 func (m *Machine) Resolve(name string) string {
 	name = path.Clean(name)
-	if len(m.copies) == 0 || name == "/" {
+	if name == "/" {
 		return name
 	}
 	if folder := m.view.Stat(path.Dir(name)); folder.IsFolder() {

@@ -1,7 +1,8 @@
 package guest
 
+// This file follows the binaries that commands compile. They have no files, so the loaders cannot judge them.
+
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -14,18 +15,24 @@ import (
 type Product struct {
 	Path string
 	// IsFolder means that Path is a folder, each of whose files is such a program.
-	IsFolder  bool
-	IsLibrary bool
+	IsFolder bool
 	// IsCopied means that it has left the stage that compiled it.
 	IsCopied bool
-	// Needs are the compiler's libraries that it is known to ask for, and Own those that were built with it.
+	// Needs are the compiler's libraries that it is known to ask for, and Own those of the project.
 	Needs, Own []string
+	// Rpaths are the folders that it names, as the linker was given them.
+	Rpaths []string
 	// System is the oldest that it may have been built on, in the base that Builder names.
 	System  *target.Target
 	Builder string
 	Span    source.Span // the compiler's name
 	// Static says how to link it statically.
 	Static string
+
+	isLibrary bool
+	soname    string
+	// disturbances is the machine's count when it came to its path.
+	disturbances int
 }
 
 func (p Product) movedTo(name string) Product {
@@ -33,8 +40,14 @@ func (p Product) movedTo(name string) Product {
 	return p
 }
 
+// isCalled reports whether the product is a library that a name asks for, or that a link of that name would lead to.
+func (p Product) isCalled(library string) bool {
+	return p.isLibrary && (p.soname == library || strings.HasPrefix(path.Base(p.Path)+".", path.Base(library)+"."))
+}
+
 func (m *Machine) adding(p Product) *Machine {
 	m = m.clone()
+	p.disturbances = m.disturbances
 	m.products = with(m.products[max(len(m.products)-maxPaths, 0):], p)
 	return m
 }
@@ -52,125 +65,35 @@ func (m *Machine) ProductAt(name string) (Product, bool) {
 	return Product{}, false
 }
 
+// CompiledLibrary returns the path of a library that was compiled, if nothing that may have installed it has run since. Otherwise it returns "".
+func (m *Machine) CompiledLibrary(name string) string {
+	for _, p := range slices.Backward(m.products) {
+		if p.isCalled(name) && p.disturbances == m.disturbances {
+			return p.Path
+		}
+	}
+	return ""
+}
+
+func (m *Machine) isProduct(name string) bool {
+	_, isProduct := m.ProductAt(name)
+	return isProduct
+}
+
 // MayHaveMade reports whether a library that a product needs may have been brought along.
 func (m *Machine) MayHaveMade(library string) bool {
-	isLibrary := func(p Product) bool { return p.IsLibrary && strings.HasPrefix(path.Base(p.Path), library) }
-	isOther := func(name string) bool {
-		_, isProduct := m.ProductAt(name)
-		return !isProduct
-	}
+	isLibrary := func(p Product) bool { return p.isCalled(library) }
+	isOther := func(changed string) bool { return !m.isProduct(changed) }
 	return m.disturbances > 0 || slices.ContainsFunc(m.products, isLibrary) || slices.ContainsFunc(m.changed, isOther)
 }
 
-// productOf returns what a command compiles, if its words show that.
-func (m *Machine) productOf(c call) (p Product, compiles bool) {
-	if len(m.Systems) == 0 || len(c.arguments) == 0 {
-		return p, false
+// MayFind reports whether the loader may find a library, in some folders or in those that it always searches.
+func (m *Machine) MayFind(library string, folders []string) bool {
+	if m.Newest() == nil || !m.known || m.IsLinkerConfigured() || slices.Contains(m.cached, library) {
+		return true
 	}
-	switch c.name {
-	case "cc", "gcc", "clang", "c++", "g++", "clang++", "gfortran":
-		p = m.linkedByCompiler(c)
-	case "cargo":
-		p = m.builtByCargo(c)
-	case "go":
-		p = m.builtByGo(c)
-	}
-	p.System, p.Builder, p.Span = m.Systems[0], m.Title, c.Words[0].Span
-	return p, p.Path != ""
-}
-
-func (m *Machine) linkedByCompiler(c call) Product {
-	_, isCross := c.option("--target")
-	if !c.isKnown || isCross || c.has("-c", "-S", "-E", "-r", "-static", "--static", "-static-pie", "-nostdlib", "-nostartfiles", "-target", "-specs", "--version") {
-		return Product{}
-	}
-	output, _ := c.option("-o")
-	p := Product{Path: c.absolute(cmp.Or(output, "a.out")), IsLibrary: c.has("-shared"), Static: "link it with -static"}
-	if strings.HasSuffix(c.name, "++") && !c.has("-static-libstdc++", "-stdlib=libc++") {
-		p.Needs = append(p.Needs, "libstdc++.so.6")
-	}
-	if c.has("-fopenmp") && slices.Contains([]string{"gcc", "g++", "gfortran"}, c.name) {
-		p.Needs = append(p.Needs, "libgomp.so.1")
-	}
-	for _, made := range m.products {
-		library := path.Base(made.Path)
-		flag := "-l" + strings.TrimSuffix(strings.TrimPrefix(library, "lib"), ".so")
-		isNamed := func(operand string) bool { return path.Base(operand) == library }
-		if made.IsLibrary && (c.has(flag) || slices.ContainsFunc(c.operands, isNamed)) {
-			p.Own = append(p.Own, library)
-		}
-	}
-	return p
-}
-
-// hasUnknownOption reports whether an option's value starts with something unknown, or has a word that does.
-func (c call) hasUnknownOption(name string) bool {
-	value, _ := c.option(name)
-	return slices.ContainsFunc(strings.Fields(value), func(word string) bool { return strings.HasPrefix(word, "…") })
-}
-
-// isSet reports whether the file has given any of some variables a value.
-func (c call) isSet(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		variable, seen := c.Env.Lookup(name)
-		return seen && (variable.By != nil || variable.Value.Likely().Len() > 0)
+	return slices.ContainsFunc(slices.Concat(folders, m.Newest().Searched(m.view.Arch)), func(folder string) bool {
+		name := path.Join(folder, library)
+		return m.IsChanged(name) || m.view.Stat(name).Exists()
 	})
 }
-
-func (m *Machine) builtByCargo(c call) Product {
-	_, hasTarget := c.option("--target")
-	isConfigured := c.isSet("RUSTFLAGS", "CARGO_BUILD_TARGET", "CARGO_ENCODED_RUSTFLAGS", "CARGO_TARGET_DIR") || c.has("--config", "--target-dir") ||
-		m.view.Stat(c.absolute(".cargo")).Exists() || m.IsChanged(c.Dir+"/.cargo/config.toml")
-	// For musl, rustc links statically unless it is told otherwise.
-	if !c.isKnown || hasTarget || isConfigured || m.isMusl() {
-		return Product{}
-	}
-	p := Product{IsFolder: true, Needs: []string{"libgcc_s.so.1"}, Static: "build it for a musl target"}
-	root, hasRoot := c.option("--root")
-	switch {
-	case c.arguments[0] == "install" && hasRoot:
-		p.Path = c.absolute(root + "/bin")
-	case c.arguments[0] == "install":
-		p.Path = m.FolderOf("cargo")
-	case c.arguments[0] == "build" && c.has("--release", "-r"):
-		p.Path = c.absolute("target/release")
-	case c.arguments[0] == "build":
-		p.Path = c.absolute("target/debug")
-	}
-	return p
-}
-
-func (m *Machine) builtByGo(c call) Product {
-	output, _ := c.option("-o")
-	_, hasTags := c.option("-tags")
-	isStatic := slices.ContainsFunc(c.arguments, func(argument string) bool {
-		return slices.Contains(strings.FieldsFunc(argument, func(r rune) bool { return strings.ContainsRune(` "'=`, r) }), "-static")
-	})
-	isOn := c.Env.Get("CGO_ENABLED").Value.Likely().String() == "1"
-	// Go turns cgo on by itself only for this system, and where there is a C compiler.
-	arch := c.Env.Get("GOARCH").Value.String()
-	isOnByDefault := !c.isSet("CGO_ENABLED") && (!c.isSet("GOARCH") || arch == "amd64") && m.FolderOf("go") != "" && !m.isMusl()
-	isConfigured := c.isSet("GOFLAGS", "CC", "CGO_LDFLAGS") || c.hasUnknownOption("-ldflags")
-	if c.arguments[0] != "build" || isStatic || isConfigured || !isOn && !isOnByDefault {
-		return Product{}
-	}
-	folder, last := c.Dir, c.arguments[len(c.arguments)-1]
-	if len(c.arguments) > 1 && last != output && !strings.HasPrefix(last, "-") {
-		folder = c.absolute(last)
-	}
-	name := strings.TrimSuffix(path.Base(folder), ".go")
-	if path.Ext(folder) == ".go" {
-		folder = path.Dir(folder)
-	} else if top, module := goModule(m.view, folder); top == folder {
-		name = path.Base(module)
-	}
-	imports := goImports(m.view, folder)
-	usesResolver := slices.ContainsFunc(imports, func(name string) bool { return slices.Contains(cgoPackages, name) })
-	if !slices.Contains(imports, "C") && !slices.Contains(imports, "github.com/mattn/go-sqlite3") && (hasTags || !usesResolver) {
-		return Product{}
-	}
-	return Product{Path: c.absolute(cmp.Or(output, name)), IsFolder: strings.HasSuffix(output, "/"), Static: "build it with CGO_ENABLED=0"}
-}
-
-// cgoPackages are those of Go's standard library that link to the C library when cgo is on.
-var cgoPackages = []string{"net", "net/http", "net/rpc", "net/smtp", "crypto/tls", "os/user", "plugin"}

@@ -28,6 +28,8 @@ type row struct {
 	isRunner bool
 	// extra are the stems of the libraries that a minimal one adds to a clean system.
 	extra []string
+	// configured are the folders that it has added to ld.so.conf.
+	configured []string
 	// preset are patterns for the variables that it sets, beside search paths.
 	preset []string
 	// path and libraryPath are what its ENV puts first in PATH and in LD_LIBRARY_PATH.
@@ -70,11 +72,11 @@ var rows = []row{
 		path: "/usr/local/cargo/bin", tools: []string{"cargo", "rustc", "rustup"}, bookworm: "1.73",
 	},
 	{names: []string{"ruby"}, known: true, preset: []string{"RUBY_*", "GEM_HOME", "BUNDLE_*"}, path: "/usr/local/bundle/bin"},
-	{names: []string{"gcc"}, known: true, renewed: true, preset: []string{"GCC_*", "GPG_KEYS"}, bookworm: "12"},
+	{names: []string{"gcc"}, known: true, renewed: true, preset: []string{"GCC_*", "GPG_KEYS"}, configured: []string{"/usr/local/lib64"}, bookworm: "12"},
 	{
 		names: []string{"nvidia/cuda", "nvcr.io/nvidia/cuda"}, known: true,
 		preset: []string{"CUDA_VERSION", "CUDA_PKG_VERSION", "CUDNN_VERSION", "NCCL_VERSION", "NV*", "LIBRARY_PATH"},
-		path:   "/usr/local/nvidia/bin:/usr/local/cuda/bin", libraryPath: driverFolders,
+		path:   "/usr/local/nvidia/bin:/usr/local/cuda/bin", libraryPath: driverFolders, configured: []string{"/usr/local/cuda/lib64"},
 	},
 	{
 		names:       []string{"pytorch/pytorch", "nvcr.io/nvidia/pytorch", "nvcr.io/nvidia/tensorflow", "nvcr.io/nvidia/tritonserver", "nvcr.io/nvidia/tensorrt"},

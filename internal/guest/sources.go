@@ -16,10 +16,13 @@ import (
 // Machine.MayHave says what else there may be.
 type system struct {
 	machine.Source
-	onlyLibc bool
+	systemKey
 }
 
 func (s system) Lstat(name string) *machine.Info {
+	if s.mergesUsr && (name == "/bin" || name == "/sbin") {
+		return &machine.Info{Path: name, Kind: machine.Link, Link: "usr" + name}
+	}
 	isLeftOut := s.onlyLibc && isCompilers(path.Base(name))
 	if info := s.Source.Lstat(name); !info.Denied() && !isLeftOut {
 		return info
@@ -52,11 +55,13 @@ func (f oneFile) Open(string) (machine.Reader, error) {
 type systemKey struct {
 	name     string // a target's, or "" if none is known
 	onlyLibc bool
-	os       platform.OS
-	arch     platform.Arch
+	// mergesUsr means that /bin and /sbin are links into /usr. It is taken of older releases too, which can only hide a fault.
+	mergesUsr bool
+	os        platform.OS
+	arch      platform.Arch
 }
 
-const linkerConfiguration = "include /etc/ld.so.conf.d/*.conf\n/usr/local/lib\n"
+const linkerConfiguration = "include /etc/ld.so.conf.d/*.conf\n/usr/local/lib\n/usr/local/lib/x86_64-linux-gnu\n/usr/local/lib/aarch64-linux-gnu\n"
 
 var systems = machine.NewMemo(func(view *machine.View, key systemKey) *machine.Overlay {
 	row, err := target.Parse(key.name)
@@ -64,7 +69,7 @@ var systems = machine.NewMemo(func(view *machine.View, key systemKey) *machine.O
 		return &machine.Overlay{Base: machine.Options{Source: system{Source: oneFile{}}, OS: key.os, Arch: key.arch}}
 	}
 	base := row.System(key.arch)
-	base.Source = system{base.Source, key.onlyLibc}
+	base.Source = system{base.Source, key}
 	return &machine.Overlay{Base: base, Layers: []machine.Layer{fileLayer(view, "/etc/ld.so.conf", linkerConfiguration)}}
 })
 

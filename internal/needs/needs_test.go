@@ -59,6 +59,16 @@ func TestNeeds(t *testing.T) {
 	}
 }
 
+// musl's loader opens a library that names no C library, and refuses one that asks for a part of glibc.
+func TestAlpineTakesOnlyWhatNamesNoPartOfGlibc(t *testing.T) {
+	for needs, want := range map[string]bool{"": true, "needs=libc.so.6": false, "needs=ld-linux-x86-64.so.2": false, "needs=libmvec.so.1": false} {
+		systems := of(t, "lib /d/liba.so "+needs).Systems
+		if alpine := systems[len(systems)-1]; alpine.Runs != want {
+			t.Errorf("with %q, it runs on %s: %v", needs, alpine.Name, alpine.Runs)
+		}
+	}
+}
+
 func TestText(t *testing.T) {
 	text := string(of(t, `
 		exe /d/bin/kiln runpath=$ORIGIN/../lib needs=libc.so.6:puts@GLIBC_2.17 needs=libclay.so needs=libglaze.so.2

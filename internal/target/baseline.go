@@ -49,7 +49,12 @@ func (Text) Close() error { return nil }
 
 // System returns the clean system with a processor, as a machine's options.
 func (t *Target) System(arch platform.Arch) machine.Options {
-	triplet := strings.Replace(string(arch), string(platform.ARM64), "aarch64", 1) + "-linux-gnu"
+	return t.system(arch, t.Searched(arch)...)
+}
+
+// Searched returns the folders that a Linux target's loader searches by itself.
+func (t *Target) Searched(arch platform.Arch) []string {
+	triplet := platform.Linux.System().Processor(arch) + "-linux-gnu"
 	searched := []string{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib", "/usr/lib"}
 	if !t.IsDebian() {
 		searched = slices.Insert(searched, 2, "/lib64", "/usr/lib64")
@@ -57,7 +62,7 @@ func (t *Target) System(arch platform.Arch) machine.Options {
 	if t.Loader == loader.Musl { // glibc reaches it only through its cache
 		searched = append(searched, "/usr/local/lib")
 	}
-	return t.system(arch, searched...)
+	return searched
 }
 
 // system returns the clean system whose loader also searches some folders.

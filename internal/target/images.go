@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"ldlens/internal/platform"
 )
 
 // movingImages are official images whose plain tags follow Debian's releases. They come with many packages.
@@ -91,8 +93,10 @@ func OfRunner(label string) *Target {
 		number = map[string]string{"ubuntu": "24.04", "macos": "26"}[system]
 	}
 	arch := "x86_64"
-	isAppleSilicon := system == "macos" && (size == "xlarge" || size == "" && number >= "14")
-	if isAppleSilicon || size == "arm" {
+	release, _ := platform.ParseVersion(number)
+	isAppleSilicon := system == "macos" && (size == "xlarge" || size == "" && release.AtLeast(14, 0))
+	namesARM := func(word string) bool { return word == "arm" || word == "arm64" || word == "aarch64" }
+	if isAppleSilicon || slices.ContainsFunc(words, namesARM) {
 		arch = "arm64"
 	}
 	t, err := Parse(system + "@" + number + "/" + arch)

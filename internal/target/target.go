@@ -100,11 +100,12 @@ func LoaderOf(file *object.File) loader.Model {
 	isMusl := func(name string) bool {
 		return name == "libc.so" || strings.HasPrefix(name, "libc.musl-") || strings.HasPrefix(name, "ld-musl-")
 	}
-	isGlibc := func(name string) bool { return slices.Contains(strings.Fields(glibcParts[0].names), name) }
+	glibcs := append(strings.Fields(glibcParts[0].names), "libmvec.so.1", path.Base(loader.Interpreter(loader.Glibc, file.Arch)))
+	isGlibc := func(name string) bool { return slices.Contains(glibcs, name) }
 	switch {
 	case slices.ContainsFunc(names, isMusl):
 		return loader.Musl
-	case file.Interpreter != "" || slices.ContainsFunc(names, isGlibc):
+	case file.Interpreter != "" || slices.ContainsFunc(names[1:], isGlibc):
 		return loader.Glibc
 	}
 	return ""

@@ -26,11 +26,13 @@ var (
 
 type module struct {
 	*script.Evaluator
-	name, folder string
-	only         *source.File // if it is not nil, programs that lack this file are left out
+	Sources
+	only *source.File // if it is not nil, programs that lack this file are left out
 }
 
-func runModule(e *script.Evaluator, file *source.File) { open(e, file).traceAll() }
+func runModule(e *script.Evaluator, file *source.File) {
+	(&module{e, SourcesAt(e.View, path.Dir(file.Path)), nil}).traceAll()
+}
 
 func runFile(e *script.Evaluator, file *source.File) {
 	if headerOf(file).directives == nil {
@@ -38,36 +40,23 @@ func runFile(e *script.Evaluator, file *source.File) {
 	}
 	// Tags of the user's own may let the file into a build.
 	take(e, &linkage.Output{LinkedAt: map[string]source.Span{}}, file, tagsFor(e.View))
-	if manifest, err := e.View.Text(linkage.Above(e.View, path.Dir(file.Path), "go.mod") + "/go.mod"); err == nil {
-		m := open(e, manifest)
-		m.only = file
-		m.traceAll()
-	}
-}
-
-func open(e *script.Evaluator, manifest *source.File) *module {
-	m := &module{Evaluator: e, folder: path.Dir(manifest.Path)}
-	for line := range scan.Lines(scan.Body(manifest)) {
-		if words := strings.Fields(line.Text()); len(words) > 1 && words[0] == "module" {
-			m.name = strings.Trim(words[1], `"`)
-			break
-		}
-	}
-	return m
+	(&module{e, SourcesAt(e.View, path.Dir(file.Path)), file}).traceAll()
 }
 
 // traceAll finds the module's programs where go build and go install usually leave them.
 func (m *module) traceAll() {
-	top := machine.EscapeGlob(m.folder)
-	commands := m.View.Glob(top + "/cmd/*")
-	for _, folder := range slices.Concat([]string{m.folder, m.folder + "/bin", m.folder + "/build", m.folder + "/dist", m.folder + "/out"}, commands) {
+	if m.Module == "" {
+		return
+	}
+	commands := m.View.Glob(machine.EscapeGlob(m.Folder) + "/cmd/*")
+	for _, folder := range slices.Concat([]string{m.Folder, m.Folder + "/bin", m.Folder + "/build", m.Folder + "/dist", m.Folder + "/out"}, commands) {
 		for _, name := range m.View.List(folder) {
 			if name.Kind == machine.File && slices.Contains([]string{"", ".so", ".dylib"}, path.Ext(name.Name)) {
 				m.trace(folder+"/"+name.Name, false)
 			}
 		}
 	}
-	for _, command := range append(commands, m.name) {
+	for _, command := range append(commands, m.Module) {
 		m.trace(m.installFolder()+"/"+path.Base(command), true)
 	}
 }
@@ -121,9 +110,10 @@ func (m *module) trace(binary string, installed bool) {
 	}
 	main := info.Path
 	if main == "command-line-arguments" && !installed {
-		main = m.name // it was built from files, as by go build main.go
+		main = m.Module // it was built from files, as by go build main.go
 	}
-	files := m.cgoFiles(main, set)
+	hasNoFlags := func(file *source.File) bool { return headerOf(file).directives == nil }
+	files := slices.DeleteFunc(slices.Collect(m.files(m.folderOf(main), set)), hasNoFlags)
 	if len(files) == 0 || m.only != nil && !slices.Contains(files, m.only) {
 		return
 	}
@@ -139,32 +129,6 @@ func (m *module) trace(binary string, installed bool) {
 		output.Add = func(folder string) []source.Edit { return m.addRpath(output.Linking(folder), folder) }
 		output.Record(m.Evaluator, installed, binary)
 	}
-}
-
-// cgoFiles returns the files with linker flags in a package of the module, and in those of the module that it imports.
-func (m *module) cgoFiles(main string, set tags) (files []*source.File) {
-	seen := map[string]bool{}
-	for pending := []string{main}; len(pending) > 0; pending = pending[1:] {
-		if seen[pending[0]] || !machine.Within(pending[0], m.name) {
-			continue
-		}
-		seen[pending[0]] = true
-		folder := m.folder + strings.TrimPrefix(pending[0], m.name)
-		for _, name := range m.View.List(folder) {
-			if !set.admit(name.Name) {
-				continue
-			}
-			file, err := m.View.Text(folder + "/" + name.Name)
-			if err != nil || !set.satisfy(headerOf(file).constraint) {
-				continue
-			}
-			pending = append(pending, headerOf(file).imports...)
-			if headerOf(file).directives != nil {
-				files = append(files, file)
-			}
-		}
-	}
-	return files
 }
 
 // take gives an output the flags of a file's directives.
@@ -188,7 +152,7 @@ func take(e *script.Evaluator, output *linkage.Output, file *source.File, set ta
 // addRpath adds a folder at the end of a directive.
 func (m *module) addRpath(directive source.Span, folder string) []source.Edit {
 	prefix := ""
-	if machine.Within(folder, m.folder) {
+	if machine.Within(folder, m.Folder) {
 		here := path.Dir(directive.Path())
 		for prefix = "${SRCDIR}"; !machine.Within(folder, here); here = path.Dir(here) {
 			prefix += "/.."

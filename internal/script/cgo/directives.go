@@ -57,8 +57,8 @@ func (h *header) takeImports(file *source.File, imports *ast.GenDecl) {
 	for _, spec := range imports.Specs {
 		imported := spec.(*ast.ImportSpec)
 		name, _ := strconv.Unquote(imported.Path.Value)
+		h.imports = append(h.imports, name)
 		if name != "C" {
-			h.imports = append(h.imports, name)
 			continue
 		}
 		preamble := imported.Doc

@@ -91,6 +91,8 @@ func (p *project) setProperties(s *block.Statement, words []script.Word) {
 			}
 			if index(words[:at], "APPEND") > 0 {
 				stored = env.Concat(p.property(t, property), env.Text(";"), value)
+			} else if index(words[:at], "APPEND_STRING") > 0 {
+				stored = env.Concat(p.property(t, property), value)
 			}
 			scan.Store(p.Evaluator, propertyKey(t, property), stored, s.Span)
 		}

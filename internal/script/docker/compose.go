@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
 	"ldlens/internal/script"
 	"ldlens/internal/script/flat"
 	"ldlens/internal/script/scan"
@@ -25,6 +24,8 @@ type service struct {
 	*builder
 	yamltext.Node
 	folder string
+	// tools are the programs of the host that are mounted where commands are sought.
+	tools []script.Word
 }
 
 func runCompose(e *script.Evaluator, file *source.File) {
@@ -38,6 +39,7 @@ func runCompose(e *script.Evaluator, file *source.File) {
 			s.mountVolumes()
 			s.setEnvironment()
 			s.chooseCommand()
+			s.startTools()
 			s.start()
 		}
 	}
@@ -62,38 +64,6 @@ func (s *service) makeImage(e *script.Evaluator) {
 		}
 		s.enter(s.baseStage(image, s.Get("platform").Text()))
 	}
-}
-
-func (s *service) mountVolumes() {
-	for _, volume := range s.Get("volumes").Items() {
-		s.mountVolume(volume)
-	}
-	if s.Get("volumes_from").Exists() || s.Get("configs").Exists() || s.Get("extends").Exists() {
-		s.Raise(script.Built)
-	}
-}
-
-// mountVolume lays a file or folder of the project on the container. What any other volume holds is unknown.
-func (s *service) mountVolume(volume yamltext.Node) {
-	from, at := withDefaults(volume.Get("source").Text()), withDefaults(volume.Get("target").Text())
-	if parts := strings.Split(withDefaults(volume.Text()), ":"); len(parts) > 1 {
-		from, at = parts[0], parts[1]
-	} else if volume.IsScalar() {
-		at = parts[0]
-	}
-	if !path.IsAbs(at) || strings.Contains(at, "…") {
-		s.Raise(script.Built)
-		return
-	}
-	m, mounted := s.machine(), s.View.Home().Stat(machine.Join(s.folder, from))
-	isProjects := strings.HasPrefix(from, ".") && mounted.Exists()
-	if !isProjects || mounted.IsFolder() && s.View.Stat(at).Exists() {
-		m = m.Hide(at)
-	}
-	if isProjects {
-		m = m.Lay(machine.Layer{At: at, From: mounted.Path}, mounted.IsFolder(), volume.Get("source").Or(volume).Word().Span)
-	}
-	s.MoveTo(m)
 }
 
 // assignments returns the settings of a mapping, or of a list of NAME=VALUE. A name alone takes the host's value.

@@ -13,11 +13,14 @@ import (
 	"ldlens/internal/source"
 )
 
-// withDefaults gives each ${NAME:-default} its default, and makes any other variable unknown.
+// withDefaults gives each ${NAME:-default} its default, takes $PWD for the project's folder, and makes any other variable unknown.
 func withDefaults(text string) string {
 	return os.Expand(text, func(reference string) string {
 		if _, fallback, found := strings.Cut(reference, "-"); found {
 			return fallback
+		}
+		if reference == "PWD" {
+			return "."
 		}
 		return "…"
 	})

@@ -179,6 +179,8 @@ func (x *expression) lookup(name string) env.Value {
 		return env.Text(x.outerWorkspace)
 	case name == "runner.os" && x.system != "":
 		return env.Text(x.system)
+	case name == "runner.arch" && x.processor != "":
+		return env.Text(x.processor)
 	case context == "env":
 		return x.variable(key)
 	case context == "matrix":

@@ -35,6 +35,7 @@ type job struct {
 	repository string
 
 	system       string // as runner.os gives it, or "" if it is not known
+	processor    string // as runner.arch gives it, or ""
 	isSelfHosted bool
 	inContainer  bool
 	// workspace is where the steps start. The runner itself sees it as outerWorkspace.
@@ -61,7 +62,7 @@ func run(e *script.Evaluator, file *source.File) {
 
 func (j *job) run() {
 	steps := j.node.Get("steps")
-	if !steps.IsList() || !j.arrive() {
+	if !steps.IsList() || j.holds(j.node.Get("if")) == env.No || !j.arrive() {
 		return
 	}
 	for _, settings := range []yamltext.Node{j.top.Get("env"), j.node.Get("container", "env"), j.node.Get("env")} {
@@ -121,7 +122,10 @@ func (j *job) arrive() bool {
 	}
 	var arch platform.Arch
 	if system := base.Newest(); system != nil {
-		arch = system.Arches[0]
+		arch, j.processor = system.Arches[0], "X64"
+	}
+	if arch == platform.ARM64 {
+		j.processor = "ARM64"
 	}
 	j.workspace = j.outerWorkspace
 	j.inContainer = image.Value.Empty() != env.Yes
@@ -152,13 +156,12 @@ func (j *job) arrive() bool {
 		j.Forget("LD_LIBRARY_PATH", named)
 	}
 	for name, value := range map[string]string{
-		"HOME": home, "GITHUB_WORKSPACE": j.workspace, "CI": "true",
+		"HOME": home, "GITHUB_WORKSPACE": j.workspace, "CI": "true", "RUNNER_OS": j.system, "RUNNER_ARCH": j.processor,
 		"GITHUB_ENV": envFile, "GITHUB_PATH": pathFile, "GITHUB_OUTPUT": outputFile, "GITHUB_STEP_SUMMARY": summaryFile,
 	} {
-		j.provide(name, env.Text(value))
-	}
-	if j.system != "" {
-		j.provide("RUNNER_OS", env.Text(j.system))
+		if value != "" {
+			j.provide(name, env.Text(value))
+		}
 	}
 	return true
 }

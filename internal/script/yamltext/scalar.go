@@ -158,8 +158,9 @@ func CheckQuotes(e *script.Evaluator, a *env.Assignment) {
 		return
 	}
 	mistake := script.Mistake{Rule: "literal-quotes", Span: a.ValueSpan, Message: "no shell reads this setting, so the quotes become part of " + a.Name}
-	if text := a.ValueSpan.Text(); len(text) > 1 && text[0] == a.Value.String()[0] && text[0] == text[len(text)-1] {
-		mistake.Title, mistake.Edits = "Remove the quotes", a.ValueSpan.Replace(text[1:len(text)-1])
+	quote, text := a.Value.String()[:1], a.ValueSpan.Text()
+	if inside := strings.Trim(text, quote); text == quote+inside+quote {
+		mistake.Title, mistake.Edits = "Remove the quotes", a.ValueSpan.Replace(inside)
 	}
 	e.Mistake(mistake)
 	a.Value = env.Opaque(a.ValueSpan)
