@@ -21,6 +21,8 @@ type target struct {
 	statement   *block.Statement
 	binaries    env.Value // its folder in the build
 	conditional bool
+	// afterUnread means that code which could not be followed may have set its defaults.
+	afterUnread bool
 	// isForPython means that it is a Python module, whose file has no lib before its name, and has Python's tag after it.
 	isForPython bool
 	flags       []script.Word
@@ -43,7 +45,10 @@ func isDefaultProperty(variable string) bool {
 func propertyKey(t *target, name string) string { return "cmake-property " + t.name + " " + name }
 
 func (p *project) property(t *target, name string) env.Value {
-	variable, _ := p.Env.Lookup(propertyKey(t, name))
+	variable, isStored := p.Env.Lookup(propertyKey(t, name))
+	if !isStored && t.afterUnread && slices.Contains(defaultProperties, name) {
+		return env.Opaque(source.Span{})
+	}
 	return variable.Value
 }
 
@@ -59,7 +64,7 @@ func (p *project) addTarget(s *block.Statement, words []script.Word) {
 	if !known {
 		return
 	}
-	t := &target{name: name, kind: "SHARED", statement: s, binaries: p.variable("CMAKE_CURRENT_BINARY_DIR").Value, conditional: p.Conditional}
+	t := &target{name: name, kind: "SHARED", statement: s, binaries: p.variable("CMAKE_CURRENT_BINARY_DIR").Value, conditional: p.Conditional, afterUnread: p.unread}
 	t.isForPython = slices.Contains(makePythonModule, s.Keyword)
 	if s.Keyword == "add_executable" {
 		t.kind = "EXE"
@@ -67,7 +72,12 @@ func (p *project) addTarget(s *block.Statement, words []script.Word) {
 		t.kind = "MODULE"
 	}
 	for _, property := range defaultProperties {
-		scan.Store(p.Evaluator, propertyKey(t, property), p.variable("CMAKE_"+property).Value, s.Span)
+		// Most targets take no default, and project.property knows what they then have.
+		value := p.variable("CMAKE_" + property).Value
+		isUsual := p.unread && value.Blank() || !p.unread && value == nil
+		if !isUsual || p.byName[name] != nil {
+			scan.Store(p.Evaluator, propertyKey(t, property), value, s.Span)
+		}
 	}
 	t.flags = slices.Clone(p.flags)
 	p.targets, p.byName[name] = append(p.targets, t), t
