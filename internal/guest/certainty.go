@@ -79,13 +79,17 @@ func (m *Machine) Lacks(program string) bool {
 // libraryFolders are searched by a loader, or by ldconfig.
 var libraryFolders = []string{"/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/local/lib64", "/usr/glibc-compat"}
 
+// holdUnknown reports whether something unknown has been written in any of some folders, or over them. A product is known.
+func (m *Machine) holdUnknown(folders []string) bool {
+	return slices.ContainsFunc(m.changed, func(changed string) bool {
+		return slices.ContainsFunc(folders, overlaps(changed)) && !m.isProduct(changed)
+	})
+}
+
 // IsLibcChanged reports whether something unknown has been put where the system's libraries are.
 func (m *Machine) IsLibcChanged() bool {
-	mayBeLibc := func(changed string) bool {
-		return slices.ContainsFunc(libraryFolders, overlaps(changed)) && !m.isProduct(changed)
-	}
 	switch {
-	case slices.ContainsFunc(m.changed, mayBeLibc):
+	case m.holdUnknown(libraryFolders):
 		return true
 	case m.isMusl():
 		return m.disturbances > 0 || m.PackagesMayBring("glibc")

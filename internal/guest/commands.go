@@ -185,13 +185,14 @@ func (m *Machine) refreshCache(more ...string) *Machine {
 	if len(m.copies) == 0 && len(m.products) == 0 {
 		return m
 	}
-	if m.hasUnknownFolders() {
+	folders := slices.Concat(more, loader.ConfiguredFolders(m.view), m.configured, []string{"/usr/lib", "/lib"})
+	if m.hasUnknownFolders() || m.holdUnknown(folders) {
 		return m.Unknown(cacheFile)
 	}
 	libraries := map[string]string{}
 	m = m.clone()
 	m.cached = nil
-	for _, folder := range slices.Concat(more, loader.ConfiguredFolders(m.view), m.configured, []string{"/usr/lib", "/lib"}) {
+	for _, folder := range folders {
 		for _, entry := range m.view.List(folder) {
 			name := path.Join(folder, entry.Name)
 			if soname, isLibrary := m.sonameAt(name); isLibrary {

@@ -17,7 +17,7 @@ import (
 
 // compile carries out a command whose words show that it links a binary dynamically, and reports whether it is one.
 func (m *Machine) compile(c call) (*Machine, bool) {
-	if len(m.Systems) == 0 || len(c.arguments) == 0 {
+	if len(m.Systems) == 0 || m.view.OS != platform.Linux || len(c.arguments) == 0 {
 		return m, false
 	}
 	var p Product
@@ -60,7 +60,7 @@ func (m *Machine) linkedByCompiler(c call) Product {
 		p.soname = options[i+1]
 	}
 	// These choose archives or give a run path, in ways that are not followed.
-	if slices.Contains(options, "-Bstatic") || slices.Contains(options, "-R") || c.isSet("LD_RUN_PATH") {
+	if slices.ContainsFunc(options, layout.Names{"-Bstatic", "-dn", "-R*"}.Has) || c.isSet("LD_RUN_PATH") {
 		return p
 	}
 	flags := linkage.Parse(c.Words[1:], platform.Linux)

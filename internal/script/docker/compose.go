@@ -29,6 +29,7 @@ type service struct {
 }
 
 func runCompose(e *script.Evaluator, file *source.File) {
+	overrides := overrideOf(e.View, file.Path)
 	for _, pair := range yamltext.Read(e, file).Get("services").Pairs() {
 		if !e.Spend(file.Span(0, 0)) {
 			return
@@ -38,6 +39,7 @@ func runCompose(e *script.Evaluator, file *source.File) {
 		if !s.stage.windows {
 			s.mountVolumes()
 			s.setEnvironment()
+			s.allowFor(overrides.Get(pair.Key.Text()))
 			s.chooseCommand()
 			s.startTools()
 			s.start()
@@ -95,10 +97,8 @@ func assignments(settings yamltext.Node) (all []*env.Assignment) {
 }
 
 func (s *service) setEnvironment() {
-	if s.Get("env_file").Exists() {
-		for _, name := range []string{"LD_LIBRARY_PATH", "LD_PRELOAD"} {
-			s.Forget(name, s.Get("env_file").Word().Span)
-		}
+	for _, name := range setByFiles(s.View.Home(), s.folder, s.Node) {
+		s.Forget(name, s.Get("env_file").Word().Span)
 	}
 	settings := s.Get("environment")
 	for _, item := range settings.Items() {
@@ -113,6 +113,16 @@ func (s *service) setEnvironment() {
 			yamltext.CheckQuotes(s.Evaluator, a)
 			s.Assign(script.Setting{Assignment: a, Export: true})
 		}
+	}
+}
+
+// allowFor makes unknown what another file adds to the service.
+func (s *service) allowFor(override yamltext.Node) {
+	for _, name := range setBy(s.View.Home(), s.folder, override) {
+		s.Forget(name, source.Span{})
+	}
+	if override.Get("volumes").Exists() {
+		s.Raise(script.Built)
 	}
 }
 

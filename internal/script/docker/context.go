@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"ldlens/internal/env"
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
+	"ldlens/internal/script/flat"
+	"ldlens/internal/script/scan"
 	"ldlens/internal/script/yamltext"
 	"ldlens/internal/source"
 )
@@ -123,33 +126,66 @@ func builtFrom(folder string, service yamltext.Node) (context, dockerfile string
 	return context, path.Clean(machine.Join(context, withDefaults(cmp.Or(build.Get("dockerfile").Text(), "Dockerfile"))))
 }
 
+// envFilesOf returns the real paths of the files from which a service in a folder's Compose file takes its environment.
+func envFilesOf(view *machine.View, folder string, service yamltext.Node) (files []string) {
+	for _, item := range service.Get("env_file").Items() {
+		files = append(files, view.RealPath(machine.Join(folder, withDefaults(item.Get("path").Or(item).Text()))))
+	}
+	return files
+}
+
 // IsEnvFile reports whether a Compose service takes its environment from a file, whose paths are then the image's.
 func IsEnvFile(view *machine.View, file string) bool {
 	return slices.ContainsFunc(foldersAbove(view, file), func(folder string) bool {
 		return slices.ContainsFunc(servicesIn(view, folder), func(service yamltext.Node) bool {
-			return slices.ContainsFunc(service.Get("env_file").Items(), func(item yamltext.Node) bool {
-				return view.RealPath(machine.Join(folder, withDefaults(item.Get("path").Or(item).Text()))) == file
-			})
+			return slices.Contains(envFilesOf(view, folder, service), file)
 		})
 	})
 }
 
-// setByCompose returns the search paths that the Compose services which build a Dockerfile may set. Their own check starts the image with those.
+// setByFiles returns the variables that a service's env_file may set. The loader's are among them, since such a file is often replaced.
+func setByFiles(view *machine.View, folder string, service yamltext.Node) (names []string) {
+	for _, name := range envFilesOf(view, folder, service) {
+		names = append(names, "LD_LIBRARY_PATH", "LD_PRELOAD")
+		if file, err := view.Text(name); err == nil {
+			for line := range flat.Statements(file, "#") {
+				names = append(names, env.NamePrefix(strings.TrimPrefix(line.Text(), "export ")))
+			}
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !scan.WellKnown(name) })
+}
+
+// setBy returns the well-known variables that a service may set.
+func setBy(view *machine.View, folder string, service yamltext.Node) []string {
+	names := setByFiles(view, folder, service)
+	for _, a := range assignments(service.Get("environment")) {
+		if scan.WellKnown(a.Name) {
+			names = append(names, a.Name)
+		}
+	}
+	return names
+}
+
+// setByCompose returns what the Compose services that build a Dockerfile may set. Their own check starts the image with that.
 func setByCompose(view *machine.View, dockerfile string) (names []string) {
 	for _, folder := range foldersAbove(view, dockerfile) {
 		for _, service := range servicesIn(view, folder) {
-			if _, built := builtFrom(folder, service); built == "" || view.RealPath(built) != dockerfile {
-				continue
-			}
-			for _, a := range assignments(service.Get("environment")) {
-				if a.Name == "PATH" || a.Name == "LD_LIBRARY_PATH" {
-					names = append(names, a.Name)
-				}
-			}
-			if service.Get("env_file").Exists() {
-				names = append(names, "LD_LIBRARY_PATH")
+			if _, built := builtFrom(folder, service); built != "" && view.RealPath(built) == dockerfile {
+				names = append(names, setBy(view, folder, service)...)
 			}
 		}
 	}
 	return names
+}
+
+// overrideOf returns the services of the file that Compose lays over another unasked, as it does compose.override.yaml over compose.yaml.
+func overrideOf(view *machine.View, name string) yamltext.Node {
+	for _, found := range view.Glob(machine.EscapeGlob(strings.TrimSuffix(name, path.Ext(name))) + ".override.y*ml") {
+		if file, err := view.Text(found); err == nil {
+			top, _ := yamltext.Parse(file) // the file's own check reports that
+			return top.Get("services")
+		}
+	}
+	return yamltext.Node{}
 }

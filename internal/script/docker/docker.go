@@ -57,7 +57,7 @@ func run(e *script.Evaluator, file *source.File) {
 	}
 	b.checkLibraryPath()
 	b.checkToolkitFolders()
-	if len(b.machine().Copies()) > 0 {
+	if len(b.machine().Copies()) > 0 || b.machine().HasProducts() {
 		for _, name := range setByCompose(e.View.Home(), file.Path) {
 			b.Forget(name, source.Span{})
 		}

@@ -184,9 +184,8 @@ func (x *expression) lookup(name string) env.Value {
 	case context == "env":
 		return x.variable(key)
 	case context == "matrix":
-		keys := strings.Split(key, ".")
-		if value := x.matrix[keys[0]].Get(keys[1:]...); value.IsScalar() && !strings.Contains(value.Text(), "${{") {
-			return env.Text(value.Text())
+		if text, known := x.inMatrix(strings.Split(key, ".")); known {
+			return env.Text(text)
 		}
 	}
 	return env.Opaque(x.at)

@@ -8,38 +8,59 @@ import (
 	"ldlens/internal/script/yamltext"
 )
 
-// A row is the values of a matrix that are known in one run of a job.
+// A row is the values of a matrix in one run of a job, by their keys in lower case. The zero Node stands for a value that is not known.
 type row map[string]yamltext.Node
 
 // maxRows bounds the combinations of a matrix that are looked at. GitHub allows no more.
 const maxRows = 256
 
-// rows returns the combinations of a matrix. Each item of include counts as one more, with only its own values.
+func rowOf(mapping yamltext.Node) row {
+	values := row{}
+	for _, pair := range mapping.Pairs() {
+		values[strings.ToLower(pair.Key.Text())] = pair.Value
+	}
+	return values
+}
+
+// rows returns the combinations of a matrix.
 func rows(matrix yamltext.Node) (all []row) {
+	axes := rowOf(matrix)
+	delete(axes, "include")
+	delete(axes, "exclude")
 	for _, pair := range matrix.Pairs() {
-		if key := pair.Key.Text(); key != "include" && key != "exclude" && pair.Value.IsList() {
+		if key := strings.ToLower(pair.Key.Text()); axes[key].Exists() {
 			all = multiplied(all, key, pair.Value.Items())
 		}
 	}
 	for _, item := range matrix.Get("exclude").Items() {
-		all = slices.DeleteFunc(all, func(r row) bool { return r.matches(item) })
+		excluded := rowOf(item)
+		all = slices.DeleteFunc(all, func(r row) bool { return r.agreesWith(excluded, axes) })
 	}
-	for _, item := range matrix.Get("include").Items() {
-		added := row{}
-		for _, pair := range item.Pairs() {
-			added[pair.Key.Text()] = pair.Value
+	// An item of include adds to the combinations whose own values it leaves alone. If there is none, it is one more.
+	original, included := len(all), matrix.Get("include").Items()
+	for _, item := range included[:min(len(included), maxRows)] {
+		added, fits := rowOf(item), false
+		for _, r := range all[:original] {
+			if r.agreesWith(added, axes) {
+				maps.Copy(r, added)
+				fits = true
+			}
 		}
-		all = append(all, added)
-		if len(all) > 2*maxRows {
-			break
+		if !fits {
+			all = append(all, added)
 		}
 	}
 	return all
 }
 
-// matches reports whether a row has all the values of an item of exclude. One that is no scalar is taken to match.
-func (r row) matches(item yamltext.Node) bool {
-	return !slices.ContainsFunc(item.Pairs(), func(pair yamltext.Pair) bool { return r[pair.Key.Text()].Text() != pair.Value.Text() })
+// agreesWith reports whether a row has the values that another gives to some axes. A value that is no scalar is taken to agree.
+func (r row) agreesWith(other, axes row) bool {
+	for key, value := range other {
+		if axes[key].Exists() && r[key].Text() != value.Text() {
+			return false
+		}
+	}
+	return true
 }
 
 func multiplied(before []row, key string, values []yamltext.Node) (after []row) {
@@ -56,16 +77,36 @@ func multiplied(before []row, key string, values []yamltext.Node) (after []row) 
 	return after
 }
 
+// isSpeltOut reports whether a matrix has only lists of scalars for its axes, so that a key which a row lacks is surely empty.
+func isSpeltOut(matrix yamltext.Node) bool {
+	isPlain := func(value yamltext.Node) bool { return value.IsScalar() && !strings.Contains(value.Text(), "${{") }
+	for key, values := range rowOf(matrix) {
+		isAxis := key != "include" && key != "exclude"
+		if !values.IsList() || slices.ContainsFunc(values.Items(), func(value yamltext.Node) bool { return isPlain(value) != isAxis }) {
+			return false
+		}
+	}
+	return matrix.Pairs() != nil
+}
+
+// keepShared makes unknown the values in which a row differs from another.
+func (r row) keepShared(other row) {
+	for _, key := range slices.AppendSeq(slices.Collect(maps.Keys(r)), maps.Keys(other)) {
+		if value := r[key]; value != other[key] && (!value.IsScalar() || value.Text() != other[key].Text()) {
+			r[key] = yamltext.Node{}
+		}
+	}
+}
+
 // variants returns a row for each system that the job runs on. It holds the values on which all runs there agree.
 func (j *job) variants() (variants []row) {
 	var systems []string
-	for _, j.matrix = range rows(j.node.Get("strategy", "matrix")) {
+	matrix := j.node.Get("strategy", "matrix")
+	j.isMatrixSpeltOut = isSpeltOut(matrix)
+	for _, j.matrix = range rows(matrix) {
 		system := strings.Join(j.labels(), " ") + " " + j.image().Value.String()
 		if i := slices.Index(systems, system); i >= 0 {
-			maps.DeleteFunc(variants[i], func(key string, value yamltext.Node) bool {
-				other := j.matrix[key]
-				return other != value && (!value.IsScalar() || other.Text() != value.Text())
-			})
+			variants[i].keepShared(j.matrix)
 		} else if len(systems) < maxSystems && systemOf(j.labels()) != "Windows" {
 			systems, variants = append(systems, system), append(variants, j.matrix)
 		}
@@ -74,4 +115,14 @@ func (j *job) variants() (variants []row) {
 		return []row{nil}
 	}
 	return variants
+}
+
+// inMatrix returns the value at some keys of the job's matrix, and whether that is known.
+func (j *job) inMatrix(keys []string) (string, bool) {
+	first, isGiven := j.matrix[strings.ToLower(keys[0])]
+	if !isGiven {
+		return "", j.isMatrixSpeltOut
+	}
+	value := first.Get(keys[1:]...)
+	return value.Text(), value.IsScalar() && !strings.Contains(value.Text(), "${{")
 }

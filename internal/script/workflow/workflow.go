@@ -29,8 +29,9 @@ const maxSystems = 4
 // A job is one run of a job's steps.
 type job struct {
 	*script.Evaluator
-	top, node yamltext.Node
-	matrix    row
+	top, node        yamltext.Node
+	matrix           row
+	isMatrixSpeltOut bool
 	// repository is the folder that holds .github.
 	repository string
 
