@@ -25,6 +25,7 @@ type checker struct {
 	settings map[string][]*script.Setting
 	// programs are the launches that may care about the environment; failing are those that go wrong.
 	programs, failing []*launch.Launch
+	librariesIn       map[string][]string // what libraries has found in each folder
 }
 
 func run(pass *analysis.Pass) {
@@ -38,7 +39,9 @@ func run(pass *analysis.Pass) {
 	const maxRoundsChecked = 32
 	rounds := map[source.Span]int{}
 	for _, setting := range pass.Trace.Settings {
-		rounds[setting.Span]++
+		if len(c.settings[setting.Name]) > maxRoundsChecked {
+			rounds[setting.Span]++
+		}
 		if rounds[setting.Span] <= maxRoundsChecked {
 			c.checkSetting(setting)
 		}
@@ -49,7 +52,7 @@ func run(pass *analysis.Pass) {
 }
 
 func newChecker(pass *analysis.Pass) *checker {
-	c := &checker{Pass: pass, reads: map[string][]*script.Read{}, settings: map[string][]*script.Setting{}}
+	c := &checker{Pass: pass, reads: map[string][]*script.Read{}, settings: map[string][]*script.Setting{}, librariesIn: map[string][]string{}}
 	for i := range pass.Trace.Reads {
 		read := &pass.Trace.Reads[i]
 		c.reads[read.Name] = append(c.reads[read.Name], read)

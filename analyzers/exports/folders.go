@@ -265,8 +265,12 @@ func isLibraryName(name string) bool {
 }
 
 // libraries returns the first few files of a folder that are named like libraries.
-func (c *checker) libraries(folder string) (found []string) {
+func (c *checker) libraries(folder string) []string {
 	const enough = 8
+	found, isListed := c.librariesIn[folder]
+	if isListed {
+		return found
+	}
 	for _, name := range c.View.List(folder) {
 		if isLibraryName(name.Name) {
 			found = append(found, machine.Join(folder, name.Name))
@@ -275,6 +279,7 @@ func (c *checker) libraries(folder string) (found []string) {
 			break
 		}
 	}
+	c.librariesIn[folder] = found
 	return found
 }
 

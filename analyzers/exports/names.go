@@ -128,9 +128,12 @@ func rename(read *script.Read, name string) []source.Edit {
 
 // renameExports mends the "export NAME" that goes with a plain assignment.
 func (c *checker) renameExports(setting *script.Setting, name string) (edits []source.Edit) {
-	for mention := range c.Trace.Mentions() {
+	if setting.Export {
+		return nil
+	}
+	for _, mention := range c.Trace.Mentions(setting.Name) {
 		standsAlone := !strings.HasPrefix(mention.Span.File.Text[mention.Span.End:], "=")
-		if mention.Kind == script.Exported && mention.Name == setting.Name && standsAlone {
+		if mention.Kind == script.Exported && standsAlone {
 			edits = append(edits, mention.Span.Replace(name)...)
 		}
 	}

@@ -84,12 +84,8 @@ func (c *checker) hasUnseenUse(setting *script.Setting) bool {
 		return slices.ContainsFunc(c.reads[setting.Name], func(read *script.Read) bool { return read.Span.Contains(mention.Span) }) ||
 			slices.ContainsFunc(c.settings[setting.Name], func(other *script.Setting) bool { return other.NameSpan == mention.Span })
 	}
-	for mention := range c.Trace.Mentions() {
-		if mention.Name == setting.Name && mention.Kind != script.Assigned && !isSeen(mention) {
-			return true
-		}
-	}
-	return !setting.Span.InText()
+	isUnseen := func(mention script.Mention) bool { return mention.Kind != script.Assigned && !isSeen(mention) }
+	return !setting.Span.InText() || slices.ContainsFunc(c.Trace.Mentions(setting.Name), isUnseen)
 }
 
 // checkUnexportedSibling reports an unused variable that is named for the program which then starts.

@@ -28,18 +28,23 @@ func run(pass *analysis.Pass) {
 	for _, visit := range pass.Trace.Visits {
 		checkVisit(pass, visit)
 	}
-	reported := map[string]bool{}
+	// A program that is merely in doubt is judged again at each launch, but past a few that shows nothing new.
+	const maxTries = 100
+	tries := map[string]int{}
 	for _, l := range pass.Launches {
 		name := l.Word().Value.String()
 		checkSecurePath(pass, l, name)
 		checkShebang(pass, l)
-		if l.Status == launch.Found || l.Status == launch.Undecidable || l.Guarded || reported[name] || isTemplate(name) {
+		if l.Status == launch.Found || l.Status == launch.Undecidable || l.Guarded || tries[name] >= maxTries || isTemplate(name) {
 			continue
 		}
+		tries[name]++
 		if d, ok := diagnose(pass, l, name); ok {
 			d.Rule, d.Keys = "missing-program", append([]analysis.Key{analysis.ProgramKey(name)}, d.Keys...)
 			d.Doubts |= analysis.Packaged.If(isPackaged(pass))
-			reported[name] = d.Weigh().IsProblem()
+			if d.Weigh().IsProblem() {
+				tries[name] = maxTries
+			}
 			pass.ReportLaunch(l, d)
 		}
 	}

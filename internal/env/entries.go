@@ -22,15 +22,25 @@ func (v Value) Split(separators string) []Entry {
 	if v.Empty() == Yes {
 		return nil
 	}
-	entries := make([]Entry, 1, v.count(separators[:min(len(separators), 1)])+1)
+	cuts := v.countCuts(separators)
+	if cuts == 0 {
+		return []Entry{{Value: slices.Clip(v.trimmed())}}
+	}
+	entries := make([]Entry, 1, cuts+1)
 	current := func() *Entry { return &entries[len(entries)-1] }
+	// The entries and their separators all share one array.
+	pieces := make(Value, 0, len(v)+2*cuts)
+	extend := func(value Value, piece Piece) Value {
+		pieces = append(pieces, piece)
+		return slices.Clip(pieces[len(pieces)-len(value)-1:])
+	}
 	for i, piece := range v {
 		if piece.Kind == Gap {
 			// A gap brings its own separator, on the side where there is none.
 			if len(current().Value) > 0 {
 				entries = append(entries, Entry{})
 			}
-			current().Value = Value{piece}
+			current().Value = extend(nil, piece)
 			if i+1 < len(v) && !v[i+1:].startsWithAny(separators) {
 				entries = append(entries, Entry{})
 			}
@@ -43,26 +53,32 @@ func (v Value) Split(separators string) []Entry {
 				break
 			}
 			if at > 0 {
-				current().Value = append(current().Value, piece.slice(from, from+at))
+				current().Value = extend(current().Value, piece.Slice(from, from+at))
 			}
-			separator := Value{piece.slice(from+at, from+at+1)}
+			separator := extend(nil, piece.Slice(from+at, from+at+1))
 			current().After = separator
 			entries = append(entries, Entry{Before: separator})
 			from += at + 1
 		}
 		if from == 0 || from < len(piece.Text) {
-			current().Value = append(current().Value, piece.slice(from, len(piece.Text)))
+			current().Value = extend(current().Value, piece.Slice(from, len(piece.Text)))
 		}
 	}
 	for i := range entries {
-		entries[i].Value = entries[i].trimmed()
+		entries[i].Value = slices.Clip(entries[i].trimmed())
 	}
 	return entries
 }
 
-func (v Value) count(text string) (count int) {
+// countCuts returns how many separators and gaps a value has.
+func (v Value) countCuts(separators string) (count int) {
 	for i := range v {
-		count += strings.Count(v[i].Text, text)
+		if v[i].Kind == Gap {
+			count++
+		}
+		for j := range len(separators) {
+			count += strings.Count(v[i].Text, separators[j:j+1])
+		}
 	}
 	return count
 }
@@ -87,7 +103,11 @@ func (v Value) startsWithAny(characters string) bool {
 
 // Join puts a separator, which is written nowhere, between values.
 func Join(values []Value, separator string) Value {
-	var out Value
+	size := len(values) - 1
+	for _, value := range values {
+		size += len(value)
+	}
+	out := slices.Grow(Value(nil), max(size, 0))
 	for i, value := range values {
 		if i > 0 {
 			out = append(out, Piece{Text: separator})

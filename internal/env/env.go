@@ -155,7 +155,12 @@ func (e Env) All() iter.Seq2[string, Variable] {
 func (e Env) Inherited() Env { return Env{root: e.root.inherited(), open: e.open} }
 
 // Doubted returns the environment after code that cannot be read may have changed anything.
-func (e Env) Doubted(at source.Span) Env { return Env{root: e.root.doubted(at), open: true} }
+func (e Env) Doubted(at source.Span) Env { return e.DoubtedSince(Env{}, at) }
+
+// DoubtedSince is Doubted, at the cost of only what differs from an earlier result of either.
+func (e Env) DoubtedSince(earlier Env, at source.Span) Env {
+	return Env{root: e.root.doubted(earlier.root, at), open: true}
+}
 
 // Forgotten reports whether there is nothing left to doubt about the variable.
 func (v Variable) Forgotten() bool {

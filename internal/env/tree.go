@@ -48,17 +48,21 @@ func (n *node) differences(other *node, visit func(*node)) {
 	}
 }
 
-// doubted shares every part of the tree in which nothing is left to doubt.
-func (n *node) doubted(at source.Span) *node {
-	if n == nil {
-		return nil
+// doubted shares every part of the tree in which nothing is left to doubt, as is known of all that it shares with done.
+func (n *node) doubted(done *node, at source.Span) *node {
+	if n == nil || n == done {
+		return n
+	}
+	var doneBelow [4]*node
+	if done != nil {
+		doneBelow = done.children
 	}
 	variable, children := n.variable, n.children
 	if variable != nil && !variable.Forgotten() && IsName(n.name) && !About(n.name).Stable {
 		variable = new(variable.Doubted(at))
 	}
 	for i, child := range children {
-		children[i] = child.doubted(at)
+		children[i] = child.doubted(doneBelow[i], at)
 	}
 	if variable == n.variable && children == n.children {
 		return n

@@ -73,6 +73,7 @@ func (v Value) String() string {
 		return v[0].Text
 	}
 	var text strings.Builder
+	text.Grow(v.Len())
 	for i := range v {
 		if v[i].Kind == Known {
 			text.WriteString(v[i].Text)
@@ -97,10 +98,12 @@ func (v Value) Empty() Truth {
 	if v.Len() > 0 {
 		return No
 	}
-	if _, known := v.Known(); known {
-		return Yes
+	for i := range v {
+		if v[i].Kind != Known {
+			return Maybe
+		}
 	}
-	return Maybe
+	return Yes
 }
 
 // Blank reports whether nothing at all is known of the value.
@@ -159,7 +162,8 @@ func (p Piece) Verbatim() bool {
 	return p.Kind == Known && p.Origin.InText() && p.Origin.Text() == p.Text
 }
 
-func (p Piece) slice(from, to int) Piece {
+// Slice returns a range of the piece's text, with its origin.
+func (p Piece) Slice(from, to int) Piece {
 	if p.Verbatim() {
 		part := p.Origin.Slice(from, to)
 		if p.Site == p.Origin {
@@ -178,7 +182,7 @@ func (v Value) Slice(from, to int) Value {
 	for _, piece := range v {
 		start, end := max(from-offset, 0), min(to-offset, len(piece.Text))
 		if start < end {
-			out = append(out, piece.slice(start, end))
+			out = append(out, piece.Slice(start, end))
 		} else if piece.Kind != Known && from < offset && offset < to {
 			out = append(out, piece)
 		}
@@ -214,14 +218,20 @@ func (v Value) By() *Assignment {
 // Cut splits the value after a number of known bytes.
 func (v Value) Cut(size int) (head, tail Value) {
 	for i, piece := range v {
-		if size <= len(piece.Text) && piece.Kind == Known {
-			head = append(slices.Clone(v[:i]), piece.slice(0, size))
-			if size < len(piece.Text) {
-				tail = Value{piece.slice(size, len(piece.Text))}
-			}
-			return head, append(tail, v[i+1:]...)
+		if size > len(piece.Text) || piece.Kind != Known {
+			size -= len(piece.Text)
+			continue
 		}
-		size -= len(piece.Text)
+		both := append(make(Value, 0, len(v)+1), v[:i]...)
+		both = append(both, piece.Slice(0, size))
+		if size < len(piece.Text) {
+			both = append(both, piece.Slice(size, len(piece.Text)))
+		}
+		both = append(both, v[i+1:]...)
+		if len(both) > i+1 {
+			tail = both[i+1:]
+		}
+		return slices.Clip(both[:i+1]), slices.Clip(tail)
 	}
 	return v, nil
 }

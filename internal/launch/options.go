@@ -23,7 +23,15 @@ type wrapped struct {
 	isBatch, isRun bool
 }
 
-func isAmong(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
+// isAmong reports whether a word is one of a list that spaces separate.
+func isAmong(list, word string) bool {
+	for listed := range strings.FieldsSeq(list) {
+		if listed == word {
+			return true
+		}
+	}
+	return false
+}
 
 // isProgram reports whether the first word that is left names a program that is here.
 func (l *launcher) isProgram(scene script.Scene, c wrapped) bool {

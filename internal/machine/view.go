@@ -3,12 +3,17 @@ package machine
 import (
 	"maps"
 	"slices"
+
+	"ldlens/internal/source"
 )
 
 // A View reads a machine for one result, and records what it read.
 // It belongs to one goroutine.
 type View struct {
 	*Machine
+	// Room bounds the text that the view's user works on, or is nil. A view that works out a
+	// shared answer has none: it must not wait for those that wait for the answer.
+	Room    *source.Room
 	reads   []*cell
 	typed   bool
 	parent  *View // takes the reads of a view that makes assumptions

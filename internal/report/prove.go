@@ -45,7 +45,7 @@ func Prove(found []check.Finding, files Files) (findings []Finding, untried int)
 	}
 	parallel.For(len(batches), func(batch int) {
 		first := found[batches[batch][0]]
-		defer source.AwaitRoom(len(first.Span.File.Text))()
+		defer source.AwaitRoom(len(first.Span.File.Text)).Release()
 		m := first.Result.Checker.Machine
 		prover := fix.Prover{Ownership: func(path string) fix.Ownership { return files.Ownership(m, path) }}
 		for _, i := range batches[batch] {

@@ -49,6 +49,9 @@ func (e Effects) MayCreate(name string) bool {
 	return e.Level >= Built || e.Level == Ran && !slices.ContainsFunc(installed, isInstalled) || e.Touches(name)
 }
 
+// Effects returns what the script may have done to files so far.
+func (e *Evaluator) Effects() Effects { return e.run.effects }
+
 // Raise notes that something ran.
 func (e *Evaluator) Raise(level Level) {
 	effects := &e.run.effects

@@ -91,6 +91,9 @@ func (e *Evaluator) Scene() Scene {
 // Mistake records a mistake, once however often its line runs.
 func (e *Evaluator) Mistake(mistake Mistake) {
 	key := mistakeKey{mistake.Rule, mistake.Span, e.Trace}
+	if mistake.Rule == LimitRule {
+		key = mistakeKey{rule: mistake.Message, trace: e.Trace} // each limit is reported once, wherever else it is hit
+	}
 	if !e.run.mistaken[key] {
 		if e.run.mistaken == nil {
 			e.run.mistaken = map[mistakeKey]bool{}
@@ -114,7 +117,8 @@ func (e *Evaluator) Run(command Command) env.Truth {
 
 // Opaque notes that code which cannot be read runs in this process, and may change anything.
 func (e *Evaluator) Opaque(at source.Span) {
-	e.Env = e.Env.Doubted(at)
+	e.Env = e.Env.DoubtedSince(e.run.doubted, at)
+	e.run.doubted = e.Env
 	e.Raise(Ran)
 }
 

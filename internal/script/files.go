@@ -60,6 +60,7 @@ func (e *Evaluator) enter(file *source.File, at source.Span, body func()) {
 			return
 		}
 		e.run.text += len(file.Text)
+		e.View.Room.Grow(e.run.text)
 		if e.run.entered == nil {
 			e.run.entered = map[*source.File]bool{}
 		}

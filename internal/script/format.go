@@ -36,8 +36,11 @@ type Shebang struct {
 // mark and a carriage return, which the kernel does not: the front end reports those.
 func ParseShebang(head string) (Shebang, bool) {
 	line, ok := strings.CutPrefix(strings.TrimPrefix(head, source.BOM), "#!")
+	if !ok {
+		return Shebang{}, false
+	}
 	line, _, _ = strings.Cut(line, "\n")
-	if fields := strings.Fields(line); ok && len(fields) > 0 {
+	if fields := strings.Fields(line); len(fields) > 0 {
 		return Shebang{fields[0], fields[1:]}, true
 	}
 	return Shebang{}, false

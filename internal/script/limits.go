@@ -3,6 +3,7 @@ package script
 import (
 	"fmt"
 
+	"ldlens/internal/env"
 	"ldlens/internal/source"
 )
 
@@ -29,6 +30,7 @@ type run struct {
 	events, pieces, text int
 	spent, allowed, kept int
 	effects              Effects
+	doubted              env.Env // what the last call of Opaque left
 	mistaken             map[mistakeKey]bool
 	recorded             *Trace // the trace that gathers every call, or nil
 	entered              map[*source.File]bool
@@ -60,11 +62,6 @@ func (e *Evaluator) Spent() int { return e.run.spent }
 
 // Limit says, once for a trace, that a limit was hit at a span.
 func (e *Evaluator) Limit(at source.Span, message string) {
-	for _, mistake := range e.Trace.Mistakes {
-		if mistake.Rule == LimitRule && mistake.Message == message {
-			return
-		}
-	}
 	e.Mistake(Mistake{Rule: LimitRule, Weight: Remark, Span: at, Message: message})
 }
 

@@ -1,8 +1,8 @@
 package script
 
 import (
-	"iter"
 	"slices"
+	"sync"
 
 	"ldlens/internal/source"
 )
@@ -25,30 +25,41 @@ const (
 	Spelt                       // a whole name within literal text: CYGWIN in CYGWIN*, or PATH in -x PATH
 )
 
-// NoteMentions adds some code to what Trace.Mentions lists. The list is only made when it is asked for.
-func (e *Evaluator) NoteMentions(list func() []Mention) {
-	e.Trace.mentions = append(e.Trace.mentions, list)
+// A mentionIndex holds the mentions by name. Code is only looked at once something is asked.
+type mentionIndex struct {
+	sync.Mutex
+	pending []func() []Mention
+	byName  map[string][]Mention
 }
 
-// Mentions yields the names in all the sh, bash and zsh code of the trace.
-func (t *Trace) Mentions() iter.Seq[Mention] {
-	return func(yield func(Mention) bool) {
-		for _, list := range t.mentions {
-			for _, mention := range list() {
-				if !yield(mention) {
-					return
-				}
-			}
+// NoteMentions adds some code to what Trace.Mentions lists.
+func (e *Evaluator) NoteMentions(list func() []Mention) {
+	if e.Trace.mentions == nil {
+		e.Trace.mentions = &mentionIndex{byName: map[string][]Mention{}}
+	}
+	e.Trace.mentions.pending = append(e.Trace.mentions.pending, list)
+}
+
+// Mentions returns where a name stands in all the sh, bash and zsh code of the trace.
+func (t *Trace) Mentions(name string) []Mention {
+	index := t.mentions
+	if index == nil {
+		return nil
+	}
+	index.Lock()
+	defer index.Unlock()
+	for _, list := range index.pending {
+		for _, mention := range list() {
+			index.byName[mention.Name] = append(index.byName[mention.Name], mention)
 		}
 	}
+	index.pending = nil
+	return index.byName[name]
 }
 
 // Mentioned reports whether the trace's shell code mentions one of some names in a given way.
 func (t *Trace) Mentioned(kind MentionKind, names ...string) bool {
-	for mention := range t.Mentions() {
-		if mention.Kind == kind && slices.Contains(names, mention.Name) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(names, func(name string) bool {
+		return slices.ContainsFunc(t.Mentions(name), func(mention Mention) bool { return mention.Kind == kind })
+	})
 }

@@ -40,7 +40,7 @@ type Trace struct {
 	// Lasting means that the file is there for the sake of Exit, as a start-up file or .env is.
 	Lasting bool
 
-	mentions []func() []Mention
+	mentions *mentionIndex
 }
 
 // A Skipped is text that is not checked.

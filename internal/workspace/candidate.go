@@ -65,7 +65,8 @@ func (c *Candidate) Check(ctx context.Context) (*check.Result, error) {
 	if c.opener == nil {
 		view := c.Checker().Machine.View()
 		if c.Entry.Format != nil {
-			defer source.AwaitRoom(int(view.Stat(c.Real).Size))()
+			view.Room = source.AwaitRoom(int(view.Stat(c.Real).Size))
+			defer view.Room.Release()
 		}
 		return c.Checker().Check(view, c.Entry), nil
 	}

@@ -28,7 +28,7 @@ type Lexer struct {
 func (l Lexer) Word(c *scan.Cursor) script.Word {
 	var value env.Value
 	var quote byte
-	start := c.Start
+	start, stops := c.Start, l.Quotes+l.Ends+l.Special+`\`
 	for !c.Done() && (quote != 0 || !c.At(l.Ends)) {
 		switch at := c.Start; {
 		case l.SpacesLines && quote == 0 && l.Ends != "" && l.continues(scan.Over(c.Span)):
@@ -47,7 +47,7 @@ func (l Lexer) Word(c *scan.Cursor) script.Word {
 		case c.At(l.Special):
 			value = append(value, l.Expand(c, quote)...)
 		default:
-			value = scan.Append(value, c.Take(1).Union(c.Until(l.Quotes+l.Ends+l.Special+`\`)))
+			value = scan.Append(value, c.Take(1).Union(c.Until(stops)))
 		}
 	}
 	return script.Word{Value: value, Span: c.Since(start)}

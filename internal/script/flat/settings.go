@@ -189,6 +189,7 @@ type Entry struct {
 func Entries(file *source.File) []Entry {
 	return source.Derive(file, Entry{}, func() (entries []Entry) {
 		section := ""
+		entries = make([]Entry, 0, strings.Count(file.Text, "\n")+1)
 		for line := range Statements(file, "#;") {
 			if text := line.Text(); text[0] == '[' {
 				section = strings.Trim(text, "[]")

@@ -126,6 +126,7 @@ func TestWhatIsPassedOverIsListed(t *testing.T) {
 		{"/p/a.csh", "goto done\n", "goto"},
 		{"/p/modulefiles/a.lua", "for i = 1, 2 do end\n", "Lua"},
 		{"/p/a.sh", "\x00\x01\n", "NUL"},
+		{"/p/a.sh", "package: geo\nenv:\n  A: (a\n---\nmake\n", "YAML"},
 		{"/p/a.zsh", "for f (a b) echo $f\n", "cannot be parsed"},
 		{"/p/a.zsh", strings.Repeat("for f (a b) echo $f\n", 20), "cannot be parsed"},
 	} {

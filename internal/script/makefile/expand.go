@@ -57,7 +57,7 @@ func (m *maker) variable(name string) env.Variable {
 
 // value returns what a variable expands to.
 func (m *maker) value(name string, at source.Span) (value env.Value) {
-	if bound, ok := m.bound[name]; ok {
+	if bound, isBound := m.binding(name); isBound {
 		return bound
 	}
 	variable := m.variable(name)
@@ -67,6 +67,9 @@ func (m *maker) value(name string, at source.Span) (value env.Value) {
 	}
 	m.expanding[name], m.used[name] = true, true
 	defer delete(m.expanding, name)
+	if len(variable.Value) == 1 && variable.Value[0].Var == deferred {
+		return m.expand(variable.Value[0].Origin)
+	}
 	for _, piece := range variable.Value {
 		if piece.Var == deferred {
 			value = append(value, m.expand(piece.Origin)...)
@@ -91,6 +94,9 @@ func (m *maker) reportRecursion(name string, by *env.Assignment, at source.Span)
 
 // expandRecipe is expand for a line of a recipe, whose continuations make leaves to the shell, less one tab.
 func (m *maker) expandRecipe(line source.Span) (value env.Value) {
+	if !strings.Contains(line.Text(), "\n") {
+		return m.expand(line)
+	}
 	for c := scan.Over(line); !c.Done(); {
 		start := c.Start
 		for c.Until(`$\`); !c.Done() && !scan.Over(c.Span).Continuation(); c.Until(`$\`) {
@@ -116,6 +122,9 @@ func (m *maker) expand(text source.Span) (value env.Value) {
 	}
 	defer m.Depth.Leave()
 	isRecipe := m.inRecipe && len(m.expanding) == 0
+	if references := strings.Count(text.Text(), "$"); references > 0 {
+		value = make(env.Value, 0, min(2*references+1, scan.MaxItems))
+	}
 	for c := scan.Over(text); !c.Done() && len(value) <= scan.MaxItems; {
 		plain := c.Until(`$\`)
 		switch start := c.Start; {
@@ -170,7 +179,7 @@ func (m *maker) reference(c *scan.Cursor) env.Value {
 func (m *maker) letter(c *scan.Cursor, start int) env.Value {
 	meant := scan.Over(c.Span).Name()
 	name := c.Take(1).Text()
-	if _, bound := m.bound[name]; meant.Len() < 2 || bound || m.variable(name).Set == env.Yes {
+	if _, bound := m.binding(name); meant.Len() < 2 || bound || m.variable(name).Set == env.Yes {
 		return m.value(name, c.Since(start)).Expanded(name, c.Since(start))
 	}
 	at := c.File.Span(start, meant.End)
@@ -191,6 +200,18 @@ func (m *maker) loseOrigin(left string, at source.Span) env.Value {
 		m.lost = append(m.lost, lost)
 	}
 	return lost
+}
+
+// binding returns a variable that foreach, call or the present rule gives.
+func (m *maker) binding(name string) (env.Value, bool) {
+	if value, isBound := m.bound[name]; isBound || m.making == nil {
+		return value, isBound
+	}
+	text, isAutomatic := m.making.automatic(name)
+	if !isAutomatic {
+		return nil, false
+	}
+	return env.Text(text), true
 }
 
 // with runs code while some variables have given values.

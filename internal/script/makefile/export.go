@@ -84,16 +84,21 @@ func (m *maker) exportOne(name string) {
 	m.Assign(script.Setting{Assignment: &a, Export: variable.Exported == env.Yes})
 }
 
+type referenceKey struct{ name string }
+
 // refersTo reports whether a makefile expands a variable anywhere outside its comments.
 func refersTo(file *source.File, name string) bool {
-	for s := range block.Walk(parse(file)) {
-		for c := scan.Over(s.Span.Union(scan.Cover(s.Words))); !c.Done(); {
-			if c.Through("$"); !c.Accept("$") && c.While("({").Len() > 0 && c.Name().Text() == name {
-				return true
+	return source.Derive(file, referenceKey{name}, func() bool {
+		for s := range block.Walk(parse(file)) {
+			for c := scan.Over(s.Span.Union(scan.Cover(s.Words))); !c.Done(); {
+				c.Through("$")
+				if !c.Accept("$") && c.While("({").Len() > 0 && c.Name().Text() == name {
+					return true
+				}
 			}
 		}
-	}
-	return false
+		return false
+	})
 }
 
 func (m *maker) reportQuotes(a *env.Assignment, value env.Value) bool {

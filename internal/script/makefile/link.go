@@ -26,6 +26,7 @@ func (b *builder) link(s step, program string) {
 	if output == nil {
 		return
 	}
+	line, alone := s.line, s.alone // the output outlives the step, and should not hold all of it
 	add := func(option, value string) []source.Edit {
 		quoted, ok := spell(value, 0)
 		flag := "-Wl," + option + "," + quoted
@@ -35,9 +36,9 @@ func (b *builder) link(s step, program string) {
 		case "nvcc":
 			flag = "-Xlinker " + option + " -Xlinker " + quoted
 		}
-		switch before, _, found := scan.Cut(s.line, " -o"); {
-		case ok && s.alone:
-			return s.line.After().Replace(" " + flag)
+		switch before, _, found := scan.Cut(line, " -o"); {
+		case ok && alone:
+			return line.After().Replace(" " + flag)
 		case ok && found:
 			return before.After().Replace(" " + flag)
 		}

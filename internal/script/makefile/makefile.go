@@ -26,6 +26,7 @@ type maker struct {
 	doubted   env.Env  // as the last file that could not be read left it
 	names     []string // of the variables that have been set, in order
 	bound     map[string]env.Value
+	making    *rule // the rule whose recipe is being read, or nil
 	expanding map[string]bool
 	used      map[string]bool
 	assigning string
@@ -187,7 +188,10 @@ func (m *maker) line(line source.Span) {
 		c.Accept(word)
 		c.While(scan.Blanks)
 	}
-	listed, _ := names(m.expand(c.Span))
+	var listed []string
+	if exported != env.Maybe || operator.Len() == 0 {
+		listed, _ = names(m.expand(c.Span))
+	}
 	if operator.Len() > 0 {
 		m.assign(&env.Assignment{Span: line, NameSpan: c.Span, ValueSpan: after}, operator.Text())
 	} else if exported != env.Maybe && c.Done() {

@@ -71,7 +71,12 @@ func commandLines(recipe env.Value) iter.Seq2[env.Value, bool] {
 	return func(yield func(env.Value, bool) bool) {
 		var line env.Value
 		for _, entry := range recipe.Split("\n") {
-			if line = append(line, entry.Value...); strings.HasSuffix(entry.String(), `\`) {
+			if line == nil {
+				line = entry.Value
+			} else {
+				line = append(line, entry.Value...)
+			}
+			if strings.HasSuffix(entry.String(), `\`) {
 				line = append(line, env.Piece{Text: "\n"})
 				continue
 			}
@@ -106,8 +111,9 @@ func (b *builder) runLine(r *rule, at source.Span, text env.Value, needed bool) 
 	if !slices.Contains(sh.Format.Interpreters, path.Base(shell)) || b.evaluates || b.fragment {
 		shell = ""
 	}
-	s := step{rule: r, line: at, alone: !strings.ContainsAny(text.String(), ";&|#<>\n")}
-	if outside := b.Env; strings.ContainsAny(text.String(), "#;\"*?[]&|<>(){}$`^") && strings.HasPrefix(shell, "/bin/") {
+	written := text.String()
+	s := step{rule: r, line: at, alone: !strings.ContainsAny(written, ";&|#<>\n")}
+	if outside := b.Env; strings.ContainsAny(written, "#;\"*?[]&|<>(){}$`^") && strings.HasPrefix(shell, "/bin/") {
 		s.exported = &outside
 	}
 	b.WithoutEffects(func() {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"ldlens/internal/env"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -164,7 +163,9 @@ func (b *builder) visit(target string, needed bool) {
 		b.assumeRule(prerequisite, r.line)
 		b.visit(prerequisite, needed)
 	}
-	b.with(r.automatic(), func() { b.make(r, needed) })
+	b.making = r
+	b.make(r, needed)
+	b.making = nil
 	if !b.Dead {
 		b.State = outside
 	}
@@ -192,15 +193,26 @@ func (b *builder) applySpecific(target string) {
 	}
 }
 
-// automatic returns the variables that describe a rule to its recipe.
-func (r *rule) automatic() map[string]env.Value {
+// automatic returns one of the variables that describe a rule to its recipe, and whether the name is one.
+func (r *rule) automatic(name string) (string, bool) {
 	prerequisites := r.prerequisites
+	switch name {
+	case "@":
+		return r.target, true
+	case "@D":
+		return path.Dir(r.target), true
+	case "@F":
+		return path.Base(r.target), true
+	case "*":
+		return r.stem, true
+	case "<":
+		prerequisites = prerequisites[:min(1, len(prerequisites))]
+	case "^", "+", "?":
+	default:
+		return "", false
+	}
 	if orderOnly := slices.Index(prerequisites, "|"); orderOnly >= 0 {
 		prerequisites = prerequisites[:orderOnly]
 	}
-	all := env.Text(strings.Join(prerequisites, " "))
-	return map[string]env.Value{
-		"@": env.Text(r.target), "@D": env.Text(path.Dir(r.target)), "@F": env.Text(path.Base(r.target)), "*": env.Text(r.stem),
-		"<": env.Text(strings.Join(prerequisites[:min(1, len(prerequisites))], "")), "^": all, "+": all, "?": all,
-	}
+	return strings.Join(prerequisites, " "), true
 }

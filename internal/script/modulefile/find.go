@@ -33,7 +33,7 @@ func newSearch(e *script.Evaluator, t tool) search {
 	s := search{Evaluator: e, tool: t}
 	for _, entry := range e.Env.Get("MODULEPATH").Value.Entries() {
 		tree, known := e.Absolute(entry.Value)
-		if !known || e.Scene().Effects.Level == script.OtherMachine {
+		if !known || e.Effects().Level == script.OtherMachine {
 			s.more = true
 			break
 		}

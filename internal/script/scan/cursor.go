@@ -57,7 +57,11 @@ func (c *Cursor) Accept(text string) bool {
 
 // While reads bytes of a set.
 func (c *Cursor) While(set string) source.Span {
-	return c.Take(c.Len() - len(strings.TrimLeft(c.Text(), set)))
+	ahead := *c
+	for ahead.At(set) {
+		ahead.Start++
+	}
+	return c.Take(ahead.Start - c.Start)
 }
 
 // Until reads up to a byte of a set, or to the end.

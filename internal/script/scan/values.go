@@ -150,7 +150,7 @@ func Unknown(at source.Span) script.Word {
 // Glob returns the files that a word matches, if that can be known. One that matches nothing gives none.
 func Glob(e *script.Evaluator, word script.Word) (matches []script.Word) {
 	pattern, known := e.Absolute(word.Value)
-	if !known || e.Scene().Effects.Level == script.OtherMachine || strings.Contains(pattern, "**") {
+	if !known || e.Effects().Level == script.OtherMachine || strings.Contains(pattern, "**") {
 		return []script.Word{Unknown(word.Span)}
 	}
 	folder := strings.TrimSuffix(pattern, word.Value.String())

@@ -50,7 +50,7 @@ func (s *shell) evaluateAssign(node *syntax.Assign, whole source.Span, scope scr
 // store sets a scalar.
 func (s *shell) store(a *env.Assignment, scope script.Scope, export bool) {
 	if a.Syntax == nil {
-		a.Syntax = s.syntax(s.scalar)
+		a.Syntax = s.scalarSyntax()
 	}
 	if s.isTiedArray(a.Name) {
 		s.tiedScalarMistake(a, scope)
@@ -94,7 +94,7 @@ func (s *shell) storeArray(a *env.Assignment, items []script.Word, scope script.
 			values[i] = item.Value
 		}
 		a.Name, a.Value = strings.ToUpper(a.Name), env.Join(values, ":")
-		a.Syntax = s.syntax(s.array)
+		a.Syntax = s.arraySyntax()
 		s.store(a, scope, false)
 		return
 	}

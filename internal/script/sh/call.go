@@ -141,7 +141,7 @@ func (s *shell) program(words []script.Word) env.Truth {
 // start hands a program to the host of the line, or else launches it.
 func (s *shell) start(words []script.Word) env.Truth {
 	command := script.Command{
-		Words: words, Statement: s.current, Syntax: s.syntax(s.scalar), Guarded: s.mayFail(),
+		Words: words, Statement: s.current, Syntax: s.scalarSyntax(), Guarded: s.mayFail(),
 		Escape: s.code.escapeIn(words[0].Span.Union(words[len(words)-1].Span)),
 	}
 	if s.line != nil && s.line.Prepend != nil && s.code.isEmbedded() {

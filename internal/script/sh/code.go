@@ -23,24 +23,25 @@ type code struct {
 	parts  []part
 	host   source.Span // all of the text, as the host writes it
 	escape script.Escape
-	// syntaxes holds what hostSyntax has made of each of the shell's own.
-	syntaxes map[*env.Syntax]*env.Syntax
+	// scalar is what hostSyntax has made of the shell's own syntax for scalars, or nil.
+	scalar *env.Syntax
 }
 
 // A part is one piece of embedded text.
 type part struct {
 	start, end int
-	env.Piece
+	*env.Piece
 }
 
 // hole stands in embedded text for a piece that is unknown. The parser takes it for part of a word.
 const hole = "…"
 
 func embed(value env.Value, host source.Span, escape script.Escape, isZsh bool) *code {
-	c := &code{parts: make([]part, 0, len(value)), host: host, escape: escape, syntaxes: map[*env.Syntax]*env.Syntax{}}
+	c := &code{parts: make([]part, 0, len(value)), host: host, escape: escape}
 	var text strings.Builder
-	for _, piece := range value {
-		start := text.Len()
+	text.Grow(value.Len())
+	for i := range value {
+		start, piece := text.Len(), &value[i]
 		if piece.Kind == env.Known {
 			text.WriteString(piece.Text)
 		} else {
@@ -73,11 +74,14 @@ func (c *code) touching(start, end int) []part {
 
 // value returns a range of embedded text with its origins.
 func (c *code) value(start, end int) (value env.Value) {
-	for _, p := range c.touching(start, end) {
+	parts := c.touching(start, end)
+	value = slices.Grow(value, len(parts))
+	for _, p := range parts {
+		from, to := max(start-p.start, 0), min(end-p.start, len(p.Text))
 		if p.Text == "" {
-			value = append(value, p.Piece)
-		} else {
-			value = append(value, env.Value{p.Piece}.Slice(start-p.start, end-p.start)...)
+			value = append(value, *p.Piece)
+		} else if from < to {
+			value = append(value, p.Slice(from, to))
 		}
 	}
 	return value

@@ -60,6 +60,14 @@ func TestHostileScriptsEndAndSayWhy(t *testing.T) {
 	}
 }
 
+func TestALimitIsReportedOnce(t *testing.T) {
+	checker := analysistest.NewChecker(t, smallMachine, analyzers.All...)
+	text := strings.Repeat("for i in 1 2 3 4 5 6 7 8 9; do ", 6) + "A=$i" + strings.Repeat("; done", 6) + strings.Repeat("\nPATH=$(pwd):$PATH", 3)
+	if found := checkText(checker, "/home/u/run.sh", text).Diagnostics; len(found) != 1 {
+		t.Errorf("got %d findings, want the limit on steps alone", len(found))
+	}
+}
+
 func TestRecursionThatMayEndIsNoFinding(t *testing.T) {
 	checker := analysistest.NewChecker(t, smallMachine, analyzers.All...)
 	for _, leave := range []string{"return", "exit"} {

@@ -83,7 +83,7 @@ func (s *shell) declareWord(d declarer, word script.Word) {
 			s.Opaque(word.Span)
 		}
 	case assigns:
-		a := script.ParseAssignment(word, s.syntax(s.scalar))
+		a := script.ParseAssignment(word, s.scalarSyntax())
 		s.declare(d, name, word.Span, func() { s.store(a, s.scopeOf(d), d.exports()) })
 	default:
 		s.declare(d, name, word.Span, nil)

@@ -14,6 +14,9 @@ import (
 func (s *shell) checkEncoding() {
 	c := s.code
 	scan.ByteOrderMark(s, c.file)
+	if !strings.Contains(c.text[:min(c.end+1, len(c.text))], "\r") {
+		return
+	}
 	type returnsKey struct{ *program }
 	for _, mistake := range source.Derive(c.file, returnsKey{c.program}, c.carriageReturns) {
 		s.Mistake(mistake)
@@ -21,9 +24,6 @@ func (s *shell) checkEncoding() {
 }
 
 func (c *code) carriageReturns() []script.Mistake {
-	if !strings.Contains(c.text[:min(c.end+1, len(c.text))], "\r") {
-		return nil
-	}
 	inside := c.verbatimLineEnds()
 	return scan.CarriageReturns(c.file, "the shell", func(line source.Span) bool {
 		return line.Start > c.end || inside[line.Line()] || commentStart(line.Text(), line.Line()) < line.Len()

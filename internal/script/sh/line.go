@@ -63,6 +63,7 @@ func Evaluate(e *script.Evaluator, line Line) (last *Export) {
 		}
 		s.runMain(embed(line.Text, line.Span, line.Escape, d == zsh))
 		last = s.lastExport()
+		s.code.statements, s.code.scalar = nil, nil // the trace refers to the code, and these are far larger than its text
 	})
 	return last
 }

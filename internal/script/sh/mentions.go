@@ -33,7 +33,11 @@ func (c *code) mentions() []script.Mention {
 				}
 			}
 		}
-		for node := range c.nodes {
+		parsed := c.program
+		if c.isEmbedded() && c.statements == nil {
+			parsed = parse(c.text, c.isZsh)
+		}
+		for node := range parsed.nodes {
 			switch n := node.(type) {
 			case *syntax.DeclClause:
 				d := declarer{keyword: n.Variant.Value}
@@ -69,12 +73,13 @@ func eachLiteral(parts []syntax.WordPart, visit func(syntax.Node)) {
 
 // nodes yields every node of the program, each before those inside it.
 func (p *program) nodes(yield func(syntax.Node) bool) {
+	goesOn := true
+	visit := func(node syntax.Node) bool {
+		goesOn = goesOn && (node == nil || yield(node))
+		return goesOn
+	}
 	for _, statement := range p.statements {
-		for node := range syntax.Preorder(statement) {
-			if !yield(node) {
-				return
-			}
-		}
+		syntax.Walk(statement, visit)
 	}
 }
 

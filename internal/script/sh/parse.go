@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -22,6 +23,7 @@ const (
 // A program is parsed shell text. It is shared, and never modified.
 type program struct {
 	text       string
+	isZsh      bool
 	statements []*syntax.Stmt
 	unread     []unreadLine // in order
 	end        int          // where parsing stopped
@@ -44,7 +46,7 @@ type attempt struct {
 
 // parse reads as much as it can. A half-typed line costs only that line.
 func parse(text string, isZsh bool) *program {
-	p := &program{text: text}
+	p := &program{text: text, isZsh: isZsh}
 	input := readable(text)
 	if at := tooDeep(input); at >= 0 {
 		input = input[:bytes.LastIndexByte(input[:at], '\n')+1]
@@ -138,13 +140,22 @@ func tooDeep(input []byte) int {
 	return -1
 }
 
+// parsers spares each line of a recipe the buffers of a new parser.
+var parsers = sync.Pool{New: func() any { return new(syntax.Parser) }}
+
 func tryParse(input []byte, isZsh bool) (result attempt) {
 	variant := syntax.LangBash
 	if isZsh {
 		variant = syntax.LangZsh
 	}
+	parser := parsers.Get().(*syntax.Parser)
+	defer func() {
+		*parser = syntax.Parser{}
+		parsers.Put(parser)
+	}()
+	syntax.Variant(variant)(parser)
 	ended := false
-	for statement, err := range syntax.NewParser(syntax.Variant(variant)).StmtsSeq(bytes.NewReader(input)) {
+	for statement, err := range parser.StmtsSeq(bytes.NewReader(input)) {
 		if err != nil {
 			result.err, result.errorAt = err, errorOffset(err)
 			return result

@@ -97,6 +97,16 @@ func (c *code) isIncomplete() bool {
 	return slices.ContainsFunc(c.parts, func(p part) bool { return p.Kind != env.Known || p.Text == "" && p.Var != "" })
 }
 
+// startsAsYAML reports whether a file with no #! line starts with a word such as "package:".
+func (p *program) startsAsYAML() bool {
+	if _, isScript := script.ParseShebang(p.text); isScript || len(p.statements) == 0 {
+		return false
+	}
+	command, _ := commandOf(p.statements[0])
+	key, isKey := strings.CutSuffix(command, ":")
+	return isKey && env.IsName(key)
+}
+
 // templateMarks open the directives of Jinja, Go, ERB and EmPy.
 var templateMarks = []string{"{%", "{{", "{#", "<%", "@[", "@{"}
 
@@ -127,26 +137,22 @@ func hasPlaceholder(line string) bool {
 
 type bashismKey struct{ *program }
 
-type bashism struct {
-	at   source.Span
-	what string
-}
-
 // checkBashisms reports the first form of bash's that dash cannot even parse, in whatever branch it stands.
 func (s *shell) checkBashisms() {
-	if s.dialect != dash {
+	// Each form has one of these marks or a function, and most lines of a recipe have neither.
+	if s.dialect != dash || !strings.ContainsAny(s.code.text, "(<") && !strings.Contains(s.code.text, "function") {
 		return
 	}
-	found := source.Derive(s.code.file, bashismKey{s.code.program}, func() bashism {
+	first := source.Derive(s.code.file, bashismKey{s.code.program}, func() syntax.Node {
 		for node := range s.code.nodes {
-			if what := bashOnly(node); what != "" {
-				return bashism{s.own(node).Slice(0, 1), what}
+			if bashOnly(node) != "" {
+				return node
 			}
 		}
-		return bashism{}
+		return nil
 	})
-	if found.what != "" {
-		s.otherShellMistake(found.at, found.what)
+	if first != nil {
+		s.otherShellMistake(s.own(first).Slice(0, 1), bashOnly(first))
 	}
 }
 

@@ -34,6 +34,10 @@ var Format = &script.Format{
 			s.setOption(name, env.No)
 		}
 		s.code = s.parsed(file)
+		if s.code.startsAsYAML() {
+			e.Skip(file.Span(0, 0), "the file starts with a YAML key, so some tool reads it before any shell")
+			return
+		}
 		s.enterContext(file)
 		s.readShebang(file)
 		s.runMain(s.code)
@@ -72,7 +76,7 @@ func dialectNamed(e *script.Evaluator, name string) dialect {
 	if name == "sh" && e.Site() != nil {
 		return dialect(cmp.Or(e.Site().Shell(), string(posix)))
 	}
-	if name == "sh" && e.Scene().Effects.Level != script.OtherMachine {
+	if name == "sh" && e.Effects().Level != script.OtherMachine {
 		return systemShell(e.View)
 	}
 	return dialect(name)
@@ -117,12 +121,12 @@ type shell struct {
 	traps   []*code
 
 	interactive, direnv, slurm bool
-	scalar, array              *env.Syntax
+	scalar                     *env.Syntax // how fixes are written in a script
 }
 
 func newShell(e *script.Evaluator, d dialect, args []script.Word) *shell {
 	s := &shell{Evaluator: e, dialect: d, definitions: map[string][]*function{}, sourced: e.Name, zeroth: e.Name}
-	s.scalar, s.array = syntaxes(string(d), speller{e.Trace, e.Env, e.Site() != nil})
+	s.scalar = newSyntax(string(d), speller{e.Trace, e.Env, e.Site() != nil})
 	s.setArguments(args)
 	return s
 }
@@ -212,15 +216,24 @@ func (s *shell) literal(start, end int) env.Value {
 	return env.Computed(s.code.text[start:end], s.between(start, end))
 }
 
-// syntax returns how fixes are written in the present code, given how they are written in a script.
-func (s *shell) syntax(own *env.Syntax) *env.Syntax {
+// scalarSyntax returns how fixes to a scalar's setting are written in the present code.
+func (s *shell) scalarSyntax() *env.Syntax {
 	if !s.code.isEmbedded() {
-		return own
+		return s.scalar
 	}
-	if s.code.syntaxes[own] == nil {
-		s.code.syntaxes[own] = s.code.hostSyntax(own)
+	if s.code.scalar == nil {
+		s.code.scalar = s.code.hostSyntax(s.scalar)
 	}
-	return s.code.syntaxes[own]
+	return s.code.scalar
+}
+
+// arraySyntax is the like for zsh's path=(...).
+func (s *shell) arraySyntax() *env.Syntax {
+	array := &env.Syntax{Reader: s.scalar.Reader, Separator: " ", Quote: s.scalar.Quote, Expand: expandLiteral, KeepOld: keepOldItems}
+	if s.code.isEmbedded() {
+		return s.code.hostSyntax(array)
+	}
+	return array
 }
 
 // options are those that change what a script means. "globbing" stands for all that change what a pattern matches.

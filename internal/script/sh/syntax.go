@@ -11,19 +11,11 @@ import (
 	"ldlens/internal/source"
 )
 
-// syntaxes returns how fixes are written in a scalar assignment, and in zsh's path=(...).
-func syntaxes(reader string, sp speller) (scalar, array *env.Syntax) {
-	scalar = &env.Syntax{
+func newSyntax(reader string, sp speller) *env.Syntax {
+	return &env.Syntax{
 		Reader: reader, Separator: ":", Source: ".",
 		Quote: sp.quoteInValue, Expand: expandLiteral, KeepOld: keepOld, Guard: guard, Export: addExport, Prepend: sp.prependLine,
 	}
-	array = &env.Syntax{
-		Reader: reader, Separator: " ", Quote: sp.quoteInValue, Expand: expandLiteral,
-		KeepOld: func(a *env.Assignment) []source.Edit {
-			return a.ValueSpan.Slice(a.ValueSpan.Len()-1, a.ValueSpan.Len()-1).Replace(" $" + strings.ToLower(a.Name))
-		},
-	}
-	return scalar, array
 }
 
 func textBefore(a *env.Assignment, at source.Span) string {
@@ -143,6 +135,10 @@ func keepOld(a *env.Assignment) []source.Edit {
 		end = a.ValueSpan.Slice(len(text)-1, len(text)-1)
 	}
 	return end.Replace(earlierEntries(a.Name))
+}
+
+func keepOldItems(a *env.Assignment) []source.Edit {
+	return a.ValueSpan.Slice(a.ValueSpan.Len()-1, a.ValueSpan.Len()-1).Replace(" $" + strings.ToLower(a.Name))
 }
 
 func guard(_ *env.Assignment, at source.Span, name string) []source.Edit {

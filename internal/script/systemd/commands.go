@@ -14,6 +14,10 @@ import (
 
 // commands launches those of one Exec line, which a lone semicolon separates.
 func (u *unit) commands(value source.Span) {
+	if !strings.Contains(value.Text(), ";") {
+		u.command(value)
+		return
+	}
 	rest := value
 	for _, word := range u.lexer().Words(value) {
 		if word.Span.Text() == ";" {
