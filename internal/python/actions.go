@@ -30,6 +30,10 @@ type world struct {
 	// hasUnknownFolder means that a folder which is not known was put on sys.path.
 	hasUnknownFolder bool
 	installation     searchPath
+	// patched are the modules and objects whose attributes other files have set.
+	patched map[string]bool
+	// constantsOf returns those of a module, for another that uses them. It may be nil.
+	constantsOf func(module, user string) map[string]value
 	// script and firstFolder are sys.argv[0] and sys.path[0].
 	script, firstFolder value
 }
@@ -250,13 +254,10 @@ func (e *evaluator) findSpec(module, folders value) value {
 		return value{kind: none}
 	}
 	e.work++
-	spec := value{kind: object, number: 1, text: strconv.Itoa(e.work) + ".", items: []value{{}}}
+	spec := value{kind: instance, number: 1, text: strconv.Itoa(e.work) + ".", items: []value{{}}}
 	e.names.set(spec.text+"origin", textOf(found.file))
 	return spec
 }
-
-// foundLibrary stands for what ctypes.util.find_library returns: one of the system's libraries, or None.
-const foundLibrary = "a found library"
 
 var defaultMode = value{kind: number}
 
@@ -277,6 +278,9 @@ func (e *evaluator) open(argument, mode value, args arguments) value {
 		return value{}
 	}
 	e.settled[e.now.start] = true
+	if argument.kind == none && name != "" {
+		return value{kind: absentLibrary}
+	}
 	if name == "" {
 		return value{}
 	}
@@ -439,10 +443,11 @@ func (e *evaluator) setAttribute(of value, name string, to value) {
 			e.add(step{kind: removeStep, name: Unknown})
 		}
 		e.setSearchPath(to.elements())
-	case of.kind == class || of.kind == object:
+	case of.kind == class || of.kind == instance:
 		e.names.set(of.text+name, to)
 	case of.kind == reference:
 		e.add(step{kind: patchStep, name: of.text})
+		e.names.set(of.text+"."+name, portable(to))
 	case of.kind == library:
 		e.names.set(of.text+" "+name, to)
 	}

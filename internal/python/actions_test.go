@@ -63,6 +63,12 @@ var openings = map[string]string{
 	"n = 5\nif 1 < n < 3: CDLL('a')":                                              "a?",
 	"try:\n CDLL('a')\nexcept OSError:\n raise SystemExit(0)":                     "a?",
 
+	"if platform.uname()[0] == 'Linux' and sys.platform[:3] == 'lin': CDLL('a')":                        "a",
+	"if not getattr(sys, 'frozen', False) and not hasattr(sys, '_MEIPASS'): CDLL('a')":                  "a",
+	"def g():\n yield 'a'\n if os.name == 'nt':\n  yield 'b'\n yield from ['c']\nfor n in g(): CDLL(n)": "a c",
+	"def g():\n if x:\n  yield 'a'\nfor n in g(): CDLL(n)":                                              "",
+	"def g():\n yield CDLL('a')\ng()":                                                                   "a?",
+
 	"sys.path.insert(0, 'a'); sys.path += ['/b']; sys.path = ['/c'] + sys.path": "/work/a /b /c",
 	"os.environ['LD_LIBRARY_PATH'] = '/x:' + rest":                              "LD_LIBRARY_PATH[/x]",
 	"os.system('export LD_LIBRARY_PATH=/x:$LD_LIBRARY_PATH')":                   "LD_LIBRARY_PATH[/x]",

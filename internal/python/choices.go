@@ -1,27 +1,47 @@
 package python
 
-// This file finds the libraries that a file tries in turn, and of which it needs one.
-// It does so by evaluating the file again as if none could be opened.
+// This file finds the libraries that some code tries in turn, and of which it needs one.
+// It does so by evaluating the code again as if none could be opened.
 
 import "slices"
+
+// A supposition is what an evaluation takes for granted about libraries.
+type supposition uint8
+
+const (
+	asTheyAre supposition = iota
+	noneOpens
+	allAreFound // by find_library
+)
 
 func isUnguardedOpening(s step) bool {
 	return s.kind == openStep && s.caught&badLibrary == 0 && s.fallbackFor == nil
 }
 
-// markChoices marks the guarded openings that cannot all fail. The second evaluator is at the start of the same file.
-func (e *evaluator) markChoices(again *evaluator, list []statement) {
+// runWithChoices runs some code, and marks its guarded openings if it cannot go on when all of them fail.
+func (e *evaluator) runWithChoices(run func(*evaluator) flow) {
+	start, startWorld, startWork := e.names.now(), e.world.copy(), e.work
+	ways := run(e)
 	if !slices.ContainsFunc(e.steps, func(s step) bool { return s.kind == openStep && !isUnguardedOpening(s) }) {
 		return
 	}
-	again.opensFail = true
-	isFatal := again.block(list) == raises
-	e.learnFrom(again.world)
-	for _, failed := range again.failed {
-		isFatal = isFatal && slices.ContainsFunc(e.steps, failed.sameAs)
+	raisesIf := func(supposed supposition) (doesRaise bool, failed []step) {
+		again := startWorld.copy().evaluator(e.file, e.identity)
+		again.names, again.work, again.supposed = e.names.asOf(start), startWork, supposed
+		defer e.learnFrom(again.world)
+		return run(again) == raises, again.failed
+	}
+	if ways == raises {
+		if raisesAnyway, _ := raisesIf(allAreFound); raisesAnyway {
+			return
+		}
+	}
+	isFatal, failed := raisesIf(noneOpens)
+	for _, s := range failed {
+		isFatal = isFatal && slices.ContainsFunc(e.steps, s.sameAs)
 	}
 	for i, s := range e.steps {
-		e.steps[i].isChoice = isFatal && slices.ContainsFunc(again.failed, s.sameAs)
+		e.steps[i].isChoice = isFatal && slices.ContainsFunc(failed, s.sameAs)
 	}
 }
 

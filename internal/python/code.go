@@ -16,6 +16,8 @@ type code struct {
 	// acts means that it does more than import. Its steps then depend on the program, and are not kept.
 	acts      bool
 	setsFlags bool
+	// isShort means that it is cheap to evaluate in full, as the files that choose a backend are.
+	isShort bool
 	// isVague means that it may open libraries which its steps do not name, and guessed that it was seen to.
 	isVague, guessed bool
 	// isBlind means that it opens a library of whose name nothing is known.
@@ -38,7 +40,8 @@ func skim(view *machine.View, key sourceKey, text string) *code {
 func importsOnly(view *machine.View, key sourceKey, text string) *code {
 	e := evaluator{system: systemOf(view, key.version), identity: key.identity}
 	e.block(statements(text, false))
-	return &code{steps: slices.Clip(e.steps)}
+	const short = 16 << 10
+	return &code{steps: slices.Clip(e.steps), isShort: len(text) <= short}
 }
 
 type sourceKey struct {
@@ -113,9 +116,7 @@ func (w *world) evaluator(name string, as identity) *evaluator {
 func (w *world) evaluate(file *source.File, name string, as identity) *code {
 	o, e := outlineOf(file), w.copy().evaluator(name, as)
 	defer w.learnFrom(e.world)
-	if e.block(o.statements) != raises {
-		e.markChoices(w.copy().evaluator(name, as), o.statements)
-	}
+	e.runWithChoices(func(e *evaluator) flow { return e.block(o.statements) })
 	unsettled := slices.ContainsFunc(o.opening, func(start int) bool { return !e.settled[start] })
 	guessed := e.guessed && o.opening != nil
 	c := &code{steps: e.steps, acts: true, setsFlags: o.setsFlags, isVague: guessed || unsettled, guessed: guessed, isBlind: e.isBlind, libraries: o.libraries}
@@ -129,28 +130,25 @@ func (c *code) call(w *world, name string, args arguments) *code {
 	e.world = w.copy()
 	defer w.learnFrom(e.world)
 	e.steps, e.guessed, e.isBlind = nil, false, false
-	e.now = statement{indent: 1} // it is not at the top of the file
-	foreign := func(v value) value {
-		if v.isConstant() {
-			return v
-		}
-		return value{} // functions and objects belong to the caller's evaluator
-	}
 	given := arguments{spread: args.spread, named: map[string]value{}}
 	for _, argument := range args.positional {
-		given.positional = append(given.positional, foreign(argument))
+		given.positional = append(given.positional, portable(argument))
 	}
 	for key, argument := range args.named {
-		given.named[key] = foreign(argument)
+		given.named[key] = portable(argument)
 	}
 	owner, method, isMethod := strings.Cut(name, ".")
-	callee := e.names.values[owner]
-	if isMethod {
-		callee = e.attribute(callee, method)
-	}
-	if callee.kind == callable || callee.kind == class {
-		e.names.set(instanceName(name, args.start), e.call(callee, given))
-	}
+	e.runWithChoices(func(e *evaluator) flow {
+		e.now, e.interrupted = statement{indent: 1}, goesOn // it is not at the top of the file
+		callee := e.names.values[owner]
+		if isMethod {
+			callee = e.attribute(callee, method)
+		}
+		if callee.kind == callable || callee.kind == class {
+			e.names.set(instanceName(name, args.start), e.call(callee, given))
+		}
+		return e.interrupted
+	})
 	return &code{steps: e.steps, acts: true, isVague: e.guessed, isBlind: e.isBlind}
 }
 

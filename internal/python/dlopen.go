@@ -2,12 +2,11 @@ package python
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"ldlens/internal/layout"
+	"ldlens/internal/lazy"
 	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 )
@@ -16,9 +15,7 @@ import (
 var openers = []string{"CDLL(", "LoadLibrary(", "load_library(", "load_op_library(", "PyDLL(", "dlopen(", "load_nvidia_dynamic_lib("}
 
 // libraryName matches a string that ends in a library's name, or in its stem where a suffix is added later.
-var libraryName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`["'](/[^"'\n{]*/|[^"'\s]*/)?(lib[\w+-]+(?:\.so(?:\.\d+)*|(?:\.\d+)*\.dylib)?)["'{]`)
-})
+var libraryName = lazy.Regexp(`["'](/[^"'\n{]*/|[^"'\s]*/)?(lib[\w+-]+(?:\.so(?:\.\d+)*|(?:\.\d+)*\.dylib)?)["'{]`)
 
 // maxOpened bounds the libraries that one file is taken to open.
 const maxOpened = 64

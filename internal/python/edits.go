@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ldlens/internal/platform"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -66,7 +67,7 @@ func OpenInstead(call source.Span, library string) []source.Edit {
 	return append(importing, literal.Replace("os.path.join(os.path.dirname(os.path.abspath(__file__)), "+strconv.Quote(relative)+")")...)
 }
 
-// firstLiteral returns the first argument of a call, if that is one string.
+// firstLiteral returns the first argument of a call, if that is one string and names a library's file. find_library takes no such name.
 func firstLiteral(call source.Span) source.Span {
 	written := scan.Append(nil, call)
 	if inNotebook(call) {
@@ -78,7 +79,7 @@ func firstLiteral(call source.Span) source.Span {
 		return source.Span{}
 	}
 	argument := split(tokens[len(tokens)-1].inner, ",")[0]
-	if len(argument) != 1 || argument[0].kind != quoted {
+	if len(argument) != 1 || argument[0].kind != quoted || !platform.IsLibraryName(strings.Trim(argument[0].text, `"'`)) {
 		return source.Span{}
 	}
 	return written.Slice(argument[0].start, argument[0].end).Span()

@@ -17,7 +17,7 @@ func (w *walker) carryOut(s step, u unit, outer guard) {
 		load := Load{Origin: w.origin, Path: s.name, Optional: g.caught&badLibrary != 0, Global: s.global, Lazy: s.lazy, Loader: w.loaderFor(u.name)}
 		load.Optional = load.Optional || w.mayBuild && strings.Contains(s.name, "/") && !w.view.Stat(s.name).Exists()
 		if s.isChoice && outer.caught == 0 {
-			load.Choice = u.name
+			load.Choice = u.name + u.caller
 		}
 		w.open(load)
 	case guessStep:
@@ -40,6 +40,7 @@ func (w *walker) carryOut(s step, u unit, outer guard) {
 	case restartStep:
 		w.restarted = true
 	case patchStep:
+		w.patched[s.name] = true
 		delete(w.wrappers, s.name)
 		delete(w.wrappers, makerOf(s.name))
 	case setStep, exportStep:

@@ -201,6 +201,8 @@ func (e *evaluator) binary(before []token, operator string, after []token) value
 		return sum(a, b)
 	case operator == "|" && a.kind == number && b.kind == number:
 		return value{kind: number, number: a.number | b.number}
+	case operator == "*" && a.kind == number && b.kind == number && max(a.number, b.number) < 1<<15:
+		return value{kind: number, number: a.number * b.number}
 	case operator == "/" && (a.kind == pathObject || b.kind == pathObject):
 		return pathOf(joined(a, b).spelling()).from(a, b)
 	case operator == "%" && a.kind == text && b.kind == list:
@@ -314,10 +316,14 @@ func (e *evaluator) literal(t token) value {
 func (e *evaluator) subscript(of value, tokens []token) value {
 	if start, end, isSlice := cut(tokens, ":"); isSlice {
 		count := e.expression(end)
-		if len(start) > 0 || of.kind != list || count.kind != number {
-			return value{}
+		switch {
+		case len(start) > 0 && (len(start) > 1 || start[0].text != "0") || count.kind != number:
+		case of.kind == list:
+			return listOf(of.items[:min(count.number, len(of.items))])
+		case of.kind == text && of.isConstant():
+			return textOf(of.text[:min(count.number, len(of.text))])
 		}
-		return listOf(of.items[:min(count.number, len(of.items))])
+		return value{}
 	}
 	key := e.expression(tokens)
 	isFirst := e.world != nil && key.kind == number && key.number == 0

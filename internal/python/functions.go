@@ -14,6 +14,8 @@ type function struct {
 	body    []statement
 	within  *frame // nil at the top of the file
 	running bool
+	// generates means that it has yield statements. A call then stands for the list of what they give.
+	generates bool
 }
 
 // A frame is one call of a function, or the body of a class.
@@ -69,20 +71,21 @@ func (e *evaluator) bind(name string, to value) {
 // swigHelper is the function with which a wrapper from SWIG 3 or older imports its extension, which has its name after an underscore.
 const swigHelper = "swig_import_helper"
 
-// define binds a function or a class. A decorator or a yield may keep a call from running it.
+// define binds a function or a class. A decorator may keep a call from running it.
 func (e *evaluator) define(header statement, body []statement, decorated bool) {
 	if e.world == nil {
 		return
 	}
 	name, defined := firstWord(strings.TrimSpace(header.text[len(header.keyword):])), value{}
-	yields := func(s statement) bool { return uses(s.text, "yield") }
+	yields := func(s statement) bool { return firstWord(s.text) == "yield" }
+	yieldsInExpression := func(s statement) bool { return !yields(s) && uses(s.text, "yield") }
 	switch {
 	case name == swigHelper:
 		defined = value{kind: reference, text: swigHelper}
 	case header.keyword == "class":
 		defined = e.class(body)
-	case !slices.ContainsFunc(body, yields):
-		defined = value{kind: callable, function: &function{header: header, body: body, within: e.frame}}
+	case !slices.ContainsFunc(body, yieldsInExpression):
+		defined = value{kind: callable, function: &function{header: header, body: body, within: e.frame, generates: slices.ContainsFunc(body, yields)}}
 	}
 	if decorated {
 		defined = value{}
@@ -113,7 +116,7 @@ func (e *evaluator) class(body []statement) value {
 // construct makes an object. Its attributes are kept under a prefix of its own.
 func (e *evaluator) construct(of value, args arguments) value {
 	e.work++
-	self := value{kind: object, text: strconv.Itoa(e.work) + ".", items: []value{of}}
+	self := value{kind: instance, text: strconv.Itoa(e.work) + ".", items: []value{of}}
 	if constructor := e.attribute(self, "__init__"); constructor.kind == callable {
 		e.callOwn(constructor, args)
 	}
@@ -149,13 +152,39 @@ func (e *evaluator) callOwn(callee value, args arguments) value {
 		e.bind(name, argument)
 	}
 	f.running = true
+	defer func() { f.running, e.frame = false, caller }()
+	if f.generates {
+		return e.generate(f.body)
+	}
 	ways := e.block(f.body)
-	f.running, e.frame = false, caller
 	if ways&goesOn != 0 {
 		own.give(value{kind: none})
 	}
 	e.interrupt(ways&(quits|raises) | goesOn.when(ways&(goesOn|returns) != 0))
 	return own.result
+}
+
+// yielded is the variable in which a generator gathers its items. No real one can have its name.
+const yielded = "yield"
+
+// generate returns the items of a generator. Its body runs only as far as they are asked for.
+func (e *evaluator) generate(body []statement) value {
+	from := len(e.steps)
+	e.bind(yielded, listOf(nil))
+	e.block(body)
+	guardAll(e.steps[from:], unsure)
+	return e.names.values[e.frame.prefix+yielded]
+}
+
+func (e *evaluator) yield(tokens []token) {
+	_, source, delegates := cut(tokens, "from")
+	var items value
+	if delegates {
+		items = e.expression(source)
+	} else {
+		items = listOf([]value{e.expression(tokens)})
+	}
+	e.bind(yielded, sum(e.names.values[e.keyOf(yielded, e.frame)], items))
 }
 
 // interrupt notes how a call may end the statement that it is in.

@@ -56,7 +56,7 @@ func TestImportsOf(t *testing.T) {
 		"# a\rimport b\rimport c":                                                   "b c",
 		"x = 'not closed\nimport a":                                                 "a",
 
-		"try: import a\nexcept ImportError: import b\nelse: import c\nfinally: import d":     "a? b? c? d",
+		"try: import a\nexcept ImportError: import b\nelse: import c\nfinally: import d":     "a? b? a? c? d",
 		"try:\n import a\nexcept (ImportError, OSError) as e:\n print(e)\n raise":            "a",
 		"try:\n import a\nexcept Exception:\n if strict:\n  raise":                           "a?",
 		"try:\n import a\nexcept:\n sys.exit('install a')":                                   "a",

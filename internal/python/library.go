@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/object"
 	"ldlens/internal/platform"
 )
 
@@ -84,8 +85,27 @@ func (e *evaluator) constant(v value) value {
 		return value{kind: number, number: bindLazily}
 	case "os.RTLD_NOW":
 		return value{kind: number, number: bindNow}
+	case "sys.implementation.name":
+		return textOf("cpython")
+	}
+	if module, name := splitName(v.text); isConstantName(name) {
+		if constant, found := e.constantsIn(module)[name]; found {
+			return constant
+		}
 	}
 	return v
+}
+
+// pointerBits returns the width of the interpreter's pointers, which need not be the machine's.
+func (e *evaluator) pointerBits() value {
+	if e.world == nil {
+		return value{}
+	}
+	binary, err := object.Open(e.view, e.installation.program)
+	if err != nil {
+		return value{}
+	}
+	return value{kind: number, number: binary.Slices[0].Bits}
 }
 
 // versionInfo returns sys.version_info for a version such as 3.12. Its further items are not known.
@@ -97,22 +117,28 @@ func versionInfo(version string) value {
 	return listOf([]value{{kind: number, number: major}, {kind: number, number: minor}, {}, {}, {}})
 }
 
+// tupleFields give the places of the named items of sys.version_info and of uname.
+var tupleFields = map[string]int{"major": 0, "minor": 1, "sysname": 0, "system": 0, "machine": 4}
+
 func (e *evaluator) attribute(of value, name string) value {
 	switch of.kind {
 	case reference:
 		if len(of.text) > maxText {
 			return value{}
 		}
+		if set, isSet := e.names.values[of.text+"."+name]; isSet {
+			return set
+		}
 		return e.constant(value{kind: reference, text: of.text + "." + name})
 	case pathObject:
 		return pathAttribute(of, name).from(of)
 	case list:
-		if i := slices.Index([]string{"major", "minor"}, name); i >= 0 && i < len(of.items) {
+		if i, isField := tupleFields[name]; isField && i < len(of.items) {
 			return of.items[i]
 		}
 	case class:
 		return e.names.values[of.text+name]
-	case object:
+	case instance:
 		if own, found := e.names.values[of.text+name]; found {
 			return own
 		}
@@ -121,6 +147,8 @@ func (e *evaluator) attribute(of value, name string) value {
 			inherited.items = []value{of}
 		}
 		return inherited
+	case absentLibrary:
+		e.interrupt(raises)
 	case library:
 		if _, assigned := e.names.values[of.text+" "+name]; !assigned && name[0] != '_' {
 			e.add(step{kind: symbolStep, name: of.text, members: []string{name}})
@@ -276,6 +304,22 @@ func (e *evaluator) pathFunction(function string, argument value) value {
 	return value{}
 }
 
+// glob returns the files of a pattern if there is at most one. The order of several is not known.
+func (e *evaluator) glob(pattern value) value {
+	text, known := pattern.known()
+	if !known || e.world == nil || e.mayWrite || !path.IsAbs(text) || strings.Contains(text, "**") {
+		return value{}
+	}
+	files := e.view.Glob(text)
+	switch len(files) {
+	case 0:
+		return listOf(nil)
+	case 1:
+		return listOf([]value{textOf(files[0])})
+	}
+	return value{}
+}
+
 // call works out the call of a function or a class.
 func (e *evaluator) call(callee value, args arguments) value {
 	switch callee.kind {
@@ -302,6 +346,27 @@ func (e *evaluator) callLibrary(function string, args arguments) value {
 		return textOf(e.system.kernel)
 	case "platform.machine":
 		return textOf(e.system.processor)
+	case "platform.uname", "os.uname":
+		return listOf([]value{textOf(e.system.kernel), {}, {}, {}, textOf(e.system.processor)})
+	case "platform.architecture":
+		return listOf([]value{sum(e.pointerBits(), textOf("bit")), {}})
+	case "struct.calcsize":
+		if bits := e.pointerBits(); first.text == "P" && bits.kind == number {
+			return value{kind: number, number: bits.number / 8}
+		}
+	case "platform.python_implementation":
+		return textOf("CPython")
+	case "getattr", "hasattr":
+		// Only a frozen program has these, and it has no Python file to check.
+		if name := args.get(1, "", value{}).text; first.is("sys") && (name == "frozen" || name == "_MEIPASS") {
+			return args.get(2, "", boolean(false, function == "hasattr"))
+		}
+	case "list", "tuple":
+		if first.kind == list {
+			return listOf(first.items)
+		}
+	case "glob.glob":
+		return e.glob(first)
 	case "sys.getdlopenflags":
 		return value{kind: number, number: bindNow}
 	case "str", "os.fspath", "os.fsencode":
@@ -309,7 +374,7 @@ func (e *evaluator) callLibrary(function string, args arguments) value {
 	case "os.getenv", "os.environ.get":
 		return e.getenv(first, args.get(1, "default", value{kind: none}))
 	case "ctypes.util.find_library":
-		return value{kind: reference, text: foundLibrary}
+		return e.findLibrary(args)
 	case "inspect.currentframe":
 		return value{kind: reference, text: function}
 	case "inspect.getfile", "inspect.getsourcefile":

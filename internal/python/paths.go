@@ -28,6 +28,7 @@ func IsInterpreter(program string) bool {
 
 // A searchPath is where an interpreter finds modules, apart from the program's own folder.
 type searchPath struct {
+	program string
 	version string // "3.12"; "" if unknown
 	folders []string
 	stdlib  string
@@ -45,7 +46,7 @@ var searchPaths = machine.NewMemo(func(view *machine.View, in Interpreter) searc
 		prefix = path.Dir(settings["home"]) // the venv holds a copy of the program
 	}
 	prefix = cmp.Or(in.Prefix, prefix)
-	l := searchPath{prefix: cmp.Or(venv, prefix), editable: map[string]string{}, version: cmp.Or(
+	l := searchPath{program: resolved, prefix: cmp.Or(venv, prefix), editable: map[string]string{}, version: cmp.Or(
 		shortVersion(strings.TrimPrefix(path.Base(resolved), "python")), shortVersion(cmp.Or(settings["version"], settings["version_info"])),
 		onlyVersion(view, cmp.Or(venv, prefix)+"/lib/python"), onlyVersion(view, "/Library/Python/"),
 	)}

@@ -1,6 +1,9 @@
 package python
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // A scope holds a file's variables, and the history of their changes. So a branch costs only as much as it assigns.
 type scope struct {
@@ -68,3 +71,10 @@ func (s *scope) merge(ways ...map[string]value) {
 
 // doubt allows that the changes since a moment may not have been made.
 func (s *scope) doubt(since moment) { s.merge(s.rewind(since), nil) }
+
+// asOf returns a copy of the scope as it was at a moment.
+func (s *scope) asOf(at moment) scope {
+	earlier := scope{maps.Clone(s.values), slices.Clone(s.history[at:])}
+	earlier.rewind(0)
+	return earlier
+}

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"ldlens/internal/machine"
-	binaries "ldlens/internal/object"
+	"ldlens/internal/object"
 )
 
 // A scout reads, on another core, the files that a walker is about to ask for.
@@ -51,7 +51,7 @@ func (s *scout) readModule(file string) {
 		return
 	}
 	s.offer(func(view *machine.View) {
-		if binary, err := binaries.Open(view, file); err == nil {
+		if binary, err := object.Open(view, file); err == nil {
 			_, _ = binary.Slices[0].Symbols(view) // the loader reports any error
 		}
 	})

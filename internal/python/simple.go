@@ -31,6 +31,8 @@ func (e *evaluator) simple(s statement) flow {
 			e.frame.give(e.expression(e.header(s)))
 		}
 		return returns
+	case "yield":
+		e.yield(e.header(s))
 	case "global", "nonlocal":
 		if e.frame != nil {
 			e.frame.share(e.header(s))
@@ -74,6 +76,9 @@ func (e *evaluator) imports(s statement) {
 			e.bind(cmp.Or(found.aliases[i], member), value{kind: reference, text: absolute(found.module, e.parent) + "." + member})
 		}
 		if slices.Contains(found.members, "*") {
+			for name, constant := range e.constantsIn(absolute(found.module, e.parent)) {
+				e.bind(name, constant)
+			}
 			for _, member := range starred[found.module] {
 				e.bind(member, value{kind: reference, text: found.module + "." + member})
 			}
@@ -90,9 +95,10 @@ func referenceTo(found importing) value {
 
 // starred are the names that matter of those which "from module import *" brings.
 var starred = map[string][]string{
-	"ctypes":  {"CDLL", "PyDLL", "cdll", "pydll", "RTLD_GLOBAL", "RTLD_LOCAL"},
-	"os.path": {"join", "dirname", "abspath", "realpath"},
-	"pathlib": {"Path"},
+	"ctypes":      {"CDLL", "PyDLL", "cdll", "pydll", "RTLD_GLOBAL", "RTLD_LOCAL"},
+	"ctypes.util": {"find_library"},
+	"os.path":     {"join", "dirname", "abspath", "realpath"},
+	"pathlib":     {"Path"},
 }
 
 // assignment evaluates an assignment, or an expression on its own.

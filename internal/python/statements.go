@@ -31,11 +31,10 @@ type evaluator struct {
 	// settled are the offsets of the statements that did not run, or whose library is known.
 	settled map[int]bool
 	// guessed means that it opens a library whose path is not known.
-	guessed bool
-	isBlind bool // not even the name of that library is known
-	// opensFail asks what happens if no library can be opened, and failed are those that were then tried.
-	opensFail bool
-	failed    []step
+	guessed  bool
+	isBlind  bool // not even the name of that library is known
+	supposed supposition
+	failed   []step // the openings that were taken to fail
 	// watch, if it is not nil, is told of each call of another module's function.
 	watch                  func(function string, args arguments)
 	work, depth, inHandler int
@@ -243,7 +242,7 @@ func (e *evaluator) addAlternatives(open [][]step) {
 				return e.work > maxWork || !slices.ContainsFunc(others, func(other step) bool { return other.sameAs(s) && other.caught&^s.caught == 0 })
 			}
 			if s.caught == anyFailure || len(open) > 1 && slices.ContainsFunc(open, lacks) {
-				s.guard = unsure
+				s.guard, s.isUndecided = unsure, s.isUndecided || s.caught&badImport == 0
 			} else if i < len(open)-1 {
 				continue
 			}
@@ -255,7 +254,7 @@ func (e *evaluator) addAlternatives(open [][]step) {
 // attempt evaluates a try statement.
 func (e *evaluator) attempt(arms []arm) flow {
 	before, from := e.names.now(), len(e.steps)
-	if e.opensFail {
+	if e.supposed == noneOpens {
 		return e.attemptInVain(arms, before)
 	}
 	return e.conclude(arms, before, from, e.block(arms[0].body))
@@ -277,7 +276,11 @@ func (e *evaluator) conclude(arms []arm, before moment, from int, ways flow) flo
 			} else {
 				guardAll(e.steps[start:], unsure)
 			}
-			if afterHandlers |= ended; ended == raises {
+			if classes&badImport != 0 {
+				e.requireWithout(firstImport(a.body), e.steps[from:to])
+			}
+			afterHandlers |= ended
+			if ended == raises {
 				handled.reraised |= classes
 			} else {
 				handled.caught |= classes
@@ -293,6 +296,14 @@ func (e *evaluator) conclude(arms []arm, before moment, from int, ways flow) flo
 	}
 	guardAll(e.steps[from:to], handled)
 	return ways | afterHandlers
+}
+
+// requireWithout notes that the first import of a try is needed after all if the module that its handler imports instead is absent.
+func (e *evaluator) requireWithout(fallback string, tried []step) {
+	if fallback != "" && len(tried) > 0 && tried[0].kind == importStep {
+		e.steps = append(e.steps, tried[0])
+		markFallback(e.steps[len(e.steps)-1:], fallback)
+	}
 }
 
 // firstImport returns the top-level module with whose import a block starts, or "".

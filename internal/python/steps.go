@@ -17,6 +17,8 @@ type step struct {
 	text string
 	// isChoice marks the libraries of which the file must open at least one.
 	isChoice bool
+	// isUndecided means that it is optional only because a test could not be decided.
+	isUndecided bool
 	// fallbackFor are the modules in whose place it runs. Unless all of them are absent, it may not.
 	fallbackFor []string
 	args        *arguments // a call's

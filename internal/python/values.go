@@ -11,7 +11,7 @@ import (
 // A value is what is known of an expression's result. The zero value is not known.
 type value struct {
 	kind   kind
-	text   string // Unknown stands for any part of a string that is not known
+	text   string // Unknown stands for any part of a string that is not known. A None from find_library has the name that was sought.
 	number int
 	// items are those of a list, or the keys and values of a dict in turn.
 	items    []value
@@ -34,9 +34,10 @@ const (
 	dict
 	reference // something of another module, by its dotted name
 	callable
-	class   // text is the prefix of its attributes
-	object  // likewise, and the one item is its class
-	library // opened by ctypes under the name in text
+	class         // text is the prefix of its attributes
+	instance      // likewise, and the one item is its class
+	library       // opened by ctypes under the name in text
+	absentLibrary // the handle that ctypes gives for find_library's None
 )
 
 // maxText bounds a string, and maxItems a list. Either could double with each statement.
@@ -119,7 +120,7 @@ func (v value) truth() (truth, known bool) {
 	switch v.kind {
 	case unknown, reference:
 		return false, false
-	case object: // its class may define its truth, unless its number says otherwise
+	case instance:
 		return v.number != 0, v.number != 0
 	case none, number:
 		return v.number != 0, true

@@ -28,9 +28,10 @@ type walker struct {
 	// standard returns the loads of a module of Python's own. If it is nil, such a module is followed like any other.
 	standard func(name string) []Load
 
-	modules  map[string]*visit  // by dotted name; nil for one that was not found
-	loaders  map[string]*Opener // by top-level package
-	wrappers map[string]wrapper // by dotted name
+	modules   map[string]*visit           // by dotted name; nil for one that was not found
+	loaders   map[string]*Opener          // by top-level package
+	wrappers  map[string]wrapper          // by dotted name
+	constants map[string]map[string]value // by module
 	// mayBuild means that another of the program's own files may have made a library.
 	mayBuild bool
 	// mayHide means that the program has put a folder which is not known first on sys.path.
@@ -56,6 +57,7 @@ func newWalker(view *machine.View, program Program) *walker {
 		searchPath: searchPaths.Get(view, program.Interpreter), followOptional: program.Optional, entry: program.Entry,
 		modules: map[string]*visit{}, loaders: map[string]*Opener{}, wrappers: map[string]wrapper{},
 	}
+	w.patched, w.constants, w.constantsOf = map[string]bool{}, map[string]map[string]value{}, w.constantsFor
 	w.installation, w.given = w.searchPath, strings.Split(program.Path, ":")
 	w.folders, w.result = slices.Clone(w.folders), &Run{Version: w.version, Packages: map[string]string{}}
 	return w
@@ -77,7 +79,8 @@ type unit struct {
 	module
 	text *source.File // nil for a file that only imports
 	// leads means that spans are wanted in it.
-	leads bool
+	leads  bool
+	caller string // tells apart the calls into it from other files
 }
 
 func unitOf(name string, found module) unit {
@@ -225,6 +228,15 @@ func (w *walker) load(name string, g guard) *visit {
 		w.runImported(unitOf(name, found), g)
 	}
 	return v
+}
+
+// locate returns where a dotted name leads, without importing it.
+func (w *walker) locate(name string) module {
+	found := module{folders: w.folders}
+	for part := range strings.SplitSeq(name, ".") {
+		found, _ = w.find(w.view, found.folders, part)
+	}
+	return found
 }
 
 // noteMissing notes a module that was not found, and the file that is there for another Python, if there is one.

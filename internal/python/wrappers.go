@@ -33,6 +33,7 @@ func (w *walker) runCall(s step, g guard) {
 	w.depth++
 	defer func() { w.depth-- }()
 	c, from := called.call(w.world, s.name[len(module)+1:], *s.args), len(w.result.Loads)
+	called.caller = " " + strconv.Itoa(from)
 	w.runSteps(c.steps, called.unit, g)
 	if c.isVague {
 		return
@@ -93,17 +94,33 @@ func (w *walker) importedEntries(s step, u unit) (entries []string) {
 	return entries
 }
 
-// runImports carries out the imports of a file that seems to do nothing else. It stops, and reports
-// true, as soon as one brings a wrapper's entry that the file calls: the file must then be evaluated in full.
-func (w *walker) runImports(c *code, u unit, g guard) (callsWrapper bool) {
+// runImports carries out the imports of a file that seems to do nothing else. It stops, and reports true, as soon as the file
+// must be evaluated in full: its variables may decide an import that matters, or it calls an entry of a wrapper that it imports.
+func (w *walker) runImports(c *code, u unit, g guard) (needsEvaluation bool) {
 	w.prepare(c, u)
 	for i, s := range c.steps {
+		if s.isUndecided && c.isShort && g.caught&badImport == 0 && !w.isStandard(u.file) && w.mayBringMore(s, u) {
+			return true
+		}
 		w.runSteps(c.steps[i:i+1], u, g)
 		if entries := w.importedEntries(s, u); entries != nil && uses(readSource(w.view, u.file), entries...) {
 			return true
 		}
 	}
 	return false
+}
+
+// mayBringMore reports whether an import names a module that is here, is not Python's own, and is not yet known to be needed.
+func (w *walker) mayBringMore(s step, u unit) bool {
+	target := absolute(s.name, u.parent)
+	isNew := func(name string) bool {
+		if v := w.modules[name]; v != nil && v.caught&badImport == 0 {
+			return false
+		}
+		found := w.locate(name)
+		return found.file+found.stray != "" && !w.isStandard(found.file)
+	}
+	return isNew(target) || slices.ContainsFunc(s.members, func(member string) bool { return isNew(target + "." + member) })
 }
 
 // noteWrapper keeps a file that has been run, if calling it may bear on what is loaded.

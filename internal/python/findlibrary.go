@@ -1,0 +1,81 @@
+package python
+
+// This file stands in for ctypes.util.find_library, as far as to tell when it finds nothing.
+
+import (
+	"slices"
+	"strings"
+
+	"ldlens/internal/loader"
+	"ldlens/internal/machine"
+	"ldlens/internal/platform"
+)
+
+// foundLibrary stands for what find_library may return: one of the system's libraries, or None.
+const foundLibrary = "a found library"
+
+// findLibrary returns None if the library is sure not to be found. That counts as an opening which has failed.
+func (e *evaluator) findLibrary(args arguments) value {
+	name, known := args.get(0, "name", value{}).known()
+	if !known || e.world == nil || e.supposed == allAreFound || e.patched["ctypes.util"] || e.mayWrite || e.mayFind(name) {
+		return value{kind: reference, text: foundLibrary}
+	}
+	search := step{kind: openStep, name: "lib" + name + e.view.System().LibrarySuffix, guard: unsure, start: args.start, end: args.end}
+	e.add(search)
+	e.failed = append(e.failed, search)
+	return value{kind: none, text: name}
+}
+
+// mayFind looks wherever any build of Python does. On Linux that asks the linker's cache, the compiler and the linker.
+func (e *evaluator) mayFind(name string) bool {
+	system := e.view.System()
+	if strings.ContainsAny(name, "/\\[*") || loader.IsPartOfMusl("lib"+name+".so") {
+		return true
+	}
+	if e.installation.stdlib == "" || isSystemLibrary.Get(e.view, libraryKey{e.installation.program, name}) {
+		return true
+	}
+	// Conda, Homebrew and MacPorts each have their Python look in their own lib.
+	var folders []string
+	for prefix := e.installation.stdlib; prefix != "/"; prefix = folderOf(prefix) {
+		folders = append(folders, prefix+"/lib")
+	}
+	lists := []value{textOf(e.installation.prefix + "/lib")}
+	if system.OS == platform.MacOS {
+		lists = append(lists, textOf(e.dir), joined(e.getenv(textOf("HOME"), value{}), textOf("lib")))
+	}
+	for _, variable := range []string{system.LibraryPath, system.FallbackPath, "LIBRARY_PATH"} {
+		lists = append(lists, e.getenv(textOf(variable), textOf("")))
+	}
+	for _, list := range lists {
+		if !list.isConstant() {
+			return true
+		}
+		folders = append(folders, e.foldersIn(list.text)...)
+	}
+	return slices.ContainsFunc(folders, func(folder string) bool { return holdsLibrary(e.view, machine.EscapeGlob(folder), name) })
+}
+
+// holdsLibrary reports whether the folders of a pattern have any file that find_library could take for a name.
+func holdsLibrary(view *machine.View, folders, name string) bool {
+	return view.Glob(folders+"/lib"+name+".*") != nil || view.OS == platform.MacOS && view.Glob(folders+"/"+name+".*") != nil
+}
+
+// A libraryKey is a name that an interpreter gives to find_library.
+type libraryKey struct{ program, name string }
+
+var isSystemLibrary = machine.NewMemo(func(view *machine.View, key libraryKey) bool {
+	folders := []string{"/usr/lib", "/usr/local/lib", "/lib", "/lib64", "/usr/lib64", "/usr/local/lib64", "/usr/lib/*-linux-*", "/usr/lib/gcc/*/*"}
+	if view.OS == platform.MacOS {
+		folders = []string{"/usr/lib", "/usr/local/lib", "/Library/Frameworks", "/System/Library/Frameworks"}
+	}
+	if slices.ContainsFunc(folders, func(folder string) bool { return holdsLibrary(view, folder, key.name) }) {
+		return true
+	}
+	if view.OS != platform.MacOS {
+		return loader.Caches(view, "lib"+key.name+".")
+	}
+	// The shared cache has the libraries that are not on disk. A name with a capital is taken for one of its frameworks.
+	process := loader.Closure(view, loader.Request{Program: key.program, Dir: "/", Plugins: []loader.Plugin{{Name: "lib" + key.name + ".dylib"}}})
+	return key.name != strings.ToLower(key.name) || process == nil || process.Faults == nil
+})
