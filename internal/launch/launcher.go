@@ -150,7 +150,10 @@ func (l *launcher) start(e *script.Evaluator, launch *Launch) env.Truth {
 	if l.depth < maxDepth && l.manage(e, launch, passed) {
 		return env.Maybe
 	}
-	if ranOnSite(e, launch) || noteEffects(e, name, launch.Words[1:]) || l.depth >= maxDepth {
+	if status, isNoted := ranOnSite(e, launch); isNoted {
+		return status
+	}
+	if noteEffects(e, name, launch.Words[1:]) || l.depth >= maxDepth {
 		return env.Maybe
 	}
 	followed := false

@@ -3,6 +3,7 @@ package launch
 import (
 	"slices"
 
+	"ldlens/internal/env"
 	"ldlens/internal/script"
 	"ldlens/internal/script/formats"
 )
@@ -76,13 +77,17 @@ func (l *launcher) arrive(launch *Launch) {
 	}
 }
 
-// ranOnSite tells a launch's site of it, and reports whether nothing more is to be noted of its effects.
-func ranOnSite(e *script.Evaluator, launch *Launch) bool {
+// ranOnSite tells a launch's site of it. It returns its status, and whether nothing more is to be noted of its effects.
+// A command that the site knows is there to be done, and not to be tested, so what follows its && is no branch.
+func ranOnSite(e *script.Evaluator, launch *Launch) (status env.Truth, isNoted bool) {
 	if e.Site() == nil {
-		return false
+		return env.Maybe, false
 	}
 	site, known := e.Site().Ran(launch.Command)
 	e.MoveTo(site)
+	if known && !launch.Guarded {
+		return env.Yes, true
+	}
 	// A binary of the user's is taken to install nothing.
-	return known || launch.Process != nil && formats.ByInterpreter(launch.Name()) == nil
+	return env.Maybe, known || launch.Process != nil && formats.ByInterpreter(launch.Name()) == nil
 }
