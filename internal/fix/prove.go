@@ -34,9 +34,12 @@ type Prover struct {
 	// Thorough lifts the limit of maxReaders, past which no fix counts as safe.
 	Thorough bool
 
-	view      func() *machine.View // makes the view to prove in; nil for the machine as it is
-	baselines map[*check.Result]*check.Result
-	records   map[*check.Result]*analysis.Pass
+	view func() *machine.View // makes the view to prove in; nil for the machine as it is
+
+	// Traces are large, so these are kept only while the fixes are for one entry point.
+	subject  *check.Result
+	baseline *check.Result // what is found for the subject before any fix is tried for folding
+	records  map[*check.Result]*analysis.Pass
 }
 
 // In returns a prover that reads through a view, for an entry point that only the view has, such as a typed command.
@@ -85,12 +88,12 @@ func (p *Prover) ownership(step Step) Ownership {
 // judge proves some steps of one entry point and one class, taken together.
 func (p *Prover) judge(steps []Step) verdict {
 	result, fix := steps[0].Finding.Result, combined(steps)
-	now := p.now(result)
+	now := p.turnTo(result)
 	assumed, err := check.Assume(now, fix)
 	if err != nil {
 		return refused
 	}
-	trial := p.baseline(result, now).Try(assumed, fix)
+	trial := p.baseline.Try(assumed, fix)
 	if trial.Worse || slices.ContainsFunc(steps, func(step Step) bool { return !trial.Mends(step.Finding.Diagnostic) }) {
 		return refused
 	}
@@ -149,32 +152,23 @@ func readersOf(fix analysis.Fix, finding check.Finding) []*check.Result {
 	return readers
 }
 
-func (p *Prover) now(result *check.Result) *machine.View {
+// turnTo makes an entry point the subject, and returns the view to prove its fixes in.
+func (p *Prover) turnTo(result *check.Result) *machine.View {
+	now := result.Checker.Machine.View()
 	if p.view != nil {
-		return p.view()
+		now = p.view()
 	}
-	return result.Checker.Machine.View()
-}
-
-// baseline returns what is found for an entry point before any fix is tried for folding.
-func (p *Prover) baseline(result *check.Result, view *machine.View) *check.Result {
-	return remember(&p.baselines, result, func() *check.Result { return result.Checker.Run(view, result.Entry) })
+	if p.subject != result {
+		p.subject, p.records = result, map[*check.Result]*analysis.Pass{}
+		p.baseline = result.Checker.Run(now, result.Entry)
+	}
+	return now
 }
 
 // record returns what an entry point does as it stands, or nil if it cannot be read.
 func (p *Prover) record(result *check.Result, view *machine.View) *analysis.Pass {
-	return remember(&p.records, result, func() *analysis.Pass {
-		pass, _ := result.Checker.Record(view, result.Entry)
-		return pass
-	})
-}
-
-func remember[V any](known *map[*check.Result]*V, result *check.Result, compute func() *V) *V {
-	if *known == nil {
-		*known = map[*check.Result]*V{}
+	if p.records[result] == nil {
+		p.records[result], _ = result.Checker.Record(view, result.Entry)
 	}
-	if (*known)[result] == nil {
-		(*known)[result] = compute()
-	}
-	return (*known)[result]
+	return p.records[result]
 }

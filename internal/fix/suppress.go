@@ -12,7 +12,7 @@ import (
 // as one inside a string of several lines would. Comment is the format's mark for one.
 func (p *Prover) Suppressions(finding check.Finding, comment string) []analysis.Fix {
 	result := finding.Result
-	now := p.now(result)
+	now := p.turnTo(result)
 	return slices.DeleteFunc(check.Suppressions(finding.Diagnostic, comment), func(fix analysis.Fix) bool {
 		assumed, err := check.Assume(now, fix)
 		if err != nil {
@@ -20,7 +20,7 @@ func (p *Prover) Suppressions(finding check.Finding, comment string) []analysis.
 		}
 		before := p.record(result, now)
 		after, err := result.Checker.Record(assumed, result.Entry)
-		return before == nil || err != nil || !slices.Equal(textsOf(before), textsOf(after)) || shiftsPayload(before, fix) || p.addsFindings(result, now, assumed)
+		return before == nil || err != nil || !slices.Equal(textsOf(before), textsOf(after)) || shiftsPayload(before, fix) || p.addsFindings(assumed)
 	})
 }
 
@@ -35,10 +35,9 @@ func textsOf(pass *analysis.Pass) (texts []string) {
 	return texts
 }
 
-func (p *Prover) addsFindings(result *check.Result, now, assumed *machine.View) bool {
-	before := p.baseline(result, now).Diagnostics
-	return slices.ContainsFunc(result.Checker.Run(assumed, result.Entry).Diagnostics, func(d analysis.Diagnostic) bool {
+func (p *Prover) addsFindings(assumed *machine.View) bool {
+	return slices.ContainsFunc(p.subject.Checker.Run(assumed, p.subject.Entry).Diagnostics, func(d analysis.Diagnostic) bool {
 		// A finding that shared its cause with the silenced one may now show by itself.
-		return !d.Contextual && !slices.ContainsFunc(before, func(old analysis.Diagnostic) bool { return old.Rule == d.Rule })
+		return !d.Contextual && !slices.ContainsFunc(p.baseline.Diagnostics, func(old analysis.Diagnostic) bool { return old.Rule == d.Rule })
 	})
 }
