@@ -110,11 +110,11 @@ func (k *lack) inLibrary(need *loader.Need, kind Kind, ending string) Cause {
 	if !strings.HasPrefix(ending, " ") {
 		problem = strings.TrimSuffix(problem, ",")
 	}
-	c := because(kind, "%s in %s %s%s", library.Name(), k.tidy(path.Dir(library.Path)), problem, ending)
+	c := because(kind, "%s %s %s%s", library.Name(), k.in(path.Dir(library.Path)), problem, ending)
 	// However many images need more of this library, it is one thing to mend.
 	c.blamed = analysis.LoadKey(k.program().RealPath(), library.RealPath())
 	c.Keys = []analysis.Key{c.blamed}
-	if !k.blamePreload(chosen, &c) {
+	if !k.blamePreload(chosen, &c) && !k.isMadeUp(path.Dir(library.Path)) {
 		c.note("%s is loaded for %s, by way of %s", library.Path, chosen.By.Name(), Via(chosen.Winner, chosen.By))
 	}
 	hasGoodCopy := kind == HiddenCopy || kind == BetterCopy
@@ -153,7 +153,7 @@ func (k *lack) hiddenCopy() (Cause, bool) {
 // hides returns the cause that a request's library comes before a better one, whose place may be unknown.
 func (k *lack) hides(need *loader.Need, better loader.Step) Cause {
 	folder := k.tidy(strings.TrimSuffix(better.Path, "/"+loader.Tail(better.Path)))
-	ending := " and hides the copy in " + folder
+	ending := " and hides the copy " + k.in(folder)
 	if k.fault.Kind == loader.OverriddenSystem {
 		ending = ""
 	}
@@ -193,7 +193,7 @@ func (k *lack) preferCopy(need *loader.Need, folder string) []analysis.Fix {
 	}
 	entry, onSearchPath := k.EntryOf(chosen.Winner)
 	switch {
-	case k.isOtherProjectsBuild(folder), machine.BelongsToSystem(folder) && k.wouldHideOthers(chosen, folder):
+	case k.isMadeUp(folder), k.isOtherProjectsBuild(folder), machine.BelongsToSystem(folder) && k.wouldHideOthers(chosen, folder):
 		return nil
 	case onSearchPath:
 		return []analysis.Fix{searchBefore(folder, entry)}
@@ -232,7 +232,7 @@ func (k *lack) betterCopy() (Cause, bool) {
 		if folders == nil {
 			continue
 		}
-		c := k.inLibrary(need, BetterCopy, "; the copy in "+folders[0]+" would do")
+		c := k.inLibrary(need, BetterCopy, "; the copy "+k.in(folders[0])+" would do")
 		c.Copies = folders
 		c.offer(k.preferCopy(need, folders[0])...)
 		return c, true
@@ -309,7 +309,8 @@ func (k *lack) absentSymbol() (Cause, bool) {
 	const mostNamed = 3
 	var likely []string
 	for _, need := range k.fault.Image.Needs {
-		if need.Image != nil && need.Image.File != nil && len(likely) < mostNamed && len(versionsOf(k.view, need.Image.File)) == 0 {
+		isReadable := need.Image != nil && need.Image.File != nil && !need.Image.File.IsOutline()
+		if isReadable && len(likely) < mostNamed && len(versionsOf(k.view, need.Image.File)) == 0 {
 			likely = append(likely, k.tidy(path.Dir(need.Image.Path))+"/"+need.Image.Name())
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/layout"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
@@ -136,9 +137,9 @@ func (m *miss) noteSearch(c *Cause) {
 	for _, step := range m.steps {
 		absent := step.Verdict == loader.Absent
 		inReason := step.Path != "" && strings.HasPrefix(c.Reason, step.Path) || absent && step.Path == m.need.Name
-		routine := step.Verdict == loader.Usable || absent && (isPadding(step) || strings.Contains(step.Path, "/glibc-hwcaps/"))
+		routine := step.Verdict == loader.Usable || absent && (isPadding(step) || layout.Names{"glibc-hwcaps"}.In(step.Path))
 		switch {
-		case inReason || routine:
+		case inReason || routine || m.isMadeUp(path.Dir(step.Path)):
 		case absent && step.Source == loader.Default:
 			defaults = append(defaults, path.Dir(Place(step)))
 		case len(c.Evidence) < maxNotes:

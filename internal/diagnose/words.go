@@ -7,6 +7,8 @@ import (
 
 	"ldlens/internal/diagnose/rpath"
 	"ldlens/internal/loader"
+	"ldlens/internal/platform"
+	"ldlens/internal/target"
 )
 
 // Via says why a place was searched for a requester, as in "runpath $ORIGIN/../lib".
@@ -134,4 +136,17 @@ func (d *diagnoser) tidy(folder string) string {
 		return clean
 	}
 	return d.view.RealPath(folder)
+}
+
+// isMadeUp reports whether a folder only stands for wherever a target keeps its libraries. macOS really has one of that name.
+func (d *diagnoser) isMadeUp(folder string) bool {
+	return folder == target.LibraryFolder && d.view.OS == platform.Linux
+}
+
+// in returns the words that say in which folder a library is.
+func (d *diagnoser) in(folder string) string {
+	if d.isMadeUp(folder) {
+		return "of the system"
+	}
+	return "in " + d.tidy(folder)
 }
