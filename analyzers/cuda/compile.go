@@ -51,7 +51,7 @@ func (s scene) checkArchOption(word script.Word) {
 	for _, list := range archLists {
 		if sms, _, _ := list.Read(value); len(sms) == 1 {
 			meant := fmt.Sprint("sm_", sms[0])
-			d := flawIn("-arch", word.Value, architectureRule, toolkit.Flaw{Effect: "stops the build: nvcc writes " + value + " as " + meant, Total: true}, word.Span)
+			d := flawIn("-arch", word.Value, architectureRule, toolkit.Flaw{Effect: "stops the build: nvcc takes " + meant + ", not " + value, Total: true}, word.Span)
 			if len(word.Value) == 1 && word.Value[0].Verbatim() && strings.Trim(value, "0123456789.") == "" {
 				d.Fixes = []analysis.Fix{{Title: "Change it to " + meant, Class: analysis.Spelling, Edits: word.Value[0].Origin.Replace(meant)}}
 			}

@@ -360,7 +360,7 @@ func TestArchitecturesOfAToolkit(t *testing.T) {
 export PATH=/usr/local/cuda-12.4/bin:$PATH
 nvcc -arch=sm_90 -gencode arch=compute_80,code=sm_80 a.cu
 nvcc -gencode=arch=compute_35,code=sm_35 a.cu # want "cannot compile for sm_35" "CUDA 11.8 in /usr/local/cuda-11.8 would do"
-nvcc -arch=8.6 a.cu # want error "nvcc writes 8.6 as sm_86"
+nvcc -arch=8.6 a.cu # want error "nvcc takes sm_86, not 8.6"
 cmake -DCMAKE_CUDA_ARCHITECTURES=80,86 . # want error "CMake does not know"
 TORCH_CUDA_ARCH_LIST="8.6 12.0" pip install . # want "sm_120, which needs CUDA 12.8 or later"
 `, cuda.Analyzer)

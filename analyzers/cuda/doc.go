@@ -82,7 +82,7 @@
 //
 // # Rule cuda-no-gpu-code
 //
-// A binary has neither machine code nor usable PTX for a GPU that the settings
-// name. Its kernels fail with error 209 or 222, and a program that does not check
-// computes nothing.
+// A binary has neither machine code nor usable PTX for a GPU that the settings name
+// or, if they name none, for any of this machine's. Its kernels fail with error 209
+// or 222, and a program that does not check computes nothing.
 package cuda

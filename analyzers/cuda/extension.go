@@ -50,7 +50,7 @@ func (s scene) checkExtension() {
 		d.Message = "PyTorch takes " + home + " for CUDA_HOME, and that has no bin/nvcc"
 		d.Keys = []analysis.Key{analysis.PathKey(home)}
 	case found != nil && !found.Version.IsZero() && !suits(found):
-		d.Rule, d.Message = mixedRule, fmt.Sprintf("PyTorch was built with CUDA %s, but takes %s", torch.CUDA, found)
+		d.Rule, d.Message = mixedRule, fmt.Sprintf("PyTorch was built with CUDA %s, but would compile with %s", torch.CUDA, found)
 	default:
 		return
 	}

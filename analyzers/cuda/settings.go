@@ -138,7 +138,7 @@ func (s scene) checkHome(setting *script.Setting, value string) {
 		Message: fmt.Sprintf("builds will not find CUDA: %s must be a toolkit's root, and %s has no bin/nvcc", setting.Name, value),
 	}
 	if wantsCompiler {
-		d.Message = "CMake will not find CUDA: CUDACXX must be nvcc itself, and " + value + " is no program"
+		d.Message = "CMake will not find CUDA: CUDACXX must be nvcc itself, and " + value + " is not a program"
 	}
 	roots := s.rootsFor(value)
 	d.Doubts = analysis.NoTrace.If(len(roots) == 0)

@@ -34,10 +34,10 @@ func (s scene) reportStub(winner loader.Step, entry env.Entry, doubts analysis.D
 	case winner.Owner != nil:
 		owner := winner.Owner.File
 		d.Keys = append(d.Keys, analysis.RpathKey(owner.Path, winner.Entry))
-		d.Related = append(d.Related, analysis.Note{Message: "the run path of " + path.Base(owner.Path) + " leads there with " + winner.Entry})
+		d.Related = append(d.Related, analysis.Note{Message: "the run path of " + path.Base(owner.Path) + " has the entry " + winner.Entry})
 		d.Fixes = runPathFixes(owner, winner.Entry)
 	case entry.Value == nil:
-		d.Related = append(d.Related, analysis.Note{Message: "the loader's own folders lead there: take " + folder + " out of ld.so.conf, and run ldconfig"})
+		d.Related = append(d.Related, analysis.Note{Message: "the loader searches that folder by default: take " + folder + " out of ld.so.conf, and run ldconfig"})
 	case driver.Present():
 		d.Fixes = []analysis.Fix{s.removal(entry)}
 	}

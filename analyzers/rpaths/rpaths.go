@@ -143,7 +143,7 @@ func (b *binary) checkInstallName() {
 	better := "@rpath/" + path.Base(id)
 	b.pass.Report(analysis.Diagnostic{
 		Rule: "bare-install-name", Span: b.span,
-		Message: fmt.Sprintf("the install name of %s is %s, so what links to it will seek it in the working folder", b.name(), id),
+		Message: fmt.Sprintf("the install name of %s is %s, so programs that link to it will look for it in the working folder", b.name(), id),
 		Fixes:   []analysis.Fix{{Title: "Change the install name to " + better, Patches: []object.Patch{{Path: b.File.Path, ID: better}}}},
 	})
 }

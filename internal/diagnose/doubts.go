@@ -142,7 +142,7 @@ func (m *miss) excuse(c Cause) string {
 	case m.nearbyHostMends(m.fault):
 		return hostSupplies
 	case m.hostCouldFind(c) && isSearchedFor && m.holds(path.Dir(file.Path)):
-		return "whatever search finds this library finds its neighbour too"
+		return "the two libraries are in one folder, so a search that finds one finds both"
 	}
 	return ""
 }

@@ -60,7 +60,7 @@ func (d *diagnoser) foreignSettings() (causes []Cause) {
 			continue
 		}
 		a := settings[i].Assignment
-		c := because(ForeignVariable, "this sets %s, which %s; the loader's variable is %s", foreign, d.whyUnread(foreign), native)
+		c := because(ForeignVariable, "this sets %s, which %s; this system's loader reads %s", foreign, d.whyUnread(foreign), native)
 		c.Span, c.Keys = a.NameSpan, []analysis.Key{foreignKey(a)}
 		c.Doubts = analysis.Unmet | analysis.RunsElsewhere.If(!d.pass.Trace.Lasting || !d.namesNativeLibraries(a))
 		c.offer(useNative(a, native, d.pass.Trace.Exit))

@@ -40,7 +40,7 @@ func (l *load) explainLack(fault *loader.Fault) Cause {
 		c.Excuse = hostSupplies
 	}
 	if symbol := k.symbol(); symbol != Demangle(symbol) {
-		c.note("the loader calls that symbol %s", shorten(symbol))
+		c.note("the symbol's mangled name is %s", shorten(symbol))
 	}
 	if fault.Lazy {
 		c.note("the program starts, and fails at the first call of what is missing")

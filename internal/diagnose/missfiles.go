@@ -44,7 +44,7 @@ func (m *miss) unusableFile() (Cause, bool) {
 	restrictedRpath := step.Owner != nil && m.process.Restricted != loader.Unrestricted
 	switch {
 	case refused && restrictedRpath && (step.File == nil || step.File.Format == object.ELF):
-		c = because(UnusableFile, "%s is sought through the %s, which %s", m.name, Via(step, m.need.By), Why(step))
+		c = because(UnusableFile, "%s is looked for through the %s, which %s", m.name, Via(step, m.need.By), Why(step))
 		c.inBinary = true
 	case refused && step.File != nil:
 		c.Kind = RefusedFile

@@ -157,7 +157,7 @@ func (m *miss) replacedVariable() (Cause, bool) {
 			if folder == "" {
 				continue
 			}
-			c := m.foundIn(folder, ReplacedVariable, "which was on %s until this replaced it", name)
+			c := m.foundIn(folder, ReplacedVariable, "which was on %s until this line replaced it", name)
 			c.Span = a.Span
 			if a.Syntax.KeepOld != nil {
 				c.offer(analysis.Fix{Title: "Keep the earlier " + name, Edits: a.Syntax.KeepOld(a)})

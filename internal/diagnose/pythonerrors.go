@@ -61,7 +61,7 @@ func (l *load) stray(stray python.Stray) Cause {
 	case version == "":
 		c.Reason = stray.Path + " is built for PyPy; build or install it again with this Python"
 	case version == l.Python.Version:
-		c.Reason = fmt.Sprintf("%s is built for %s, which this Python is not; build or install it again with this one", stray.Path, platform)
+		c.Reason = fmt.Sprintf("%s is built for %s, and this Python is for another platform; build or install it again with this Python", stray.Path, platform)
 	}
 	// A checkout may hold a build for the Python that its author had.
 	c.Doubts, c.Keys = analysis.Absent, []analysis.Key{analysis.LoadKey(l.view.RealPath(stray.Path), "")}
@@ -79,7 +79,7 @@ func (l *load) notAModule(plugin launch.Plugin, file *object.File) (Cause, bool)
 	c.Keys = []analysis.Key{analysis.LoadKey(file.Path, "PyInit_"+name)}
 	switch others := file.ExportsWith(l.view, "PyInit_"); {
 	case len(others) > 0:
-		c.Reason += ", but " + others[0] + "; a module's file must have the name that it was built with"
+		c.Reason += ", only " + others[0] + "; a module's file must have the name that it was built with"
 	case defines("init"):
 		c.Reason += "; it is built for Python 2"
 	case l.view.Stat(path.Join(path.Dir(plugin.Name), name+".py")).IsFile():

@@ -49,7 +49,7 @@ func (a *arrival) notShipped(fault *loader.Fault) Cause {
 	need, home := fault.Need, a.atHome(fault.Need)
 	if c.Copies != nil {
 		if home != nil && !a.view.Stat(home.Image.Path).Exists() {
-			c.Reason += "; here it still loads from " + a.placeAtHome(home)
+			c.Reason += "; on this machine it still loads from " + a.placeAtHome(home)
 		}
 		c.Doubts |= analysis.Unsure.If(a.isStaged(need, c.Copies[0]))
 		return c
@@ -60,12 +60,12 @@ func (a *arrival) notShipped(fault *loader.Fault) Cause {
 	case managerOf(need.Name) != "":
 		c.Reason = fmt.Sprintf("%s is %s's, and is not shipped", name, managerOf(need.Name))
 	case a.target.IsTag:
-		c.Reason = fmt.Sprintf("%s is not shipped, and the tag does not leave it to the system", name)
+		c.Reason = fmt.Sprintf("%s is not shipped, and the platform tag does not allow taking it from the system", name)
 	default:
 		c.Reason = fmt.Sprintf("%s is not shipped, and a clean system does not have it", name)
 	}
 	if home != nil && home.Image.Path != need.Name {
-		c.Reason += "; here it loads from " + a.placeAtHome(home)
+		c.Reason += "; on this machine it loads from " + a.placeAtHome(home)
 	}
 	if a.target.MayHave(need.Name) {
 		c.Reason, c.Doubts = fmt.Sprintf("%s is not shipped, though most such systems have it", name), c.Doubts|analysis.Unsure
@@ -118,7 +118,7 @@ func (a *arrival) noteWaysToSupply(c *Cause, need *loader.Need, leaf string) {
 	default:
 		c.note("to mend it, ship %s in a folder that the rpath of %s names by way of %s", leaf, requester, a.view.System().OriginToken())
 	}
-	c.note("or link it statically, or have its package installed there")
+	c.note("or link it statically, or install its package on the target")
 }
 
 // missingSlice explains a library that has no code for the processor that its program runs on.

@@ -32,7 +32,7 @@ func Why(step loader.Step) string {
 	case step.Why != "":
 		return step.Why
 	case step.Verdict == loader.Usable:
-		return "is usable, but the search does not settle on it"
+		return "is usable, but the search may end before it"
 	case step.Verdict == loader.NotKnown:
 		return "is not known"
 	}

@@ -48,7 +48,7 @@ Start-up files
   ~/.bashrc   sources ~/more.sh
 PATH
   /usr/local/cuda-11.8/bin  ~/.bashrc:1
-  /usr/bin:/bin             the login's own
+  /usr/bin:/bin             set at login
 LD_LIBRARY_PATH
   /usr/local/cuda-12.4/lib64  ~/more.sh:1
 CUDA_HOME
@@ -62,7 +62,7 @@ NVIDIA driver
   1 x NVIDIA L4
 What to change
   ~/.bashrc:1: warning: builds will mix two toolkits: PATH gives CUDA 11.8 in /usr/local/cuda-11.8, but CUDA_HOME and LD_LIBRARY_PATH give CUDA 12.4 in /usr/local/cuda-12.4 [cuda-mixed-toolkits]
-    fix: Use CUDA 12.4 in /usr/local/cuda-12.4
+    option: Use CUDA 12.4 in /usr/local/cuda-12.4
 `
 	if got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)

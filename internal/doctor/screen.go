@@ -65,7 +65,7 @@ func (s *screen) putFindings() {
 		s.Put(terminal.Plain, "  ", s.place(f.Span), ": ")
 		report.PutMessage(&s.Buffer, f.Diagnostic)
 		if fixes := prover.Proved(f); len(fixes) > 0 {
-			s.Line(terminal.Green, "    fix: ", fixes[0].Title)
+			report.PutFix(&s.Buffer, "    ", fixes[0])
 		}
 	}
 }

@@ -91,7 +91,7 @@ func (r *Report) variableTable(facts env.Facts) Table {
 	}
 	for _, entry := range entries {
 		text, known := entry.Known()
-		from := cmp.Or(r.place(entry.Span()), "the login's own")
+		from := cmp.Or(r.place(entry.Span()), "set at login")
 		own := entry.Span().Valid() && !machine.Within(entry.Span().Path(), "/etc")
 		switch {
 		case !known:
@@ -114,7 +114,7 @@ func (r *Report) variableTable(facts env.Facts) Table {
 	}
 	table := Table{Heading: facts.Name, Rows: rows}
 	if _, known := value.Known(); !known && entries != nil {
-		table.Caveat = "most likely: it depends on code that ldlens cannot follow"
+		table.Caveat = "the most likely value: it depends on code that ldlens cannot follow"
 	}
 	return table
 }

@@ -54,7 +54,7 @@ func (e *explainer) noNvcc([]string) string {
 	switch {
 	case strings.Contains(e.text, "/nvcc") && installed != nil:
 		e.set("CUDA_HOME", installed.Root)
-		return "the build looks for nvcc under a root that has none; the toolkit is in " + installed.Root
+		return "the build looks for nvcc in the wrong folder; the toolkit is in " + installed.Root
 	case e.onPath("nvcc") == "" && installed != nil:
 		e.prepend("PATH", installed.Programs())
 		return "nvcc is in " + installed.Programs() + ", which is not on PATH"
@@ -73,7 +73,7 @@ func (e *explainer) noHome([]string) string {
 func (e *explainer) otherThanTorch(p []string) string {
 	wanted := toolkit.VersionAfter(e.text+" "+e.lineAt(e.line+1), "PyTorch (")
 	if wanted.IsZero() {
-		return "PyTorch was built with another major version of CUDA than " + p[0] + "; " + unsettled + "the log does not say which"
+		return "PyTorch was built with another major version of CUDA than " + p[0] + "; the log does not say which"
 	}
 	cause := fmt.Sprintf("PyTorch was built with CUDA %s, and the build found %s; ", wanted, p[0])
 	if fitting := e.newestCompiler(func(t *toolkit.Toolkit) bool { return t.Version[0] == wanted[0] }); fitting != nil {
@@ -109,7 +109,7 @@ func (e *explainer) unknownArchitecture(p []string) string {
 		return fmt.Sprintf("%s; build with %s, or drop that architecture", cause, fitting)
 	}
 	e.noteToolkits()
-	return cause + ", and none here is; install one, or drop that architecture"
+	return cause + ", and no installed toolkit fits; install one, or drop that architecture"
 }
 
 func (e *explainer) badArchList(p []string) string {

@@ -100,7 +100,7 @@ func (e *explainer) oldDriver() string {
 	fits := slices.IndexFunc(toolkits, func(t *toolkit.Toolkit) bool { return !t.Version.IsZero() && release.Runs(t.Version) })
 	switch {
 	case release == "":
-		return "the program's CUDA is newer than the driver, so update the driver; " + unsettled + "they do not give the driver's version"
+		return "the program's CUDA is newer than the driver, so update the driver; " + unsettled + "none gives the driver's version"
 	case tooNew >= 0 && fits >= 0:
 		return fmt.Sprintf("%s; update the driver, or use %s", release.Shortfall(toolkits[tooNew].Version), toolkits[fits])
 	case tooNew >= 0:
@@ -113,7 +113,7 @@ func (e *explainer) behindToolkit() string {
 	release := toolkit.FindDriver(e.view).Release
 	e.noteToolkits()
 	if release == "" {
-		return "the program was built with a toolkit newer than the driver, so update the driver; " + unsettled + "they do not give the driver's version"
+		return "the program was built with a toolkit newer than the driver, so update the driver; " + unsettled + "none gives the driver's version"
 	}
 	return fmt.Sprintf("driver %s goes with CUDA %s, and the program uses PTX or a call from a later one; update the driver, "+
 		"or build with CUDA %[2]s and for the GPU's own architecture", release, release.CUDA())
@@ -146,7 +146,7 @@ func (e *explainer) noDevice() string {
 		e.run("sudo", "modprobe", "nvidia")
 		return "the driver's library is installed, but its kernel module is not loaded"
 	}
-	return "the driver saw no GPU; " + unsettled + "it is installed, and nothing hides the GPUs now. Check the failing run's CUDA_VISIBLE_DEVICES, and that its job was given a GPU"
+	return "the driver saw no GPU; " + unsettled + "the driver is installed, and no variable hides the GPUs now. Check the failing run's CUDA_VISIBLE_DEVICES, and that its job was given a GPU"
 }
 
 func (e *explainer) badOrdinal() string {
@@ -156,12 +156,12 @@ func (e *explainer) badOrdinal() string {
 	if count := len(toolkit.FindDriver(e.view).GPUs); count > 0 {
 		e.note("this machine's GPUs are numbered 0 to %d", count-1)
 	}
-	return "the program asked for a GPU beyond those that it sees, which are numbered from 0 again under CUDA_VISIBLE_DEVICES; " + unsettled + "the log does not say which"
+	return "the program asked for a GPU number that is too high; the GPUs in CUDA_VISIBLE_DEVICES are numbered from 0 again"
 }
 
 func (e *explainer) mismatch() string {
 	return cmp.Or(e.driverFault(), "the libcuda that was loaded does not suit the kernel module; "+unsettled+
-		"the two agree now. Reboot if the driver was updated, and keep any compat folder off the failing run's LD_LIBRARY_PATH")
+		"the two versions match now. Reboot if the driver was updated, and keep any compat folder off the failing run's LD_LIBRARY_PATH")
 }
 
 func (e *explainer) noKernel() string {
@@ -174,7 +174,7 @@ func (e *explainer) noKernel() string {
 		gpu = e.checker.GPUs[0]
 	}
 	if gpu == 0 {
-		return cause + "build it with -arch=native, or install a build that lists the GPU. No file gives the GPU's architecture, so the files cannot settle which that is"
+		return cause + "build it with -arch=native, or install a build that lists the GPU. The files here cannot settle which architecture the GPU has"
 	}
 	return fmt.Sprintf(cause+"build it with -arch=sm_%d, which takes %s, or install a build that lists that", gpu, toolkit.CompilersFor(gpu))
 }

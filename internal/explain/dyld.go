@@ -129,5 +129,5 @@ func (e *explainer) dyldFailure(name, requester, message string) string {
 
 func (e *explainer) quarantined(name string) string {
 	e.run("xattr", "-d", "com.apple.quarantine", cmp.Or(e.file(name), name))
-	return name + " is a download that macOS keeps in quarantine, and Gatekeeper refuses it since it is not notarised; if you trust its source, remove the mark"
+	return name + " is a download that macOS keeps in quarantine, and Gatekeeper refuses it since it is not notarised; if you trust its source, take it out of quarantine"
 }

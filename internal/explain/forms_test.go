@@ -71,7 +71,7 @@ func TestJava(t *testing.T) {
 	explains(t, archive, []example{
 		{thrown + "no scan in java.library.path: /usr/java/packages/lib:/usr/lib", "", "-Djava.library.path=/home/u/p/native"},
 		{thrown + "no libscan.so in java.library.path", "", "the one here is /home/u/p/native/libscan.so"},
-		{thrown + "no print in java.library.path", "", "the file libprint.so, and the one here is /home/u/p/native/print.so"},
+		{thrown + "no print in java.library.path", "", "the file name libprint.so, and the one here is /home/u/p/native/print.so"},
 		{thrown + "no fax in java.library.path", "", "built for arm64"},
 		{thrown + "no copy in java.library.path", "", "libcopy.so .* in no usual place"},
 		{thrown + "Unable to load library 'scan': Native library (linux-x86-64/libscan.so) not found in resource path", "", "-Djna.library.path=/home/u/p/native"},

@@ -38,7 +38,7 @@ func (e *explainer) nativeLibrary(name, property string) string {
 	for _, file := range e.files() {
 		stem, _, _ := strings.Cut(path.Base(file), ".")
 		if (stem == "lib"+bare || stem == bare) && e.binary(file) != nil {
-			return fmt.Sprintf("Java takes the name %s for the file %s, and the one here is %s; make the two agree, and put its folder in %s", name, leaf, file, property)
+			return fmt.Sprintf("Java turns the name %s into the file name %s, and the one here is %s; rename one of them, and put its folder in %s", name, leaf, file, property)
 		}
 	}
 	if jar, member := e.inJar(leaf); jar != "" {

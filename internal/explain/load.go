@@ -84,14 +84,14 @@ func (e *explainer) missing(f failure) string {
 	folder := path.Dir(copies[0])
 	switch {
 	case copies[0] == name:
-		return name + " is there now: it was made since, or the log is from another machine or a container"
+		return name + " exists now: it was made after the error, or the log is from another machine or a container"
 	case slices.Contains(e.libraryPath(), folder):
 		return fmt.Sprintf("%s is in %s, which is searched now: the failing run had another environment, as under sudo, cron, a service or an editor", name, folder)
 	case slices.Contains(loader.ConfiguredFolders(e.view), folder) && !machine.BelongsToSystem(folder):
 		e.run("sudo", "ldconfig")
-		return fmt.Sprintf("%s is in %s, which is searched only through ld.so.cache", name, folder)
+		return fmt.Sprintf("%s is in %s, which is searched only through ld.so.cache, and that may be out of date", name, folder)
 	case machine.BelongsToSystem(folder) && toolkit.Plain(e.view, e.env, name).Path != "":
-		return fmt.Sprintf("%s is in %s now: it was installed since, or the log is from another machine or a container", name, folder)
+		return fmt.Sprintf("%s is in %s now: it was installed after the error, or the log is from another machine or a container", name, folder)
 	}
 	e.prepend(e.view.System().FallbackPath, folder)
 	return fmt.Sprintf("%s is in %s, which is not searched", name, folder)

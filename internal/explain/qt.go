@@ -68,7 +68,7 @@ func (e *explainer) qtPlugin(p []string) string {
 	}
 	if verb == "load" {
 		e.set("QT_DEBUG_PLUGINS", "1")
-		return plugins[0] + " has its libraries here; " + unsettled + "there may be no display, or the plugin may be another Qt's. Have Qt say which"
+		return plugins[0] + " finds all its libraries on this machine; " + unsettled + "there may be no display, or the plugin may be from another Qt. Run this and try again, and Qt will say which"
 	}
 	e.set("QT_QPA_PLATFORM_PLUGIN_PATH", path.Dir(plugins[0]))
 	return fmt.Sprintf("Qt's platform plugin is %s, where this program does not look; if it is from the program's own Qt, name its folder", plugins[0])

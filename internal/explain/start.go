@@ -69,5 +69,5 @@ func (e *explainer) interpreter(p []string) string {
 	case strings.HasPrefix(line, "#!") && e.file(append(strings.Fields(line[2:]), "")[0]) == "":
 		return program + " names an interpreter on its #! line that is not installed"
 	}
-	return p[0] + " names a loader or an interpreter that was absent; " + unsettled + "it is not here by that path, or works now"
+	return p[0] + " needs a loader or an interpreter that was missing; " + unsettled + "the program is not here, or it works now"
 }

@@ -127,7 +127,7 @@ func prepare(ctx context.Context, v *machine.View, c *change) (*draft, error) {
 	case machine.BelongsToSystem(c.Info.Path):
 		return nil, obstacle("it belongs to the system")
 	case c.signedByIdentity(v):
-		return nil, obstacle("it is signed with someone's identity")
+		return nil, obstacle("it is signed with a developer's identity")
 	}
 	d, err := newDraft(v, c.Info)
 	if err != nil {

@@ -65,12 +65,7 @@ func (f Finding) putDetails(out *terminal.Buffer, indent string) {
 		}
 	}
 	for _, fix := range f.Fixes {
-		label := "option: "
-		if fix.Safe {
-			label = "fix: "
-		}
-		out.Put(terminal.Green, indent, label)
-		out.Line(terminal.Plain, fix.Title)
+		PutFix(out, indent, fix)
 	}
 	if len(f.Commands) > 0 {
 		out.Line(terminal.Green, indent, "run:")
@@ -78,6 +73,16 @@ func (f Finding) putDetails(out *terminal.Buffer, indent string) {
 	for _, command := range f.Commands {
 		out.Line(terminal.Plain, indent, "    ", command)
 	}
+}
+
+// PutFix adds the line that offers a proved fix.
+func PutFix(out *terminal.Buffer, indent string, fix analysis.Fix) {
+	label := "option: "
+	if fix.Safe {
+		label = "fix: "
+	}
+	out.Put(terminal.Green, indent, label)
+	out.Line(terminal.Plain, fix.Title)
 }
 
 // Tally counts the findings by severity, as in "1 error, 2 warnings".

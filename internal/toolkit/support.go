@@ -127,7 +127,7 @@ func CompilersFor(sm int) string {
 	if span[1].IsZero() {
 		return "CUDA " + span[0].String() + " or later"
 	}
-	return "a CUDA from " + cmp.Or(span[0], version{1}).String() + " and before " + span[1].String()
+	return "CUDA " + cmp.Or(span[0], version{1}).String() + " or later, but older than " + span[1].String()
 }
 
 // sonames says which toolkits have a library under each of its names, where its number is not simply theirs.
