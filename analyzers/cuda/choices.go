@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose"
 	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/machine"
@@ -233,7 +234,7 @@ func describe(choices []choice) string {
 	if len(names) == 1 {
 		return names[0] + " gives " + choices[0].String()
 	}
-	return strings.Join(names, " and ") + " give " + choices[0].String()
+	return diagnose.List(names) + " give " + choices[0].String()
 }
 
 // selectors returns the variables that select a toolkit.

@@ -16,9 +16,6 @@ import (
 	"ldlens/internal/toolkit"
 )
 
-// usualHome is where PyTorch looks for a toolkit when nothing names one.
-const usualHome = "/usr/local/cuda"
-
 // checkExtension checks the toolkit that PyTorch picks when a setup.py describes a CUDA extension.
 func (s scene) checkExtension() {
 	run := s.launch.Python
@@ -44,7 +41,7 @@ func (s scene) checkExtension() {
 		d.Message = "this PyTorch was built without CUDA, and says that CUDA_HOME is not set whatever it holds; install a build for CUDA"
 		d.Span, d.Doubts, suits = source.Span{}, analysis.Absent, func(*toolkit.Toolkit) bool { return false }
 	case home == "":
-		d.Message = "CUDA_HOME is not set, nvcc is not on PATH, and " + usualHome + " does not exist"
+		d.Message = "CUDA_HOME is not set, nvcc is not on PATH, and " + toolkit.DefaultRoot + " does not exist"
 		d.Doubts = analysis.Absent.If(len(toolkit.Compilers(s.View, s.env, suits)) == 0)
 	case !s.View.Stat(home + "/bin/nvcc").Exists():
 		d.Message = "PyTorch takes " + home + " for CUDA_HOME, and that has no bin/nvcc"
@@ -84,8 +81,8 @@ func (s scene) torchHome() (home string, chosenBy source.Span, decided bool) {
 	if compiler.Status == launch.Found {
 		return path.Dir(path.Dir(compiler.Path)), compiler.Entry.Span(), true
 	}
-	if s.View.Stat(usualHome).Exists() {
-		home = usualHome
+	if s.View.Stat(toolkit.DefaultRoot).Exists() {
+		home = toolkit.DefaultRoot
 	}
 	return home, source.Span{}, compiler.Status != launch.Undecidable
 }

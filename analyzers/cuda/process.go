@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/diagnose"
 	"ldlens/internal/env"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
@@ -295,7 +296,7 @@ func (s scene) checkKernels(image *loader.Image, release toolkit.Release) {
 		d.Doubts = analysis.MayGoUnused.If(code != 209 || image.LoadedBy != nil)
 		if len(s.GPUs) == 0 {
 			d.Doubts |= s.doubts()&^analysis.MayGoUnused | analysis.MayRunElsewhere.If(s.Entry.Format == nil)
-			d.Related = []analysis.Note{{Message: "this machine has " + strings.Join(slices.Compact(slices.Clone(toolkit.FindDriver(s.View).GPUs)), ", ")}}
+			d.Related = []analysis.Note{{Message: "this machine has " + diagnose.List(toolkit.FindDriver(s.View).Models())}}
 		}
 		s.report(fmt.Sprint(image.File.Path, gpu), d)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/destination"
 	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/machine"
@@ -91,20 +92,10 @@ func (s scene) reachesPrograms(setting *script.Setting) bool {
 
 // countGPUs returns 0 unless the script is sure to run on this machine's GPUs.
 func (s scene) countGPUs(setting *script.Setting) int {
-	if setting.Conditional || s.Destination().Machine != analysis.ThisMachine || isJob(setting.Span.File) {
+	if setting.Conditional || s.Destination().Machine != analysis.ThisMachine || destination.IsJob(s.Trace) {
 		return 0
 	}
 	return len(toolkit.FindDriver(s.View).GPUs)
-}
-
-// isJob reports whether a script has a scheduler's directives, and so runs on another node.
-func isJob(file *source.File) bool {
-	for line := range strings.Lines(file.Text) {
-		if first, _, _ := strings.Cut(line, " "); first == "#SBATCH" || first == "#PBS" || first == "#BSUB" {
-			return true
-		}
-	}
-	return false
 }
 
 func flawIn(name string, value env.Value, rule string, flaw toolkit.Flaw, at source.Span) analysis.Diagnostic {

@@ -94,20 +94,18 @@ func (r *Report) checkDriver() []analysis.Diagnostic {
 	return nil
 }
 
-const defaultLink = "/usr/local/cuda"
-
 func (r *Report) checkToolkits() (found []analysis.Diagnostic) {
 	const rule = "doctor-toolkit"
 	best := slices.IndexFunc(r.toolkits, func(t *toolkit.Toolkit) bool {
 		suits := r.driver.Release.Runs(t.Version) && (r.view.OS != platform.MacOS || toolkit.SuitsMac(t.Version, r.view.Version))
 		return t.Compiler != "" && t.Kind != toolkit.Conda && suits
 	})
-	if info := r.view.Stat(defaultLink); r.view.Lstat(defaultLink).Kind == machine.Link && !info.Exists() {
-		message := defaultLink + " leads to " + info.Path + ", which is gone"
+	if info := r.view.Stat(toolkit.DefaultRoot); r.view.Lstat(toolkit.DefaultRoot).Kind == machine.Link && !info.Exists() {
+		message := toolkit.DefaultRoot + " leads to " + info.Path + ", which is gone"
 		if best >= 0 {
 			message += "; point it at " + r.toolkits[best].Root
 		}
-		found = about(rule, 0, defaultLink, analysis.PathKey(defaultLink), message)
+		found = about(rule, 0, toolkit.DefaultRoot, analysis.PathKey(toolkit.DefaultRoot), message)
 	}
 	if best >= 0 && r.nvcc() == "" {
 		t := r.toolkits[best]

@@ -134,7 +134,7 @@ func (r *Report) toolkitsTable() Table {
 	for folder := range strings.SplitSeq(r.settled.Likely(variable), ":") {
 		use(toolkit.InFolder(r.view, folder), variable)
 	}
-	use(toolkit.At(r.view, defaultLink), defaultLink)
+	use(toolkit.At(r.view, toolkit.DefaultRoot), toolkit.DefaultRoot)
 	rows := []Row{{Thing: "none found"}}
 	for i, t := range r.toolkits {
 		version, remarks := t.Version.String(), []string{string(t.Kind)}
@@ -170,9 +170,8 @@ func (r *Report) driverTable() Table {
 	add(string(d.Release), remark)
 	add(d.Library, d.Platform)
 	add(d.Kext, "")
-	for _, model := range slices.Compact(slices.Clone(d.GPUs)) {
-		count := len(d.GPUs) - len(slices.DeleteFunc(slices.Clone(d.GPUs), func(other string) bool { return other == model }))
-		add(fmt.Sprintf("%d x %s", count, model), "")
+	for _, model := range d.Models() {
+		add(model, "")
 	}
 	return Table{Heading: "NVIDIA driver", Rows: rows}
 }

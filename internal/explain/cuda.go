@@ -3,12 +3,10 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
 
 	"ldlens/internal/env"
-	"ldlens/internal/locate"
 	"ldlens/internal/toolkit"
 )
 
@@ -166,8 +164,8 @@ func (e *explainer) mismatch() string {
 
 func (e *explainer) noKernel() string {
 	const cause = "the binary has no code for this GPU; "
-	for _, model := range toolkit.FindDriver(e.view).GPUs {
-		e.note("this machine has: %s", model)
+	for _, model := range toolkit.FindDriver(e.view).Models() {
+		e.note("this machine has %s", model)
 	}
 	gpu := toolkit.VersionAfter(e.text, "capability sm_")[0]
 	if gpu == 0 && len(e.checker.GPUs) > 0 {
@@ -177,16 +175,4 @@ func (e *explainer) noKernel() string {
 		return cause + "build it with -arch=native, or install a build that lists the GPU. The files here cannot settle which architecture the GPU has"
 	}
 	return fmt.Sprintf(cause+"build it with -arch=sm_%d, which takes %s, or install a build that lists that", gpu, toolkit.CompilersFor(gpu))
-}
-
-// offPath says where a program is installed, or returns "".
-func (e *explainer) offPath(name string) string {
-	if found := e.onPath(name); found != "" {
-		return fmt.Sprintf("%s is on PATH now, as %s, so the failing run had another PATH, as under sudo or an editor", name, found)
-	}
-	if found := locate.Program(e.view, name, locate.Query{Home: e.env.Likely("HOME")}); len(found) > 0 {
-		e.prepend("PATH", path.Dir(found[0]))
-		return fmt.Sprintf("%s is in %s, which is not on PATH", name, path.Dir(found[0]))
-	}
-	return ""
 }

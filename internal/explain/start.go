@@ -8,6 +8,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
+	"ldlens/internal/locate"
 	"ldlens/internal/platform"
 )
 
@@ -70,4 +71,16 @@ func (e *explainer) interpreter(p []string) string {
 		return program + " names an interpreter on its #! line that is not installed"
 	}
 	return p[0] + " needs a loader or an interpreter that was missing; " + unsettled + "the program is not here, or it works now"
+}
+
+// offPath says where a program is installed, or returns "".
+func (e *explainer) offPath(name string) string {
+	if found := e.onPath(name); found != "" {
+		return fmt.Sprintf("%s is on PATH now, as %s, so the failing run had another PATH, as under sudo or an editor", name, found)
+	}
+	if found := locate.Program(e.view, name, locate.Query{Home: e.env.Likely("HOME")}); len(found) > 0 {
+		e.prepend("PATH", path.Dir(found[0]))
+		return fmt.Sprintf("%s is in %s, which is not on PATH", name, path.Dir(found[0]))
+	}
+	return ""
 }

@@ -1,6 +1,8 @@
 package toolkit
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -59,4 +61,16 @@ func (d *Driver) Capabilities() (capabilities []int) {
 	}
 	slices.Sort(capabilities)
 	return slices.Compact(capabilities)
+}
+
+// Models lists each model of the machine's GPUs once, as in "2 x NVIDIA L4".
+func (d *Driver) Models() (models []string) {
+	counts := map[string]int{}
+	for _, model := range d.GPUs {
+		counts[model]++
+	}
+	for _, model := range slices.Sorted(maps.Keys(counts)) {
+		models = append(models, fmt.Sprintf("%d x %s", counts[model], model))
+	}
+	return models
 }

@@ -1,6 +1,9 @@
 package toolkit
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 func TestCapabilityOf(t *testing.T) {
 	for model, want := range map[string]int{
@@ -13,5 +16,11 @@ func TestCapabilityOf(t *testing.T) {
 		if got := CapabilityOf(model); got != want {
 			t.Errorf("%q: got %d, want %d", model, got, want)
 		}
+	}
+}
+
+func TestModels(t *testing.T) {
+	if got := (&Driver{GPUs: []string{"L4", "T4", "L4"}}).Models(); !slices.Equal(got, []string{"2 x L4", "1 x T4"}) {
+		t.Errorf("got %q", got)
 	}
 }

@@ -141,11 +141,11 @@ func kindOf(view *machine.View, root string) Kind {
 	switch {
 	case root == "/usr":
 		return Distribution
-	case strings.Contains(root, "-packages/nvidia/"):
+	case layout.Packages.In(root):
 		return Wheels
 	case layout.IsConda(view, root):
 		return Conda
-	case strings.Contains(root, "/hpc_sdk/"):
+	case layout.Names{"hpc_sdk"}.In(root):
 		return HPCSDK
 	case view.Stat(jetsonMarker).Exists():
 		return Jetson
@@ -153,9 +153,12 @@ func kindOf(view *machine.View, root string) Kind {
 	return Installer
 }
 
+// DefaultRoot is where tools look for a toolkit when nothing names one. It is most often a link.
+const DefaultRoot = "/usr/local/cuda"
+
 // usualRoots are where installers put toolkits. ~ is the user's home.
 var usualRoots = []string{
-	"/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda", "/opt/cuda-*", "/opt/cuda/[0-9]*", "/opt/nvidia/cuda*", "/usr",
+	DefaultRoot, "/usr/local/cuda-*", "/opt/cuda", "/opt/cuda-*", "/opt/cuda/[0-9]*", "/opt/nvidia/cuda*", "/usr",
 	"/opt/nvidia/hpc_sdk/*/*/cuda/[0-9]*", "/Developer/NVIDIA/CUDA-*", "~/cuda*", "~/opt/cuda*", "~/.local/cuda*",
 }
 
