@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -230,6 +231,21 @@ func TestRules(t *testing.T) {
 func TestRuleReferenceIsCurrent(t *testing.T) {
 	if ldlens(t, "", "rules --format markdown").stdout != read(t, "../../docs/rules.md") {
 		t.Error("docs/rules.md is out of date: go run ./cmd/ldlens rules --format markdown > docs/rules.md")
+	}
+}
+
+func TestEveryFlagIsDocumented(t *testing.T) {
+	manual, flag := read(t, "../../docs/cli.md"), regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[\w-]+)`)
+	for _, command := range strings.Fields("check fix tree needs explain doctor rules serve") {
+		flags := flag.FindAllStringSubmatch(ldlens(t, "", command+" --help").stdout, -1)
+		if len(flags) < 2 {
+			t.Errorf("the help of %s lists no flags", command)
+		}
+		for _, match := range flags {
+			if !strings.Contains(manual, "`"+match[1]) {
+				t.Errorf("docs/cli.md lacks %s %s", command, match[1])
+			}
+		}
 	}
 }
 
