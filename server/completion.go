@@ -62,7 +62,7 @@ func (q *query) settingAt(pass *analysis.Pass, offset int) *script.Setting {
 func (q *query) variableNames(typed source.Span) *protocol.CompletionList {
 	list := &protocol.CompletionList{}
 	for _, facts := range env.WellKnown() {
-		if (facts.System == "" || facts.System == string(q.view.OS)) && strings.HasPrefix(strings.ToUpper(facts.Name), strings.ToUpper(typed.Text())) {
+		if (facts.System == "" || facts.System == q.view.OS) && strings.HasPrefix(strings.ToUpper(facts.Name), strings.ToUpper(typed.Text())) {
 			list.Items = append(list.Items, protocol.CompletionItem{
 				Label: facts.Name, Kind: protocol.CompletionItemKindVariable, Documentation: protocol.String(facts.Help),
 				TextEdit: &protocol.TextEdit{Range: q.rangeOf(typed), NewText: facts.Name},

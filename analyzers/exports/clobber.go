@@ -97,8 +97,8 @@ func (c *checker) wastesEarlierLine(setting *script.Setting, lost []string) bool
 	if old == nil || !c.Trace.Owns(old.Span.Path()) || setting.Branched || !setting.Span.InText() || setting.Span.Lead() != "" {
 		return false
 	}
-	earlier := between(c.settings[setting.Name], func(s *script.Setting) int { return s.Step }, 0, setting.Step)
-	if len(earlier) == 0 || len(c.readsBetween(setting.Name, earlier[len(earlier)-1].Step, setting.Step)) > 0 {
+	earlier := c.previous(setting.Name, setting.Step)
+	if earlier == nil || len(c.readsBetween(setting.Name, earlier.Step, setting.Step)) > 0 {
 		return false
 	}
 	final := folders(c.Trace.Exit.Get(setting.Name).Value.Likely())

@@ -2,6 +2,7 @@ package exports
 
 import (
 	_ "embed"
+	"math"
 	"slices"
 	"strings"
 
@@ -78,7 +79,7 @@ func (c *checker) checkSetting(setting *script.Setting) {
 		c.checkUnexportedSibling(setting)
 		return
 	}
-	isForOtherSystem := facts.System != "" && facts.System != string(c.View.OS)
+	isForOtherSystem := facts.System != "" && facts.System != c.View.OS
 	isProbe := setting.Guarded && setting.Subshell != nil
 	if isForOtherSystem || isProbe {
 		return
@@ -107,7 +108,12 @@ func between[T any](events []T, step func(T) int, after, before int) []T {
 	return events[index(after+1):max(index(before), index(after+1))]
 }
 
-const end = int(^uint(0) >> 1)
+// end is a step after all others.
+const end = math.MaxInt
+
+func settingsBetween(settings []*script.Setting, after, before int) []*script.Setting {
+	return between(settings, func(s *script.Setting) int { return s.Step }, after, before)
+}
 
 func launchesBetween(launches []*launch.Launch, after, before int) []*launch.Launch {
 	return between(launches, func(l *launch.Launch) int { return l.Step }, after, before)
@@ -119,15 +125,23 @@ func (c *checker) readsBetween(name string, after, before int) []*script.Read {
 
 // next returns the next setting of a variable after a step, or nil.
 func (c *checker) next(name string, after int) *script.Setting {
-	if later := between(c.settings[name], func(s *script.Setting) int { return s.Step }, after, end); len(later) > 0 {
+	if later := settingsBetween(c.settings[name], after, end); len(later) > 0 {
 		return later[0]
+	}
+	return nil
+}
+
+// previous returns the last setting of a variable before a step, or nil.
+func (c *checker) previous(name string, before int) *script.Setting {
+	if earlier := settingsBetween(c.settings[name], 0, before); len(earlier) > 0 {
+		return earlier[len(earlier)-1]
 	}
 	return nil
 }
 
 // namesIn returns the whole words of a text that could name a variable.
 func namesIn(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return !env.IsName("_" + string(r)) })
+	return strings.FieldsFunc(text, func(r rune) bool { return !env.InName(r) })
 }
 
 func choice(title string, edits []source.Edit) []analysis.Fix {

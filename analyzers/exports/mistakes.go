@@ -19,7 +19,7 @@ func fromMistake(mistake script.Mistake) analysis.Diagnostic {
 		Fixes: spelling(mistake.Title, mistake.Edits),
 	}
 	d.Doubts |= analysis.MayWorkThere.If(mistake.MayWorkThere)
-	if mistake.Choice || mistake.Rule == script.OtherShellRule {
+	if mistake.Choice {
 		d.Fixes = revealing(mistake.Title, mistake.Edits)
 	}
 	if mistake.Weight == script.Certain && mistake.Span.InText() {

@@ -153,7 +153,7 @@ func (c *checker) checkReads() {
 			c.checkOwnPrefix(read)
 		}
 		// The setting that a read is for comes straight after it, unless a command substitution lies between.
-		after := between(c.Trace.Settings, func(s *script.Setting) int { return s.Step }, read.Step, end)
+		after := settingsBetween(c.Trace.Settings, read.Step, end)
 		for len(after) > 1 && after[0].Span.Start == after[1].Span.Start && after[0].ValueSpan.End < read.Span.Start {
 			after = after[1:] // an earlier one of the same export
 		}

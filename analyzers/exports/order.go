@@ -42,7 +42,7 @@ func moveAbove(setting, statement source.Span) []source.Edit {
 	file := setting.File
 	line := file.Line(setting.Line())
 	rest := strings.TrimSpace(file.Text[setting.End:max(line.End, setting.End)])
-	startsLine := strings.Trim(setting.Lead(), " \tENV") == ""
+	startsLine := slices.Contains([]string{"", "ENV"}, strings.TrimSpace(setting.Lead())) // a Dockerfile's keyword is not part of its setting
 	endsLine := setting.End <= line.End && (rest == "" || rest[0] == '#')
 	if !startsLine || !endsLine || setting.Lead() != statement.Lead() {
 		return nil
@@ -54,10 +54,10 @@ func moveAbove(setting, statement source.Span) []source.Edit {
 // checkLate reports a setting that comes after a launch which fails for want of it.
 func (c *checker) checkLate(setting *script.Setting) {
 	from := 0
-	if earlier := between(c.settings[setting.Name], func(s *script.Setting) int { return s.Step }, 0, setting.Step); len(earlier) > 0 {
-		from = earlier[len(earlier)-1].Step
+	if earlier := c.previous(setting.Name, setting.Step); earlier != nil {
+		from = earlier.Step
 	}
-	if setting.Subshell != nil && setting.Subshell.Own {
+	if setting.Subshell != nil && setting.Subshell.Kind == script.OwnShell {
 		from = max(from, setting.Subshell.From)
 	}
 	cure, ok := c.findCure(setting.Name, setting.Value, from, setting.Step)
@@ -100,7 +100,7 @@ func (c *checker) checkLateOption(setting *script.Setting, previous int) {
 // checkLost reports a setting that ends with its subshell before anything uses it.
 func (c *checker) checkLost(setting *script.Setting) {
 	subshell := setting.Subshell
-	if subshell == nil || subshell.Own || !setting.Export && setting.Old.Exported != env.Yes {
+	if subshell == nil || subshell.Kind == script.OwnShell || !setting.Export && setting.Old.Exported != env.Yes {
 		return
 	}
 	d := analysis.Diagnostic{
@@ -112,7 +112,7 @@ func (c *checker) checkLost(setting *script.Setting) {
 		d.Span, d.Related = subshell.Span, []analysis.Note{{Span: setting.NameSpan, Message: setting.Name + " is set here"}}
 	}
 	used := len(launchesBetween(c.Launches, setting.Step, subshell.To+1)) > 0 || len(c.readsBetween(setting.Name, setting.Step, subshell.To+1)) > 0
-	if text := subshell.Span.Text(); !used && subshell.Kind == "parentheses" && strings.HasSuffix(text, ")") {
+	if text := subshell.Span.Text(); !used && subshell.Kind == script.Parentheses && strings.HasSuffix(text, ")") {
 		body := strings.TrimSuffix(strings.TrimSpace(text[1:len(text)-1]), ";")
 		d.Fixes = choice("Use braces, which stay in this shell", subshell.Span.Replace("{ "+body+"; }"))
 		if strings.Contains(text, "\n") {
@@ -121,7 +121,7 @@ func (c *checker) checkLost(setting *script.Setting) {
 	}
 	if cure, ok := c.findCure(setting.Name, setting.Value, subshell.To, end); ok && len(launchesBetween(c.programs, setting.Step, subshell.To+1)) == 0 {
 		c.Report(cure.blame(d))
-	} else if !used && inside && !strings.Contains(subshell.Kind, "substitution") {
+	} else if !used && inside && subshell.Kind != script.CommandSubstitution && subshell.Kind != script.ProcessSubstitution {
 		c.Report(d)
 	}
 }

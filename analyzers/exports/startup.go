@@ -33,7 +33,7 @@ func (c *checker) checkNeverSet(read *script.Read, user *script.Setting) {
 		Rule: "late-setting", Span: read.Span, Contextual: true,
 		Message: fmt.Sprintf("no start-up file sets %s, so it is empty in %s", read.Name, user.Name),
 	}
-	for _, kin := range between(c.Trace.Settings, func(s *script.Setting) int { return s.Step }, 0, read.Step) {
+	for _, kin := range settingsBetween(c.Trace.Settings, 0, read.Step) {
 		if env.About(kin.Name).Marker == env.About(read.Name).Marker {
 			d.Fixes = choice("Change it to "+kin.Name, rename(read, kin.Name))
 		}

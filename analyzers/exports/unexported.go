@@ -10,7 +10,8 @@ import (
 	"ldlens/internal/script"
 )
 
-// deprived returns the first program that starts while a setting holds but is not exported.
+// deprived returns the first program that starts while a setting holds, and whether the setting is not exported to it.
+// If the last such program gets it, the earlier ones are taken to be preparation.
 func (c *checker) deprived(setting *script.Setting) (*launch.Launch, bool) {
 	until := end
 	if next := c.next(setting.Name, setting.Step); next != nil {
@@ -20,7 +21,6 @@ func (c *checker) deprived(setting *script.Setting) (*launch.Launch, bool) {
 	if len(later) == 0 {
 		return nil, false
 	}
-	// If the last of them gets it, the earlier ones are taken to be preparation, unless one fails.
 	return later[0], withheld(later[len(later)-1].Env, setting)
 }
 

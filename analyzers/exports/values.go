@@ -136,8 +136,8 @@ func (c *checker) expansion(writer *script.Setting, entry env.Entry, at source.S
 		}
 	}
 	variable := c.Start.Get(name)
-	if earlier := between(c.settings[name], func(s *script.Setting) int { return s.Step }, 0, writer.Step); len(earlier) > 0 {
-		variable.Value = earlier[len(earlier)-1].Value
+	if earlier := c.previous(name, writer.Step); earlier != nil {
+		variable.Value = earlier.Value
 	}
 	if name == writer.Name {
 		variable = writer.Old

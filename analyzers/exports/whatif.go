@@ -23,7 +23,7 @@ type cure struct {
 // findCure tries a value on the failing launches between two steps.
 func (c *checker) findCure(name string, value env.Value, after, before int) (cure, bool) {
 	for _, l := range launchesBetween(c.failing, after, before) {
-		changed := l.Env.With(name, env.Variable{Value: value, Set: env.Yes, Exported: env.Yes})
+		changed := l.Env.Export(name, value)
 		if l.Status == launch.Missing {
 			program := l.Word().Value.String()
 			if name == "PATH" && launch.Find(c.View, l.Scene, changed, program).Status == launch.Found {

@@ -113,7 +113,7 @@ func (s start) isOutOfReach(setting *script.Setting) bool {
 		return setting.Syntax == workflow.Written && setting.Span.Start < s.Within(s.pass.Trace).Word().Span.Start
 	}
 	if setting.Subshell != nil {
-		return setting.Subshell.Own && setting.Subshell.To < s.Step && s.on.IsSameStart(setting.Effects)
+		return setting.Subshell.Kind == script.OwnShell && setting.Subshell.To < s.Step && s.on.IsSameStart(setting.Effects)
 	}
 	// A step that has a value of its own was not counting on another.
 	hasOwn := s.Env.Get(setting.Name).By != nil

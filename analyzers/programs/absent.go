@@ -16,7 +16,7 @@ import (
 
 func checkVisit(pass *analysis.Pass, visit script.Visit) {
 	info := pass.View.Stat(visit.Path)
-	if visit.Guarded || info.Exists() || info.Denied() || visit.Effects.Level >= script.Built || isTemplate(visit.Path) {
+	if visit.Guarded || info.Exists() || info.Denied() || visit.Effects.Level >= script.Built || hasPlaceholder(visit.Path) {
 		return
 	}
 	d, ok := absent(pass, visit.Scene, visit.Word, visit.Path)
@@ -33,8 +33,8 @@ func checkVisit(pass *analysis.Pass, visit script.Visit) {
 	pass.Report(d)
 }
 
-// isTemplate reports whether a path holds a mark where configure or the like will put a name.
-func isTemplate(name string) bool { return strings.ContainsAny(name, "@%{<") }
+// hasPlaceholder reports whether a path holds a mark where configure or the like will put a name.
+func hasPlaceholder(name string) bool { return strings.ContainsAny(name, "@%{<") }
 
 // asWritten returns the path that a word gives. One that starts with the working folder counts as relative.
 func asWritten(word script.Word, dir string) string {

@@ -24,7 +24,7 @@ func checkDrops(pass *analysis.Pass) {
 		for _, drop := range l.Dropped {
 			facts := env.About(drop.Name)
 			_, passed := l.Env.Passed(drop.Name)
-			isLoadersPath := facts.Role != env.Option && facts.System == string(pass.View.OS)
+			isLoadersPath := facts.Role != env.Option && facts.System == pass.View.OS
 			staysLost := drop.At == l || passed == env.No
 			if drop.By != nil && isLoadersPath && staysLost && !servesAnother(pass, drop) {
 				pass.ReportLaunch(l, dropped(pass, l, drop))

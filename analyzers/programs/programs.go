@@ -35,7 +35,7 @@ func run(pass *analysis.Pass) {
 		name := l.Word().Value.String()
 		checkSecurePath(pass, l, name)
 		checkShebang(pass, l)
-		if l.Status == launch.Found || l.Status == launch.Undecidable || l.Guarded || tries[name] >= maxTries || isTemplate(name) {
+		if l.Status == launch.Found || l.Status == launch.Undecidable || l.Guarded || tries[name] >= maxTries || hasPlaceholder(name) {
 			continue
 		}
 		tries[name]++
@@ -102,6 +102,8 @@ func nearby(pass *analysis.Pass, l *launch.Launch) locate.Query {
 var expected = strings.Fields("sh bash env sed find xargs expr mktemp gzip perl python python3 sudo su open osascript defaults " +
 	"launchctl systemctl nohup time nice timeout tty dd yes sync xcrun PlistBuddy lsregister srun sbatch scontrol")
 
+func isExpected(name string) bool { return launch.IsUtility(name) || slices.Contains(expected, name) }
+
 // toolchains are programs that each user installs somewhere and puts on PATH at login. No project's script is expected to.
 var toolchains = strings.Fields("go gofmt cargo rustc rustup node npm npx yarn pnpm corepack java javac mvn gradle ruby gem bundle " +
 	"python python2 python3 pip pip3 conda mamba pyenv uv pytest gcloud gsutil aws kubectl dotnet clang clang++ clang-format clang-tidy")
@@ -116,7 +118,8 @@ var buildTools = map[string]string{
 
 func missingFromPath(pass *analysis.Pass, l *launch.Launch, name string) (analysis.Diagnostic, bool) {
 	d := analysis.Diagnostic{Span: l.Word().Span, Message: name + " is not on PATH"}
-	if l.Env.Open() || !env.IsName(strings.NewReplacer("-", "_", ".", "_", "+", "_").Replace("_"+name)) {
+	isOdd := func(r rune) bool { return !env.InName(r) && !strings.ContainsRune("-.+", r) }
+	if l.Env.Open() || strings.ContainsFunc(name, isOdd) {
 		return d, false // a function from code that could not be read, or no command at all
 	}
 	entries := slices.DeleteFunc(l.Env.Get("PATH").Value.Entries(), func(entry env.Entry) bool { return entry.By() == nil })
@@ -151,7 +154,7 @@ func missingEverywhere(pass *analysis.Pass, l *launch.Launch, name string) (anal
 		}
 	}
 	d.Doubts = analysis.Absent | analysis.MayRunElsewhere | analysis.Guarded.If(l.Conditional) | analysis.NoTrace.If(!needed && !pass.SetsEnvironmentBefore(l))
-	return d, !launch.IsUtility(name) && !slices.Contains(expected, name) && (l.Parent == nil || needed)
+	return d, !isExpected(name) && (l.Parent == nil || needed)
 }
 
 // doubtsOffPath weighs a program that is not on PATH, and has a copy elsewhere.
@@ -242,7 +245,7 @@ func missingAtPath(pass *analysis.Pass, l *launch.Launch) (analysis.Diagnostic, 
 	willBuild := !hasOwnCopy && checkout.WillBuild(pass.View, path.Clean(l.Path))
 	if len(found) == 0 || willBuild {
 		d.Doubts |= analysis.NotMadeYet.If(willBuild)
-		return d, !slices.Contains(expected, name) && !launch.IsUtility(name)
+		return d, !isExpected(name)
 	}
 	isScript := strings.HasPrefix(pass.View.Head(found[0]), "#!")
 	if isScript && d.Doubts&analysis.NotMadeYet != 0 {

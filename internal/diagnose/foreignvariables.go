@@ -50,7 +50,7 @@ func (d *diagnoser) foreignSettings() (causes []Cause) {
 		native := d.view.System().Counterpart(foreign)
 		setsNative := func(s *script.Setting) bool {
 			facts := env.About(s.Name)
-			return facts.Role == env.About(native).Role && facts.System == string(d.view.OS)
+			return facts.Role == env.About(native).Role && facts.System == d.view.OS
 		}
 		stillRead := foreign == "LD_LIBRARY_PATH" && !d.view.Version.AtLeast(12, 0)
 		i := slices.IndexFunc(settings, func(s *script.Setting) bool {

@@ -36,7 +36,7 @@ func (r *Report) Session() string { return r.view.Describe() + ", " + r.session.
 func (r *Report) Tables() []Table {
 	tables := []Table{r.filesTable()}
 	for _, facts := range env.WellKnown() {
-		forHere := facts.System == "" || facts.System == string(r.view.OS)
+		forHere := facts.System == "" || facts.System == r.view.OS
 		if facts.Closed && forHere || strings.HasPrefix(facts.Name, "CUDA") {
 			tables = append(tables, r.variableTable(facts))
 		}

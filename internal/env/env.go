@@ -124,6 +124,11 @@ func (e Env) With(name string, variable Variable) Env {
 	return e
 }
 
+// Export returns the environment with one variable set and exported.
+func (e Env) Export(name string, value Value) Env {
+	return e.With(name, Variable{Value: value, Set: Yes, Exported: Yes})
+}
+
 // Without returns the environment with one variable known to be unset.
 func (e Env) Without(name string) Env { return e.With(name, Variable{Set: No, Exported: No}) }
 

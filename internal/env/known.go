@@ -3,6 +3,8 @@ package env
 import (
 	"slices"
 	"strings"
+
+	"ldlens/internal/platform"
 )
 
 // A Role is what a variable's value means to whoever reads it.
@@ -24,8 +26,8 @@ const (
 type Facts struct {
 	Name string
 	Role Role
-	// System is "linux" or "macos" if only that system's loader reads the variable.
-	System string
+	// System is the one whose loader alone reads the variable, or "".
+	System platform.OS
 	// Closed means that the variable is unset unless the starting environment has it.
 	Closed bool
 	// Stable means that code which cannot be read is trusted to leave it alone.
@@ -49,21 +51,21 @@ var known = []Facts{
 	{Name: "HOME", Stable: true, Help: "The user's home folder."},
 	{Name: "USER", Stable: true, Help: "The user's name."},
 
-	{Name: "LD_LIBRARY_PATH", Role: LibraryFolders, System: "linux", Closed: true, Help: "Folders searched for libraries before the system's."},
-	{Name: "LD_PRELOAD", Role: Preloads, System: "linux", Closed: true, Help: "Libraries loaded before all others."},
-	{Name: "LD_BIND_NOW", Role: Option, System: "linux", Closed: true, Help: "If not empty, every symbol is bound at start."},
-	{Name: "LD_DEBUG", Role: Option, System: "linux", Help: "Makes ld.so print what it does: libs, symbols, all."},
-	{Name: "GLIBC_TUNABLES", Role: Option, System: "linux", Closed: true, Help: "Settings of glibc, as name=value joined by colons."},
+	{Name: "LD_LIBRARY_PATH", Role: LibraryFolders, System: platform.Linux, Closed: true, Help: "Folders searched for libraries before the system's."},
+	{Name: "LD_PRELOAD", Role: Preloads, System: platform.Linux, Closed: true, Help: "Libraries loaded before all others."},
+	{Name: "LD_BIND_NOW", Role: Option, System: platform.Linux, Closed: true, Help: "If not empty, every symbol is bound at start."},
+	{Name: "LD_DEBUG", Role: Option, System: platform.Linux, Help: "Makes ld.so print what it does: libs, symbols, all."},
+	{Name: "GLIBC_TUNABLES", Role: Option, System: platform.Linux, Closed: true, Help: "Settings of glibc, as name=value joined by colons."},
 
-	{Name: "DYLD_LIBRARY_PATH", Role: LibraryFolders, System: "macos", Closed: true, Help: "Folders searched for every library, even the system's, before its own path."},
-	{Name: "DYLD_FALLBACK_LIBRARY_PATH", Role: LibraryFolders, System: "macos", Closed: true, Help: "Folders searched for libraries that are not at their own path."},
-	{Name: "DYLD_FRAMEWORK_PATH", Role: LibraryFolders, System: "macos", Closed: true, Help: "Folders searched for every framework before its own path."},
-	{Name: "DYLD_FALLBACK_FRAMEWORK_PATH", Role: LibraryFolders, System: "macos", Closed: true, Help: "Folders searched for frameworks that are not at their own path."},
-	{Name: "DYLD_VERSIONED_LIBRARY_PATH", Role: LibraryFolders, System: "macos", Closed: true, Help: "Folders whose libraries win if they are newer."},
-	{Name: "DYLD_VERSIONED_FRAMEWORK_PATH", Role: LibraryFolders, System: "macos", Closed: true, Help: "Folders whose frameworks win if they are newer."},
-	{Name: "DYLD_INSERT_LIBRARIES", Role: Preloads, System: "macos", Closed: true, Help: "Libraries loaded before all others."},
-	{Name: "DYLD_IMAGE_SUFFIX", Role: Option, System: "macos", Closed: true, Help: "A suffix, such as _debug, tried first on each library's name."},
-	{Name: "DYLD_BIND_AT_LAUNCH", Role: Option, System: "macos", Closed: true, Help: "Binds every symbol at start."},
+	{Name: "DYLD_LIBRARY_PATH", Role: LibraryFolders, System: platform.MacOS, Closed: true, Help: "Folders searched for every library, even the system's, before its own path."},
+	{Name: "DYLD_FALLBACK_LIBRARY_PATH", Role: LibraryFolders, System: platform.MacOS, Closed: true, Help: "Folders searched for libraries that are not at their own path."},
+	{Name: "DYLD_FRAMEWORK_PATH", Role: LibraryFolders, System: platform.MacOS, Closed: true, Help: "Folders searched for every framework before its own path."},
+	{Name: "DYLD_FALLBACK_FRAMEWORK_PATH", Role: LibraryFolders, System: platform.MacOS, Closed: true, Help: "Folders searched for frameworks that are not at their own path."},
+	{Name: "DYLD_VERSIONED_LIBRARY_PATH", Role: LibraryFolders, System: platform.MacOS, Closed: true, Help: "Folders whose libraries win if they are newer."},
+	{Name: "DYLD_VERSIONED_FRAMEWORK_PATH", Role: LibraryFolders, System: platform.MacOS, Closed: true, Help: "Folders whose frameworks win if they are newer."},
+	{Name: "DYLD_INSERT_LIBRARIES", Role: Preloads, System: platform.MacOS, Closed: true, Help: "Libraries loaded before all others."},
+	{Name: "DYLD_IMAGE_SUFFIX", Role: Option, System: platform.MacOS, Closed: true, Help: "A suffix, such as _debug, tried first on each library's name."},
+	{Name: "DYLD_BIND_AT_LAUNCH", Role: Option, System: platform.MacOS, Closed: true, Help: "Binds every symbol at start."},
 
 	{Name: "BLAS_VERSION", Role: Plugin, Closed: true, Readers: matlab, Help: "The BLAS library that MATLAB opens."},
 	{Name: "LAPACK_VERSION", Role: Plugin, Closed: true, Readers: matlab, Help: "The LAPACK library that MATLAB opens."},
@@ -119,6 +121,11 @@ func WellKnown() []Facts { return known }
 
 // IsName reports whether text can name a variable.
 func IsName(text string) bool { return text != "" && NamePrefix(text) == text }
+
+// InName reports whether a character can be part of a variable's name.
+func InName(r rune) bool {
+	return r == '_' || r >= '0' && r <= '9' || r|0x20 >= 'a' && r|0x20 <= 'z'
+}
 
 // NamePrefix returns the longest start of text that can name a variable.
 func NamePrefix(text string) string {

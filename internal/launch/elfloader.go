@@ -19,15 +19,15 @@ func (l *launcher) throughLoader(launch *Launch, command []script.Word, passed e
 	}
 	options := slices.DeleteFunc(slices.Clone(launch.Words[1:len(launch.Words)-len(command)]), inhibitsCache)
 	for ; len(options) >= 2; options = options[2:] {
-		set := env.Variable{Value: options[1].Value, Set: env.Yes, Exported: env.Yes}
+		value := options[1].Value
 		switch options[0].Value.String() {
 		case "--library-path":
-			passed = passed.With("LD_LIBRARY_PATH", set)
+			passed = passed.Export("LD_LIBRARY_PATH", value)
 		case "--preload":
 			if earlier, isSet := passed.Passed("LD_PRELOAD"); isSet != env.No {
-				set.Value = env.Concat(earlier, env.Text(":"), set.Value)
+				value = env.Concat(earlier, env.Text(":"), value)
 			}
-			passed = passed.With("LD_PRELOAD", set)
+			passed = passed.Export("LD_PRELOAD", value)
 		}
 	}
 	return passed, len(options) == 0

@@ -56,19 +56,22 @@ func (l *launcher) manage(e *script.Evaluator, launch *Launch, passed env.Env) b
 		options = append(options, strings.SplitN(word.Value.String(), "=", 2)...)
 	}
 	if strings.HasSuffix(words[0].Value.String(), ".py") && launch.Name() == "uv" {
-		words = slices.Insert(slices.Clone(words), 0, script.Word{Value: env.Text("python"), Span: words[0].Span})
+		words = withProgram("python", words[0].Span, words)
 	}
 	// Its activation scripts, or the packages that it installs first, may change anything.
 	prefix := m.prefix(l.view, launch, options)
 	if prefix == "" || !l.view.Stat(prefix+"/bin/"+words[0].Value.String()).Executable() || l.activationReachesLoader(prefix) {
 		return false
 	}
-	search := passed.Get("PATH")
-	search.Value = env.Concat(env.Text(prefix+"/bin:"), search.Value)
-	command := *launch.Command
-	command.Scene, command.Words, command.Env = e.Scene(), words, passed.With("PATH", search)
-	l.start(e, &Launch{Command: &command})
+	l.start(e, launch.handOver(e, firstOnPath(passed, prefix+"/bin"), words))
 	return true
+}
+
+// firstOnPath returns an environment with a folder at the start of its PATH.
+func firstOnPath(passed env.Env, folder string) env.Env {
+	search := passed.Get("PATH")
+	search.Value = env.Concat(env.Text(folder+":"), search.Value)
+	return passed.With("PATH", search)
 }
 
 // throughShim launches the Python that one of pyenv's shims stands for, and reports whether the program is one.
@@ -86,10 +89,9 @@ func (l *launcher) throughShim(e *script.Evaluator, launch *Launch, passed env.E
 		e.Raise(script.Ran)
 		return true
 	}
-	command := *launch.Command
-	command.Scene, command.Env = e.Scene(), passed
-	command.Words = slices.Concat([]script.Word{{Value: env.Text(program), Span: launch.Word().Span}}, launch.Words[1:])
-	l.start(e, &Launch{Command: &command, Interprets: launch.Interprets})
+	started := launch.handOver(e, passed, withProgram(program, launch.Word().Span, launch.Words[1:]))
+	started.Interprets = launch.Interprets
+	l.start(e, started)
 	return true
 }
 

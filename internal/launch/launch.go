@@ -47,10 +47,10 @@ type Launch struct {
 	Process *loader.Process
 	// Plugins says why each of Process.Plugins is opened.
 	Plugins []Plugin
-	// Openings are what the loaded binaries may open beyond Plugins, and Tried is this launch with all of those.
+	// Openings are what the loaded binaries may open beyond Plugins.
 	Openings []*Opening
-	Tried    *Launch
-	whole    *Launch
+	// Tried is this launch with all of the Openings among its plugins, and whole with only those that load. Each is nil if there are none.
+	Tried, whole *Launch
 	// uncertain are the libraries that the code which a runtime is given may open.
 	uncertain []opened.Library
 	// Unfound are the searches that a product such as Java or Qt makes by itself, in vain.
@@ -82,6 +82,18 @@ type Drop struct {
 	By    *env.Assignment // nil if it came from the starting environment
 	At    *Launch         // the program at which it was lost
 	Why   string          // reads well after "the program is": "protected by System Integrity Protection (SIP)"
+}
+
+// handOver returns the launch of a command that this one goes on to, with the variables that it passes on.
+func (l *Launch) handOver(e *script.Evaluator, passed env.Env, words []script.Word) *Launch {
+	command := *l.Command
+	command.Scene, command.Env, command.Words = e.Scene(), passed, words
+	return &Launch{Command: &command}
+}
+
+// withProgram returns the words that start a program, which is named at a span, with some arguments.
+func withProgram(program string, at source.Span, args []script.Word) []script.Word {
+	return append([]script.Word{{Value: env.Text(program), Span: at}}, args...)
 }
 
 // Word returns the word that names the program.

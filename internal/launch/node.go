@@ -3,7 +3,6 @@ package launch
 // This file follows the commands that stand between a user and a Node or Electron program.
 
 import (
-	"slices"
 	"strings"
 
 	"ldlens/internal/env"
@@ -36,9 +35,8 @@ func (l *launcher) runPackageScript(e *script.Evaluator, launch *Launch, passed 
 	if scripts[name] == "" || scripts["pre"+name] != "" {
 		return
 	}
-	outside, search := e.State, passed.Get("PATH")
-	search.Value = env.Concat(env.Text(folder+"/node_modules/.bin:"), search.Value)
-	e.Env, e.Dir = passed.With("PATH", search), folder
+	outside := e.State
+	e.Env, e.Dir = firstOnPath(passed, folder+"/node_modules/.bin"), folder
 	// The line is not ours to judge: its programs may be ones that npm install has yet to bring.
 	startIfHere := func(command script.Command) env.Truth {
 		if !l.isProgram(e.Scene(), wrapped{words: command.Words, env: e.Env, dir: e.Dir}) {
@@ -64,9 +62,6 @@ func (l *launcher) throughElectronCommand(e *script.Evaluator, launch *Launch, p
 	if program == "" {
 		return false
 	}
-	command := *launch.Command
-	command.Scene, command.Env = e.Scene(), passed
-	command.Words = slices.Concat([]script.Word{{Value: env.Text(program), Span: launch.Word().Span}}, launch.Words[1:])
-	l.start(e, &Launch{Command: &command})
+	l.start(e, launch.handOver(e, passed, withProgram(program, launch.Word().Span, launch.Words[1:])))
 	return true
 }

@@ -39,11 +39,9 @@ func (l *launcher) throughOpen(e *script.Evaluator, launch *Launch, passed env.E
 	if len(programs) != 1 || l.setsEnvironment(bundle) {
 		return false
 	}
-	command := *launch.Command
-	command.Scene, command.Env = e.Scene(), passed
-	command.Words = slices.Concat([]script.Word{{Value: env.Text(programs[0]), Span: args[0].Span}}, args[min(2, len(args)):])
-	command.Dir = "/"
-	l.start(e, &Launch{Command: &command})
+	started := launch.handOver(e, passed, withProgram(programs[0], args[0].Span, args[min(2, len(args)):]))
+	started.Dir = "/"
+	l.start(e, started)
 	return true
 }
 

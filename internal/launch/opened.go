@@ -74,8 +74,8 @@ func pluginFor(library opened.Library) Plugin {
 	return Plugin{Plugin: library.Plugin, Span: library.Span, Preload: library.Need == opened.Runtime}
 }
 
-// with returns a copy of the launch that also opens some libraries, or nil if there are none.
-func (l *Launch) with(view *machine.View, libraries []opened.Library) *Launch {
+// alsoOpening returns a copy of the launch that also opens some libraries, or nil if there are none.
+func (l *Launch) alsoOpening(view *machine.View, libraries []opened.Library) *Launch {
 	if len(libraries) == 0 {
 		return nil
 	}
@@ -101,17 +101,14 @@ func (l *Launch) tryOpenings(view *machine.View) {
 		libraries[i].Span = cmp.Or(libraries[i].Span, l.PluginOf(l.Process.ImageOf(libraries[i].Caller)).Span)
 	}
 	libraries = append(libraries, l.uncertain...)
-	l.Tried = l.with(view, libraries)
+	l.Tried = l.alsoOpening(view, libraries)
 	if l.Tried == nil {
 		return
 	}
 	process := l.Tried.Process
 	faults := map[*loader.Need][]*loader.Fault{}
 	for _, fault := range process.Faults {
-		need := process.Opener(fault.Image)
-		if fault.Need != nil && fault.Need.Role == loader.Opened {
-			need = fault.Need
-		}
+		need := openerOf(process, fault)
 		faults[need] = append(faults[need], fault)
 	}
 	var sound []opened.Library
@@ -133,7 +130,15 @@ func (l *Launch) tryOpenings(view *machine.View) {
 			sound = append(sound, library)
 		}
 	}
-	l.whole = l.with(view, sound)
+	l.whole = l.alsoOpening(view, sound)
+}
+
+// openerOf returns the opening of a library that meets a fault, or nil if the program meets it as it starts.
+func openerOf(process *loader.Process, fault *loader.Fault) *loader.Need {
+	if fault.Need != nil && fault.Need.Role == loader.Opened {
+		return fault.Need
+	}
+	return process.Opener(fault.Image)
 }
 
 // PluginOf returns the plugin that brought an image in, or the zero Plugin.

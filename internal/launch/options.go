@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
+	"ldlens/internal/script/scan"
 )
 
 // A wrapped is a command, as far as its wrapper's options have been read.
@@ -128,10 +129,8 @@ const harmlessCommands = "b br break tbreak catch watch bt backtrace where c con
 // debuggerCommand carries out a command that a debugger is given, and reports whether its effect is known.
 func debuggerCommand(c *wrapped, command script.Word) bool {
 	var words []script.Word
-	for _, field := range command.Value.Split(" \t=") {
-		if field.Empty() != env.Yes {
-			words = append(words, script.Word{Value: field.Value, Span: command.Span})
-		}
+	for _, field := range scan.Fields(command.Value, " \t=") {
+		words = append(words, script.Word{Value: field, Span: command.Span})
 	}
 	if len(words) > 0 && isAmong("r run start", words[0].Value.String()) {
 		c.isRun = true
@@ -184,17 +183,13 @@ func (w wrapper) valuesOf(option string) (count int, known bool) {
 
 // set gives the program the variables that an option's values name: NAME=VALUE, several joined by commas, or NAME VALUE.
 func set(passed env.Env, values []script.Word) env.Env {
-	with := func(name string, value env.Value) {
-		passed = passed.With(name, env.Variable{Value: value, Set: env.Yes, Exported: env.Yes})
-	}
 	if len(values) == 2 {
-		with(values[0].Value.String(), values[1].Value)
-		return passed
+		return passed.Export(values[0].Value.String(), values[1].Value)
 	}
 	for _, word := range values {
 		for _, pair := range word.Value.Split(",") {
 			if a := script.ParseAssignment(script.Word{Value: pair.Value}, nil); a != nil {
-				with(a.Name, a.Value)
+				passed = passed.Export(a.Name, a.Value)
 			} else if _, known := pair.Known(); !known {
 				passed = passed.Doubted(word.Span)
 			}

@@ -171,11 +171,7 @@ func (p *pythonLaunch) faults() (faults []pluginFault) {
 		return nil
 	}
 	for _, fault := range process.Faults {
-		need := fault.Need
-		for image := fault.Image; image.LoadedBy != nil; image = need.By {
-			need = image.LoadedBy
-		}
-		if i := slices.Index(process.Plugins, need); i >= 0 {
+		if i := slices.Index(process.Plugins, openerOf(process, fault)); i >= 0 {
 			faults = append(faults, pluginFault{fault, i})
 		}
 	}

@@ -43,13 +43,12 @@ func (l *launcher) startWrapped(e *script.Evaluator, launch *Launch, w wrapper, 
 	for w.assigns && len(words) > 0 && assignWord(e, words[0], launch.Syntax) {
 		words = words[1:]
 	}
-	command := *launch.Command
-	command.Scene, command.Words, command.Env = e.Scene(), words, e.Env
-	command.Dir, e.Env = c.dir, saved
+	started := launch.handOver(e, e.Env, words)
+	started.Dir, started.Interprets = c.dir, launch.Interprets
+	e.Env = saved
 	if len(words) == 0 {
 		return env.Maybe
 	}
-	started := &Launch{Command: &command, Interprets: launch.Interprets}
 	if launch.Name() == "arch" && len(launch.Words) > len(words)+1 {
 		started.Arch = platform.Arch(strings.TrimSuffix(launch.Words[1].Value.String()[1:], "e"))
 	}
@@ -111,7 +110,7 @@ func assignWord(e *script.Evaluator, word script.Word, syntax *env.Syntax) bool 
 		return false
 	}
 	if !word.Span.Valid() { // on a #! line
-		e.Env = e.Env.With(a.Name, env.Variable{Value: a.Value, Set: env.Yes, Exported: env.Yes})
+		e.Env = e.Env.Export(a.Name, a.Value)
 		return true
 	}
 	e.Assign(script.Setting{Assignment: a, Scope: script.OneCommand})

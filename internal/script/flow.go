@@ -75,7 +75,7 @@ func (e *Evaluator) Land(place State, at source.Span, conditional bool) {
 func (e *Evaluator) Exit() { e.Jump(&e.exited, source.Span{}) }
 
 // InSubshell runs code whose settings and working folder are then lost. It returns the state in which the code ended.
-func (e *Evaluator) InSubshell(kind string, at source.Span, body func()) State {
+func (e *Evaluator) InSubshell(kind SubshellKind, at source.Span, body func()) State {
 	state, outer, exited := e.State, e.subshell, e.exited
 	inner := &Subshell{Span: at, Kind: kind, From: e.run.events}
 	e.subshell, e.exited = inner, State{Dead: true}
@@ -88,8 +88,8 @@ func (e *Evaluator) InSubshell(kind string, at source.Span, body func()) State {
 
 // InOwnShell runs code as a new shell would, with only the exported variables, and keeps it in this trace.
 func (e *Evaluator) InOwnShell(at source.Span, body func()) {
-	e.InSubshell("a shell of its own", at, func() {
-		e.subshell.Own, e.Env = true, e.Env.Inherited()
+	e.InSubshell(OwnShell, at, func() {
+		e.Env = e.Env.Inherited()
 		body()
 	})
 }

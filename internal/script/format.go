@@ -59,13 +59,16 @@ func (s Shebang) Program() string {
 	return name
 }
 
-var startupNames = []string{
+// BourneStartupNames are the start-up files of sh, bash and zsh, and their copies among dotfiles.
+var BourneStartupNames = []string{
 	".profile", ".bash_profile", ".bash_login", ".bashrc", ".bash_aliases", ".kshrc", ".xprofile", ".xsessionrc",
-	".zshenv", ".zprofile", ".zshrc", ".zlogin", ".cshrc", ".tcshrc", ".login", "config.fish",
-	"profile", "bashrc", "bash_profile", "bash.bashrc", "zshenv", "zprofile", "zshrc", "zlogin", "csh.cshrc", "csh.login",
+	".zshenv", ".zprofile", ".zshrc", ".zlogin", "bashrc", "bash_profile", "bash.bashrc", "zshenv", "zprofile", "zshrc", "zlogin",
 }
+
+var otherStartupNames = []string{"profile", ".cshrc", ".tcshrc", ".login", "csh.cshrc", "csh.login", "config.fish"}
 
 // IsStartup reports whether a path names a shell's start-up file, or its copy among dotfiles.
 func IsStartup(file string) bool {
-	return slices.Contains(startupNames, path.Base(file)) || strings.HasSuffix(path.Dir(file), "/etc/profile.d")
+	name := path.Base(file)
+	return slices.Contains(BourneStartupNames, name) || slices.Contains(otherStartupNames, name) || strings.HasSuffix(path.Dir(file), "/etc/profile.d")
 }

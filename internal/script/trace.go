@@ -95,12 +95,24 @@ type Setting struct {
 // A Subshell is a part of a script whose settings do not outlive it.
 type Subshell struct {
 	Span source.Span
-	Kind string // "a pipeline", "parentheses"
-	// Own means that it is a shell of its own, such as that of a recipe's line. No setting can be moved into it or out of it.
-	Own bool
+	Kind SubshellKind
 	// From and To are the steps at which it began and ended.
 	From, To int
 }
+
+// A SubshellKind is what makes a subshell, as a message names it.
+type SubshellKind string
+
+// The kinds of subshell.
+const (
+	Parentheses         SubshellKind = "parentheses"
+	Pipeline            SubshellKind = "a pipeline"
+	BackgroundJob       SubshellKind = "a background job"
+	CommandSubstitution SubshellKind = "a command substitution"
+	ProcessSubstitution SubshellKind = "a process substitution"
+	// OwnShell is one such as that of a recipe's line. No setting can be moved into it or out of it.
+	OwnShell SubshellKind = "a shell of its own"
+)
 
 // A Read is one expansion of a variable.
 type Read struct {

@@ -57,16 +57,12 @@ func Settle(exit env.Env) env.Env {
 		}
 		switch {
 		case facts.IsList() && text != "":
-			settled = settled.With(name, exported(withOrigins(text, likely)))
+			settled = settled.Export(name, withOrigins(text, likely))
 		case text != "" || known:
-			settled = settled.With(name, exported(env.Text(text)))
+			settled = settled.Export(name, env.Text(text))
 		}
 	}
 	return settled
-}
-
-func exported(value env.Value) env.Variable {
-	return env.Variable{Value: value, Set: env.Yes, Exported: env.Yes}
 }
 
 // withOrigins returns a search path whose entries know the lines that added them to
@@ -108,7 +104,7 @@ func WithProcess(settled env.Env, process []string) env.Env {
 					text += ":" + folder
 				}
 			}
-			settled = settled.With(name, exported(env.Concat(variable.Value, env.Text(text[variable.Value.Len():]))))
+			settled = settled.Export(name, env.Concat(variable.Value, env.Text(text[variable.Value.Len():])))
 		}
 	}
 	return settled

@@ -40,7 +40,7 @@ func OfProcess(v *machine.View, account *running.Account) *Running {
 	r := &Running{PID: account.PID, File: program.Path, Changed: program.Change, change: account.Describe(program), Environment: []string{}, Libraries: []*Mapped{}}
 	for _, facts := range env.WellKnown() {
 		value, set := account.Launch.Env.Passed(facts.Name)
-		if set == env.Yes && facts.System == string(v.OS) && shown.Setting(facts.Name, value.String()) {
+		if set == env.Yes && facts.System == v.OS && shown.Setting(facts.Name, value.String()) {
 			r.Environment = append(r.Environment, facts.Name+"="+value.String())
 		}
 	}

@@ -133,7 +133,7 @@ func tagsFor(view *machine.View) tags {
 	if view.Arch == platform.AMD64 {
 		processor = "amd64"
 	}
-	return tags{strings.ToLower(scan.SystemName(view)), processor, "unix", "cgo", "gc"}
+	return tags{strings.ToLower(view.System().Kernel), processor, "unix", "cgo", "gc"}
 }
 
 func (t tags) satisfy(condition constraint.Expr) bool {

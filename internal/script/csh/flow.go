@@ -31,7 +31,7 @@ func (sh *shell) compound(s *block.Statement) bool {
 		sh.switchOn(s)
 	case "(":
 		inner, _, _ := block.Parenthesized(s.All())
-		sh.InSubshell("parentheses", s.Span, func() {
+		sh.InSubshell(script.Parentheses, s.Span, func() {
 			outer := sh.Runner
 			sh.Runner = block.Runner{Evaluator: outer.Evaluator, Do: outer.Do, Guarded: outer.Guarded, Depth: outer.Depth}
 			sh.List(statements(inner))

@@ -87,9 +87,7 @@ var (
 )
 
 func literal(reader string) *env.Syntax {
-	return &env.Syntax{Reader: reader, Separator: ":", Quote: func(_ *env.Assignment, _ source.Span, text string) (string, bool) {
-		return text, scan.Plain(strings.ReplaceAll(text, " ", ""))
-	}}
+	return &env.Syntax{Reader: reader, Separator: ":", Quote: scan.Unquoted}
 }
 
 func expanding(reader string) *env.Syntax {
@@ -193,11 +191,7 @@ func isEditors(text string) bool {
 }
 
 func (d *Dialect) unquoted(e *script.Evaluator, c *scan.Cursor, lexer flat.Lexer) script.Word {
-	var line source.Span
-	for line = range scan.Lines(c.Span) {
-		break
-	}
-	line = c.Take(line.Len())
+	line := c.Line()
 	if d.comment != "" {
 		line = line.Slice(0, len(strings.SplitN(strings.ReplaceAll(line.Text(), "\t", " "), d.comment, 2)[0]))
 	}

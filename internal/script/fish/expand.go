@@ -22,6 +22,9 @@ func (sh *shell) words(spans []source.Span, assigning string) (words []script.Wo
 	return words
 }
 
+// maxParts bounds the parts of one word, each of which copies those before it.
+const maxParts = 100
+
 // word gives every combination of the lists in one word.
 func (sh *shell) word(span source.Span, assigning string) []script.Word {
 	words, quote, wild := []script.Word{{Span: span}}, "", false
@@ -57,7 +60,7 @@ func (sh *shell) word(span source.Span, assigning string) []script.Word {
 			wild = wild || quote == "" && c.At("*?")
 			part = []script.Word{{Value: env.Literal(c.Take(1).Union(c.Until("\"'\\$({*?")))}}
 		}
-		if parts++; len(words)*len(part) > scan.MaxItems || parts > scan.MaxDepth {
+		if parts++; len(words)*len(part) > scan.MaxItems || parts > maxParts {
 			return []script.Word{scan.Unknown(span)}
 		}
 		words = sh.combine(words, part, quote != "")
@@ -150,6 +153,9 @@ func (sh *shell) output(code, at source.Span) script.Word {
 		case "filename", "current-filename", "-f", "--current-filename":
 			return scan.Guessed(env.Computed(at.Path(), at))
 		}
+	}
+	if s.Keyword == "pwd" && len(s.Words) == 0 { // fish's own keeps links as cd spelt them
+		return sh.lookup("PWD", at, "")[0]
 	}
 	return scan.Guessed(scan.Output(sh.Evaluator, sh.words(s.All(), ""), at))
 }

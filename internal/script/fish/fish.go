@@ -174,7 +174,7 @@ func (sh *shell) withVariable(s *block.Statement, name source.Span, value []sour
 	}
 	outer := []local{{name.Text(), sh.Env.Get(name.Text())}}
 	defer sh.restore(outer)
-	sh.assign(s.Head(), name, value, "1")
+	sh.assign(s.Head(), name, value, forOneCommand)
 	return sh.One(s.Rest(0))
 }
 
@@ -210,7 +210,7 @@ func (sh *shell) call(definition, s *block.Statement) {
 			if slices.ContainsFunc(sh.Args, scan.IsMany) {
 				items = []script.Word{scan.Unknown(name)}
 			}
-			sh.store(&env.Assignment{Name: name.Text(), Span: name, NameSpan: name, ValueSpan: name.After(), Syntax: listSyntax}, items, "f*")
+			sh.store(&env.Assignment{Name: name.Text(), Span: name, NameSpan: name, ValueSpan: name.After(), Syntax: listSyntax}, items, "f"+unwritten)
 		}
 	}
 	sh.Until(block.Return, s.Span, func() { sh.Block(definition.Body) })

@@ -26,7 +26,7 @@ func (sh *shell) compound(s *block.Statement) env.Truth {
 		defer sh.mark(block.Break, block.Continue)()
 		sh.Each(s, sh.words(s.Words[2:], ""), func(item env.Value) {
 			a := &env.Assignment{Name: s.Words[0].Text(), Span: s.Span, NameSpan: s.Words[0], ValueSpan: scan.Cover(s.Words[1:]), Syntax: listSyntax}
-			sh.store(a, []script.Word{{Value: item}}, "*")
+			sh.store(a, []script.Word{{Value: item}}, unwritten)
 		})
 	case s.Keyword == "switch" && s.Next != nil:
 		sh.switchOn(s)

@@ -120,6 +120,13 @@ func (sh *shell) set(s *block.Statement) env.Truth {
 	return env.Maybe
 }
 
+// Beside set's own options, a setting's flags may have these marks, which no option is.
+const (
+	forOneCommand = "1"
+	// unwritten is the variable of a loop, or a function's argument.
+	unwritten = "*"
+)
+
 func (sh *shell) assign(statement, name source.Span, value []source.Span, flags string) {
 	a := &env.Assignment{Name: name.Text(), Span: statement, NameSpan: name, ValueSpan: name.After(), Syntax: listSyntax}
 	if len(value) > 0 {
@@ -149,7 +156,7 @@ func (sh *shell) store(a *env.Assignment, items []script.Word, flags string) {
 	setting := script.Setting{Assignment: a, Export: has("x")}
 	_, exists := sh.Env.Lookup(a.Name)
 	switch {
-	case has("1"):
+	case has(forOneCommand):
 		setting.Scope = script.OneCommand
 	case has("l"):
 		setting.Scope = script.Local
@@ -160,7 +167,7 @@ func (sh *shell) store(a *env.Assignment, items []script.Word, flags string) {
 			*sh.inFunction = append(*sh.inFunction, local{a.Name, sh.Env.Get(a.Name)})
 		}
 	}
-	if has("*") {
+	if has(unwritten) {
 		setting.Scope = script.Loop
 	}
 	if a.Name == "PATH" {

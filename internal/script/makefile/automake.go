@@ -131,7 +131,7 @@ func (m *maker) linkPrimary(name string, at source.Span, prefix string) {
 	c := m.configured
 	stem, isLibrary := strings.CutSuffix(name, ".la")
 	own := strings.Map(func(r rune) rune {
-		if env.IsName("_" + string(r)) {
+		if env.InName(r) {
 			return r
 		}
 		return '_'
@@ -232,10 +232,7 @@ func (m *maker) adder(variable string, target source.Span) func(string) []source
 
 // insertAfter adds a line after the one that holds a span, and after its continuations.
 func insertAfter(at source.Span, text string) []source.Edit {
-	for line := range scan.Lines(at.File.Span(at.Start, len(at.File.Text))) {
-		return line.After().Replace(at.File.Newline() + text)
-	}
-	return nil
+	return scan.Over(at.File.Span(at.Start, len(at.File.Text))).Line().After().Replace(at.File.Newline() + text)
 }
 
 // includedByAutomake returns the file that an include names. Automake reads it itself, and knows just two variables there.

@@ -100,11 +100,7 @@ func (m *maker) expandRecipe(line source.Span) (value env.Value) {
 	for c := scan.Over(line); !c.Done(); {
 		start := c.Start
 		for c.Until(`$\`); !c.Done() && !scan.Over(c.Span).Continuation(); c.Until(`$\`) {
-			if c.Take(1).Text() == "$" && c.At("({") {
-				c.Bracketed(closer(c.Peek()), false)
-			} else {
-				c.Take(1)
-			}
+			skipEscaped(c)
 		}
 		value = append(value, m.expand(c.Since(start))...)
 		if start = c.Start; c.Continuation() {
@@ -196,7 +192,8 @@ func (m *maker) letter(c *scan.Cursor, start int) env.Value {
 
 func (m *maker) loseOrigin(left string, at source.Span) env.Value {
 	lost := linkage.Lose("make", left, at)
-	if len(m.lost) < scan.MaxDepth && linkage.MentionsRpath(at) && !strings.Contains(at.Lead(), "echo") {
+	const maxLost = 100
+	if len(m.lost) < maxLost && linkage.MentionsRpath(at) && !strings.Contains(at.Lead(), "echo") {
 		m.lost = append(m.lost, lost)
 	}
 	return lost

@@ -13,9 +13,7 @@ import (
 
 var syntax = &env.Syntax{
 	Reader: "make", Separator: ":",
-	Quote: func(_ *env.Assignment, _ source.Span, text string) (string, bool) {
-		return text, scan.Plain(strings.ReplaceAll(text, " ", ""))
-	},
+	Quote: scan.Unquoted,
 	Expand: func(a *env.Assignment, at source.Span, name string) []source.Edit {
 		if strings.HasSuffix(at.Lead(), "$") {
 			at.Start--

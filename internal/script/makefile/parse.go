@@ -82,13 +82,18 @@ func statement(line source.Span, inRule bool) *block.Statement {
 func outside(c *scan.Cursor, set string) source.Span {
 	start := c.Start
 	for c.Until(set + `$\`); c.At(`$\`); c.Until(set + `$\`) {
-		if c.Take(1).Text() == "$" && c.At("({") {
-			c.Bracketed(closer(c.Peek()), false)
-		} else {
-			c.Take(1)
-		}
+		skipEscaped(c)
 	}
 	return c.Since(start)
+}
+
+// skipEscaped reads a $ or a backslash, and the reference or the byte after it.
+func skipEscaped(c *scan.Cursor) {
+	if c.Take(1).Text() == "$" && c.At("({") {
+		c.Bracketed(closer(c.Peek()), false)
+	} else {
+		c.Take(1)
+	}
 }
 
 func closer(opening byte) byte {

@@ -169,7 +169,7 @@ func (p *project) method(receiver source.Span, value env.Value, c call) env.Valu
 		}
 	case "system":
 		if strings.HasSuffix(receiver.Text(), "_machine") {
-			return env.Text(strings.ToLower(scan.SystemName(p.View)))
+			return env.Text(strings.ToLower(p.View.System().Kernel))
 		}
 	case "extension_module":
 		p.target(c)

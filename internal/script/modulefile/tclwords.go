@@ -20,10 +20,7 @@ func parseTcl(code source.Span) [][]source.Span {
 				switch {
 				case c.Continuation():
 				case c.At("#") && words == nil:
-					for line := range scan.Lines(c.Span) {
-						c.Take(line.Len())
-						break
-					}
+					c.Line()
 				default:
 					words = append(words, tclWord(c, scan.Space+";"))
 				}

@@ -111,7 +111,7 @@ func configure(e *script.Evaluator, folders []string, at source.Span) {
 }
 
 func setTrees(e *script.Evaluator, trees env.Value, at source.Span) {
-	e.Env = e.Env.With("MODULEPATH", env.Variable{Value: e.Bounded(trees, at), Set: env.Yes, Exported: env.Yes})
+	e.Env = e.Env.Export("MODULEPATH", e.Bounded(trees, at))
 }
 
 // store keeps text under a key that is no variable's name, so that it forks and merges with branches.

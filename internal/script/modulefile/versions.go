@@ -3,10 +3,10 @@ package modulefile
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"ldlens/internal/lazy"
 )
 
 // compareVersions orders two versions as a tool does.
@@ -18,8 +18,8 @@ func (t tool) compareVersions(a, b string) int {
 }
 
 var (
-	numbers      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9]+`) })
-	versionParts = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9]+|[a-z]+|-p|[^.]`) })
+	numbers      = lazy.Regexp(`[0-9]+`)
+	versionParts = lazy.Regexp(`[0-9]+|[a-z]+|-p|[^.]`)
 )
 
 // padded makes numbers sort by their value.

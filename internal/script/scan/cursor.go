@@ -144,16 +144,22 @@ func Body(file *source.File) source.Span {
 // Lines yields the lines of a span, without their endings, and with those that end in a backslash joined to the next.
 func Lines(span source.Span) iter.Seq[source.Span] {
 	return func(yield func(source.Span) bool) {
-		for c := Over(span); !c.Done(); {
-			line := trimReturn(c.Through("\n"))
-			for last := line; !c.Done() && continues(last.Text()); line.End = last.End {
-				last = trimReturn(c.Through("\n"))
-			}
-			if !yield(line) {
+		for c := Over(span); !c.Done(); c.Through("\n") {
+			if !yield(c.Line()) {
 				return
 			}
 		}
 	}
+}
+
+// Line reads up to the end of the line, and of those that a backslash joins to it. It leaves the last line ending.
+func (c *Cursor) Line() source.Span {
+	ahead := *c
+	last := trimReturn(ahead.Through("\n"))
+	for !ahead.Done() && continues(last.Text()) {
+		last = trimReturn(ahead.Through("\n"))
+	}
+	return c.Take(last.End - c.Start)
 }
 
 func continues(line string) bool { return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 }

@@ -44,7 +44,7 @@ func WellKnown(name string) bool { return env.About(name).Name != "" }
 // Plain reports whether text needs no quoting in any syntax.
 func Plain(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool {
-		return r < 0x80 && !env.IsName("_"+string(r)) && !strings.ContainsRune("/.-+:@", r)
+		return r < 0x80 && !env.InName(r) && !strings.ContainsRune("/.-+:@", r)
 	})
 }
 
@@ -75,6 +75,11 @@ func OpenQuote(text string) (quote byte, start int) {
 // AsItIs is the Quote of a Syntax in which quotes cannot open in the middle of a value. It refuses text that would need them.
 func AsItIs(a *env.Assignment, at source.Span, text string) (string, bool) {
 	return text, Plain(strings.ReplaceAll(text, ",", "")) || QuoteAt(a.ValueSpan, at) != 0 && Plain(strings.ReplaceAll(text, " ", ""))
+}
+
+// Unquoted is the Quote of a Syntax that has no quotes, and keeps spaces.
+func Unquoted(_ *env.Assignment, _ source.Span, text string) (string, bool) {
+	return text, Plain(strings.ReplaceAll(text, " ", ""))
 }
 
 // ShellQuote spells text for a place in a shell-like syntax. It refuses text that would need escapes, in which they all differ.

@@ -32,9 +32,7 @@ func HomebrewPrefix(e *script.Evaluator, words []script.Word) string {
 // EnterHomebrew does what brew shellenv prints, in any shell.
 func EnterHomebrew(e *script.Evaluator, prefix string, at source.Span) {
 	export := func(name string, value env.Value) {
-		e.Assign(script.Setting{Export: true, Assignment: &env.Assignment{
-			Name: name, Span: at, NameSpan: at, ValueSpan: at, Value: value, Syntax: &env.Syntax{Reader: "brew shellenv"},
-		}})
+		e.Assign(script.Setting{Export: true, Assignment: Implied(name, value, at, "brew shellenv")})
 	}
 	export("HOMEBREW_PREFIX", env.Computed(prefix, at))
 	export("HOMEBREW_CELLAR", env.Computed(prefix+"/Cellar", at))

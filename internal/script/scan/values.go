@@ -1,13 +1,10 @@
 package scan
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
-	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
 )
@@ -23,36 +20,6 @@ func Append(value env.Value, at source.Span) env.Value {
 		return value
 	}
 	return append(value, env.Literal(at)...)
-}
-
-// Is reports whether a value is known to be some text.
-func Is(value env.Value, text string) bool {
-	known, ok := value.Known()
-	return ok && known == text
-}
-
-// Equal says whether two values are the same text.
-func Equal(a, b env.Value) env.Truth {
-	left, leftKnown := a.Known()
-	right, rightKnown := b.Known()
-	switch {
-	case leftKnown && rightKnown:
-		return env.Is(left == right)
-	case leftKnown && b.Len() > len(left), rightKnown && a.Len() > len(right):
-		return env.No
-	}
-	return env.Maybe
-}
-
-// Match says whether a value matches a wildcard pattern in which * also matches slashes.
-func Match(pattern, value env.Value) env.Truth {
-	wanted, patternKnown := pattern.Known()
-	text, known := value.Known()
-	matched, err := path.Match(strings.ReplaceAll(wanted, "/", "\x00"), strings.ReplaceAll(text, "/", "\x00"))
-	if wanted != "*" && (!patternKnown || !known || err != nil) {
-		return env.Maybe
-	}
-	return env.Is(matched)
 }
 
 // Contains says whether a list holds a value.
@@ -160,47 +127,9 @@ func Glob(e *script.Evaluator, word script.Word) (matches []script.Word) {
 	return matches
 }
 
-// Output returns what a command prints, for the few whose output follows from the target alone.
-func Output(e *script.Evaluator, words []script.Word, at source.Span) env.Value {
-	if len(words) == 0 || slices.ContainsFunc(words, func(w script.Word) bool { _, known := w.Text(); return !known }) {
-		return env.Opaque(at)
-	}
-	text := ""
-	program, operand := path.Base(words[0].Value.String()), env.Join(Values(words[1:]), " ").String()
-	switch single := len(words) == 2 && strings.HasPrefix(operand, "/"); {
-	case program == "uname" && (operand == "" || operand == "-s"):
-		text = SystemName(e.View)
-	case program == "uname" && operand == "-m":
-		text = ProcessorName(e.View)
-	case program == "pwd" && operand == "":
-		text = e.Dir
-	case program == "dirname" && single && path.Clean(operand) == operand:
-		text = path.Dir(operand)
-	case program == "basename" && single:
-		text = path.Base(operand)
-	case program == "realpath" && single && e.View.Stat(operand).Exists():
-		text = e.View.RealPath(operand)
-	}
-	if text == "" {
-		return env.Opaque(at)
-	}
-	return env.Computed(text, at)
-}
-
-// SystemName returns what uname -s prints.
-func SystemName(view *machine.View) string {
-	if view.OS == platform.MacOS {
-		return "Darwin"
-	}
-	return "Linux"
-}
-
-// ProcessorName returns what uname -m prints.
-func ProcessorName(view *machine.View) string {
-	if view.OS == platform.Linux && view.Arch == platform.ARM64 {
-		return "aarch64"
-	}
-	return string(view.Arch)
+// Implied returns an assignment that the code at a span makes without spelling it out, so that no fix can change it.
+func Implied(name string, value env.Value, at source.Span, reader string) *env.Assignment {
+	return &env.Assignment{Name: name, Span: at, NameSpan: at, ValueSpan: at, Value: value, Syntax: &env.Syntax{Reader: reader}}
 }
 
 // Store keeps a front end's own variable, under a key that is not a name, so that it forks and merges with branches.
@@ -263,7 +192,9 @@ func SearchPath(words []script.Word) env.Value {
 // SetItems makes a variable that has just been assigned a list of some words, if their number is known.
 func SetItems(e *script.Evaluator, name string, words []script.Word) {
 	variable := e.Env.Get(name)
-	if _, known := variable.Value.Known(); !slices.ContainsFunc(words, IsMany) && (known || len(words) < MaxDepth) {
+	const maxPartlyKnown = 100 // each item is merged at every branch
+	_, known := variable.Value.Known()
+	if !slices.ContainsFunc(words, IsMany) && (known || len(words) < maxPartlyKnown) {
 		variable.Items = Values(words)
 		e.Env = e.Env.With(name, variable)
 	}

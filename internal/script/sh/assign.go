@@ -8,6 +8,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
 
@@ -69,7 +70,7 @@ func (s *shell) store(a *env.Assignment, scope script.Scope, export bool) {
 // set gives a variable a value that no assignment in the text spells out.
 func (s *shell) set(name string, value env.Value, at source.Span) {
 	if env.IsName(name) {
-		s.store(&env.Assignment{Name: name, Span: at, NameSpan: at, ValueSpan: at, Value: value, Syntax: &env.Syntax{Reader: s.scalar.Reader}}, script.Loop, false)
+		s.store(scan.Implied(name, value, at, s.scalar.Reader), script.Loop, false)
 	}
 }
 
@@ -89,11 +90,7 @@ func (s *shell) arrayItems(node *syntax.Assign) []script.Word {
 
 func (s *shell) storeArray(a *env.Assignment, items []script.Word, scope script.Scope) {
 	if s.isTiedArray(a.Name) {
-		values := make([]env.Value, len(items))
-		for i, item := range items {
-			values[i] = item.Value
-		}
-		a.Name, a.Value = strings.ToUpper(a.Name), env.Join(values, ":")
+		a.Name, a.Value = strings.ToUpper(a.Name), env.Join(scan.Values(items), ":")
 		a.Syntax = s.arraySyntax()
 		s.store(a, scope, false)
 		return
@@ -117,7 +114,7 @@ func (s *shell) storeElement(a *env.Assignment, node *syntax.Assign) {
 	switch {
 	case known && index >= 0 && index < len(old.Items):
 		items[index] = script.Word{Value: a.Value}
-	case known && index == len(items) && !slices.ContainsFunc(items, func(w script.Word) bool { return w.Many }):
+	case known && index == len(items) && !slices.ContainsFunc(items, scan.IsMany):
 		items = append(items, script.Word{Value: a.Value})
 	default:
 		items = []script.Word{{Value: env.Opaque(a.Span), Many: true}}
@@ -162,7 +159,7 @@ func elements(variable env.Variable, at source.Span) []script.Word {
 		words[i] = script.Word{Value: item, Span: at}
 	}
 	if variable.More || variable.Items == nil {
-		words = append(words, script.Word{Value: env.Opaque(at), Span: at, Many: true})
+		words = append(words, scan.Unknown(at))
 	}
 	return words
 }

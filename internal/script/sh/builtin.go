@@ -7,6 +7,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
 
@@ -265,14 +266,14 @@ func (s *shell) commandBuiltin(args []script.Word, at source.Span) env.Truth {
 func (s *shell) describe(printsPath bool, args []script.Word, at source.Span) env.Truth {
 	names := slices.DeleteFunc(slices.Clone(args), func(w script.Word) bool { return strings.HasPrefix(w.Value.String(), "-") })
 	output, found := env.Opaque(at), env.Maybe
-	if texts, known := knownTexts(names); known && len(texts) == 1 && s.isFunction(texts[0]) == env.No && !builtinNames()[texts[0]] {
+	if texts, known := scan.KnownTexts(names); known && len(texts) == 1 && s.isFunction(texts[0]) == env.No && !builtinNames()[texts[0]] {
 		var where string
 		where, found = s.Host.Which(s.Evaluator, texts[0])
 		if strings.Contains(texts[0], "/") {
 			where = texts[0]
 		}
 		switch {
-		case found != env.Yes && (s.Env.Open() || s.mayBeTool(texts[0])):
+		case found != env.Yes && (s.Env.Open() || mayBeTool(texts[0])):
 			found = env.Maybe
 		case !printsPath || len(args) > 1:
 		case found == env.Yes && strings.HasPrefix(where, "/"):

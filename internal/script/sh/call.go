@@ -92,7 +92,7 @@ func (s *shell) dispatch(words []script.Word) env.Truth {
 		}
 		return s.program(words)
 	}
-	if s.Recording() && (builtinNames()[name] || s.isFunction(name) != env.No || s.mayBeTool(name)) {
+	if s.Recording() && (builtinNames()[name] || s.isFunction(name) != env.No || mayBeTool(name)) {
 		s.NoteCall(script.Builtin, words...)
 	}
 	if status, ok := s.tool(name, words); ok {
@@ -116,7 +116,7 @@ func (s *shell) mayBeFunction(word script.Word) bool {
 		return false
 	}
 	for name := range s.definitions {
-		if equal(word.Value, env.Text(name)) != env.No {
+		if scan.Equal(word.Value, env.Text(name)) != env.No {
 			return true
 		}
 	}

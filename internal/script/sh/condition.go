@@ -9,12 +9,13 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
 
 // test decides the arguments of test or [.
 func (s *shell) test(args []script.Word) env.Truth {
-	if slices.ContainsFunc(args, func(w script.Word) bool { return w.Many }) {
+	if slices.ContainsFunc(args, scan.IsMany) {
 		return env.Maybe
 	}
 	is := func(i int, text string) bool { return args[i].Value.String() == text }
@@ -82,7 +83,7 @@ func (s *shell) compare(a env.Value, op string, b env.Value) env.Truth {
 		}
 		return calculate(op, decimal(a), decimal(b)).isTrue()
 	}
-	same := equal(a, b)
+	same := scan.Equal(a, b)
 	if s.asksIfSourced(a, b) {
 		same = env.Maybe
 	}

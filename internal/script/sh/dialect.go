@@ -24,10 +24,21 @@ func systemShell(view *machine.View) dialect {
 		return bash
 	}
 	// A copy of a system may hold the shell itself where the link was.
-	if sh := view.Lstat("/bin/sh"); sh.IsFile() && sh.Size != view.Stat("/bin/bash").Size && strings.Contains(view.Head("/etc/os-release"), "debian") {
+	if sh := view.Lstat("/bin/sh"); sh.IsFile() && sh.Size != view.Stat("/bin/bash").Size && isDebians(view) {
 		return dash
 	}
 	return posix
+}
+
+// isDebians reports whether a system is Debian, or is derived from it.
+func isDebians(view *machine.View) bool {
+	for line := range strings.Lines(view.Head("/etc/os-release")) {
+		key, names, _ := strings.Cut(line, "=")
+		if (key == "ID" || key == "ID_LIKE") && slices.Contains(wordsOf(names), "debian") {
+			return true
+		}
+	}
+	return false
 }
 
 // otherShellMistake reports what only bash has, in a file that makes no provision for the shell that is running it.
@@ -57,7 +68,7 @@ func (s *shell) otherShellMistake(at source.Span, what string) {
 func (s *shell) parameterMistake(p *syntax.ParamExp, variable env.Variable) bool {
 	name, at := p.Param.Value, s.own(p)
 	switch {
-	case (name == "0" || name == "BASH_SOURCE") && s.capturing && variable.Value.Blank() && s.code.file == s.Trace.Files[0] && strings.Contains(at.Lead(), "dirname"):
+	case (name == "0" || name == "BASH_SOURCE") && variable.Value.Blank() && s.seeksOwnFolder(at):
 		if s.slurm && !s.code.has(script.Expanded, "SLURM_JOB_ID", "SLURM_JOBID", "SLURM_SUBMIT_DIR") && !s.code.has(script.Spelt, "sbatch") {
 			s.Mistake(script.Mistake{
 				Rule: script.OtherShellRule, Weight: script.Likely, Span: at,
@@ -81,6 +92,11 @@ func (s *shell) parameterMistake(p *syntax.ParamExp, variable env.Variable) bool
 		return s.report("", mistake)
 	}
 	return false
+}
+
+// seeksOwnFolder reports whether the entry point gives the expansion at a span to dirname.
+func (s *shell) seeksOwnFolder(at source.Span) bool {
+	return s.capturing && s.code.file == s.Trace.Files[0] && slices.Contains(wordsOf(at.Lead()), "dirname")
 }
 
 // arrayMistake reports an array that is given to a search path, which only a string can be.
@@ -115,10 +131,15 @@ func (s *shell) startsProgramAfter(at source.Span) bool {
 	})
 }
 
+// isPlainScript reports whether the entry point has a #! line with no option, such as one that would read start-up files.
+func (s *shell) isPlainScript() bool {
+	shebang, isScript := script.ParseShebang(s.Trace.Files[0].Text)
+	return isScript && !slices.ContainsFunc(shebang.Args, func(arg string) bool { return strings.HasPrefix(arg, "-") })
+}
+
 // sourcedByScript reports whether a script is reading a start-up file, whose test for an interactive shell then fails.
 func (s *shell) sourcedByScript() bool {
-	shebang, isScript := script.ParseShebang(s.Trace.Files[0].Text)
-	return isScript && !s.interactive && !strings.Contains(strings.Join(shebang.Args, ""), "-") && s.code.file != nil && script.IsStartup(s.code.file.Path)
+	return s.isPlainScript() && !s.interactive && script.IsStartup(s.code.file.Path)
 }
 
 // readShebang takes the options on a script's #! line.
@@ -139,8 +160,49 @@ func (s *shell) readShebang(file *source.File) {
 	case len(shebang.Args) > 1 && path.Base(shebang.Interpreter) == "env" && shebang.Args[0][0] != '-' && s.View.OS == platform.Linux:
 		at := file.Span(strings.Index(file.Text, "/env")+len("/env"), file.Line(1).End)
 		s.Mistake(script.Mistake{
-			Rule: script.OtherShellRule, Span: at, Title: "Add -S, so that env splits its arguments", Edits: at.Before().Replace(" -S"),
+			Rule: script.OtherShellRule, Span: at, Title: "Add -S, so that env splits its arguments", Choice: true, Edits: at.Before().Replace(" -S"),
 			Message: "the script will not start: Linux gives env the rest of a #! line as one word, and no program has that name",
 		})
 	}
+}
+
+type bashismKey struct{ *program }
+
+// checkBashisms reports the first form of bash's that dash cannot even parse, in whatever branch it stands.
+func (s *shell) checkBashisms() {
+	// Each form has one of these marks or a function, and most lines of a recipe have neither.
+	if s.dialect != dash || !strings.ContainsAny(s.code.text, "(<") && !strings.Contains(s.code.text, "function") {
+		return
+	}
+	first := source.Derive(s.code.file, bashismKey{s.code.program}, func() syntax.Node {
+		for node := range s.code.nodes {
+			if bashOnly(node) != "" {
+				return node
+			}
+		}
+		return nil
+	})
+	if first != nil {
+		s.otherShellMistake(s.own(first).Slice(0, 1), bashOnly(first))
+	}
+}
+
+func bashOnly(node syntax.Node) string {
+	switch n := node.(type) {
+	case *syntax.ArrayExpr:
+		return "array"
+	case *syntax.ProcSubst:
+		return "process substitution"
+	case *syntax.CStyleLoop:
+		return "for ((...))"
+	case *syntax.FuncDecl:
+		if n.RsrvWord {
+			return "function keyword"
+		}
+	case *syntax.Redirect:
+		if n.Op == syntax.WordHdoc {
+			return "<<<"
+		}
+	}
+	return ""
 }

@@ -10,6 +10,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
 
@@ -184,7 +185,7 @@ func (s *shell) leaveFrame(words []script.Word) env.Truth {
 	}
 	status := s.status
 	if len(words) > 1 {
-		status = equal(words[1].Value, env.Text("0"))
+		status = scan.Equal(words[1].Value, env.Text("0"))
 	}
 	s.frame.statuses = append(s.frame.statuses, status)
 	s.Jump(&s.frame.returned, words[0].Span)

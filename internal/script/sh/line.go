@@ -103,7 +103,7 @@ func Output(e *script.Evaluator, text env.Value) (output env.Value) {
 		e.Env = e.Env.Inherited()
 		s := newShell(e, posix, nil)
 		s.code, s.zeroth = embed(text, text.Span(), nil, false), env.Opaque(source.Span{})
-		output = s.capture("a command substitution", text.Span(), func() env.Truth { return s.runCode(s.code) })
+		output = s.capture(script.CommandSubstitution, text.Span(), func() env.Truth { return s.runCode(s.code) })
 		if len(s.code.unread) > 0 {
 			output = env.Opaque(text.Span())
 		}

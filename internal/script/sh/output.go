@@ -8,7 +8,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"ldlens/internal/env"
-	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
@@ -36,7 +35,7 @@ func (s *shell) printLine(value env.Value) env.Truth {
 }
 
 // capture runs code in a subshell, and returns what it prints.
-func (s *shell) capture(kind string, at source.Span, body func() env.Truth) env.Value {
+func (s *shell) capture(kind script.SubshellKind, at source.Span, body func() env.Truth) env.Value {
 	capturing, assigning, current := s.capturing, s.assigning, s.current
 	s.capturing, s.assigning = true, ""
 	status, end := s.isolated(kind, at, func() env.Truth {
@@ -58,7 +57,7 @@ func (s *shell) substitute(p *syntax.CmdSubst) env.Value {
 	}
 	backquotes, current := s.inBackquotes, s.current
 	s.inBackquotes = backquotes || p.Backquotes
-	output := s.capture("a command substitution", at, func() env.Truth {
+	output := s.capture(script.CommandSubstitution, at, func() env.Truth {
 		status := env.Yes
 		// The statement to put a setting before stays the one that holds the substitution.
 		for _, statement := range p.Stmts {
@@ -75,65 +74,27 @@ func (s *shell) substitute(p *syntax.CmdSubst) env.Value {
 		}
 	}
 	// An unknown end may be line feeds, whose removal reaches back into known text.
-	if _, end := knownEnds(output); end == "" && strings.Contains(output.String(), "\n") {
+	if _, end := scan.KnownEnds(output); end == "" && strings.Contains(output.String(), "\n") {
 		output = env.Opaque(at)
 	}
 	return output.Expanded("", at)
 }
 
-// knownTexts returns the words, if all are known.
-func knownTexts(words []script.Word) ([]string, bool) {
-	texts := make([]string, len(words))
-	for i, word := range words {
-		var known bool
-		if texts[i], known = word.Text(); !known {
-			return nil, false
-		}
-	}
-	return texts, true
-}
-
-// outputOf returns what one of the programs by which scripts find themselves and their system prints.
+// outputOf returns what a program prints, if that is known.
 func (s *shell) outputOf(words []script.Word) (env.Value, bool) {
-	texts, known := knownTexts(words)
+	texts, known := scan.KnownTexts(words)
 	if s.macLacks(words) || !known {
 		return nil, false
 	}
-	at, last := words[0].Span, words[len(words)-1].Value
-	options := slices.DeleteFunc(slices.Clone(texts[1:]), func(text string) bool { return !strings.HasPrefix(text, "-") || text == "--" })
-	operands := slices.DeleteFunc(slices.Clone(texts[1:]), func(text string) bool { return strings.HasPrefix(text, "-") })
-	option := strings.Join(options, " ")
-	var line env.Value
-	switch name := path.Base(texts[0]); {
-	case name == "dirname" && option == "" && len(operands) == 1:
-		line = dirname(last, at)
-	case name == "basename" && option == "" && len(operands) == 1 && operands[0] != "":
-		line = env.Computed(path.Base(operands[0]), at)
-	case (name == "readlink" || name == "greadlink" || name == "realpath") && len(operands) == 1:
-		line = s.readLink(name, option, last, at)
-	case name == "uname" && len(operands) == 0:
-		line = s.uname(option, at)
-	case name == "pwd" && len(texts) == 1 && s.Dir != "":
-		line = env.Computed(s.View.RealPath(s.Dir), at)
-	case name == "tr" && s.input != nil:
-		return translate(s.input, texts[1:], at)
+	if path.Base(texts[0]) == "tr" && s.input != nil {
+		return translate(s.input, texts[1:], words[0].Span)
 	}
-	if _, found := s.Host.Which(s.Evaluator, texts[0]); line == nil || found == env.No {
+	line := scan.Output(s.Evaluator, words, words[0].Span)
+	if line.Blank() {
 		return nil, false
 	}
-	return env.Concat(line, env.Text("\n")), true
-}
-
-func dirname(value env.Value, at source.Span) env.Value {
-	text := value.String()
-	folder := strings.TrimRight(text[:strings.LastIndexByte(strings.TrimRight(text, "/"), '/')+1], "/")
-	switch {
-	case folder != "":
-		return value.Slice(0, len(folder))
-	case strings.HasPrefix(text, "/"):
-		return env.Computed("/", at)
-	}
-	return env.Computed(".", at)
+	_, found := s.Host.Which(s.Evaluator, texts[0])
+	return env.Concat(line, env.Text("\n")), found != env.No
 }
 
 // macLacks reports whether a command resolves a path in a way that this Mac is too old for.
@@ -158,33 +119,6 @@ func (s *shell) macLacks(words []script.Word) bool {
 	return why != ""
 }
 
-func (s *shell) readLink(program, option string, operand env.Value, at source.Span) env.Value {
-	name, _ := s.Absolute(operand)
-	if s.TestFile('e', operand) != env.Yes {
-		return nil
-	}
-	switch {
-	case program == "realpath" && option == "", option == "-f" || option == "-e" || option == "-m":
-		return env.Computed(s.View.RealPath(name), at)
-	case option == "" && s.View.Lstat(name).Kind == machine.Link:
-		return env.Computed(s.View.Lstat(name).Link, at)
-	}
-	return nil
-}
-
-func (s *shell) uname(option string, at source.Span) env.Value {
-	system, processor := scan.SystemName(s.View), scan.ProcessorName(s.View)
-	switch option {
-	case "", "-s":
-		return env.Computed(system, at)
-	case "-m":
-		return env.Computed(processor, at)
-	case "-sm", "-ms", "-s -m":
-		return env.Computed(system+" "+processor, at)
-	}
-	return nil
-}
-
 // translate is tr, as it is used to change the case of a system's name.
 func translate(input env.Value, sets []string, at source.Span) (env.Value, bool) {
 	text, known := input.Known()
@@ -199,12 +133,8 @@ func (s *shell) echo(args []script.Word, at source.Span) env.Truth {
 	if !s.capturing {
 		return env.Yes
 	}
-	values := make([]env.Value, len(args))
-	for i, arg := range args {
-		values[i] = arg.Value
-	}
 	// Shells differ on options and backslashes, which unknown text may hold.
-	line := env.Join(values, " ")
+	line := env.Join(scan.Values(args), " ")
 	_, known := line.Known()
 	isPartial := !known || slices.ContainsFunc(args, scan.IsMany)
 	if text := line.String(); isPartial && !s.saving || strings.HasPrefix(text, "-") || strings.Contains(text, `\`) {

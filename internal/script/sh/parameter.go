@@ -1,6 +1,7 @@
 package sh
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -10,6 +11,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/script"
 	"ldlens/internal/script/linkage"
+	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
 
@@ -116,12 +118,8 @@ func (s *shell) operand(p *syntax.ParamExp, inQuotes bool) operand {
 
 func (s *shell) listOperand(name string, at source.Span, variable env.Variable, joined bool) operand {
 	o := operand{name: name, at: at, set: variable.Set, items: elements(variable, at), isList: !joined}
-	values := make([]env.Value, len(o.items))
-	for i, item := range o.items {
-		values[i] = item.Value
-	}
 	separator, known := s.separators().Known()
-	if o.value = env.Join(values, separator[:min(len(separator), 1)]); !known || variable.More || variable.Array && variable.Items == nil {
+	if o.value = env.Join(scan.Values(o.items), separator[:min(len(separator), 1)]); !known || variable.More || variable.Array && variable.Items == nil {
 		o.value = env.Opaque(at)
 	}
 	return o
@@ -221,10 +219,8 @@ func (s *shell) transform(o operand, p *syntax.ParamExp) (env.Value, bool) {
 }
 
 func count(items []script.Word, at source.Span) env.Value {
-	for _, item := range items {
-		if item.Many {
-			return env.Opaque(at)
-		}
+	if slices.ContainsFunc(items, scan.IsMany) {
+		return env.Opaque(at)
 	}
 	return env.Computed(strconv.Itoa(len(items)), at)
 }

@@ -8,6 +8,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/script/scan"
 )
 
 // maxMatched is the longest text in which a pattern is sought at every position.
@@ -39,66 +40,23 @@ func (s *shell) pattern(word *syntax.Word) (string, bool) {
 		return "", true
 	}
 	pattern, known := s.patternOf(s.segments(nil, word.Parts, bare, false))
-	pattern = hideSlashes(pattern)
+	pattern = scan.HideSlashes(pattern)
 	_, err := path.Match(pattern, "")
 	return pattern, known && err == nil
 }
-
-// hideSlashes keeps path.Match from treating a slash specially.
-func hideSlashes(text string) string { return strings.ReplaceAll(text, "/", "\x01") }
 
 func match(pattern, text string) bool {
 	matched, _ := path.Match(pattern, text)
 	return matched
 }
 
-// matches decides whether a value matches a pattern, which it sometimes can although parts are unknown.
+// matches decides whether a value matches a pattern.
 func (s *shell) matches(subject env.Value, word *syntax.Word) env.Truth {
 	pattern, ok := s.pattern(word)
 	if !ok || s.option("nocasematch") != env.No {
 		return env.Maybe
 	}
-	if text, known := subject.Known(); known {
-		return env.Is(match(pattern, hideSlashes(text)))
-	}
-	// Only a star can match the mark that stands for an unknown part.
-	text := hideSlashes(subject.String())
-	if !strings.ContainsAny(pattern, "?[…") && match(pattern, text) {
-		return env.Yes
-	}
-	start, _ := knownEnds(subject)
-	if wanted := pattern[:strings.IndexAny(pattern+"*", `*?[\`)]; !sharePrefix(wanted, hideSlashes(start)) {
-		return env.No
-	}
-	return env.Maybe
-}
-
-func sharePrefix(a, b string) bool { return strings.HasPrefix(a, b) || strings.HasPrefix(b, a) }
-
-// knownEnds returns the known text at the start and at the end of a value.
-func knownEnds(value env.Value) (start, end string) {
-	text := value.String()
-	start, _, _ = strings.Cut(text, "…")
-	if at := strings.LastIndex(text, "…"); at >= 0 {
-		return start, text[at+len("…"):]
-	}
-	return text, text
-}
-
-// equal compares two values that may be partly unknown.
-func equal(a, b env.Value) env.Truth {
-	textA, knownA := a.Known()
-	textB, knownB := b.Known()
-	if knownA && knownB {
-		return env.Is(textA == textB)
-	}
-	startA, endA := knownEnds(a)
-	startB, endB := knownEnds(b)
-	if !sharePrefix(startA, startB) || !strings.HasSuffix(endA, endB) && !strings.HasSuffix(endB, endA) ||
-		knownA && len(textA) < b.Len() || knownB && len(textB) < a.Len() {
-		return env.No
-	}
-	return env.Maybe
+	return scan.Match(env.Text(pattern), subject)
 }
 
 // trim is ${x#pattern} and its three kin.
@@ -107,7 +65,7 @@ func trim(value env.Value, pattern string, operator syntax.ParExpOperator) (env.
 	if !known || len(text) > maxMatched {
 		return nil, false
 	}
-	text = hideSlashes(text)
+	text = scan.HideSlashes(text)
 	longest := operator == syntax.RemLargePrefix || operator == syntax.RemLargeSuffix
 	for step := range len(text) + 1 {
 		size := step
@@ -134,7 +92,7 @@ func replace(value env.Value, pattern string, with env.Value, all bool) (env.Val
 	}
 	var out env.Value
 	from := 0
-	for text = hideSlashes(text); from == 0 || all; {
+	for text = scan.HideSlashes(text); from == 0 || all; {
 		at := strings.Index(text[from:], pattern)
 		if at < 0 {
 			break

@@ -11,7 +11,6 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
-	"ldlens/internal/source"
 )
 
 // A rejection is a kind of parse error that real shells give too. Any other may be for a form that only the parser lacks.
@@ -133,45 +132,4 @@ func hasPlaceholder(line string) bool {
 		}
 	}
 	return false
-}
-
-type bashismKey struct{ *program }
-
-// checkBashisms reports the first form of bash's that dash cannot even parse, in whatever branch it stands.
-func (s *shell) checkBashisms() {
-	// Each form has one of these marks or a function, and most lines of a recipe have neither.
-	if s.dialect != dash || !strings.ContainsAny(s.code.text, "(<") && !strings.Contains(s.code.text, "function") {
-		return
-	}
-	first := source.Derive(s.code.file, bashismKey{s.code.program}, func() syntax.Node {
-		for node := range s.code.nodes {
-			if bashOnly(node) != "" {
-				return node
-			}
-		}
-		return nil
-	})
-	if first != nil {
-		s.otherShellMistake(s.own(first).Slice(0, 1), bashOnly(first))
-	}
-}
-
-func bashOnly(node syntax.Node) string {
-	switch n := node.(type) {
-	case *syntax.ArrayExpr:
-		return "array"
-	case *syntax.ProcSubst:
-		return "process substitution"
-	case *syntax.CStyleLoop:
-		return "for ((...))"
-	case *syntax.FuncDecl:
-		if n.RsrvWord {
-			return "function keyword"
-		}
-	case *syntax.Redirect:
-		if n.Op == syntax.WordHdoc {
-			return "<<<"
-		}
-	}
-	return ""
 }

@@ -18,13 +18,8 @@ import (
 
 // Format is the Bourne family of shells.
 var Format = &script.Format{
-	Name: "sh",
-	Patterns: []string{
-		"*.sh", "*.bash", "*.zsh", "*.ksh", "*.command", "*.sbatch", "*.slurm", "*.pbs", ".envrc",
-		".profile", ".bash_profile", ".bash_login", ".bashrc", ".bash_aliases", ".kshrc", ".xprofile", ".xsessionrc",
-		".zshenv", ".zprofile", ".zshrc", ".zlogin", "etc/profile",
-		"bashrc", "bash_profile", "bash.bashrc", "zshenv", "zprofile", "zshrc", "zlogin",
-	},
+	Name:         "sh",
+	Patterns:     append([]string{"*.sh", "*.bash", "*.zsh", "*.ksh", "*.command", "*.sbatch", "*.slurm", "*.pbs", ".envrc", "etc/profile"}, script.BourneStartupNames...),
 	Interpreters: interpreters,
 	Comment:      "#",
 	Run: func(e *script.Evaluator, file *source.File) {

@@ -30,7 +30,7 @@ var hooks = []hook{
 
 // wordsOf splits a command or a path into whole names.
 func wordsOf(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r != '-' && !env.IsName("_"+string(r)) })
+	return strings.FieldsFunc(text, func(r rune) bool { return r != '-' && !env.InName(r) })
 }
 
 func (s *shell) runHook(words []string, at source.Span) bool {
@@ -111,7 +111,7 @@ func (s *shell) eval(args []script.Word, at source.Span) env.Truth {
 		return env.Yes
 	}
 	at = at.Union(args[len(args)-1].Span)
-	if _, known := knownTexts(args); known {
+	if _, known := scan.KnownTexts(args); known {
 		evaluated := s.embedArguments(args)
 		if len(evaluated.unread) == 0 {
 			return s.nested(at, func() env.Truth { return s.runCode(evaluated) })
@@ -123,7 +123,7 @@ func (s *shell) eval(args []script.Word, at source.Span) env.Truth {
 	switch {
 	case has("path_helper"):
 		s.pathHelper(at)
-	case (has("conda") || has("mamba") || has("micromamba")) && has("shell") || has("__conda_setup"):
+	case slices.ContainsFunc(condaNames, has) && has("shell") || has("__conda_setup"):
 		s.Forget("PATH", at)
 	case args[0].Value.String() == "set" || strings.HasPrefix(args[0].Value.String(), "set --"):
 		s.setArguments([]script.Word{{Value: env.Opaque(at), Many: true}})

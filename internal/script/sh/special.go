@@ -101,7 +101,6 @@ func (s *shell) enterContext(file *source.File) {
 	if s.Shell != "" {
 		return
 	}
-	folder := env.Variable{Value: env.Text(s.Dir), Set: env.Yes, Exported: env.Yes}
 	slurm, pbs := s.code.directives("#SBATCH"), s.code.directives("#PBS")
 	switch {
 	case script.IsStartup(file.Path) || s.Trace.Lasting:
@@ -111,13 +110,13 @@ func (s *shell) enterContext(file *source.File) {
 	case slurm != nil:
 		// The scheduler runs a copy of the script, from the folder where it was submitted.
 		s.zeroth, s.sourced = env.Opaque(source.Span{}), env.Opaque(source.Span{})
-		s.Env, s.slurm = s.Env.With("SLURM_SUBMIT_DIR", folder), true
+		s.Env, s.slurm = s.Env.Export("SLURM_SUBMIT_DIR", env.Text(s.Dir)), true
 		if slices.Contains(slurm, "--export=NONE") {
-			s.Env = s.Env.With("SLURM_EXPORT_ENV", env.Variable{Value: env.Text("NONE"), Set: env.Yes, Exported: env.Yes})
+			s.Env = s.Env.Export("SLURM_EXPORT_ENV", env.Text("NONE"))
 		}
 	case pbs != nil:
 		s.zeroth, s.sourced = env.Opaque(source.Span{}), env.Opaque(source.Span{})
-		s.Env, s.Dir = s.Env.With("PBS_O_WORKDIR", folder), ""
+		s.Env, s.Dir = s.Env.Export("PBS_O_WORKDIR", env.Text(s.Dir)), ""
 	}
 }
 

@@ -3,7 +3,6 @@ package sh
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -52,7 +51,7 @@ func (s *shell) statement(statement *syntax.Stmt) env.Truth {
 	}
 	status := env.Yes
 	if statement.Background || statement.Coprocess || statement.Disown {
-		s.subshell("a background job", statement, func() env.Truth { return s.command(statement.Cmd) })
+		s.subshell(script.BackgroundJob, statement, func() env.Truth { return s.command(statement.Cmd) })
 	} else if file := s.watchedBy(statement); file != "" {
 		status = s.save(statement, file)
 	} else {
@@ -62,7 +61,7 @@ func (s *shell) statement(statement *syntax.Stmt) env.Truth {
 	if statement.Negated {
 		status = status.Not()
 	}
-	if len(statement.Redirs) > 0 && status == env.Yes && !s.onlyDiscards(statement.Redirs) {
+	if len(statement.Redirs) > 0 && status == env.Yes && !onlyDiscards(statement.Redirs) {
 		status = env.Maybe
 	}
 	s.status = status
@@ -80,7 +79,7 @@ func (s *shell) command(command syntax.Command) env.Truth {
 	case *syntax.Block:
 		return s.list(c.Stmts)
 	case *syntax.Subshell:
-		return s.subshell("parentheses", c, func() env.Truth { return s.list(c.Stmts) })
+		return s.subshell(script.Parentheses, c, func() env.Truth { return s.list(c.Stmts) })
 	case *syntax.BinaryCmd:
 		return s.binary(c)
 	case *syntax.IfClause:
@@ -135,7 +134,7 @@ func (s *shell) branch(test env.Truth, at source.Span, yes, no func() env.Truth)
 	return statuses[0].Either(statuses[len(statuses)-1])
 }
 
-func (s *shell) subshell(kind string, node syntax.Node, body func() env.Truth) env.Truth {
+func (s *shell) subshell(kind script.SubshellKind, node syntax.Node, body func() env.Truth) env.Truth {
 	status, end := s.isolated(kind, s.span(node), body)
 	if output, ok := end.Env.Lookup(outputKey); ok && s.capturing {
 		s.Env = s.Env.With(outputKey, output)
@@ -144,7 +143,7 @@ func (s *shell) subshell(kind string, node syntax.Node, body func() env.Truth) e
 }
 
 // isolated runs code in a subshell, out of which return, break and continue cannot jump.
-func (s *shell) isolated(kind string, at source.Span, body func() env.Truth) (env.Truth, script.State) {
+func (s *shell) isolated(kind script.SubshellKind, at source.Span, body func() env.Truth) (env.Truth, script.State) {
 	frame, loops := s.frame, s.loops
 	s.frame, s.loops = nil, nil
 	status := env.Maybe
@@ -174,7 +173,7 @@ func (s *shell) binary(c *syntax.BinaryCmd) env.Truth {
 		return s.branch(s.statement(c.X), at, right, func() env.Truth { return env.No })
 	case syntax.OrStmt:
 		guarded := s.guarded
-		s.guarded = guarded || !s.givesUp(c.Y)
+		s.guarded = guarded || !givesUp(c.Y)
 		left := s.statement(c.X)
 		s.guarded = guarded
 		return s.branch(left, at, nil, right)
@@ -182,11 +181,18 @@ func (s *shell) binary(c *syntax.BinaryCmd) env.Truth {
 	return s.pipe(c)
 }
 
-// givesUp reports whether the alternative to a failed command only ends the script.
-func (s *shell) givesUp(statement *syntax.Stmt) bool {
-	return slices.ContainsFunc(strings.Fields(s.text(statement)), func(word string) bool {
-		return slices.Contains([]string{"exit", "die", "fatal", "abort", "fail"}, strings.TrimSuffix(word, ";"))
-	})
+// givesUp reports whether the alternative to a failed command ends the script.
+func givesUp(statement *syntax.Stmt) bool {
+	switch c := statement.Cmd.(type) {
+	case *syntax.Block:
+		return slices.ContainsFunc(c.Stmts, givesUp)
+	case *syntax.Subshell:
+		return slices.ContainsFunc(c.Stmts, givesUp)
+	case *syntax.BinaryCmd:
+		return givesUp(c.X) || givesUp(c.Y)
+	}
+	name, _ := commandOf(statement)
+	return slices.Contains([]string{"exit", "die", "fatal", "abort", "fail"}, name)
 }
 
 func (s *shell) pipe(c *syntax.BinaryCmd) env.Truth {
@@ -195,7 +201,7 @@ func (s *shell) pipe(c *syntax.BinaryCmd) env.Truth {
 	}
 	saving := s.saving
 	s.saving = s.watchedBy(c.Y) != ""
-	input := s.capture("a pipeline", s.span(c), func() env.Truth { return s.statement(c.X) })
+	input := s.capture(script.Pipeline, s.span(c), func() env.Truth { return s.statement(c.X) })
 	s.saving = saving
 	last := func() env.Truth {
 		if call, ok := c.Y.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 && plain(call.Args[0]) == "tr" {
@@ -212,7 +218,7 @@ func (s *shell) pipe(c *syntax.BinaryCmd) env.Truth {
 	if s.option("lastpipe") == env.No && s.pipedExportMistake(c) {
 		return env.Maybe
 	}
-	return s.branch(s.option("lastpipe"), s.span(c), last, func() env.Truth { return s.subshell("a pipeline", c, last) })
+	return s.branch(s.option("lastpipe"), s.span(c), last, func() env.Truth { return s.subshell(script.Pipeline, c, last) })
 }
 
 func (s *shell) ifClause(c *syntax.IfClause) env.Truth {
@@ -294,7 +300,7 @@ func (s *shell) redirect(redirects []*syntax.Redirect) {
 }
 
 // onlyDiscards reports whether redirections cannot fail.
-func (s *shell) onlyDiscards(redirects []*syntax.Redirect) bool {
+func onlyDiscards(redirects []*syntax.Redirect) bool {
 	return !slices.ContainsFunc(redirects, func(r *syntax.Redirect) bool {
 		return r.Op != syntax.DplOut && plain(r.Word) != "/dev/null"
 	})

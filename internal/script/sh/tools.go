@@ -16,14 +16,18 @@ import (
 )
 
 // mayBeTool reports whether a name is one that a login shell often exports as a function.
-func (s *shell) mayBeTool(name string) bool { return name == "module" || name == "ml" }
+func mayBeTool(name string) bool { return name == "module" || name == "ml" }
 
-var toolNames = []string{"module", "ml", "conda", "mamba", "micromamba", "spack", "launchctl"}
+var (
+	condaNames = []string{"conda", "mamba", "micromamba"}
+	toolNames  = []string{"module", "ml", "spack", "launchctl"}
+)
 
 // tool runs a command that changes the environment through code which cannot be
 // followed, but whose effect is known. It reports whether the command is one.
 func (s *shell) tool(name string, words []script.Word) (env.Truth, bool) {
-	if !s.direnv && !slices.Contains(toolNames, name) {
+	isConda := slices.Contains(condaNames, name)
+	if !s.direnv && !isConda && !slices.Contains(toolNames, name) {
 		return env.Maybe, false
 	}
 	args, at := words[1:], words[0].Span.Union(words[len(words)-1].Span)
@@ -37,10 +41,10 @@ func (s *shell) tool(name string, words []script.Word) (env.Truth, bool) {
 	case name == "module" && verb != "", name == "ml" && s.isFunction(name) == env.No:
 		s.print(env.Opaque(at))
 		return modulefile.Command(s.Evaluator, args), true
-	case slices.Contains([]string{"conda", "mamba", "micromamba"}, name) && verb == "activate":
+	case isConda && verb == "activate":
 		s.checkCondaHook(name, at)
 		s.condaActivate(args[1:], at)
-	case slices.Contains([]string{"conda", "mamba", "micromamba"}, name) && verb == "deactivate", name == "spack" && (verb == "load" || verb == "env"):
+	case isConda && verb == "deactivate", name == "spack" && (verb == "load" || verb == "env"):
 		s.Opaque(at)
 	case name == "launchctl" && verb == "setenv" && len(args) == 2:
 		return env.Maybe, scan.Misassigned(s.Evaluator, "launchctl setenv", []source.Span{args[1].Span})
@@ -61,9 +65,11 @@ func (s *shell) isReadable(name string) bool {
 
 // checkCondaHook reports an activation by the conda program, which cannot change the shell that runs it.
 func (s *shell) checkCondaHook(name string, at source.Span) {
-	shebang, isScript := script.ParseShebang(s.Trace.Files[0].Text)
-	hooked := s.Trace.Mentioned(script.Spelt, "eval", "bashrc", "profile", "bash_profile", "module")
-	if name != "conda" || !isScript || s.code.isEmbedded() || strings.HasPrefix(strings.Join(shebang.Args, ""), "-") || hooked || s.Env.Open() || s.guarded || s.isFunction(name) != env.No {
+	if name != "conda" || !s.isPlainScript() || s.code.isEmbedded() || s.guarded {
+		return
+	}
+	mayBeDefined := s.Env.Open() || s.isFunction(name) != env.No
+	if mayBeDefined || s.Trace.Mentioned(script.Spelt, "eval", "bashrc", "profile", "bash_profile", "module") {
 		return
 	}
 	if program, found := s.Host.Which(s.Evaluator, name); found == env.Yes {
@@ -93,12 +99,11 @@ func (s *shell) prepend(name string, folder env.Value, at source.Span) {
 }
 
 func (s *shell) export(name string, value env.Value, at source.Span) {
-	a := &env.Assignment{Name: name, Span: at, NameSpan: at, ValueSpan: at, Value: value, Syntax: &env.Syntax{Reader: s.scalar.Reader}}
-	s.store(a, script.Global, true)
+	s.store(scan.Implied(name, value, at, s.scalar.Reader), script.Global, true)
 }
 
 func (s *shell) condaActivate(args []script.Word, at source.Span) {
-	names, known := knownTexts(args)
+	names, known := scan.KnownTexts(args)
 	name := strings.Join(names, " ")
 	if strings.Contains(name, "/") {
 		name, known = s.Absolute(env.Text(name))

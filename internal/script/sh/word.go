@@ -8,6 +8,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/scan"
 )
 
 // A quoting says what may still happen to expanded text.
@@ -103,7 +104,7 @@ func (s *shell) segments(out []segment, parts []syntax.WordPart, text quoting, a
 		case *syntax.ArithmExp:
 			out = append(out, segment{value: s.arithmetic(p.X).text(s.span(p)), quoting: result})
 		case *syntax.ProcSubst:
-			s.capture("a process substitution", s.span(p), func() env.Truth { return s.list(p.Stmts) })
+			s.capture(script.ProcessSubstitution, s.span(p), func() env.Truth { return s.list(p.Stmts) })
 			out = append(out, segment{value: env.Opaque(s.span(p))})
 		default:
 			out = append(out, segment{value: env.Opaque(s.span(p)), many: true})
@@ -236,7 +237,7 @@ func (s *shell) appendFields(out []script.Word, word *syntax.Word) []script.Word
 	}
 	alternatives, ok := s.expandBraces(word)
 	if !ok {
-		return append(out, script.Word{Value: env.Opaque(at), Span: at, Many: true})
+		return append(out, scan.Unknown(at))
 	}
 	for _, parts := range alternatives {
 		out = s.split(out, s.segments(nil, parts, bare, false), at)

@@ -10,6 +10,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
 
@@ -117,7 +118,7 @@ func (s *shell) modify(value env.Value, modifier byte, at source.Span) env.Value
 	switch {
 	case !known || text == "" || strings.Contains(text, "//"):
 	case modifier == 'h':
-		return dirname(value, at)
+		return scan.Dirname(value, at)
 	case modifier == 't' && !strings.HasSuffix(text, "/"):
 		return env.Computed(path.Base(text), at)
 	case modifier == 'a' && rooted:

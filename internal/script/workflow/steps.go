@@ -210,7 +210,7 @@ func (j *job) checkShell(shell string, at source.Span) {
 		return
 	}
 	for name, variable := range j.Env.All() {
-		if facts := env.About(name); facts.System != string(platform.MacOS) || facts.Role == env.Option || variable.By == nil {
+		if facts := env.About(name); facts.System != platform.MacOS || facts.Role == env.Option || variable.By == nil {
 			continue
 		}
 		if path.Dir(shell) == "/bin" || shell == "sh" {
