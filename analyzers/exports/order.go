@@ -170,8 +170,8 @@ func (c *checker) checkRunNotSourced() {
 }
 
 // startsProgram reports whether a followed script does more than set variables.
-func (c *checker) startsProgram(script *launch.Launch) bool {
-	return slices.ContainsFunc(launchesBetween(c.programs, script.Step, script.Trace.LastStep+1), func(l *launch.Launch) bool { return !l.Interprets || l.Step > script.Step })
+func (c *checker) startsProgram(followed *launch.Launch) bool {
+	return slices.ContainsFunc(launchesBetween(c.programs, followed.Step, followed.Trace.LastStep+1), func(l *launch.Launch) bool { return !l.Interprets || l.Step > followed.Step })
 }
 
 func (c *checker) reportRunNotSourced(l *launch.Launch, setting *script.Setting, value env.Value) bool {

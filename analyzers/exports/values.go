@@ -78,7 +78,8 @@ func findUnexpanded(text string, startsEntry bool) (from, to int, name string) {
 		case strings.HasPrefix(rest, "("):
 			rest, closer = rest[1:], ")"
 		}
-		if name = env.NamePrefix(rest); (len(name) > 1 || name != "" && closer == "}") && strings.HasPrefix(rest[len(name):], closer) && !slices.Contains(loaderTokens, name) {
+		name = env.NamePrefix(rest)
+		if (len(name) > 1 || name != "" && closer == "}") && strings.HasPrefix(rest[len(name):], closer) && !slices.Contains(loaderTokens, name) {
 			return i, len(text) - len(rest) + len(name) + len(closer), name
 		}
 	}

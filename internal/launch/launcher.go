@@ -124,7 +124,8 @@ func (l *launcher) Exec(e *script.Evaluator, command *script.Command) env.Truth 
 }
 
 func (l *launcher) start(e *script.Evaluator, launch *Launch) env.Truth {
-	if launch.Parent = l.current; launch.Parent != nil {
+	launch.Parent = l.current
+	if launch.Parent != nil {
 		launch.Dropped = slices.Clip(slices.Concat(launch.Parent.Dropped, launch.Dropped))
 	} else {
 		launch.Dropped = l.dropped
@@ -198,7 +199,8 @@ func (l *launcher) interpret(e *script.Evaluator, launch *Launch, format *script
 		return false
 	}
 	command := *launch.Command
-	if command.Env = passed; login {
+	command.Env = passed
+	if login {
 		command.Env = passed.Doubted(launch.Word().Span)
 	}
 	if inline {
@@ -214,7 +216,8 @@ func (l *launcher) interpret(e *script.Evaluator, launch *Launch, format *script
 		return false
 	}
 	// A wrapper is short and runs a few times. A script that drives many others is checked through each of those.
-	if l.followed[file]++; l.followed[file] > maxFollows || l.childSteps > followBudget || l.children == maxChildDepth {
+	l.followed[file]++
+	if l.followed[file] > maxFollows || l.childSteps > followBudget || l.children == maxChildDepth {
 		return false
 	}
 	child, spent, steps := e.Child(&command, args[0].Value, args[1:]), e.Spent(), l.childSteps
@@ -224,7 +227,8 @@ func (l *launcher) interpret(e *script.Evaluator, launch *Launch, format *script
 	l.children--
 	l.childSteps = steps + e.Spent() - spent
 	for owner := launch; owner != nil; owner = owner.Parent {
-		if owner.Trace = child.Trace; owner.Word().Span.Valid() {
+		owner.Trace = child.Trace
+		if owner.Word().Span.Valid() {
 			break
 		}
 	}

@@ -112,7 +112,8 @@ func (e *Evaluator) TestFile(letter byte, value env.Value) env.Truth {
 func MeantFromAbove(view *machine.View, folder, name string) bool {
 	const maxClimb = 5
 	for range maxClimb {
-		if folder = path.Dir(folder); strings.HasPrefix(name, "/") || strings.Count(folder, "/") < 2 {
+		folder = path.Dir(folder)
+		if strings.HasPrefix(name, "/") || strings.Count(folder, "/") < 2 {
 			break
 		}
 		if view.Stat(machine.Join(folder, name)).Exists() {

@@ -106,7 +106,8 @@ func (e *Evaluator) Repeat(at source.Span, round func()) {
 		after := e.State
 		e.State = before
 		if after.Dead || !e.widen(after, e.Trace.Reads[reads:], at) || tries == maxWidenings {
-			if e.State = Join(before, after, at); tries == maxWidenings {
+			e.State = Join(before, after, at)
+			if tries == maxWidenings {
 				e.Opaque(at)
 			}
 			break

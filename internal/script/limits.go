@@ -27,15 +27,18 @@ const LimitRule = "analysis-limit"
 
 // A run is what the processes of one entry point share.
 type run struct {
-	events, pieces, text int
-	spent, allowed, kept int
-	effects              Effects
-	doubted              env.Env // what the last call of Opaque left
-	mistaken             map[mistakeKey]bool
-	recorded             *Trace // the trace that gathers every call, or nil
-	entered              map[*source.File]bool
-	watched              []string
-	writes               []Write
+	events         int // the steps that order the trace
+	pieces         int // counted against maxAllPieces
+	text           int // the bytes of the files that were entered
+	spent, allowed int // statements
+	kept           int // counted against maxKept
+	effects        Effects
+	doubted        env.Env // what the last call of Opaque left
+	mistaken       map[mistakeKey]bool
+	recorded       *Trace // the trace that gathers every call, or nil
+	entered        map[*source.File]bool
+	watched        []string
+	writes         []Write
 }
 
 type mistakeKey struct {
@@ -46,7 +49,8 @@ type mistakeKey struct {
 
 // Spend counts one statement. Once it returns false, the front end must stop.
 func (e *Evaluator) Spend(at source.Span) bool {
-	if e.run.spent++; e.run.spent <= e.run.allowed && e.run.kept <= maxKept {
+	e.run.spent++
+	if e.run.spent <= e.run.allowed && e.run.kept <= maxKept {
 		return true
 	}
 	if !e.Dead {

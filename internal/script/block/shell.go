@@ -34,7 +34,8 @@ func Statements(tokens []source.Span, operator func(i int) bool) (statements []*
 		case strings.Contains(text, "|"):
 			join := next.Join
 			end(true)
-			if next.Apart = true; join != Always {
+			next.Apart = true
+			if join != Always {
 				next.Join = Perhaps
 			}
 		case strings.ContainsAny(text, "<>"):

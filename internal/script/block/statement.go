@@ -131,7 +131,8 @@ func Walk(statements []*Statement) iter.Seq[*Statement] {
 	return func(yield func(*Statement) bool) {
 		for pending := slices.Clone(statements); len(pending) > 0; {
 			s := pending[len(pending)-1]
-			if pending = append(pending[:len(pending)-1], s.Body...); s.Next != nil {
+			pending = append(pending[:len(pending)-1], s.Body...)
+			if s.Next != nil {
 				pending = append(pending, s.Next)
 			}
 			if !yield(s) {

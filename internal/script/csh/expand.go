@@ -115,7 +115,8 @@ func (sh *shell) substitution(c *scan.Cursor, assigning string) []script.Word {
 	}
 	query, name := inner.While("?#%").Text(), inner.Name().Text()
 	if name == "" {
-		if name = inner.While("0123456789*$<").Text(); name+query == "" {
+		name = inner.While("0123456789*$<").Text()
+		if name+query == "" {
 			return []script.Word{{Value: env.Literal(c.Since(start))}}
 		}
 	}

@@ -129,8 +129,10 @@ func (sh *shell) setenv(s *block.Statement) {
 		a.ValueSpan = scan.Cover(s.Words[1:])
 	}
 	words := sh.words(s.Words[1:], name)
-	if a.Value = env.Join(scan.Values(words), " "); len(words) > 1 {
-		if a.Value = env.Opaque(a.ValueSpan); len(s.Words) > 2 && !slices.ContainsFunc(words, scan.IsMany) {
+	a.Value = env.Join(scan.Values(words), " ")
+	if len(words) > 1 {
+		a.Value = env.Opaque(a.ValueSpan)
+		if len(s.Words) > 2 && !slices.ContainsFunc(words, scan.IsMany) {
 			sh.reportSpace(a)
 		}
 	}
@@ -156,7 +158,8 @@ func (sh *shell) set(s *block.Statement) {
 	for words := s.Words; len(words) > 0; {
 		c := scan.Over(words[0])
 		name := c.Name()
-		if words = words[1:]; c.Done() && len(words) > 0 && words[0].Text() == "=" {
+		words = words[1:]
+		if c.Done() && len(words) > 0 && words[0].Text() == "=" {
 			c, words = scan.Over(words[0]), words[1:]
 		}
 		assigns := c.Accept("=")

@@ -15,7 +15,8 @@ import (
 // words expands words as written. Assigning is the variable that they are for, if any.
 func (sh *shell) words(spans []source.Span, assigning string) (words []script.Word) {
 	for _, span := range spans {
-		if words = append(words, sh.word(span, assigning)...); len(words) > scan.MaxItems {
+		words = append(words, sh.word(span, assigning)...)
+		if len(words) > scan.MaxItems {
 			return []script.Word{scan.Unknown(span)}
 		}
 	}
@@ -49,7 +50,8 @@ func (sh *shell) word(span source.Span, assigning string) []script.Word {
 			part = sh.variable(c, assigning, quote != "")
 		case quote == "" && c.Accept("{$"):
 			c.Start--
-			if part = sh.variable(c, assigning, false); !c.Accept("}") {
+			part = sh.variable(c, assigning, false)
+			if !c.Accept("}") {
 				return []script.Word{scan.Unknown(span)}
 			}
 		case quote == "" && c.At("{"):
@@ -60,7 +62,8 @@ func (sh *shell) word(span source.Span, assigning string) []script.Word {
 			wild = wild || quote == "" && c.At("*?")
 			part = []script.Word{{Value: env.Literal(c.Take(1).Union(c.Until("\"'\\$({*?")))}}
 		}
-		if parts++; len(words)*len(part) > scan.MaxItems || parts > maxParts {
+		parts++
+		if len(words)*len(part) > scan.MaxItems || parts > maxParts {
 			return []script.Word{scan.Unknown(span)}
 		}
 		words = sh.combine(words, part, quote != "")

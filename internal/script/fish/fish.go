@@ -20,9 +20,9 @@ var Format = &script.Format{Name: "fish", Patterns: []string{"*.fish"}, Interpre
 type shell struct {
 	block.Runner
 	functions  block.Functions
-	locals     []local  // of all the blocks that are open
-	inFunction *[]local // of the running function as a whole; nil outside one
-	marks      [block.Return + 1]int
+	locals     []local               // of all the blocks that are open
+	inFunction *[]local              // of the running function as a whole; nil outside one
+	marks      [block.Return + 1]int // for each exit, how many of the locals outlive it
 	// library means that the file is loaded among others, whose functions it may call.
 	library  bool
 	homebrew string // the prefix that the last statement, a brew shellenv, printed into a pipe
@@ -104,7 +104,8 @@ func (sh *shell) command(s *block.Statement) env.Truth {
 	case s.Keyword == "command" && strings.HasPrefix(scan.Cover(s.Words).Text(), "-"):
 		return sh.test(s)
 	case s.Keyword == "command" || s.Keyword == "exec":
-		if sh.Launch(s, sh.words(s.Words, ""), listSyntax); s.Keyword == "exec" {
+		sh.Launch(s, sh.words(s.Words, ""), listSyntax)
+		if s.Keyword == "exec" {
 			sh.Exit()
 		}
 	case s.Keyword == "builtin" || s.Keyword == "time":
@@ -131,7 +132,8 @@ func (sh *shell) followsHomebrew(s *block.Statement) bool {
 	case s.Keyword == "eval" || s.Keyword == "source" && !s.Apart && argument.Valid():
 		c := scan.Over(argument)
 		c.While(`"$`)
-		if prefix = ""; c.At("(") {
+		prefix = ""
+		if c.At("(") {
 			if inner := statements(substitution(c)); len(inner) > 0 {
 				prefix = scan.HomebrewPrefix(sh.Evaluator, sh.words(inner[0].All(), ""))
 			}

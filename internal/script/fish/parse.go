@@ -108,7 +108,8 @@ func wordAt(c *scan.Cursor) source.Span {
 func substitution(c *scan.Cursor) source.Span {
 	start := c.Take(1).End
 	for depth := 1; !c.Done(); {
-		switch c.Until(`()"'\#`); {
+		c.Until(`()"'\#`)
+		switch {
 		case c.Accept("#"):
 			if strings.ContainsAny(c.File.Text[c.Start-2:c.Start-1], scan.Space) {
 				c.Until("\n")
@@ -120,7 +121,8 @@ func substitution(c *scan.Cursor) source.Span {
 		case c.Accept("("):
 			depth++
 		case c.Accept(")"):
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return c.File.Span(start, c.Start-1)
 			}
 		}

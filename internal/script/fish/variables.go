@@ -87,7 +87,8 @@ var longOptions = map[string]string{
 func options(words []source.Span) (letters string, rest []source.Span) {
 	for ; len(words) > 0 && strings.HasPrefix(words[0].Text(), "-"); words = words[1:] {
 		letter, known := longOptions[words[0].Text()]
-		if letters += letter; !known {
+		letters += letter
+		if !known {
 			letters += strings.ReplaceAll(words[0].Text()[1:], "-", "?")
 		}
 	}

@@ -135,7 +135,8 @@ func (x expander) braced(c *scan.Cursor, at source.Span) env.Value {
 		return x.Expand(name, at, x.assigning)
 	}
 	isDefault := c.Accept(":-")
-	if x.depth++; !isDefault && !c.Accept(":+") || x.depth > scan.MaxDepth {
+	x.depth++
+	if !isDefault && !c.Accept(":+") || x.depth > scan.MaxDepth {
 		return env.Opaque(at)
 	}
 	value := script.Expansion(x.Lookup(name, at, true).Value, name, at, x.assigning)

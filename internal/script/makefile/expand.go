@@ -103,7 +103,8 @@ func (m *maker) expandRecipe(line source.Span) (value env.Value) {
 			skipEscaped(c)
 		}
 		value = append(value, m.expand(c.Since(start))...)
-		if start = c.Start; c.Continuation() {
+		start = c.Start
+		if c.Continuation() {
 			c.Accept("\t")
 			value = append(value, env.Computed("\\\n", c.Since(start))...)
 		}

@@ -94,7 +94,8 @@ func (m *maker) foreach(name string, list env.Value, body, at source.Span) env.V
 	size := 0
 	for _, item := range scan.Fields(list, scan.Space) {
 		m.with(map[string]env.Value{name: item}, func() { results = append(results, m.expand(body)) })
-		if size += len(results[len(results)-1]); size > scan.MaxItems {
+		size += len(results[len(results)-1])
+		if size > scan.MaxItems {
 			return env.Opaque(at)
 		}
 	}
@@ -103,7 +104,8 @@ func (m *maker) foreach(name string, list env.Value, body, at source.Span) env.V
 
 func (m *maker) call(args []env.Value, at source.Span) (value env.Value) {
 	name, known := args[0].Known()
-	if name = strings.TrimSpace(name); !known || m.expanding[name] {
+	name = strings.TrimSpace(name)
+	if !known || m.expanding[name] {
 		return env.Opaque(at)
 	}
 	bindings := map[string]env.Value{}
@@ -126,7 +128,8 @@ func (m *maker) files(function string, list env.Value, at source.Span) env.Value
 	var found []string
 	for _, word := range words {
 		name, known := m.Absolute(env.Text(word))
-		switch all = all && known && word[0] != '~'; {
+		all = all && known && word[0] != '~'
+		switch {
 		case function == "abspath":
 			found = append(found, path.Clean(name))
 		case function == "realpath" && m.View.Stat(name).Exists():
@@ -159,7 +162,8 @@ func textFunction(name string, values []env.Value, at source.Span) env.Value {
 	args := make([]string, len(values))
 	for i, value := range values {
 		var known bool
-		if args[i], known = value.Known(); !known {
+		args[i], known = value.Known()
+		if !known {
 			return env.Opaque(at)
 		}
 	}

@@ -94,7 +94,8 @@ func (b *builder) output(flags linkage.Flags, line source.Span, nvcc bool) *link
 func (b *builder) entries(flags linkage.Flags, line source.Span, nvcc bool) (rpaths []*linkage.Entry, installName *linkage.Entry) {
 	entry := func(argument linkage.Argument) *linkage.Entry {
 		e := &linkage.Entry{Value: argument.Value, Conditional: b.Conditional, Spell: speller(argument.Option)}
-		if e.Span, e.Whole = locate(argument); !e.Span.Valid() {
+		e.Span, e.Whole = locate(argument)
+		if !e.Span.Valid() {
 			e.Span = line
 		}
 		if nvcc && strings.ContainsAny(e.Value.String(), `$\'"`) {

@@ -33,7 +33,8 @@ func parse(file *source.File) []*block.Statement {
 			s := statement(line, inRule && define == nil)
 			switch {
 			case define != nil:
-				if depth += map[string]int{"define": 1, "endef": -1}[s.Keyword]; depth == 0 {
+				depth += map[string]int{"define": 1, "endef": -1}[s.Keyword]
+				if depth == 0 {
 					define = nil
 				} else {
 					define.Words[1] = define.Words[1].Union(line)

@@ -105,7 +105,8 @@ func (l lua) function(n *node) env.Variable {
 		return text(joinPath(args, n.span))
 	case n.name == "os.getenv" && one && env.IsName(args[0].String()):
 		variable := l.Lookup(args[0].String(), n.span, true)
-		if result.Set = variable.Set; variable.Set == env.Yes {
+		result.Set = variable.Set
+		if variable.Set == env.Yes {
 			result.Value = variable.Value.Expanded(args[0].String(), n.span)
 		}
 	case n.name == "isDir" && one:

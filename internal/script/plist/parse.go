@@ -57,7 +57,8 @@ func read(file *source.File) document {
 				}
 			case xml.EndElement:
 				stack = stack[:len(stack)-1]
-				if open.content.End = start; open.name != "dict" && open.name != "plist" {
+				open.content.End = start
+				if open.name != "dict" && open.name != "plist" {
 					stack[len(stack)-1].children = append(stack[len(stack)-1].children, open)
 				}
 			case xml.CharData:

@@ -100,7 +100,8 @@ func (c *Cursor) Bracketed(closing byte, escapes bool) (inner source.Span, close
 		case next == '\\' && escapes:
 			c.Take(1)
 		case next == closing:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return c.File.Span(start, c.Take(1).Start), true
 			}
 		case next == opening:

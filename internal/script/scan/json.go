@@ -11,7 +11,8 @@ import (
 // JSONText returns the value of text that stands between JSON's quotes.
 func JSONText(inside source.Span) (value env.Value) {
 	for c := Over(inside); !c.Done(); {
-		if value = Append(value, c.Until(`\`)); c.Done() {
+		value = Append(value, c.Until(`\`))
+		if c.Done() {
 			break
 		}
 		size := len(`\n`)

@@ -142,7 +142,8 @@ func CarriageReturns(file *source.File, reader string, harmless func(line source
 	for c := Over(file.Span(0, len(file.Text))); !c.Done(); lines++ {
 		if line := c.Through("\n"); strings.HasSuffix(line.Text(), "\r") {
 			removal := line.Slice(line.Len()-1, line.Len()).Replace("")
-			if all = append(all, removal...); harmless == nil || !harmless(line) {
+			all = append(all, removal...)
+			if harmless == nil || !harmless(line) {
 				harmful = append(harmful, removal...)
 			}
 		}

@@ -212,7 +212,8 @@ func (s *shell) emulate(args []script.Word, at source.Span) {
 }
 
 func (s *shell) setNamedOption(name string, on env.Truth) {
-	switch name = strings.ToLower(strings.ReplaceAll(name, "_", "")); name {
+	name = strings.ToLower(strings.ReplaceAll(name, "_", ""))
+	switch name {
 	case "allexport", "noglob", "nounset":
 		s.setOption(shortOptions[name], on)
 	case "nullglob", "lastpipe", "nocasematch", "shwordsplit":

@@ -57,7 +57,8 @@ func (s *shell) withPrefix(assigns []*syntax.Assign, words []script.Word) env.Tr
 	for i, assign := range assigns {
 		old := s.Env.Get(assign.Name.Value)
 		store := s.evaluateAssign(assign, s.span(assign), script.OneCommand, false)
-		if hidden[i] = s.Env.Get(assign.Name.Value); hidden[i].By != old.By {
+		hidden[i] = s.Env.Get(assign.Name.Value)
+		if hidden[i].By != old.By {
 			hidden[i] = hidden[i].Doubted(s.span(assign)) // X=${X:=y} cmd, on which shells differ
 		}
 		store()
@@ -165,7 +166,8 @@ func (s *shell) noteLostOrigins(words []script.Word) {
 	}
 	for _, rpath := range linkage.Parse(words[1:], s.View.OS).Rpaths {
 		entry := &linkage.Entry{Value: rpath.Value, Spell: spell}
-		if _, entry.Span = entry.Lost(); entry.Span.Valid() {
+		_, entry.Span = entry.Lost()
+		if entry.Span.Valid() {
 			s.Trace.Facts = append(s.Trace.Facts, entry)
 		}
 	}

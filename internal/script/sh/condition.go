@@ -172,7 +172,8 @@ func (s *shell) matchesExpression(subject env.Value, word *syntax.Word) env.Trut
 	var expression strings.Builder
 	for _, seg := range s.segments(nil, word.Parts, bare, false) {
 		part, knownPart := seg.value.Known()
-		if known = known && knownPart; seg.quoting == quoted && s.dialect == bash {
+		known = known && knownPart
+		if seg.quoting == quoted && s.dialect == bash {
 			part = regexp.QuoteMeta(part)
 		}
 		expression.WriteString(part)

@@ -93,7 +93,8 @@ func (s *shell) declareWord(d declarer, word script.Word) {
 // declare applies a declarer to one variable. Store, if not nil, assigns its value.
 func (s *shell) declare(d declarer, name string, at source.Span, store func()) {
 	if s.isTiedArray(name) && !d.has("h") {
-		if name = strings.ToUpper(name); d.keyword == "local" && store == nil {
+		name = strings.ToUpper(name)
+		if d.keyword == "local" && store == nil {
 			s.makeLocal(name)
 			s.Forget(name, at)
 			return
@@ -151,7 +152,8 @@ func (s *shell) applyAttributes(d declarer, name string, at source.Span) {
 	}
 	switch {
 	case d.exports():
-		if variable.Exported = env.Yes; s.dialect == zsh && variable.Set == env.No && !variable.Array {
+		variable.Exported = env.Yes
+		if s.dialect == zsh && variable.Set == env.No && !variable.Array {
 			variable.Set = env.Maybe
 		}
 	case d.keyword == "export" || strings.Contains(d.off, "x"):

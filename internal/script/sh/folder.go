@@ -57,7 +57,8 @@ func (s *shell) cd(args []script.Word, at source.Span, push bool) env.Truth {
 func (s *shell) popd(args []script.Word, at source.Span) env.Truth {
 	s.print(env.Opaque(at))
 	stack, _ := s.Env.Lookup(stackKey)
-	if s.Dir = ""; len(args) > 0 || len(stack.Items) == 0 {
+	s.Dir = ""
+	if len(args) > 0 || len(stack.Items) == 0 {
 		s.Env = s.Env.With(stackKey, env.Variable{Exported: env.No})
 		return env.Maybe
 	}

@@ -143,7 +143,8 @@ func (s *shell) inFrame(f *function, at source.Span, body func() env.Truth) env.
 	current := &frame{outer: s.frame, function: f, returned: script.State{Dead: true}, undecided: s.Branches(), exits: s.exits}
 	conditional, zeroth := s.Conditional, s.zeroth
 	if s.dialect == zsh {
-		if s.zeroth = s.sourced; f != nil {
+		s.zeroth = s.sourced
+		if f != nil {
 			s.zeroth = env.Opaque(at)
 		}
 	}
@@ -224,7 +225,8 @@ func (s *shell) shift(args []script.Word, at source.Span) env.Truth {
 	arguments, count := s.Env.Get(argumentsKey), 1
 	if len(args) > 0 {
 		var err error
-		if count, err = strconv.Atoi(args[0].Value.String()); err != nil {
+		count, err = strconv.Atoi(args[0].Value.String())
+		if err != nil {
 			count = -1
 		}
 	}

@@ -99,7 +99,8 @@ func (s *shell) testedLoop(at source.Span, test func() env.Truth, body []*syntax
 	s.inLoop(at, func(l *loop) {
 		passes := test()
 		round := func() {
-			if s.round(l, body); !s.Dead {
+			s.round(l, body)
+			if !s.Dead {
 				step()
 				passes = test()
 			}

@@ -42,7 +42,8 @@ func (c *code) mentions() []script.Mention {
 			case *syntax.DeclClause:
 				d := declarer{keyword: n.Variant.Value}
 				for _, arg := range n.Args {
-					if d.takeOption(plain(arg.Value)); d.exports() {
+					d.takeOption(plain(arg.Value))
+					if d.exports() {
 						addName(script.Exported, arg.Name)
 					}
 				}

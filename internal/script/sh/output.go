@@ -69,7 +69,8 @@ func (s *shell) substitute(p *syntax.CmdSubst) env.Value {
 	s.inBackquotes = backquotes
 	for last := len(output) - 1; last >= 0 && output[last].Kind == env.Known; last-- {
 		size := len(strings.TrimRight(output[last].Text, "\n"))
-		if output = env.Concat(output[:last], output[last:last+1].Slice(0, size)); size > 0 {
+		output = env.Concat(output[:last], output[last:last+1].Slice(0, size))
+		if size > 0 {
 			break
 		}
 	}

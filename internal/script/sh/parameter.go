@@ -78,7 +78,8 @@ func (s *shell) operand(p *syntax.ParamExp, inQuotes bool) operand {
 	}
 	if p.Excl {
 		var known bool
-		if name, known = s.lookup(name, at, true).Value.Known(); !known || !env.IsName(name) || p.Index != nil {
+		name, known = s.lookup(name, at, true).Value.Known()
+		if !known || !env.IsName(name) || p.Index != nil {
 			return operand{at: at, value: env.Opaque(at), isList: p.Index != nil, items: []script.Word{{Value: env.Opaque(at), Many: true}}}
 		}
 	}
@@ -119,7 +120,8 @@ func (s *shell) operand(p *syntax.ParamExp, inQuotes bool) operand {
 func (s *shell) listOperand(name string, at source.Span, variable env.Variable, joined bool) operand {
 	o := operand{name: name, at: at, set: variable.Set, items: elements(variable, at), isList: !joined}
 	separator, known := s.separators().Known()
-	if o.value = env.Join(scan.Values(o.items), separator[:min(len(separator), 1)]); !known || variable.More || variable.Array && variable.Items == nil {
+	o.value = env.Join(scan.Values(o.items), separator[:min(len(separator), 1)])
+	if !known || variable.More || variable.Array && variable.Items == nil {
 		o.value = env.Opaque(at)
 	}
 	return o
@@ -147,7 +149,8 @@ func (s *shell) alternative(o *operand, p *syntax.ParamExp, inQuotes, assigned b
 	if op == syntax.AlternateUnset || op == syntax.AlternateUnsetOrNull {
 		useWord, kept, o.isList = present, nil, false
 	}
-	if o.value = kept; useWord == env.No {
+	o.value = kept
+	if useWord == env.No {
 		return nil, false
 	}
 	if op == syntax.ErrorUnset || op == syntax.ErrorUnsetOrNull {
@@ -233,10 +236,12 @@ func (s *shell) sliceBounds(slice *syntax.Slice, size int) (from, to int, known 
 	if slice.Length != nil {
 		length = s.arithmetic(slice.Length)
 	}
-	if from = int(offset.value); from < 0 {
+	from = int(offset.value)
+	if from < 0 {
 		from += size
 	}
-	if to = from + int(min(length.value, int64(size))); length.value < 0 {
+	to = from + int(min(length.value, int64(size)))
+	if length.value < 0 {
 		to = size + int(length.value)
 	}
 	return from, to, offset.known && length.known && from >= 0 && from <= to

@@ -37,6 +37,7 @@ type program struct {
 // An unreadLine is one that had to be blanked for the rest to parse.
 type unreadLine struct{ start, end int }
 
+// An attempt is one parse, as far as it came.
 type attempt struct {
 	statements []*syntax.Stmt
 	end        int
@@ -114,7 +115,8 @@ func tooDeep(input []byte) int {
 		case "elif":
 			elifs++
 		case "fi", "esac", "done":
-			if keywords = max(keywords-1, 0); keywords == 0 {
+			keywords = max(keywords-1, 0)
+			if keywords == 0 {
 				elifs = 0
 			}
 		}
@@ -163,7 +165,8 @@ func tryParse(input []byte, isZsh bool) (result attempt) {
 		result.statements = append(result.statements, statement)
 		result.end = int(statement.End().Offset())
 		// What follows a final exit or exec may be a payload, or another language.
-		if ended = endsScript(statement); ended && !hasHeredoc(statement) {
+		ended = endsScript(statement)
+		if ended && !hasHeredoc(statement) {
 			return result
 		}
 	}
@@ -227,7 +230,8 @@ func blankCulprit(input []byte, isZsh bool, failed attempt) (unreadLine, attempt
 // blankCommand leaves a command that does nothing, so that a block round the line is not left empty.
 func blankCommand(line []byte) {
 	wasBlanked := string(bytes.TrimSpace(line)) == ":"
-	if blank(line); len(line) > 0 && !wasBlanked {
+	blank(line)
+	if len(line) > 0 && !wasBlanked {
 		line[0] = ':'
 	}
 }

@@ -115,6 +115,7 @@ type shell struct {
 	reached map[*syntax.Stmt]bool
 	traps   []*code
 
+	// These say who reads the file: a shell as it starts, direnv, or Slurm.
 	interactive, direnv, slurm bool
 	scalar                     *env.Syntax // how fixes are written in a script
 }

@@ -128,7 +128,8 @@ func (s *shell) eval(args []script.Word, at source.Span) env.Truth {
 	case args[0].Value.String() == "set" || strings.HasPrefix(args[0].Value.String(), "set --"):
 		s.setArguments([]script.Word{{Value: env.Opaque(at), Many: true}})
 	case !s.runHook(words, at):
-		if s.Opaque(at); s.frame != nil {
+		s.Opaque(at)
+		if s.frame != nil {
 			// The code may also return.
 			s.frame.statuses = append(s.frame.statuses, env.Maybe)
 			s.frame.returned = script.Join(s.frame.returned, s.State, at)

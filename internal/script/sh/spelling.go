@@ -38,8 +38,10 @@ func readSetting(at source.Span) (set setting, ok bool) {
 		rest = rest[1:]
 	}
 	set.name = env.NamePrefix(rest)
-	if rest = rest[len(set.name):]; braced {
-		if rest, ok = strings.CutPrefix(rest, "}"); !ok {
+	rest = rest[len(set.name):]
+	if braced {
+		rest, ok = strings.CutPrefix(rest, "}")
+		if !ok {
 			return set, false
 		}
 	}

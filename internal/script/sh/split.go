@@ -133,7 +133,8 @@ func (s *shell) glob(f field) (matches []string, known bool) {
 	found := s.View.Glob(pattern)
 	for _, match := range found {
 		if strings.HasSuffix(pattern, "/") {
-			if match += "/"; !s.View.Stat(match).IsFolder() {
+			match += "/"
+			if !s.View.Stat(match).IsFolder() {
 				continue
 			}
 		}

@@ -149,7 +149,8 @@ func (s *shell) isolated(kind script.SubshellKind, at source.Span, body func() e
 	status := env.Maybe
 	exits := s.exits
 	end := s.InSubshell(kind, at, func() {
-		if status = body(); s.exits != exits {
+		status = body()
+		if s.exits != exits {
 			status = env.Maybe
 		}
 	})

@@ -144,7 +144,8 @@ func (s *shell) pathHelper(at source.Span) {
 	for _, name := range append([]string{"/etc/paths"}, s.View.Glob("/etc/paths.d/*")...) {
 		if file, err := s.View.Text(name); err == nil {
 			for line := range strings.Lines(file.Text) {
-				if line = strings.TrimSpace(line); line != "" {
+				line = strings.TrimSpace(line)
+				if line != "" {
 					folders = append(folders, line)
 				}
 			}

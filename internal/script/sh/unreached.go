@@ -33,7 +33,8 @@ func (s *shell) checkUnreached(made []*script.Setting) {
 			continue
 		}
 		s.Aside(at, func() {
-			if s.current = at.Before(); s.semicolonMistake(commands[i:]) == 0 {
+			s.current = at.Before()
+			if s.semicolonMistake(commands[i:]) == 0 {
 				s.command(statement.Cmd)
 			}
 		})

@@ -153,25 +153,25 @@ type tildePlaces struct {
 
 // appendLiteral removes backslashes and expands tildes, keeping each stretch of text tied to its source.
 func (s *shell) appendLiteral(out []segment, start, end int, text quoting, tildes tildePlaces) []segment {
-	source, from := s.code.text, start
+	code, from := s.code.text, start
 	flush := func(to int) {
 		if from < to {
 			// What a host leaves unknown may be several words.
-			many := text != quoted && s.code.isEmbedded() && strings.Contains(source[from:to], hole)
+			many := text != quoted && s.code.isEmbedded() && strings.Contains(code[from:to], hole)
 			out = append(out, segment{value: s.literal(from, to), quoting: text, many: many})
 		}
 	}
 	for i := start; i < end; i++ {
-		switch c := source[i]; {
-		case c == '\\' && i+1 < len(source) && (source[i+1] == '\n' || source[i+1] == '\r'): // the parser may end the literal between the two
+		switch c := code[i]; {
+		case c == '\\' && i+1 < len(code) && (code[i+1] == '\n' || code[i+1] == '\r'): // the parser may end the literal between the two
 			flush(i)
-			i += strings.IndexByte(source[i:end]+"\n", '\n')
+			i += strings.IndexByte(code[i:end]+"\n", '\n')
 			from = i + 1
-		case c == '\\' && i+1 < end && text.escapes(source[i+1]):
+		case c == '\\' && i+1 < end && text.escapes(code[i+1]):
 			flush(i)
 			size := 1
-			if source[i+1] == '$' {
-				size += len(env.NamePrefix(source[i+2 : end]))
+			if code[i+1] == '$' {
+				size += len(env.NamePrefix(code[i+2 : end]))
 			}
 			value := s.literal(i+1, i+1+size)
 			if s.inBackquotes {
@@ -180,12 +180,12 @@ func (s *shell) appendLiteral(out []segment, start, end int, text quoting, tilde
 			out = append(out, segment{value: value})
 			i += size
 			from = i + 1
-		case c == '~' && (i == start && tildes.atStart || i > start && source[i-1] == ':' && tildes.afterColon):
+		case c == '~' && (i == start && tildes.atStart || i > start && code[i-1] == ':' && tildes.afterColon):
 			stops := "/"
 			if tildes.afterColon {
 				stops = "/:"
 			}
-			size := strings.IndexAny(source[i:end], stops)
+			size := strings.IndexAny(code[i:end], stops)
 			if size < 0 {
 				size = end - i
 			}

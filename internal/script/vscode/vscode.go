@@ -95,7 +95,8 @@ func (r *reader) word(n node, assigning string) script.Word {
 	var value env.Value
 	for c := scan.Over(n.inside()); !c.Done(); {
 		text := c.Through("${")
-		if value = append(value, scan.JSONText(text)...); text.End < c.Start {
+		value = append(value, scan.JSONText(text)...)
+		if text.End < c.Start {
 			value = append(value, r.variable(c.Through("}").Text(), c.Since(text.End), assigning)...)
 		}
 	}
