@@ -66,7 +66,8 @@ func (s *server) initialize(_ context.Context, params *protocol.InitializeParams
 	if len(s.folders) > 0 {
 		s.untitled = s.folders[0]
 	}
-	if params.ProcessID != nil {
+	// A number that no process has is from another machine, or from outside this container.
+	if params.ProcessID != nil && isRunning(int(*params.ProcessID)) {
 		go s.followEditor(int(*params.ProcessID))
 	}
 	info := protocol.ServerInfo{Name: "ldlens", Version: protocol.NewOptional(s.options.Version)}
@@ -120,15 +121,13 @@ func (s *server) shutdown(context.Context, *protocol.LSPAny) (any, error) {
 	return nil, nil
 }
 
+func isRunning(pid int) bool { return pid > 0 && !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
+
 // followEditor ends the server if the editor dies while something else holds its pipes open.
 func (s *server) followEditor(pid int) {
-	gone := func() bool { return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
-	if pid <= 0 || gone() {
-		return // the number is from another machine, or from outside this container
-	}
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	for !gone() {
+	for isRunning(pid) {
 		select {
 		case <-ticker.C:
 		case <-s.ctx.Done():
