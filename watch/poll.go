@@ -46,6 +46,7 @@ func look(folder string) (map[string]stamp, error) {
 // poll sleeps until there are folders to poll, and then takes a small share of one core.
 func (w *Watcher) poll() {
 	var due <-chan time.Time
+	var tookBefore time.Duration
 	for {
 		select {
 		case <-w.wake:
@@ -63,10 +64,13 @@ func (w *Watcher) poll() {
 			if changed {
 				signal(w.Ready)
 			}
+			// One slow round may only mean that the computer stalled, which is no reason for a long rest.
+			took := time.Since(began)
 			due = nil
 			if len(polled) > 0 {
-				due = time.After(max(shortestPoll, idleShare*time.Since(began)))
+				due = time.After(max(shortestPoll, idleShare*min(took, tookBefore)))
 			}
+			tookBefore = took
 		case <-w.done:
 			return
 		}
