@@ -85,6 +85,7 @@ func (w *Watcher) Close() {
 }
 
 // Add watches a folder, given by its real path, and reports whether it was not watched before.
+// A file can be added too, for the sake of writes by way of its other names, but it is never polled.
 func (w *Watcher) Add(folder string) bool {
 	// These show the running system: they change all the time, and mean nothing to a launch later on.
 	if machine.Within(folder, "/dev") && !machine.Within(folder, "/dev/shm") || machine.Within(folder, "/proc") || machine.Within(folder, "/sys") {

@@ -22,6 +22,7 @@ type follower struct {
 	state     *state
 	watcher   *watch.Watcher
 	inventory *workspace.Inventory
+	found     []*workspace.Candidate // the inventory's, as they were last reconciled
 
 	// added are the folders that have just begun to be watched. Changes made there before that raised no event.
 	added  map[string]bool
@@ -77,11 +78,12 @@ func (f *follower) scan() {
 }
 
 func (f *follower) reconcile() {
+	f.found = f.inventory.Candidates()
 	l := f.live
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.state == f.state {
-		l.found = f.inventory.Candidates()
+		l.found = f.found
 		l.reconcile()
 	}
 }
@@ -272,12 +274,27 @@ func (f *follower) dependencies() map[string]bool {
 	return folders
 }
 
+// hardLinked returns the entry points that have several names. Only a watch on the file itself sees a write by way of any of them.
+func (f *follower) hardLinked() (files []string) {
+	for _, c := range f.found {
+		if at := c.Location(); at.Machine.View().Stat(at.Path).HardLinked {
+			files = append(files, at.Host())
+		}
+	}
+	return files
+}
+
 // watchDependencies watches what has been read, and then catches up on what changed before its watch began.
 func (f *follower) watchDependencies(mayHaveLostWatches bool) {
 	if probes := f.sum((*machine.Machine).Probes); probes != f.probes || mayHaveLostWatches {
 		f.probes = probes
 		for folder := range f.dependencies() {
 			f.watch(folder)
+		}
+		for _, file := range f.hardLinked() {
+			if f.watcher.Add(file) {
+				f.added[filepath.Dir(file)] = true
+			}
 		}
 	}
 	if len(f.added) == 0 {
@@ -333,5 +350,8 @@ func (f *follower) sweep() {
 	debug.FreeOSMemory() // a server may now be idle for hours
 	f.size, f.sweepAt = f.sum((*machine.Machine).Size), time.Time{}
 	needed := f.dependencies()
+	for _, file := range f.hardLinked() {
+		needed[file] = true
+	}
 	f.watcher.Drop(func(folder string) bool { return !needed[folder] && !f.inventory.Walks(folder) })
 }

@@ -2,7 +2,12 @@ package live
 
 import (
 	"os"
+	"runtime"
 	"testing"
+
+	"ldlens/internal/fixture"
+	"ldlens/internal/workspace"
+	"ldlens/watch"
 )
 
 const mistake = "#!/bin/sh\nexport PATH = /opt\n"
@@ -53,6 +58,19 @@ func TestWriteByAnotherHardLinkIsNoticed(t *testing.T) {
 	s.await("/p/a.sh:2 space-around-equals")
 	must(t, os.WriteFile(s.root+"/p/b.sh", []byte("\n"+mistake), 0o600))
 	s.await("/p/a.sh:3 space-around-equals")
+}
+
+func TestWriteByAHardLinkOutsideTheWorkspaceIsNoticed(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only inotify is known to report a write under every name of a file")
+	}
+	root, target := fixture.Build(t, "-- p/a.sh --\n"+mistake+"-- away/keep --\n")
+	must(t, os.Link(root+"/p/a.sh", root+"/away/a"))
+	s := newScreen(t, target, workspace.Options{}, watch.SystemBudget())
+	s.await("/p/a.sh:2 space-around-equals")
+	must(t, os.WriteFile(root+"/away/a", []byte("#!/bin/sh\n"), 0o600))
+	s.await()
 }
 
 func TestEveryTabOfAFileShowsItsFindings(t *testing.T) {

@@ -251,7 +251,7 @@ func TestSavingCatchesAChangeThatRaisedNoEvent(t *testing.T) {
 	t.Parallel()
 	s := show(t, healthy, nil)
 	s.await()
-	// A write by way of another name raises events only in that name's folder.
+	// Neither the making of a name elsewhere nor a write by way of it raises an event in the workspace.
 	elsewhere := t.TempDir() + "/libgeo.so"
 	must(t, os.Link(s.root+"/p/build/libgeo.so", elsewhere))
 	must(t, os.WriteFile(elsewhere, fixture.Bytes(t, s.target, badLibrary), 0o755))
