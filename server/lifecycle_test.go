@@ -175,3 +175,9 @@ func TestSettingsApplyWithoutARestart(t *testing.T) {
 	e.expect("/p/run.sh")
 	e.expect("/p/app", "missing-library")
 }
+
+func TestEverySettingOfTheWrongTypeIsNamed(t *testing.T) {
+	e := edit(t, "-- p/run.sh --\n"+mistake, object{"initializationOptions": object{"env": []int{1}, "targets": "debian@12", "severity": object{mistakeRule: "warning"}}})
+	contains(t, e.saw("window/showMessage", ""), "ignored: env has a value of the wrong type; targets has a value of the wrong type")
+	equal(t, e.expect("/p/run.sh", mistakeRule)[0].Severity, 2)
+}

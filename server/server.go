@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -128,7 +129,8 @@ func (s *server) notify(method string, params any) { _ = s.conn.Notify(s.ctx, me
 
 // warn tells the user of a problem that is in no file.
 func (s *server) warn(err error) {
-	s.notify(protocol.MethodWindowShowMessage, &protocol.ShowMessageParams{Type: protocol.MessageTypeWarning, Message: "ldlens: " + plain(err.Error())})
+	oneLine := strings.ReplaceAll(err.Error(), "\n", "; ")
+	s.notify(protocol.MethodWindowShowMessage, &protocol.ShowMessageParams{Type: protocol.MessageTypeWarning, Message: "ldlens: " + plain(oneLine)})
 }
 
 // announceChanges has the client ask again for what it shows, after changes on disk.

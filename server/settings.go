@@ -65,11 +65,20 @@ func fieldsOf(value []byte) (found fields, named bool) {
 
 func initialSettings(value []byte, options *clientOptions) settings {
 	initial, _ := fieldsOf(value)
-	data, _ := json.Marshal(initial) // it was just decoded
-	err := json.Unmarshal(data, options)
 	s := settings{Trusted: true, initial: initial}.with(initial)
-	s.mistake = errors.Join(s.mistake, err)
+	s.mistake = errors.Join(s.mistake, decodeFields(initial, options))
 	return s
+}
+
+// decodeFields stores settings in a struct one by one, so that each of the wrong type is named.
+func decodeFields(values fields, into any) (mistakes error) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		one, _ := json.Marshal(fields{name: values[name]}) // it was just decoded
+		if json.Unmarshal(one, into) != nil {
+			mistakes = errors.Join(mistakes, fmt.Errorf("%s has a value of the wrong type", name))
+		}
+	}
+	return mistakes
 }
 
 // with returns the settings after a change. One of the wrong type keeps its default.
@@ -81,8 +90,7 @@ func (s settings) with(change fields) settings {
 	maps.DeleteFunc(merged, func(_ string, value json.RawMessage) bool { return string(value) == "[]" })
 	merged["trusted"] = change["trusted"] // it stays as it is until it is named
 	next := settings{InlayHints: true, CodeLens: true, Trusted: s.Trusted, initial: s.initial}
-	data, _ := json.Marshal(merged) // it was just decoded
-	next.mistake = json.Unmarshal(data, &next)
+	next.mistake = decodeFields(merged, &next)
 	return next
 }
 
