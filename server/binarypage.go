@@ -75,7 +75,7 @@ var kindNames = [...]string{objfile.Other: "binary", objfile.Program: "program",
 
 // A use is a launch, in some other entry point, that starts or loads a binary.
 type use struct {
-	at       source.Span // the launch's word, or the binary that is checked on its own
+	at       source.Span // the launch's word, a Python file's import, or the binary that is checked on its own
 	name     string
 	process  *loader.Process
 	faults   []diagnose.Cause
@@ -106,8 +106,12 @@ func (w *pageWriter) usesOf(binary *objfile.File, results []*check.Result) (uses
 			if l.Process == nil || seen[at] || !slices.ContainsFunc(l.Process.Images, isBinary) {
 				continue
 			}
+			seen[at] = true
+			if imported := l.PluginOf(l.Process.ImageOf(binary.Path)); imported.Load != nil && imported.Span.Path() == at.Path() {
+				at = imported.Span
+			}
 			outcome := diagnose.Launch(pass, l)
-			seen[at], uses = true, append(uses, use{at, l.Name(), outcome.Process, faultsOf(outcome), concerning(pass, l, outcome)})
+			uses = append(uses, use{at, l.Name(), outcome.Process, faultsOf(outcome), concerning(pass, l, outcome)})
 		}
 	}
 	slices.SortFunc(uses, func(a, b use) int {
@@ -149,6 +153,10 @@ func (w *pageWriter) verdictOn(l *loading, problems []check.Finding, uses []use)
 		return &verdict{toneInfo, "Loads by way of " + w.link(working[0].at).Text, w.sentence("On its own it does not: " + faults[0].Reason)}
 	case len(faults) > 0 && len(problems) == 0:
 		return &verdict{toneWarning, fails, w.sentence(faults[0].Reason + ". The list of problems leaves this out: it is ignored, or ldlens is not sure that it applies here.")}
+	case len(faults) > 0 && len(failing) > 0 && failing[0].faults[0].Severity() < faults[0].Severity():
+		// On its own it might be meant for another environment. Problems shows the launch, which leaves no such doubt.
+		fault := failing[0].faults[0]
+		return &verdict{toneOf(fault.Severity()), fails + " in " + w.link(failing[0].at).Text, w.sentence(fault.Reason)}
 	case len(faults) > 0 && faults[0].Severity() == analysis.Error:
 		return &verdict{toneError, fails, w.sentence(faults[0].Reason)}
 	case len(faults) > 0:

@@ -31,3 +31,11 @@ func TestTheSelectedInterpreterJudgesAPythonFile(t *testing.T) {
 	e.open("/p/main.py", "import radar\n")
 	e.expect("/p/main.py", "missing-library")
 }
+
+func TestPagesLeadToAndFromAnImport(t *testing.T) {
+	e := edit(t, twoPythons, object{"initializationOptions": object{"python": "/envs/lab/bin/python"}})
+	e.open("/p/main.py", "import os\n\nimport radar\n")
+	e.expect("/p/main.py", "missing-library")
+	contains(t, e.pageOf("/envs/lab/lib/python3.11/site-packages/radar.so").section("Loaded by"), "fails <main.py:3> ")
+	contains(t, e.page(object{"kind": "tree", "uri": e.uri("/p/main.py"), "line": 2}).section("Load tree"), "libradar.so not found")
+}

@@ -63,8 +63,7 @@ func (q *query) launchFor(pass *analysis.Pass, a *argument) (*launch.Launch, err
 		if a.Launch != nil {
 			return marks[line].Program != a.Launch.Program
 		}
-		// A command may be continued over several lines.
-		return line != wanted && !q.touches(programs[line].Within(pass.Trace).Statement, wanted, wanted)
+		return line != wanted && !q.reaches(programs[line].Within(pass.Trace), wanted)
 	})
 	switch {
 	case len(lines) == 0 && a.Launch != nil:
@@ -81,6 +80,12 @@ func (q *query) launchFor(pass *analysis.Pass, a *argument) (*launch.Launch, err
 	line := slices.MinFunc(lines, func(a, b int) int { return distance(a) - distance(b) })
 	a.Line, a.Launch = new(line-1), new(marks[line])
 	return programs[line], nil
+}
+
+// reaches reports whether a line is part of a launch: of a command that is continued, or one of a Python file's imports.
+func (q *query) reaches(l *launch.Launch, line int) bool {
+	isImportThere := func(plugin launch.Plugin) bool { return plugin.Load != nil && q.touches(plugin.Span, line, line) }
+	return q.touches(l.Statement, line, line) || slices.ContainsFunc(l.Plugins, isImportThere)
 }
 
 // concerning returns the test of whether a finding is about a launch: it names the launch's line, or has one of its causes.

@@ -157,7 +157,7 @@ func (w *pageWriter) shortName(file string) string {
 // sentence returns a message with an ellipsis for the workspace's own folder in its paths.
 func (w *pageWriter) sentence(message string) string {
 	if len(w.folders) == 1 && w.view.Root == "" {
-		message = strings.ReplaceAll(message, " "+w.folders[0]+"/", " …/")
+		message = strings.ReplaceAll(" "+message, " "+w.folders[0]+"/", " …/")[1:]
 	}
 	return plain(message)
 }

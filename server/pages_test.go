@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"ldlens/internal/fixture"
+	"ldlens/internal/machine"
 	"ldlens/internal/testenv"
 )
 
@@ -136,6 +137,18 @@ func TestPageGivesAVerdict(t *testing.T) {
 	equal(t, e.pageOf("/p/bin/wrapped").section("Problems"), "")
 	contains(t, e.pageOf("/p/bin/globe").section("Problems"), e.expect("/p/bin/globe", "missing-symbol")[0].Message)
 	contains(t, e.pageOf("/p/bin/lost").section("Load tree"), "! libmid.so <lib/libmid.so> runpath $ORIGIN/../lib\n  ! libgone.so.3 not found\n    + tried ")
+}
+
+func TestVerdictIsAsGraveAsTheLaunchInProblems(t *testing.T) {
+	const layout = "-- machine --\nexe /p/plot needs=libgeo.so:area\nlib /p/old/libgeo.so\nlib /p/new/libgeo.so defines=area\n"
+	verdict := scanned(t, layout+"-- p/run.sh --\n#!/bin/sh\nexport LD_LIBRARY_PATH=/p/old:/p/new\n./plot\n", nil).pageOf("/p/plot").Verdict
+	equal(t, verdict.Tone+": "+verdict.Text, "error: Will fail in run.sh:3")
+	contains(t, verdict.Reason, "hides the copy in /p/new")
+}
+
+func TestSentenceShortensEveryPathInTheWorkspace(t *testing.T) {
+	w := &pageWriter{query: &query{view: new(machine.Machine).View()}, folders: []string{"/p"}}
+	equal(t, w.sentence("/p/lbi does not exist; /p/lib and /opt/p/lib do"), "…/lbi does not exist; …/lib and /opt/p/lib do")
 }
 
 func TestPageOfALibrary(t *testing.T) {
