@@ -132,6 +132,7 @@ for name, mend in pairs({
   mend()
   await('line feeds in ' .. name, function() return vim.bo.fileformat == 'unix' end)
   vim.cmd.write()
+  assert(not vim.fn.readblob(name):find('\r'), name .. ' was saved with carriage returns')
   await_clean()
 end
 
@@ -170,11 +171,17 @@ vim.cmd('silent make!')
 await_cause(':make')
 vim.cmd.terminal('./draw.sh')
 await_cause(':terminal')
-vim.o.columns = 50 -- the error is broken over two lines
+vim.cmd('bwipeout!') -- a new width would make it print its error again
+vim.cmd.enew()
+vim.cmd('50vsplit') -- the error is broken over two lines
 vim.cmd.terminal()
-local terminal = vim.bo.channel
+local shell, terminal = vim.api.nvim_get_current_buf(), vim.bo.channel
 vim.fn.chansend(terminal, './draw.sh\n')
 await_cause('a shell')
+vim.cmd.hide()
+vim.fn.chansend(terminal, './draw.sh\n')
+await_cause('a hidden shell')
+vim.cmd('50vsplit | buffer ' .. shell)
 vim.cmd('Ldlens explain')
 await_text('draw.sh:3')
 go_to('[Move')

@@ -13,7 +13,7 @@ const keptCommands = 100;
 const quietStatuses = [0, 130];
 
 interface Session {
-  /** The commands that succeeded, some of which will have set variables. */
+  /** The commands that did their work, some of which will have set variables. */
   earlier: Typed[];
   /** The latest failure that has a cause. */
   failure?: Failure;
@@ -21,6 +21,10 @@ interface Session {
 
 interface ErrorLink extends vscode.TerminalLink {
   failure: Failure;
+}
+
+function remember(session: Session, typed: Typed): void {
+  session.earlier = [...session.earlier, typed].slice(-keptCommands);
 }
 
 function isWatched(): boolean {
@@ -109,7 +113,7 @@ export class Terminals implements vscode.TerminalLinkProvider<ErrorLink> {
     const session = this.sessionOf(terminal);
     const typed = { command: execution.commandLine.value, uri: folderOf(execution.cwd) };
     if (quietStatuses.includes(exitCode)) {
-      session.earlier = [...session.earlier, typed].slice(-keptCommands);
+      remember(session, typed);
       if (session.failure?.command === typed.command) {
         session.failure = undefined;
         this.withdraw();
@@ -122,6 +126,8 @@ export class Terminals implements vscode.TerminalLinkProvider<ErrorLink> {
     if (cause !== undefined) {
       session.failure = failure;
       await this.offer(cause, failure);
+    } else if (failure.text === "") {
+      remember(session, typed); // a sourced file that ends in a false test fails without a word, and has set its variables
     }
   }
 

@@ -64,18 +64,26 @@ function M.after_make()
   end)
 end
 
+--- Returns the width of a terminal. While it is hidden, it keeps the last that it had.
+---@param buffer integer
+---@return integer
+local function terminal_width(buffer)
+  local width
+  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+    local info = vim.fn.getwininfo(window)[1]
+    width = math.max(width or 0, info.width - info.textoff)
+  end
+  vim.b[buffer].ldlens_width = width or vim.b[buffer].ldlens_width or 0
+  return vim.b[buffer].ldlens_width
+end
+
 --- Returns lines of a terminal as they were printed. Its buffer breaks them at the window's edge.
 ---@param buffer integer
 ---@param first integer from 0; a negative one counts from the end
 ---@param last integer
 ---@return string[]
 local function printed_lines(buffer, first, last)
-  local width = 0
-  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
-    local info = vim.fn.getwininfo(window)[1]
-    width = math.max(width, info.width - info.textoff)
-  end
-  local lines, is_continued = {}, false
+  local width, lines, is_continued = terminal_width(buffer), {}, false
   for _, line in ipairs(vim.api.nvim_buf_get_lines(buffer, first, last, false)) do
     if is_continued then
       lines[#lines] = lines[#lines] .. line
@@ -130,6 +138,13 @@ function M.watch_terminal(buffer)
       end)
     end
   end
+  vim.api.nvim_create_autocmd('BufWinLeave', {
+    group = 'ldlens',
+    buffer = buffer,
+    callback = function()
+      terminal_width(buffer) -- it cannot be measured once it is hidden
+    end,
+  })
   local timer = assert(vim.uv.new_timer())
   vim.api.nvim_buf_attach(buffer, false, {
     on_lines = function()

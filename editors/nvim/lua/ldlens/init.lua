@@ -1,5 +1,7 @@
 local M = {}
 
+local save_timeout_ms = 5000
+
 local loaded = false
 
 --- Defines the command, the file types, the view of binaries and the watch on failures, once.
@@ -76,7 +78,7 @@ function M.fix_spelling(buffer)
       textDocument = vim.lsp.util.make_text_document_params(buffer),
       range = { start = start, ['end'] = start },
       context = { only = { 'source.fixAll.ldlens' }, diagnostics = {} },
-    }, 2000, buffer)
+    }, save_timeout_ms, buffer)
     local action = vim.tbl_get(response or {}, 'result', 1)
     if action and action.edit then
       vim.lsp.util.apply_workspace_edit(action.edit, client.offset_encoding)
