@@ -33,3 +33,13 @@ func TestAnUntitledScriptIsCheckedFromTheWorkspaceFolder(t *testing.T) {
 	e.notify("textDocument/didClose", object{"textDocument": object{"uri": name}})
 	e.until("it to be cleared", func(message) bool { return len(e.shown[name].Diagnostics) == 0 })
 }
+
+func TestQuickFixEditsTheTabThatAskedForIt(t *testing.T) {
+	e := edit(t, "-- machine --\nlink /p/other.sh run.sh\n-- p/run.sh --\n"+mistake, nil)
+	params := e.cursor("‸" + mistake)
+	e.open("/p/other.sh", mistake)
+	for _, name := range []string{"/p/run.sh", "/p/other.sh"} {
+		params["textDocument"] = object{"uri": e.uri(name)}
+		equal(t, applied(mistake, e.actions(params)[0].Edit.Changes[e.uri(name)]), "export PATH=/opt\n")
+	}
+}

@@ -20,8 +20,9 @@ type Subject struct {
 	// Entry has no Path if the file is no entry point.
 	Entry analysis.Entry
 
-	live  *Live
-	state *state
+	live     *Live
+	state    *state
+	openedAs string // the name of the document that was asked about, or ""
 }
 
 // Read calls use with a file or folder, which may then be read through views of its machine.
@@ -32,14 +33,15 @@ func (l *Live) Read(name string, use func(*Subject) error) error {
 	s := &Subject{live: l, state: l.state}
 	var c *workspace.Candidate
 	if d := l.documents[name]; d != nil {
-		c = d.candidate
+		c, s.openedAs = d.candidate, name
 	}
 	l.mu.Unlock()
 	if c == nil {
-		var err error
-		if c, err = s.state.Saved(name); err != nil {
+		saved, err := s.state.Saved(name)
+		if err != nil {
 			return err
 		}
+		c = saved
 	}
 	s.Checker, s.Path, s.Entry = c.Checker(), c.Real, c.Entry
 	defer wake(l.diskWork) // the machine remembers what is read, so those folders need watches
@@ -48,6 +50,9 @@ func (l *Live) Read(name string, use func(*Subject) error) error {
 
 // Name returns how the user knows a real path of the subject's target.
 func (s *Subject) Name(path string) string {
+	if path == s.Path && s.openedAs != "" {
+		return s.openedAs // the file may be open under other names too
+	}
 	s.live.mu.Lock()
 	defer s.live.mu.Unlock()
 	return s.state.name(workspace.Location{Machine: s.Checker.Machine, Path: path})
