@@ -137,7 +137,8 @@ func TestStatusDoctorAndExplain(t *testing.T) {
 	e.call(execute, run("ldlens.explain", object{"text": log}), &result)
 	contains(t, result.Text, "libgeo.so.2", "[log-missing-library]")
 	e.call(execute, run("ldlens.explain", object{"text": "all is well"}), &result)
-	if contains(t, result.Text, "no error"); result.Problems == nil || len(result.Problems) > 0 {
+	contains(t, result.Text, "no error")
+	if result.Problems == nil || len(result.Problems) > 0 {
 		t.Errorf("problems: %#v", result.Problems)
 	}
 }

@@ -194,16 +194,20 @@ func (e *editor) notify(method string, params any) {
 	e.send(object{"method": method, "params": params})
 }
 
+// patience is how long a test waits for what must come. It is long, for the sake of a loaded computer.
+const patience = time.Minute
+
 // until takes in messages, and answers the server's requests, up to one that is wanted.
 func (e *editor) until(what string, wanted func(message) bool) message {
 	e.t.Helper()
-	for timeout := time.After(20 * time.Second); ; {
+	for timeout := time.After(patience); ; {
 		select {
 		case m, open := <-e.incoming:
 			if !open {
 				e.t.Fatalf("the server ended before %s", what)
 			}
-			if e.note(m); wanted(m) {
+			e.note(m)
+			if wanted(m) {
 				return m
 			}
 		case <-timeout:
@@ -220,7 +224,8 @@ func (e *editor) note(m message) {
 		must(e.t, json.Unmarshal(m.Params, &p))
 		e.shown[p.URI] = p
 	default:
-		if e.received = append(e.received, m); m.ID != nil && (!special || answer != nil) {
+		e.received = append(e.received, m)
+		if m.ID != nil && (!special || answer != nil) {
 			e.send(object{"id": m.ID, "result": answer})
 		}
 	}

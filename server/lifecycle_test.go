@@ -28,7 +28,7 @@ func (e *editor) endsWith(want error) {
 		if !errors.Is(err, want) {
 			e.t.Errorf("the server ended with %v, want %v", err, want)
 		}
-	case <-time.After(20 * time.Second):
+	case <-time.After(patience):
 		e.t.Error("the server is still running")
 	}
 }

@@ -1,9 +1,11 @@
 package server
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -43,30 +45,39 @@ func linked(t testing.TB, linker string) (e *editor, link func(function string))
 	return e, link
 }
 
+func (e *editor) shownRules() (rules []string) {
+	for _, p := range e.shown {
+		for _, d := range p.Diagnostics {
+			rules = append(rules, d.Code)
+		}
+	}
+	return rules
+}
+
 func TestRebuildUnderARunningServer(t *testing.T) {
 	for linker := range linkers {
 		t.Run(linker, func(t *testing.T) {
 			t.Parallel()
 			e, link := linked(t, linker)
-			// next fails on any diagnostics that come in between.
-			next := func(rules ...string) {
+			// The server waits only half a second for a file that has gone, and a loaded computer may take longer to link.
+			wasSlow := false
+			// relink links the same code again and then other code. It fails on any diagnostics but those of the latter.
+			relink := func(same, other string, rules ...string) {
 				t.Helper()
-				e.until("diagnostics", func(m message) bool { return m.Method == "textDocument/publishDiagnostics" })
-				var got []string
-				for _, p := range e.shown {
-					for _, d := range p.Diagnostics {
-						got = append(got, d.Code)
-					}
+				for _, function := range []string{same, other} {
+					began := time.Now()
+					link(function)
+					wasSlow = wasSlow || time.Since(began) >= 500*time.Millisecond
 				}
-				equal(t, got, rules)
+				e.until(fmt.Sprint(rules), func(m message) bool {
+					isNews := m.Method == "textDocument/publishDiagnostics"
+					return isNews && (!wasSlow || slices.Equal(e.shownRules(), rules))
+				})
+				equal(t, e.shownRules(), rules)
 			}
 			for range 3 {
-				link("area")
-				link("other")
-				next("missing-symbol")
-				link("other")
-				link("area")
-				next()
+				relink("area", "other", "missing-symbol")
+				relink("other", "area")
 			}
 			must(t, os.RemoveAll(e.root+"/build"))
 			e.until("a problem", func(message) bool { return len(e.shown[e.uri("/run.sh")].Diagnostics) > 0 })

@@ -31,9 +31,12 @@ func must(t *testing.T, err error) {
 	}
 }
 
+// patience is how long a test waits for what must come. It is long, for the sake of a loaded computer.
+const patience = time.Minute
+
 func await(t *testing.T, w *Watcher, path string) {
 	t.Helper()
-	for timeout := time.After(20 * time.Second); ; {
+	for timeout := time.After(patience); ; {
 		select {
 		case <-w.Ready:
 			if slices.Contains(w.Take().Paths, path) {
@@ -105,7 +108,8 @@ func TestFoldersBeyondTheDescriptorBudgetArePolled(t *testing.T) {
 	}
 	testenv.WriteFile(t, folder+"/b/4", "x")
 	await(t, w, folder+"/b/4")
-	if w.Drop(func(string) bool { return true }); w.spent != 0 || len(w.polled)+len(w.system.WatchList()) != 0 {
+	w.Drop(func(string) bool { return true })
+	if w.spent != 0 || len(w.polled)+len(w.system.WatchList()) != 0 {
 		t.Errorf("left after Drop: %d spent, %v, %v", w.spent, w.polled, w.system.WatchList())
 	}
 }
@@ -138,7 +142,7 @@ func TestOverflowIsReportedAsLost(t *testing.T) {
 		select {
 		case <-w.Ready:
 			lost = w.Take().Lost
-		case <-time.After(20 * time.Second):
+		case <-time.After(patience):
 			t.Fatal("the overflow was not reported")
 		}
 	}

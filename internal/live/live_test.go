@@ -81,7 +81,8 @@ func (s *screen) update(update Update) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, file := range update.Files {
-		if s.files[file.Name] = file; len(file.Findings) == 0 {
+		s.files[file.Name] = file
+		if len(file.Findings) == 0 {
 			s.history = append(s.history, "cleared "+file.Name[len(s.root):])
 		}
 		for _, f := range file.Findings {
@@ -113,18 +114,20 @@ func (s *screen) await(want ...string) {
 	s.t.Helper()
 	var got []string
 	if !eventually(func() bool {
+		wasAtRest := s.atRest()
 		got = s.list(func(name string, f check.Finding) string {
 			if !f.Severity.IsProblem() {
 				return ""
 			}
 			return s.brief(name, f)
 		})
-		return slices.Equal(got, want) && s.atRest()
+		return wasAtRest && slices.Equal(got, want)
 	}) {
 		s.t.Fatalf("\n got %q\nwant %q", got, want)
 	}
 }
 
+// atRest reports whether no work is known of. Events may still be on their way, and so may the last update.
 func (s *screen) atRest() bool {
 	s.Live.mu.Lock()
 	defer s.Live.mu.Unlock()
@@ -133,11 +136,14 @@ func (s *screen) atRest() bool {
 			return false
 		}
 	}
-	return s.idle() && len(s.later)+len(s.outbox) == 0
+	return s.idle() && !s.edited && !s.saved && len(s.pending.keys)+len(s.later)+len(s.outbox) == 0
 }
 
+// patience is how long a test waits for what must come. It is long, for the sake of a loaded computer.
+const patience = time.Minute
+
 func eventually(holds func() bool) bool {
-	for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}
@@ -230,21 +236,19 @@ func TestBinaryFilledThroughAMappingIsNoticed(t *testing.T) {
 }
 
 func TestEditsReachCallersAndNothingElse(t *testing.T) {
-	t.Parallel()
-	s := show(t, healthy+"-- p/run.sh --\n. ./env.sh\n/p/build/app\n-- p/env.sh --\nexport LD_LIBRARY_PATH=/p/build\n-- p/other.sh --\nexport PATH = /opt\n", nil)
-	s.await("/p/other.sh:1 space-around-equals")
-	s.takeHistory()
-	s.runs.Store(0)
-	s.SetDocument(Document{Name: s.root + "/p/env.sh", Text: "export LD_LIBRARY_PATH=/p/build:/usr/lib\n", Version: 1})
-	eventually(func() bool { return s.runs.Load() >= 2 })
-	s.await("/p/other.sh:1 space-around-equals")
-	if expect(t, s.takeHistory(), "cleared /p/env.sh"); s.runs.Load() != 2 {
-		t.Errorf("%d scripts checked for an edit to a file with one caller", s.runs.Load())
-	}
-	s.SetDocument(Document{Name: s.root + "/p/env.sh", Text: "\n", Version: 2})
-	s.await("/p/other.sh:1 space-around-equals", "/p/run.sh:2 missing-library")
-	s.CloseDocument(s.root + "/p/env.sh")
-	s.await("/p/other.sh:1 space-around-equals")
+	const scripts = "-- p/run.sh --\n. ./env.sh\n/p/build/app\n-- p/env.sh --\nexport LD_LIBRARY_PATH=/p/build\n-- p/other.sh --\nexport PATH = /opt\n"
+	onBench(t, healthy+scripts, func(b *bench) {
+		b.runs.Store(0)
+		b.SetDocument(Document{Name: b.root + "/p/env.sh", Text: "export LD_LIBRARY_PATH=/p/build:/usr/lib\n", Version: 1})
+		b.after(linkingTime, "cleared /p/env.sh")
+		if b.runs.Load() != 2 {
+			b.t.Errorf("%d scripts checked for an edit to a file with one caller", b.runs.Load())
+		}
+		b.SetDocument(Document{Name: b.root + "/p/env.sh", Text: "\n", Version: 2})
+		b.await("/p/other.sh:1 space-around-equals", "/p/run.sh:2 missing-library")
+		b.CloseDocument(b.root + "/p/env.sh")
+		b.await("/p/other.sh:1 space-around-equals")
+	})
 }
 
 func TestSavingCatchesAChangeThatRaisedNoEvent(t *testing.T) {
@@ -262,7 +266,7 @@ func TestSavingCatchesAChangeThatRaisedNoEvent(t *testing.T) {
 func TestWatchReportsEachChange(t *testing.T) {
 	t.Parallel()
 	root, target := fixture.Build(t, healthy)
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	var seen []string
 	must(t, Watch(ctx, workspace.Options{Root: root, Analyzers: analyzers.All}, []string{root + "/p/run.sh"}, func(report *workspace.Report) {

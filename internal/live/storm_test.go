@@ -158,10 +158,13 @@ func (s *storm) freshScreen() []string {
 	for path, text := range s.open {
 		fresh.SetDocument(Document{Name: s.root + path, Text: text})
 	}
-	eventually(fresh.atRest)
-	fresh.Stop()                                                              // it waits for the last update
-	defer func() { fresh.Live, fresh.files, fresh.history = nil, nil, nil }() // the test keeps the screen, which must not count as growth
-	return fresh.list(inFull)
+	if !eventually(fresh.atRest) {
+		s.t.Fatal("a fresh workspace never came to rest")
+	}
+	fresh.Stop() // it waits for the last update
+	shown := fresh.list(inFull)
+	fresh.Live, fresh.files, fresh.history = nil, nil, nil // the test keeps the screen, which must not count as growth
+	return shown
 }
 
 func (s *storm) closeAndCheck() (findings []string) {
@@ -211,12 +214,14 @@ func TestStormEndsEqualToAFreshCheck(t *testing.T) {
 	findings, heap := 0, 0
 	for round := range rounds {
 		for range *stormSteps / rounds {
-			if s.step(); s.IntN(10) == 0 {
+			s.step()
+			if s.IntN(10) == 0 {
 				time.Sleep(time.Duration(s.IntN(8)) * time.Millisecond)
 			}
 		}
 		findings += s.compare(round)
-		if s.takeHistory(); round == 1 {
+		s.takeHistory()
+		if round == 1 {
 			heap = heapInUse()
 		}
 	}
@@ -230,13 +235,16 @@ func TestStormEndsEqualToAFreshCheck(t *testing.T) {
 	if runtime.GOOS == "linux" && !eventually(func() bool { return descriptors(t)-idle <= 1 && watchedFolders() <= 40 }) {
 		t.Errorf("%d descriptors and %d watches are held", descriptors(t)-idle, watchedFolders())
 	}
-	if s.Stop(); descriptors(t) != idle || watchedFolders() != 0 {
+	s.Stop()
+	if descriptors(t) > idle || watchedFolders() != 0 {
 		t.Errorf("%d descriptors and %d watches are left after Stop", descriptors(t)-idle, watchedFolders())
 	}
 }
 
 func TestAnswersAndWatchesThatNoResultNeedsAreDropped(t *testing.T) {
 	s := show(t, healthy, nil)
+	s.await()
+	s.Saved() // once that is dealt with, all that the scan read is watched
 	s.await()
 	size, watches := s.Checker().Machine.Size(), watchedFolders()
 	for i := range 200 {

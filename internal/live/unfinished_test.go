@@ -1,6 +1,7 @@
 package live
 
 import (
+	"hash/crc32"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"ldlens/internal/fixture"
+	"ldlens/internal/machine"
 	"ldlens/internal/workspace"
 	"ldlens/watch"
 )
@@ -18,11 +20,22 @@ type bench struct {
 	files *fixture.Memory
 }
 
+// numbered gives each path an identity. Without one, the loader would take every file in memory for the same library.
+type numbered struct{ *fixture.Memory }
+
+func (n numbered) Lstat(name string) *machine.Info {
+	info := n.Memory.Lstat(name)
+	if info.Exists() {
+		info.ID.Inode = uint64(crc32.ChecksumIEEE([]byte(name)))
+	}
+	return info
+}
+
 func onBench(t *testing.T, archive string, test func(*bench)) {
 	synctest.Test(t, func(t *testing.T) {
 		files, target := fixture.InMemory(t, archive)
 		time.Sleep(time.Minute) // the files are old by now
-		b := &bench{newScreen(t, target, workspace.Options{Source: files}, watch.Budget{}), files}
+		b := &bench{newScreen(t, target, workspace.Options{Source: numbered{files}}, watch.Budget{}), files}
 		synctest.Wait()
 		b.takeHistory()
 		test(b)
@@ -53,6 +66,7 @@ const library = "/p/build/libgeo.so"
 
 func TestAFinishedFileIsJudgedAtOnce(t *testing.T) {
 	onBench(t, healthy, func(b *bench) {
+		b.await()
 		b.put(library, fixture.Bytes(b.t, b.target, badLibrary))
 		b.after(0, "/p/run.sh:2 missing-symbol")
 	})
@@ -62,20 +76,17 @@ func TestAnUnfinishedFileIsGivenJustItsTime(t *testing.T) {
 	for name, test := range map[string]struct {
 		data     []byte
 		patience time.Duration
+		then     string
 	}{
-		"removed": {nil, vanishingTime},
-		"emptied": {[]byte{}, linkingTime},
-		"zeros":   {make([]byte, 512), linkingTime},
+		"removed": {nil, vanishingTime, "/p/run.sh:2 missing-library"},
+		"emptied": {[]byte{}, linkingTime, "/p/run.sh:1 unusable-library"},
+		"zeros":   {make([]byte, 512), linkingTime, "cleared /p/run.sh"}, // a check takes it for a link that is going on
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBench(t, healthy, func(b *bench) {
+			onBench(t, strings.Replace(healthy, goodLibrary, badLibrary, 1), func(b *bench) {
 				b.put(library, test.data)
 				b.after(test.patience - time.Millisecond)
-				time.Sleep(time.Millisecond)
-				synctest.Wait()
-				if len(b.takeHistory()) == 0 {
-					b.t.Errorf("nothing is shown after %v", test.patience)
-				}
+				b.after(time.Millisecond, test.then)
 			})
 		})
 	}
