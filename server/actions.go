@@ -56,8 +56,7 @@ func (q *query) touches(span source.Span, first, last int) bool {
 // findingsOn returns the findings on some lines of the file, and those that make the launches there fail.
 func (q *query) findingsOn(first, last int) []check.Finding {
 	findings := check.Merge(q.Results())
-	isOnLines := func(f check.Finding) bool { return q.touches(f.Span, first, last) }
-	isElsewhere := func(f check.Finding) bool { return !isOnLines(f) }
+	isElsewhere := func(f check.Finding) bool { return !q.touches(f.Span, first, last) }
 	var concerns []func(check.Finding) bool
 	if q.Entry.Path != "" && slices.ContainsFunc(findings, isElsewhere) {
 		if pass, err := q.evaluate(); err == nil {
@@ -163,7 +162,8 @@ func (q *query) workspaceEdit(edits []source.Edit) *protocol.WorkspaceEdit {
 			return nil
 		}
 		change := &protocol.TextDocumentEdit{}
-		if change.TextDocument.URI = q.server.uriOf(name); open {
+		change.TextDocument.URI = q.server.uriOf(name)
+		if open {
 			change.TextDocument.Version = &d.Version
 		}
 		var converted []protocol.TextEdit

@@ -63,8 +63,8 @@ func (w *pageWriter) putBinary(a *argument) error {
 
 // terminalFolder returns the folder of the target in which a new terminal would start.
 func (w *pageWriter) terminalFolder() string {
-	holds := func(folder string) bool { return machine.Within(w.Name(w.Path), folder) }
-	folder, inside := w.view.TargetPath(cmp.Or(append(keep(w.folders, holds), w.folders...)...))
+	holding := keep(w.folders, func(folder string) bool { return machine.Within(w.Name(w.Path), folder) })
+	folder, inside := w.view.TargetPath(cmp.Or(slices.Concat(holding, w.folders)...))
 	if !inside {
 		return "/"
 	}
@@ -91,7 +91,7 @@ func faultsOf(outcome diagnose.Outcome) []diagnose.Cause {
 
 // usesOf returns the launches of some results that load a binary, those that fail first.
 func (w *pageWriter) usesOf(binary *objfile.File, results []*check.Result) (uses []use) {
-	isBinary := func(image *loader.Image) bool { return image.File != nil && image.File.Path == binary.Path }
+	isBinary := func(image *loader.Image) bool { return isImageOf(image, binary.Path) }
 	seen := map[source.Span]bool{}
 	for _, result := range results {
 		if result.Path == binary.Path || !result.Reads(binary.Path) {
@@ -102,7 +102,7 @@ func (w *pageWriter) usesOf(binary *objfile.File, results []*check.Result) (uses
 			continue
 		}
 		for _, l := range pass.Launches {
-			at := l.Within(pass.Trace).Word().Span
+			at := wordOf(pass, l)
 			if l.Process == nil || seen[at] || !slices.ContainsFunc(l.Process.Images, isBinary) {
 				continue
 			}
@@ -130,13 +130,25 @@ func (w *pageWriter) isAbout(f check.Finding, own []check.Finding, uses []use) b
 	})
 }
 
+// isImageOf reports whether an image, which is nil for a library that is not found, is of the file at a real path.
+func isImageOf(image *loader.Image, file string) bool {
+	return image != nil && image.RealPath() == file
+}
+
 // mayBeDueTo reports whether a file has a fault, or is one of those that could have supplied what is missing.
 func mayBeDueTo(fault *loader.Fault, file string) bool {
-	is := func(image *loader.Image) bool { return image != nil && image.File != nil && image.File.Path == file }
-	if fault.Need != nil {
-		return is(fault.Image) || is(fault.Need.Image)
+	switch {
+	case isImageOf(fault.Image, file):
+		return true
+	case fault.Need != nil:
+		return isImageOf(fault.Need.Image, file)
 	}
-	return is(fault.Image) || fault.Symbols != nil && slices.ContainsFunc(fault.Image.Needs, func(need *loader.Need) bool { return is(need.Image) })
+	return fault.Symbols != nil && links(fault.Image, file)
+}
+
+// links reports whether an image itself asks for the file at a real path.
+func links(image *loader.Image, file string) bool {
+	return slices.ContainsFunc(image.Needs, func(need *loader.Need) bool { return isImageOf(need.Image, file) })
 }
 
 // verdictOn says whether a binary loads. Problems are those that the editor lists.
@@ -252,7 +264,7 @@ func (w *pageWriter) factRows(l *loading) (rows []row) {
 		}
 	} else {
 		fact("Path", w.fileLink(l.binary.Path))
-		fact("Started at", w.link(l.launch.Within(l.pass.Trace).Word().Span))
+		fact("Started at", w.link(wordOf(l.pass, l.launch)))
 	}
 	fact("Name", styled(styleCode, l.binary.ID))
 	for _, entry := range runPathOf(l.binary) {

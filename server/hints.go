@@ -95,7 +95,7 @@ func dropHints(pass *analysis.Pass) (hints []hint) {
 			if drop.Why == string(loader.SIP) {
 				label = drop.Name + " dropped by SIP"
 			}
-			hints = append(hints, hint{l.Within(pass.Trace).Word().Span, label, drop.At.Path + " is " + drop.Why})
+			hints = append(hints, hint{wordOf(pass, l), label, drop.At.Path + " is " + drop.Why})
 		}
 	}
 	return hints

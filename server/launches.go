@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/source"
 	"ldlens/internal/tree"
 )
 
@@ -23,6 +24,11 @@ func (q *query) launchAt(pass *analysis.Pass, offset int) *launch.Launch {
 		}
 	}
 	return found
+}
+
+// wordOf returns the word in the evaluated files that leads to a launch, which may be that of a wrapper script.
+func wordOf(pass *analysis.Pass, l *launch.Launch) source.Span {
+	return l.Within(pass.Trace).Word().Span
 }
 
 // notable reports whether a launch loads something that is not simply the system's.

@@ -16,14 +16,13 @@ import (
 	"ldlens/internal/diagnose"
 	"ldlens/internal/launch"
 	"ldlens/internal/report"
-	"ldlens/internal/source"
 )
 
 // programsByLine returns the binary to show for each line of the file that starts one.
 func (q *query) programsByLine(pass *analysis.Pass) map[int]*launch.Launch {
 	programs := map[int]*launch.Launch{}
 	for _, l := range pass.Launches {
-		word := l.Within(pass.Trace).Word().Span
+		word := wordOf(pass, l)
 		if l.Process == nil || word.Path() != q.Path {
 			continue
 		}
@@ -88,28 +87,6 @@ func (q *query) reaches(l *launch.Launch, line int) bool {
 	return q.touches(l.Statement, line, line) || slices.ContainsFunc(l.Plugins, isImportThere)
 }
 
-// concerning returns the test of whether a finding is about a launch: it names the launch's line, or has one of its causes.
-func concerning(pass *analysis.Pass, l *launch.Launch, outcome diagnose.Outcome) func(check.Finding) bool {
-	word := l.Within(pass.Trace).Word().Span
-	isHere := func(span source.Span) bool { return span.Path() == word.Path() && span.Line() == word.Line() }
-	return func(f check.Finding) bool {
-		isCause := func(cause diagnose.Cause) bool {
-			return cause.Excuse == "" && len(cause.Keys) > 0 && slices.Contains(f.Keys, cause.Keys[0])
-		}
-		// Another script may meet the same fault for a reason of its own.
-		isReached := !f.Span.InText() || !f.Contextual || f.Result.Path == word.Path() || pass.Trace.Owns(f.Span.Path())
-		return isHere(f.Span) || slices.ContainsFunc(f.Related, func(n analysis.Note) bool { return isHere(n.Span) }) ||
-			isReached && slices.ContainsFunc(outcome.Causes, isCause)
-	}
-}
-
-// keep returns the elements that pass a test, and leaves the list as it is.
-func keep[T any](list []T, wanted func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(list), func(element T) bool { return !wanted(element) })
-}
-
-func isProblem(f check.Finding) bool { return f.Severity.IsProblem() }
-
 func (s *server) codeLens(ctx context.Context, params *protocol.CodeLensParams) ([]protocol.CodeLens, error) {
 	if !s.currentSettings().CodeLens {
 		return nil, nil
@@ -127,7 +104,7 @@ func (s *server) codeLens(ctx context.Context, params *protocol.CodeLensParams) 
 				Title: lensTitle(l, len(own)), Command: cmp.Or(s.client.ShowTreeCommand, showTreeCommand),
 				Arguments: []protocol.LSPAny{encode(argument{URI: params.TextDocument.URI, Line: new(line - 1), Launch: new(marks[line])})},
 			}
-			lenses = append(lenses, protocol.CodeLens{Range: q.rangeOf(l.Within(pass.Trace).Word().Span), Command: command})
+			lenses = append(lenses, protocol.CodeLens{Range: q.rangeOf(wordOf(pass, l)), Command: command})
 		}
 		return lenses
 	})

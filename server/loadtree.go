@@ -47,7 +47,7 @@ func lackingLibrary(cause diagnose.Cause, process *loader.Process) *loader.Image
 		return cause.Fault.Need.Image
 	}
 	for _, image := range process.Images {
-		isNamed := func(key analysis.Key) bool { return image.File != nil && key.Name == image.File.Path }
+		isNamed := func(key analysis.Key) bool { return isImageOf(image, key.Name) }
 		if image != cause.Fault.Image && slices.ContainsFunc(cause.Keys, isNamed) {
 			return image
 		}

@@ -65,7 +65,8 @@ func (m mapper) position(at source.Span) (position protocol.Position) {
 		return position
 	}
 	lead := at.Lead()
-	if position.Line = uint32(at.Line() - 1); position.Line == 0 && !m.showsMark {
+	position.Line = uint32(at.Line() - 1)
+	if position.Line == 0 && !m.showsMark {
 		lead = strings.TrimPrefix(lead, source.BOM)
 	}
 	for _, r := range lead {

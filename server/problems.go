@@ -3,13 +3,16 @@ package server
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"go.lsp.dev/uri"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
+	"ldlens/internal/diagnose"
 	"ldlens/internal/fix"
+	"ldlens/internal/launch"
 	"ldlens/internal/patch"
 	"ldlens/internal/script/typed"
 	"ldlens/internal/source"
@@ -53,6 +56,28 @@ func (q *query) placeOf(span source.Span) (p place) {
 	}
 	return p
 }
+
+// concerning returns the test of whether a finding is about a launch: it names the launch's line, or has one of its causes.
+func concerning(pass *analysis.Pass, l *launch.Launch, outcome diagnose.Outcome) func(check.Finding) bool {
+	word := wordOf(pass, l)
+	isHere := func(span source.Span) bool { return span.Path() == word.Path() && span.Line() == word.Line() }
+	return func(f check.Finding) bool {
+		isCause := func(cause diagnose.Cause) bool {
+			return cause.Excuse == "" && len(cause.Keys) > 0 && slices.Contains(f.Keys, cause.Keys[0])
+		}
+		// Another script may meet the same fault for a reason of its own.
+		isReached := !f.Span.InText() || !f.Contextual || f.Result.Path == word.Path() || pass.Trace.Owns(f.Span.Path())
+		return isHere(f.Span) || slices.ContainsFunc(f.Related, func(n analysis.Note) bool { return isHere(n.Span) }) ||
+			isReached && slices.ContainsFunc(outcome.Causes, isCause)
+	}
+}
+
+// keep returns the elements that pass a test, and leaves the list as it is.
+func keep[T any](list []T, wanted func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(element T) bool { return !wanted(element) })
+}
+
+func isProblem(f check.Finding) bool { return f.Severity.IsProblem() }
 
 // proved returns the findings with only their proved fixes.
 func proved(findings []check.Finding) []analysis.Diagnostic {

@@ -13,7 +13,6 @@ const progressInterval = 200 * time.Millisecond
 
 // A progress is one scan of the workspace, or the reading of one archive, as the user sees it.
 type progress struct {
-	number      int
 	done, total atomic.Int64
 	finish      context.CancelFunc
 }
@@ -31,12 +30,10 @@ func (s *server) beginProgress() *progress {
 	defer s.mu.Unlock()
 	if s.scan != nil {
 		s.scan.finish()
-		p.number = s.scan.number + 1
 	}
 	s.scan = p
 	if s.client.progress {
-		token := protocol.String(fmt.Sprint("ldlens/scan/", p.number))
-		go s.showProgress(ctx, p, token, "looking for scripts and binaries", func(done, total int64) string {
+		go s.showProgress(ctx, p, "looking for scripts and binaries", func(done, total int64) string {
 			return fmt.Sprintf("checked %d of %d files", done, total)
 		})
 	}
@@ -49,7 +46,8 @@ func (s *server) endProgress() {
 	s.scan.finish()
 }
 
-func (s *server) showProgress(work context.Context, p *progress, token protocol.String, opening string, describe func(done, total int64) string) {
+func (s *server) showProgress(work context.Context, p *progress, opening string, describe func(done, total int64) string) {
+	token := protocol.String(fmt.Sprint("ldlens/", s.tokens.Add(1)))
 	if _, err := s.conn.Call(s.ctx, protocol.MethodWindowWorkDoneProgressCreate, &protocol.WorkDoneProgressCreateParams{Token: token}, nil); err != nil {
 		return
 	}
@@ -71,10 +69,4 @@ func (s *server) showProgress(work context.Context, p *progress, token protocol.
 			return
 		}
 	}
-}
-
-// encode returns a value of our own as JSON.
-func encode(value any) protocol.LSPAny {
-	data, _ := protocol.Marshal(value) // its text is valid UTF-8, so it cannot fail
-	return data
 }

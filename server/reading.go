@@ -2,13 +2,9 @@ package server
 
 import (
 	"context"
-	"fmt"
 	"path"
 	"sync"
-	"sync/atomic"
 	"time"
-
-	"go.lsp.dev/protocol"
 )
 
 // readings shows the progress of each archive that takes long to read.
@@ -17,11 +13,6 @@ type readings struct {
 	mu     sync.Mutex
 	byName map[string]*progress
 }
-
-// readingCount numbers the readings, since a token may be used only once.
-var readingCount atomic.Int64
-
-func (s *server) newReadings() *readings { return &readings{server: s, byName: map[string]*progress{}} }
 
 // report is the workspace's Options.Reading.
 func (r *readings) report(name string, done, total int64) {
@@ -36,7 +27,7 @@ func (r *readings) report(name string, done, total int64) {
 	case p == nil:
 		ctx, finish := context.WithCancel(r.server.ctx)
 		r.byName[name] = &progress{finish: finish}
-		go r.show(ctx, r.byName[name], path.Base(name))
+		go r.show(ctx, r.byName[name], plain(path.Base(name)))
 	default:
 		p.done.Store(done)
 		p.total.Store(total)
@@ -47,7 +38,6 @@ func (r *readings) show(reading context.Context, p *progress, name string) {
 	select {
 	case <-reading.Done():
 	case <-time.After(progressInterval):
-		token := protocol.String(fmt.Sprint("ldlens/archive/", readingCount.Add(1)))
-		r.server.showProgress(reading, p, token, "reading "+name, func(int64, int64) string { return "reading " + name })
+		r.server.showProgress(reading, p, "reading "+name, func(int64, int64) string { return "reading " + name })
 	}
 }

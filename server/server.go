@@ -11,6 +11,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.lsp.dev/jsonrpc2"
@@ -50,6 +51,7 @@ type server struct {
 	rules   func() []analysis.Rule
 	links   sync.Map      // a rule's name to the URI of its text
 	changed chan struct{} // wakes announceChanges
+	tokens  atomic.Int64  // numbers the reports of progress, since a token may be used only once
 
 	// These are set by initialize, and then only read.
 	client   client

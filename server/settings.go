@@ -118,7 +118,8 @@ func (t targetSettings) apply(options *workspace.Options, folders []string) erro
 		}
 	}
 	targets, unknown := target.ParseAll(t.Targets)
-	options.Targets, options.TargetsOnly, mistakes = targets, false, append(mistakes, unknown)
+	options.Targets, options.TargetsOnly = targets, false
+	mistakes = append(mistakes, unknown)
 	options.Python = t.Python
 	if strings.Contains(t.Python, "/") && !filepath.IsAbs(t.Python) && len(folders) > 0 {
 		options.Python = filepath.Join(folders[0], t.Python)
@@ -130,14 +131,16 @@ func (t targetSettings) apply(options *workspace.Options, folders []string) erro
 	for rule, name := range t.Severity {
 		severity, err := analysis.ParseSeverity(name)
 		one := workspace.Options{Analyzers: options.Analyzers, Severities: map[string]analysis.Severity{rule: severity}}
-		if err = errors.Join(err, one.Check()); err == nil {
+		err = errors.Join(err, one.Check())
+		if err == nil {
 			options.Severities[rule] = severity
 		}
 		mistakes = append(mistakes, err)
 	}
 	options.Exclude = slices.DeleteFunc(slices.Clone(t.Exclude), func(pattern string) bool {
-		mistakes = append(mistakes, config.CheckPattern(pattern))
-		return mistakes[len(mistakes)-1] != nil
+		err := config.CheckPattern(pattern)
+		mistakes = append(mistakes, err)
+		return err != nil
 	})
 	return errors.Join(mistakes...)
 }
@@ -155,7 +158,7 @@ func (s *server) restart() (err error) {
 	options := s.options.Workspace
 	s.warnOfSettings(settings.mistake, settings.apply(&options, folders))
 	options.Login, options.Progress = true, s.beginProgress().report
-	options.Reading = s.newReadings().report
+	options.Reading = (&readings{server: s, byName: map[string]*progress{}}).report
 	if running != nil {
 		return running.Reset(options, folders)
 	}

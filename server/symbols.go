@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"ldlens/internal/diagnose"
-	"ldlens/internal/loader"
 	objfile "ldlens/internal/object"
 	"ldlens/internal/report"
 )
@@ -94,13 +93,10 @@ func (w *pageWriter) suppliers(l *loading) func(name string) string {
 
 // importers maps each symbol to the files that link a binary and import a symbol of that name.
 func (w *pageWriter) importers(binary *objfile.File, uses []use) map[string][]string {
-	isBinary := func(need *loader.Need) bool {
-		return need.Image != nil && need.Image.File != nil && need.Image.File.Path == binary.Path
-	}
 	importers, seen := map[string][]string{}, map[string]bool{}
 	for _, u := range uses {
 		for _, image := range u.process.Images {
-			if image.File == nil || seen[image.File.Path] || !slices.ContainsFunc(image.Needs, isBinary) {
+			if image.File == nil || seen[image.File.Path] || !links(image, binary.Path) {
 				continue
 			}
 			seen[image.File.Path] = true
@@ -161,9 +157,11 @@ func (w *pageWriter) differences(binary, other *objfile.File) (clauses []string)
 	if other.Current != binary.Current {
 		clauses = append(clauses, "is version "+other.Current.String())
 	}
-	if runPath := runPathOf(other); !slices.Equal(runPath, runPathOf(binary)) && len(runPath) == 0 {
+	switch runPath := runPathOf(other); {
+	case slices.Equal(runPath, runPathOf(binary)):
+	case len(runPath) == 0:
 		clauses = append(clauses, "has no run path")
-	} else if !slices.Equal(runPath, runPathOf(binary)) {
+	default:
 		clauses = append(clauses, "has the run path "+strings.Join(runPath, ":"))
 	}
 	// An installation keeps a file's time only to the second.

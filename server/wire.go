@@ -18,6 +18,12 @@ func (codec) Marshal(value any) ([]byte, error) { return protocol.Marshal(value)
 
 func (codec) Unmarshal(data []byte, value any) error { return protocol.Unmarshal(data, value) }
 
+// encode returns a value of our own as JSON.
+func encode(value any) protocol.LSPAny {
+	data, _ := protocol.Marshal(value) // its text is valid UTF-8, so it cannot fail
+	return data
+}
+
 // A stream answers a frame that holds no message with an error, where jsonrpc2's would close the connection.
 type stream struct{ jsonrpc2.Stream }
 

@@ -69,21 +69,25 @@ func mark[K comparable](sets map[K]set, k K, p *point, member bool) {
 // replace gives a point another result, or none.
 func (x index) replace(p *point, result *check.Result, done *change) {
 	done.add(key{file: p.Location().Host()})
-	for i, version := range []*check.Result{p.result, result} {
-		if version == nil {
-			continue
-		}
-		for _, k := range keysOf(version) {
-			mark(x.byKey, k, p, i == 1)
-			done.add(k)
-		}
-		for _, path := range version.Covers {
-			at := workspace.Location{Machine: p.Checker().Machine, Path: path}
-			mark(x.callers, at, p, i == 1)
-			done.covered[at] = true
-		}
-	}
+	x.markResult(p, false, done)
 	p.result = result
+	x.markResult(p, true, done)
+}
+
+// markResult puts a point into the sets that its result names, or takes it out of them.
+func (x index) markResult(p *point, member bool, done *change) {
+	if p.result == nil {
+		return
+	}
+	for _, k := range keysOf(p.result) {
+		mark(x.byKey, k, p, member)
+		done.add(k)
+	}
+	for _, path := range p.result.Covers {
+		at := workspace.Location{Machine: p.Checker().Machine, Path: path}
+		mark(x.callers, at, p, member)
+		done.covered[at] = true
+	}
 }
 
 func (p *point) hasFindings() bool {

@@ -80,15 +80,11 @@ func (s *Subject) Evaluate(view *machine.View) (*analysis.Pass, error) {
 }
 
 // Results returns up-to-date results for all the entry points that have a say in the subject's findings.
-func (s *Subject) Results() []*check.Result { return s.results(0) }
+func (s *Subject) Results() []*check.Result { return s.ResultsWithUsers(0) }
 
 // ResultsWithUsers adds those of some of the entry points that source, start or load the subject, the scripts first,
 // and of those whose findings have one of some causes.
-func (s *Subject) ResultsWithUsers(most int, causes ...analysis.Key) []*check.Result {
-	return s.results(most, causes...)
-}
-
-func (s *Subject) results(mostUsers int, causes ...analysis.Key) (results []*check.Result) {
+func (s *Subject) ResultsWithUsers(mostUsers int, causes ...analysis.Key) (results []*check.Result) {
 	at := workspace.Location{Machine: s.Checker.Machine, Path: s.Path}
 	s.live.mu.Lock()
 	around := newChange().add(key{file: at.Host()})
