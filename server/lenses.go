@@ -44,7 +44,7 @@ type launchMark struct {
 }
 
 func (q *query) marksOf(programs map[int]*launch.Launch) map[int]launchMark {
-	marks, counts := map[int]launchMark{}, map[launchMark]int{}
+	marks, counts := make(map[int]launchMark, len(programs)), make(map[launchMark]int, len(programs))
 	for _, line := range slices.Sorted(maps.Keys(programs)) {
 		l := programs[line]
 		mark := launchMark{Program: plain(l.Name()), Checksum: crc32.ChecksumIEEE([]byte(strings.TrimSpace(q.file.Line(line).Text())))}
@@ -87,13 +87,21 @@ func (q *query) reaches(l *launch.Launch, line int) bool {
 	return q.touches(l.Statement, line, line) || slices.ContainsFunc(l.Plugins, isImportThere)
 }
 
+// A lensArgument is the part of an argument that a lens needs. It is quicker to encode, and a script may have thousands of lenses.
+type lensArgument struct {
+	URI    string     `json:"uri"`
+	Line   int        `json:"line"`
+	Launch launchMark `json:"launch"`
+}
+
 func (s *server) codeLens(ctx context.Context, params *protocol.CodeLensParams) ([]protocol.CodeLens, error) {
 	if !s.currentSettings().CodeLens {
 		return nil, nil
 	}
-	return askEvaluated(ctx, s, params.TextDocument.URI, func(q *query, pass *analysis.Pass) (lenses []protocol.CodeLens) {
+	return askEvaluated(ctx, s, params.TextDocument.URI, func(q *query, pass *analysis.Pass) []protocol.CodeLens {
 		programs := q.programsByLine(pass)
 		marks, problems := q.marksOf(programs), keep(check.Merge(q.Results()), isProblem)
+		lenses := make([]protocol.CodeLens, 0, len(programs))
 		for _, line := range slices.Sorted(maps.Keys(programs)) {
 			l := programs[line]
 			if !notable(l) {
@@ -102,7 +110,7 @@ func (s *server) codeLens(ctx context.Context, params *protocol.CodeLensParams) 
 			own := keep(problems, concerning(pass, l, diagnose.Launch(pass, l)))
 			command := protocol.Command{
 				Title: lensTitle(l, len(own)), Command: cmp.Or(s.client.ShowTreeCommand, showTreeCommand),
-				Arguments: []protocol.LSPAny{encode(argument{URI: params.TextDocument.URI, Line: new(line - 1), Launch: new(marks[line])})},
+				Arguments: []protocol.LSPAny{encode(&lensArgument{string(params.TextDocument.URI), line - 1, marks[line]})},
 			}
 			lenses = append(lenses, protocol.CodeLens{Range: q.rangeOf(wordOf(pass, l)), Command: command})
 		}
