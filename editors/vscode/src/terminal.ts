@@ -77,7 +77,11 @@ export class Terminals implements vscode.TerminalLinkProvider<ErrorLink> {
   }
 
   async provideTerminalLinks({ line, terminal }: vscode.TerminalLinkContext): Promise<ErrorLink[]> {
-    const error = isWatched() ? (await this.server.execute("findError", { text: line })).text : "";
+    if (!isWatched()) {
+      return [];
+    }
+    // After a failure here, as while the server restarts, VS Code would never again show any link on the line.
+    const { text: error } = await this.server.execute("findError", { text: line }).catch(() => ({ text: "" }));
     const startIndex = line.indexOf(error);
     if (error === "" || startIndex < 0) {
       return [];
@@ -122,12 +126,14 @@ export class Terminals implements vscode.TerminalLinkProvider<ErrorLink> {
     }
     // VS Code often misses the output of a command that ends at once. The server then examines the command itself.
     const failure = { ...typed, earlier: session.earlier, text: plainText(await output).trim() };
+    if (failure.text === "") {
+      remember(session, typed); // a sourced file that ends in a false test fails without a word, and has set its variables
+    }
     const cause = (await this.server.execute("terminal", failure)).causes.find(({ ofBuild }) => !ofBuild);
     if (cause !== undefined) {
+      session.earlier = session.earlier.filter((earlier) => earlier !== typed); // it would take the blame for later failures
       session.failure = failure;
       await this.offer(cause, failure);
-    } else if (failure.text === "") {
-      remember(session, typed); // a sourced file that ends in a false test fails without a word, and has set its variables
     }
   }
 
