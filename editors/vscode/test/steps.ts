@@ -7,6 +7,7 @@ import { drive, type Workbench } from "./workbench";
 
 const [executablePath = "", address = "", folder = ""] = process.argv.slice(2);
 const inProject = (path: string) => join(folder, path);
+const onDisk = (path: string) => readFile(inProject(path), "utf8");
 const hostileName = "<img src=x>&amp;.dylib";
 
 async function relink(from: string, to: string): Promise<void> {
@@ -16,8 +17,8 @@ async function relink(from: string, to: string): Promise<void> {
 
 async function squiggleHoverAndQuickFix(w: Workbench): Promise<void> {
   await w.expand("solver", "run.sh");
-  await w.open("run.sh");
-  await w.page.locator(".squiggly-error").waitFor({ state: "attached" });
+  await w.openText("run.sh");
+  await w.squiggle().waitFor({ state: "attached" });
   await w.page.locator(".statusbar-item", { hasText: "ldlens: macOS 14.5 arm64" }).waitFor();
   await w.command("Problems: Focus on Problems View");
   // Only the rows in sight exist.
@@ -28,18 +29,16 @@ async function squiggleHoverAndQuickFix(w: Workbench): Promise<void> {
   await w.command("View: Toggle Primary Side Bar Visibility");
 
   await w.goTo("5:10");
-  await w.command("Show or Focus Hover");
-  await w.page.locator(".monaco-hover:visible", { hasText: "/opt/mesh/lib" }).waitFor();
+  await w.repeat(() => w.command("Show or Focus Hover"), w.page.locator(".monaco-hover:visible", { hasText: "/opt/mesh/lib" }));
   await w.page.keyboard.press("Escape");
 
   await w.goTo("5:30");
-  await w.page.keyboard.press("Control+.");
-  await w.page.locator(".action-widget .monaco-list-row.focused", { hasText: "/opt/mesh/lib" }).waitFor();
+  await w.repeat(() => w.page.keyboard.press("Control+."), w.page.locator(".action-widget .monaco-list-row.focused", { hasText: "/opt/mesh/lib" }));
   await w.page.keyboard.press("Enter");
-  await w.page.locator(".squiggly-error").waitFor({ state: "detached" });
+  await w.squiggle().waitFor({ state: "detached" });
   await w.page.keyboard.press("Control+S");
+  await w.until(async () => (await onDisk("solver/run.sh")).includes("=/opt/mesh/lib:/opt/viewer/lib\n"));
   await w.page.locator(".tab.dirty").waitFor({ state: "detached" });
-  assert.match(await readFile(inProject("solver/run.sh"), "utf8"), /=\/opt\/mesh\/lib:\/opt\/viewer\/lib\n/);
 }
 
 async function rebuild(w: Workbench): Promise<void> {
@@ -54,11 +53,11 @@ async function rebuild(w: Workbench): Promise<void> {
 }
 
 async function lensFollowsTyping(w: Workbench): Promise<void> {
-  await w.page.locator(".codelens-decoration a").first().click();
+  await w.repeat(() => w.page.locator(".codelens-decoration a").first().click(), w.page.locator(".tab", { hasText: "ldlens Launch" }));
   const view = w.view("solve");
   await view.locator(".verdict strong", { hasText: "Loads" }).waitFor();
   await view.locator("button", { hasText: "solver/run.sh:7" }).click();
-  await w.page.locator(".editor-group-container.active .tab.active", { hasText: "run.sh" }).waitFor();
+  await w.awaitText("run.sh");
   await w.goTo("6:1");
   await w.page.keyboard.insertText("\nexport DYLD_LIBRARY_PATH=/opt/viewer/lib");
   await view.locator(".verdict strong", { hasText: "Will fail" }).waitFor();
@@ -70,12 +69,12 @@ async function lensFollowsTyping(w: Workbench): Promise<void> {
 
 async function repairsOnSave(w: Workbench): Promise<void> {
   await writeFile(inProject("solver/env.sh"), "export DYLD_LIBRARY_PATH = /opt/mesh/lib\r\n/solver/bin/solve\r\n");
-  await w.open("env.sh");
-  await w.page.locator(".squiggly-error").first().waitFor({ state: "attached" });
+  await w.openText("env.sh");
+  await w.squiggle().waitFor({ state: "attached" });
   await w.page.keyboard.press("Control+S");
-  await w.page.locator(".squiggly-error").first().waitFor({ state: "detached" });
+  await w.until(async () => (await onDisk("solver/env.sh")) === "export DYLD_LIBRARY_PATH=/opt/mesh/lib\n/solver/bin/solve\n");
+  await w.squiggle().waitFor({ state: "detached" });
   await w.page.locator(".tab.dirty").waitFor({ state: "detached" });
-  assert.equal(await readFile(inProject("solver/env.sh"), "utf8"), "export DYLD_LIBRARY_PATH=/opt/mesh/lib\n/solver/bin/solve\n");
 }
 
 async function namesStayText(w: Workbench): Promise<void> {
@@ -108,7 +107,7 @@ async function repairOnlyOnceTrusted(w: Workbench): Promise<void> {
 
 async function explainAndDoctor(w: Workbench): Promise<void> {
   await w.command("ldlens: Restart the Server");
-  await w.open("crash.log");
+  await w.openText("crash.log");
   await w.command("Select All");
   await w.command("ldlens: Explain the Selected Error");
   await w.view("Explain").locator(".problem", { hasText: "libmesh.2.dylib" }).waitFor();
@@ -142,16 +141,21 @@ async function pageOfAProgram(w: Workbench): Promise<void> {
 }
 
 async function failureInTheTerminal(w: Workbench): Promise<void> {
-  await w.openTerminal();
-  await w.run("cd native");
-  await w.run("./draw.sh");
-  const notice = w.page.locator(".notification-toast", { hasText: "native/draw.sh:3: plot will fail" });
-  await notice.getByText("Go to Line").click();
-  await w.page.locator(".statusbar-item", { hasText: "Ln 3," }).waitFor();
+  // A terminal remembers which links a line has, so each try has a new one.
+  await w.repeat(async () => {
+    await w.openTerminal();
+    await w.run("cd native");
+    await w.run("./draw.sh");
+    const notice = w.page.locator(".notification-toast", { hasText: "native/draw.sh:3: plot will fail" });
+    await notice.getByText("Go to Line").click();
+    await w.awaitText("draw.sh");
+    await w.page.locator(".statusbar-item", { hasText: "Ln 3," }).waitFor();
+    await w.pointAtTerminalLine("undefined symbol");
+  }, w.page.locator(".monaco-hover", { hasText: "Explain with ldlens" }));
 
   const explained = w.view("Explain");
   const guiltyLine = explained.locator("button", { hasText: "native/draw.sh:3" });
-  await w.followTerminalLink("undefined symbol");
+  await w.followLink();
   await guiltyLine.waitFor();
   await w.photograph("explain");
   await w.closeAll();
@@ -164,16 +168,23 @@ async function failureInTheTerminal(w: Workbench): Promise<void> {
   const offer = w.page.locator(".statusbar-item", { hasText: "Why did it fail?" });
   await offer.click();
   await explained.locator("button.fix").first().click();
-  await w.until(async () => (await readFile(inProject("native/draw.sh"), "utf8")).includes("=$here/new:$here/old\n"));
+  await w.until(async () => (await onDisk("native/draw.sh")).includes("=$here/new:$here/old\n"));
   await w.run("./draw.sh");
   await w.terminalLine("area 42").waitFor();
   await offer.waitFor({ state: "detached" });
+
+  // This file sets its variable and then fails, without a word.
+  await writeFile(inProject("native/use.sh"), 'export LD_LIBRARY_PATH=$PWD/old:$PWD/new\n[ -n "$VERBOSE" ] && echo set\n');
+  await w.run("source use.sh");
+  await w.run("./plot");
+  await w.page.locator(".notification-toast", { hasText: "native/use.sh:1: plot will fail" }).waitFor();
+  await w.command("Notifications: Clear All Notifications");
   await w.closeAll();
   await w.command("View: Toggle Panel Visibility");
 }
 
 async function unsavedPython(w: Workbench): Promise<void> {
-  await w.open("use.py");
+  await w.openText("use.py");
   await w.goTo("1:1");
   await w.page.keyboard.insertText('import ctypes; ctypes.CDLL("./nwe/libgeo.so.2")');
   await w.page.locator(".squiggly-error, .squiggly-warning").first().waitFor({ state: "attached" });
@@ -182,15 +193,15 @@ async function unsavedPython(w: Workbench): Promise<void> {
 
 async function firstMinute(w: Workbench): Promise<void> {
   await w.command("File: New Untitled Text File");
-  await w.page.locator(".tab.active", { hasText: "Untitled" }).waitFor();
+  await w.awaitText("Untitled-1");
   await w.page.keyboard.insertText("export PATH = /solver/bin:$PATH");
   await w.command("Change Language Mode");
-  await w.pick("shellscript", "Shell Script");
-  await w.page.locator(".squiggly-error").first().waitFor({ state: "attached" });
+  await w.pick("Select Language Mode", "shellscript", "Shell Script");
+  await w.squiggle().waitFor({ state: "attached" });
   await w.command("View: Revert and Close Editor");
 
   await writeFile(inProject(".vscode/settings.json"), '{\n"ldlens.severity": {\n"shadowed-library": "off", "no-such-rule": "off"\n}\n}\n');
-  await w.open("settings.json");
+  await w.openText("settings.json");
   await w.command("Problems: Focus on Problems View");
   await w.page.locator(".viewpane-filter input:visible").fill("not allowed");
   await w.problem("no-such-rule").waitFor();

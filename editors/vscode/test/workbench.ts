@@ -3,9 +3,16 @@ import { join } from "node:path";
 import { chromium, type Locator, type Page } from "playwright-core";
 
 const screenshots = process.env.LDLENS_SCREENSHOTS;
-const patienceMs = 60_000;
+const patienceMs = 90_000;
 /** The limit on one try at something that is tried again. */
 const attempt = { timeout: 10_000 };
+
+/** What the system asks for, to make VS Code choose each theme. */
+const themes = {
+  contrast: { colorScheme: "dark", forcedColors: "active" },
+  dark: { colorScheme: "dark", forcedColors: "none" },
+  light: { colorScheme: "light", forcedColors: "none" },
+} as const;
 
 export class Workbench {
   constructor(readonly page: Page) {}
@@ -21,8 +28,17 @@ export class Workbench {
     }
   }
 
-  async pick(text: string, row: string): Promise<void> {
-    await this.page.locator(".quick-input-box input").fill(text);
+  /** Repeats a gesture until it brings something up. VS Code drops one that comes while it redraws what the gesture aims at. */
+  async repeat(gesture: () => Promise<void>, outcome: Locator): Promise<void> {
+    await this.until(async () => {
+      await gesture();
+      return outcome.waitFor(attempt).then(() => true, () => false);
+    });
+  }
+
+  /** Answers the list that a command has asked for, once that has taken the place of the list of commands. */
+  async pick(question: string, text: string, row: string): Promise<void> {
+    await this.page.locator(".quick-input-box").getByPlaceholder(question).fill(text);
     await this.page.locator(".quick-input-list .monaco-list-row", { hasText: row }).first().click();
   }
 
@@ -47,6 +63,20 @@ export class Workbench {
     await this.page.locator(".tab.active", { hasText: name }).waitFor();
   }
 
+  /** Waits until a text takes keys, which is some time after its tab appears. */
+  async awaitText(name: string): Promise<void> {
+    await this.page.locator(`.editor-group-container.active .monaco-editor.focused[data-uri$="${name}"]`).waitFor();
+  }
+
+  async openText(name: string): Promise<void> {
+    await this.open(name);
+    await this.awaitText(name);
+  }
+
+  squiggle(): Locator {
+    return this.page.locator(".squiggly-error").first();
+  }
+
   async closeAll(): Promise<void> {
     await this.command("View: Close All Editor Groups");
     await this.page.locator(".tab").first().waitFor({ state: "detached" });
@@ -60,7 +90,8 @@ export class Workbench {
     await this.page.mouse.down({ button: "right" });
     await this.page.mouse.up({ button: "right" });
     // A menu ignores clicks in its first moments, but not keys.
-    await this.page.locator(".monaco-menu .action-item", { hasText: title }).hover();
+    const hover = () => this.page.locator(".monaco-menu .action-item", { hasText: title }).hover();
+    await this.repeat(hover, this.page.locator(".monaco-menu .action-item.focused", { hasText: title }));
     await this.page.keyboard.press("Enter");
   }
 
@@ -86,7 +117,12 @@ export class Workbench {
     return frame.locator("main", { has: frame.locator("h1", { hasText: title }) });
   }
 
+  /** Opens a new terminal, in place of any that there is. */
   async openTerminal(): Promise<void> {
+    if ((await this.page.locator(".xterm").count()) > 0) {
+      await this.command("Terminal: Kill All Terminals");
+      await this.page.locator(".xterm").first().waitFor({ state: "detached" });
+    }
     await this.command("Terminal: Focus on Terminal View");
     await this.page.locator(".terminal-command-decoration").first().waitFor({ state: "attached" });
   }
@@ -113,16 +149,15 @@ export class Workbench {
     return [box.x + 200, box.y + box.height / 2];
   }
 
-  async followTerminalLink(text: string): Promise<void> {
-    const [x, y] = await this.pointIn(text);
-    // Under load, a pointer that enters the line once does not always bring up its link.
-    await this.until(async () => {
-      await this.page.mouse.move(x, y - 150);
-      await this.page.mouse.move(x, y, { steps: 10 });
-      return this.page.locator(".monaco-hover", { hasText: "Explain with ldlens" }).waitFor(attempt).then(() => true, () => false);
-    });
+  /** Jumps to a line. On a loaded computer, VS Code shows no link to a pointer that has just crossed other lines. */
+  async pointAtTerminalLine(text: string): Promise<void> {
+    await this.page.mouse.move(...(await this.pointIn(text)));
+  }
+
+  async followLink(): Promise<void> {
     await this.page.keyboard.down("Control");
-    await this.page.mouse.click(x, y);
+    await this.page.mouse.down();
+    await this.page.mouse.up();
     await this.page.keyboard.up("Control");
   }
 
@@ -133,10 +168,10 @@ export class Workbench {
 
   async photograph(name: string): Promise<void> {
     if (screenshots !== undefined) {
-      for (const colorScheme of ["dark", "light"] as const) {
-        await this.page.emulateMedia({ colorScheme });
+      for (const [theme, media] of Object.entries(themes)) {
+        await this.page.emulateMedia(media);
         await this.page.waitForTimeout(2000);
-        await this.page.screenshot({ path: join(screenshots, `${name}-${colorScheme}.png`) });
+        await this.page.screenshot({ path: join(screenshots, `${name}-${theme}.png`) });
       }
     }
   }
