@@ -54,7 +54,8 @@ func (in *interview) nextAccepted() (*mending, error) {
 	toSkip := maps.Clone(in.settled)
 	for _, f := range in.scanned.Findings {
 		subject, target := topicOf(f), f.Result.Checker.Machine
-		if toSkip[subject]--; toSkip[subject] >= 0 {
+		if toSkip[subject] > 0 {
+			toSkip[subject]--
 			continue
 		}
 		m := in.mending(target, fix.Suggest(f, in.scope(target)))

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -74,36 +75,16 @@ const (
 	RefusedOnTarget // a file is for another kind of system
 )
 
-// Rule returns the rule that reports a kind of cause.
-func (k Kind) Rule() string {
-	switch k {
-	case DroppedVariable:
-		return "dropped-variable"
-	case ForeignVariable:
-		return "foreign-variable"
-	case UnusableFile:
-		return "unusable-library"
-	case StaleCache:
-		return "stale-cache"
-	case HiddenCopy:
-		return "shadowed-library"
-	case BetterCopy, NotExported, NearSymbol, AbsentSymbol:
-		return "missing-symbol"
-	case RefusedFile:
-		return "refused-binary"
-	case NewerSystem:
-		return "newer-system"
-	case NewerThanTarget:
-		return "too-new-for-target"
-	case NotOnTarget:
-		return "missing-on-target"
-	case RefusedOnTarget:
-		return "refused-on-target"
-	case TooManyPlaces:
-		return script.LimitRule
-	}
-	return "missing-library"
+// rules names the rule of each kind that is not a missing-library.
+var rules = [RefusedOnTarget + 1]string{
+	DroppedVariable: "dropped-variable", ForeignVariable: "foreign-variable", UnusableFile: "unusable-library", StaleCache: "stale-cache",
+	HiddenCopy: "shadowed-library", BetterCopy: "missing-symbol", NotExported: "missing-symbol", NearSymbol: "missing-symbol", AbsentSymbol: "missing-symbol",
+	RefusedFile: "refused-binary", NewerSystem: "newer-system", TooManyPlaces: script.LimitRule,
+	NewerThanTarget: "too-new-for-target", NotOnTarget: "missing-on-target", RefusedOnTarget: "refused-on-target",
 }
+
+// Rule returns the rule that reports a kind of cause.
+func (k Kind) Rule() string { return cmp.Or(rules[k], "missing-library") }
 
 // Message returns the effect and then the reason.
 func (c Cause) Message() string {

@@ -62,10 +62,9 @@ func (l *load) nearbyHostMends(fault *loader.Fault) bool {
 
 // findsLibrary reports whether, in another load, the image that had a fault finds that library.
 func findsLibrary(process *loader.Process, fault *loader.Fault) bool {
+	image := process.ImageOf(fault.Image.RealPath())
 	isFound := func(need *loader.Need) bool { return need.Name == fault.Need.Name && need.Outcome == loader.Found }
-	return slices.ContainsFunc(process.Images, func(image *loader.Image) bool {
-		return image.RealPath() == fault.Image.RealPath() && slices.ContainsFunc(image.Needs, isFound)
-	})
+	return image.RealPath() == fault.Image.RealPath() && slices.ContainsFunc(image.Needs, isFound)
 }
 
 // hostsNear returns the programs that may open a plugin: its environment's Python, and those beside and above it.

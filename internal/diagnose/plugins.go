@@ -114,23 +114,19 @@ func (d *diagnoser) olderLibrary(started *launch.Launch) (causes []Cause) {
 func Unbound(view *machine.View, request loader.Request, symbol, host string) (Cause, bool) {
 	hosted := request
 	hosted.Program, hosted.Plugins = host, []loader.Plugin{{Name: request.Program}}
-	for _, tried := range []loader.Request{hosted, request} {
-		for _, c := range Binary(view, tried).Causes {
-			if c.Concerns(symbol) {
-				return c, c.Kind != AbsentSymbol
-			}
+	for _, c := range Binary(view, hosted).Causes {
+		if c.Concerns(symbol) {
+			return c, c.Kind != AbsentSymbol
 		}
 	}
 	process := loader.Load(view, request)
-	if process == nil || !process.Standalone {
+	hasIt := func(image *loader.Image) bool { return image.File != nil && image.File.Defines(view, symbol, "") }
+	if process == nil || !process.Standalone || slices.ContainsFunc(process.Images, hasIt) {
 		return Cause{}, false
 	}
 	// A plugin on its own has no fault for a symbol that a host could supply.
 	pass := passOf(view, request, process)
 	l := newDiagnoser(pass).load(pass.Launches[0])
-	if slices.ContainsFunc(l.process.Images, func(image *loader.Image) bool { return image.File != nil && image.File.Defines(view, symbol, "") }) {
-		return Cause{}, false
-	}
 	fault := &loader.Fault{Kind: loader.MissingSymbol, Image: l.program(), Symbols: []string{symbol}}
 	c := l.inContext(fault, l.explainLack(fault))
 	return c, c.Kind != AbsentSymbol
