@@ -65,10 +65,9 @@ func newFinder(view *machine.View, environment env.Env) finder {
 }
 
 func (f finder) expand(name string) string {
-	for _, spelling := range []string{"~", "$HOME", "${HOME}"} {
-		if rest, ok := strings.CutPrefix(name, spelling); ok && f.home != "" {
-			return f.home + rest
-		}
+	first, rest, _ := strings.Cut(name, "/")
+	if f.home != "" && slices.Contains([]string{"~", "$HOME", "${HOME}"}, first) {
+		return path.Join(f.home, rest)
 	}
 	return name
 }

@@ -17,6 +17,7 @@ dir /home/u/miniconda3/envs/ml/conda-meta
 dir /home/u/miniconda3/envs/broken
 dir /home/u/.conda/envs/own/conda-meta
 dir /home/u/scratch/big/conda-meta
+dir /home/u2/big/conda-meta
 dir /data/far/conda-meta
 dir /cluster/conda/conda-meta
 exe /cluster/conda/envs/ml/bin/python
@@ -46,6 +47,8 @@ func TestPrefix(t *testing.T) {
 		{"", "big", "/home/u/scratch/big"},
 		{"", "far", "/data/far"},
 		{"", "/data/far/", "/data/far"},
+		{"", "~/scratch/big", "/home/u/scratch/big"},
+		{"", "~2/big", ""},
 		{"", "gone", ""},
 		{"", "broken", ""},
 		{"", "./data/far", ""},

@@ -145,6 +145,8 @@ func readRequires(kernel string, file *source.File) (requires []require) {
 			required := require{name: name, span: t.span.Union(rest[0].span)}
 			if arguments, isCalled := rest.cut(")", "("); isCalled {
 				required.argument, _, _ = arguments.constant()
+			} else if slices.Contains(addonFinders, name) && all.isUsedInBlock(i) {
+				continue
 			}
 			isNeeded := !isTried
 			if isTried {
@@ -156,6 +158,17 @@ func readRequires(kernel string, file *source.File) (requires []require) {
 		}
 	}
 	return requires
+}
+
+// isUsedInBlock reports whether the variable to which an expression is assigned is later used inside a block.
+func (t tokens) isUsedInBlock(expression int) bool {
+	if expression < 2 || !t[expression-1:].startWith("=") {
+		return false
+	}
+	variable := t[expression-2]
+	return slices.ContainsFunc(t[expression:], func(use token) bool {
+		return use.text == variable.text && !use.isString && len(use.guards) > len(variable.guards)
+	})
 }
 
 // unguardPlatform makes the block that a test of the platform chooses count as the top level.
