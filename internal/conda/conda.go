@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"ldlens/internal/env"
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
@@ -143,28 +145,11 @@ func (f finder) listed() (prefixes []string) {
 	return prefixes
 }
 
-// envsDirs reads the envs_dirs list of a .condarc, in block or flow style.
-func envsDirs(text string) (folders []string) {
-	add := func(item string) {
-		item = strings.Trim(item, " \t[]'\"")
-		if item != "" {
-			folders = append(folders, item)
-		}
+// envsDirs reads the envs_dirs list of a .condarc.
+func envsDirs(text string) []string {
+	var settings struct {
+		Folders []string `yaml:"envs_dirs"`
 	}
-	inList := false
-	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
-		line, _, _ = strings.Cut(line, "#")
-		line = strings.TrimSpace(line)
-		if rest, starts := strings.CutPrefix(line, "envs_dirs:"); starts {
-			inList = true
-			for item := range strings.SplitSeq(rest, ",") {
-				add(item)
-			}
-		} else if item, isItem := strings.CutPrefix(line, "-"); isItem && inList {
-			add(item)
-		} else if line != "" {
-			inList = false
-		}
-	}
-	return folders
+	_ = yaml.Unmarshal([]byte(text), &settings) // what cannot be read names no folder
+	return settings.Folders
 }

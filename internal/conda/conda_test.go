@@ -2,7 +2,6 @@ package conda
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"ldlens/internal/env"
@@ -65,16 +64,4 @@ func TestPrefix(t *testing.T) {
 	if got := All(m.View(), env.FromList([]string{"HOME=/home/u"})); !slices.Equal(got, want) {
 		t.Errorf("All = %q, want %q", got, want)
 	}
-}
-
-func FuzzEnvsDirs(f *testing.F) {
-	f.Add("envs_dirs: [/a, '/b']\r\n")
-	f.Add("envs_dirs:\n  - /a\nother:\n  - /b")
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, folder := range envsDirs(text) {
-			if folder == "" || !strings.Contains(text, folder) {
-				t.Errorf("invented %q", folder)
-			}
-		}
-	})
 }

@@ -40,7 +40,7 @@ func (b *builder) readSymbols(g *group) {
 			b.symbols[i] = fileSymbols.Get(b.v, file)
 		}
 	}
-	b.stopReadingAhead()
+	b.helper.Stop()
 	g.doubtful = g.doubtful || slices.ContainsFunc(g.scope, func(image *Image) bool { return image.File != nil && b.symbolsOf(image) == nil })
 }
 

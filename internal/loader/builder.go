@@ -6,6 +6,7 @@ import (
 
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/parallel"
 )
 
 // MaxPlaces is the most places that are tried for one process. Searches after that are Undecidable.
@@ -28,7 +29,7 @@ type builder struct {
 	// refused means that the program never starts, so whatever else is wrong is beside the point.
 	refused bool
 	search  search
-	helper  helper
+	helper  parallel.Helper
 	scratch []*object.Symbols
 }
 
@@ -44,7 +45,7 @@ func newBuilder(v *machine.View, process *Process) *builder {
 }
 
 func (b *builder) release() {
-	b.stopReadingAhead()
+	b.helper.Stop()
 	clear(b.names)
 	clear(b.files)
 	*b = builder{names: b.names, files: b.files, symbols: b.symbols[:0], scratch: b.scratch}

@@ -58,6 +58,9 @@ func IsPartOfMusl(name string) bool {
 	return dotted && slices.Contains(muslParts, stem)
 }
 
+// HasMusl reports whether a machine has musl's loader.
+func HasMusl(v *machine.View) bool { return v.Glob("/lib/ld-musl-*") != nil }
+
 func (m *musl) start(b *builder) {
 	b.preloadAll(m.preload, SystemPreload)
 	b.preloadAll(b.setting(ldPreload).text, Preloaded)

@@ -146,7 +146,8 @@ var placesOf = machine.NewMemo(func(view *machine.View, in installation) (places
 	}
 	for pattern := range strings.FieldsSeq(strings.ReplaceAll(in.folders, "%", version)) {
 		top := in.prefix
-		switch first, rest, _ := strings.Cut(pattern, "/"); first {
+		first, rest, _ := strings.Cut(pattern, "/")
+		switch first {
 		case "~":
 			top, pattern = in.home, rest
 		case "$GEM_HOME":

@@ -90,7 +90,8 @@ func (n *nodeProgram) follow(required require, folder string, span source.Span) 
 
 // resolve returns the file that a require in a folder loads, or "".
 func resolve(view *machine.View, folder string, required require) string {
-	switch name := required.name; {
+	name := required.name
+	switch {
 	case slices.Contains(addonFinders, name):
 		return packageAddon(view, folder, required.argument)
 	case path.IsAbs(name) || name == "." || name == ".." || strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../"):

@@ -10,8 +10,10 @@ import (
 	"strings"
 
 	"ldlens/internal/layout"
+	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/platform"
+	"ldlens/internal/script/scan"
 )
 
 // A manifest is what matters here of a package.json.
@@ -27,7 +29,7 @@ type manifest struct {
 
 var manifests = machine.NewMemo(func(view *machine.View, folder string) (m manifest) {
 	if file, err := view.Text(folder + "/package.json"); err == nil {
-		_ = json.Unmarshal([]byte(strings.TrimPrefix(file.Text, "\ufeff")), &m) // what cannot be read stays empty
+		_ = json.Unmarshal([]byte(scan.Body(file).Text()), &m) // what cannot be read stays empty
 	}
 	return m
 })
@@ -98,7 +100,7 @@ func packageAddon(view *machine.View, folder, name string) string {
 	}
 	for _, pattern := range patterns {
 		addons := view.Glob(machine.EscapeGlob(top) + "/" + pattern)
-		if len(addons) > 1 && view.Glob("/lib/ld-musl-*") == nil {
+		if len(addons) > 1 && !loader.HasMusl(view) {
 			addons = slices.DeleteFunc(slices.Clone(addons), isForMusl)
 		}
 		if len(addons) == 1 {

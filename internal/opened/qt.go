@@ -13,6 +13,7 @@ import (
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
 	"ldlens/internal/platform"
+	"ldlens/internal/script/flat"
 )
 
 // qtGui and qtCore are the names of Qt's libraries, up to their first dot.
@@ -36,15 +37,12 @@ var qtRedirections = []string{
 	"_ZN16QCoreApplication15setLibraryPathsERK5QListI7QStringE", "_Z7qputenvPKcRK10QByteArray", "_Z7qputenvPKc14QByteArrayView", "setenv", "putenv",
 }
 
-// qtPluginFiles are the platforms whose file is not simply libqNAME.
-var qtPluginFiles = [][]string{{"wayland", "wayland", "wayland-generic"}}
-
 // qtPluginFolders are where builds of Qt keep their plugins, from their prefix.
 var qtPluginFolders = []string{"plugins", "lib*/qt%/plugins", "lib/*/qt%/plugins", "share/qt/plugins", "PlugIns"}
 
 func imageNamed(process *loader.Process, names []string) *loader.Image {
 	for _, image := range process.Images {
-		name, _, _ := strings.Cut(image.Path[strings.LastIndexByte(image.Path, '/')+1:], ".")
+		name, _, _ := strings.Cut(image.Name(), ".")
 		// A Python binding has the name of a framework, but is no library.
 		if slices.Contains(names, name) && image.File != nil && (strings.HasPrefix(name, "lib") || strings.HasSuffix(image.Path, name)) {
 			return image
@@ -118,12 +116,9 @@ func (q qtApplication) pluginFiles() (files []string) {
 	}
 	for platform := range strings.SplitSeq(strings.ToLower(list), ";") {
 		platform, _, _ = strings.Cut(platform, ":")
-		names := []string{platform}
-		if row := slices.IndexFunc(qtPluginFiles, func(row []string) bool { return row[0] == platform }); row >= 0 {
-			names = qtPluginFiles[row][1:]
-		}
-		for _, name := range names {
-			files = append(files, "libq"+name+q.View.System().LibrarySuffix)
+		files = append(files, "libq"+platform+q.View.System().LibrarySuffix)
+		if platform == "wayland" { // older releases have another name for it
+			files = append(files, "libqwayland-generic"+q.View.System().LibrarySuffix)
 		}
 	}
 	return files
@@ -156,14 +151,16 @@ func (q qtApplication) ownRoots(programFolder string) (roots []string) {
 		base, plugins = path.Dir(programFolder), "PlugIns"
 		roots = []string{base + "/PlugIns"}
 	}
+	isComplete := roots != nil
 	for _, name := range []string{base + "/Resources/qt.conf", programFolder + "/qt6.conf", programFolder + "/qt.conf"} {
-		paths := readSection(q.View, name, "[Paths]")
-		if paths != nil {
+		if file, err := q.View.Text(name); err == nil {
+			paths := flat.Section(file, "Paths")
+			isComplete = isComplete || paths != nil
 			prefix := machine.Join(base, cmp.Or(paths["Prefix"], "."))
 			roots = append(roots, path.Clean(machine.Join(prefix, cmp.Or(paths["Plugins"], plugins))))
 		}
 	}
-	if roots != nil && q.program.Uses(q.View, qtConstructors...) {
+	if isComplete && q.program.Uses(q.View, qtConstructors...) {
 		return roots
 	}
 	for _, prefix := range q.prefixes() {
@@ -218,26 +215,4 @@ func (q qtApplication) firstPlugin(folders []string, name string) string {
 		}
 	}
 	return ""
-}
-
-// readSection returns the settings under one heading of an INI file, or nil if there is no such heading.
-func readSection(view *machine.View, name, heading string) (settings map[string]string) {
-	file, err := view.Text(name)
-	if err != nil {
-		return nil
-	}
-	inside := false
-	for line := range strings.Lines(strings.TrimPrefix(file.Text, "\ufeff")) {
-		key, value, assigns := strings.Cut(line, "=")
-		key = strings.TrimSpace(key)
-		switch {
-		case key == heading:
-			inside, settings = true, map[string]string{}
-		case strings.HasPrefix(key, "["):
-			inside = false
-		case inside && assigns:
-			settings[key] = strings.Trim(strings.TrimSpace(value), `"`)
-		}
-	}
-	return settings
 }

@@ -104,7 +104,8 @@ func (a *arguments) locate(argument []token) {
 // insideQuotes returns the text of an expression that is one string, plain or raw. For any other it is nowhere.
 func insideQuotes(expression source.Span) source.Span {
 	c := scan.Over(expression)
-	if c.While("rR"); !c.At(`"'`) {
+	c.While("rR")
+	if !c.At(`"'`) {
 		return source.Span{}
 	}
 	if inside := c.Quoted(); c.Done() {
@@ -112,5 +113,3 @@ func insideQuotes(expression source.Span) source.Span {
 	}
 	return source.Span{}
 }
-
-func lastName(dotted string) string { return dotted[strings.LastIndexByte(dotted, '.')+1:] }

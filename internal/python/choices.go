@@ -65,7 +65,8 @@ func (e *evaluator) attemptInVain(arms []arm, before moment) flow {
 		*e.frame = caller
 	}
 	ways = e.block(arms[handler].body)
-	if opening = slices.IndexFunc(e.steps[from:], isUnguardedOpening); opening >= 0 {
+	opening = slices.IndexFunc(e.steps[from:], isUnguardedOpening)
+	if opening >= 0 {
 		e.failed = append(e.failed, e.steps[from+opening])
 		return raises
 	}

@@ -69,7 +69,8 @@ func (c Command) Inner(args []string) (Command, bool) {
 		return Command{}, false
 	}
 	for at := c.At + 1; at < len(args); at++ {
-		switch arg := args[at]; {
+		arg := args[at]
+		switch {
 		case arg == "--no-python" || arg == "--no_python":
 			return Command{}, false
 		case (arg == "-m" || arg == "--module") && at+1 < len(args):

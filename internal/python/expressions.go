@@ -149,7 +149,8 @@ func (e *evaluator) maybe(tokens []token) value {
 func (e *evaluator) conditional(tokens []token) value {
 	first, rest, _ := cut(tokens, "if")
 	test, second, _ := cut(rest, "else")
-	switch truth, known := e.expression(test).truth(); {
+	truth, known := e.expression(test).truth()
+	switch {
 	case !known:
 		e.maybe(first)
 		e.maybe(second)
@@ -164,7 +165,8 @@ func (e *evaluator) conditional(tokens []token) value {
 func (e *evaluator) shortCircuit(tokens []token, keyword string, stopsAt bool) value {
 	first, rest, _ := cut(tokens, keyword)
 	left := e.expression(first)
-	switch truth, known := left.truth(); {
+	truth, known := left.truth()
+	switch {
 	case known && truth == stopsAt:
 		return left
 	case known:
@@ -172,7 +174,7 @@ func (e *evaluator) shortCircuit(tokens []token, keyword string, stopsAt bool) v
 	}
 	// Only a test is decided by its second half. As a value, the result could still be the first.
 	right := e.maybe(rest)
-	truth, known := right.truth()
+	truth, known = right.truth()
 	return boolean(truth, known && truth == stopsAt && right.kind == number && e.now.keyword != "")
 }
 
@@ -184,10 +186,14 @@ func (e *evaluator) binary(before []token, operator string, after []token) value
 		after, negated = after[1:], true
 	}
 	a, b := e.expression(before), e.expression(after)
-	if order, known := a.compare(b); known && orderings[operator] != "" {
-		return boolean(orderings[operator][order+1] == 'y', true)
-	}
+	order, isOrdered := a.compare(b)
 	switch {
+	case isOrdered && (operator == "<" || operator == ">="):
+		return boolean((order < 0) == (operator == "<"), true)
+	case isOrdered && (operator == ">" || operator == "<="):
+		return boolean((order > 0) == (operator == ">"), true)
+	case isOrdered && (operator == "==" || operator == "!="):
+		return boolean((order == 0) != negated, true)
 	case operator == "==" || operator == "!=" || operator == "is":
 		truth, known := a.equals(b)
 		return boolean(truth != negated, known)
@@ -212,9 +218,6 @@ func (e *evaluator) binary(before []token, operator string, after []token) value
 	}
 	return value{}
 }
-
-// orderings say whether each comparison holds for a left side that is less, equal and greater.
-var orderings = map[string]string{"<": "ynn", "<=": "yyn", "==": "nyn", "!=": "yny", ">=": "nyy", ">": "nny"}
 
 // filled puts values in the plain fields of a format. With any other field the result is not known.
 func filled(format value, values []value, fields ...string) value {
@@ -345,7 +348,8 @@ func (e *evaluator) subscript(of value, tokens []token) value {
 // lookUp returns the item of a dict.
 func (v value) lookUp(key, fallback value) value {
 	for pair := range slices.Chunk(v.items, 2) {
-		switch equal, known := pair[0].equals(key); {
+		equal, known := pair[0].equals(key)
+		switch {
 		case !known:
 			return value{}
 		case equal:

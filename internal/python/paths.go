@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/platform"
+	"ldlens/internal/script/flat"
 )
 
 // An Interpreter is a Python, and the settings that decide where it looks for modules.
@@ -46,31 +48,31 @@ var searchPaths = machine.NewMemo(func(view *machine.View, in Interpreter) searc
 		prefix = path.Dir(settings["home"]) // the venv holds a copy of the program
 	}
 	prefix = cmp.Or(in.Prefix, prefix)
-	l := searchPath{program: resolved, prefix: cmp.Or(venv, prefix), editable: map[string]string{}, version: cmp.Or(
+	s := searchPath{program: resolved, prefix: cmp.Or(venv, prefix), editable: map[string]string{}, version: cmp.Or(
 		shortVersion(strings.TrimPrefix(path.Base(resolved), "python")), shortVersion(cmp.Or(settings["version"], settings["version_info"])),
 		onlyVersion(view, cmp.Or(venv, prefix)+"/lib/python"), onlyVersion(view, "/Library/Python/"),
 	)}
-	l.add(view, strings.Split(in.Path, ":")...)
+	s.add(view, strings.Split(in.Path, ":")...)
 	for _, lib := range []string{"/lib/python", "/lib64/python"} {
-		if folder := prefix + lib + l.version; view.Stat(folder + "/os.py").IsFile() {
-			l.stdlib = folder
-			l.add(view, folder, folder+"/lib-dynload")
+		if folder := prefix + lib + s.version; view.Stat(folder + "/os.py").IsFile() {
+			s.stdlib = folder
+			s.add(view, folder, folder+"/lib-dynload")
 		}
 	}
-	if in.NoSite || l.version == "" {
-		return l
+	if in.NoSite || s.version == "" {
+		return s
 	}
-	l.addSites(view, venv, prefixSites)
+	s.addSites(view, venv, prefixSites)
 	if venv == "" || strings.EqualFold(settings["include-system-site-packages"], "true") {
 		if !in.NoUserSite {
-			l.addSites(view, in.Home, userSites)
+			s.addSites(view, in.Home, userSites)
 		}
 		if prefix == "/usr" || machine.Within(prefix, "/System") {
-			l.addSites(view, "/", systemSites)
+			s.addSites(view, "/", systemSites)
 		}
-		l.addSites(view, prefix, prefixSites)
+		s.addSites(view, prefix, prefixSites)
 	}
-	return l
+	return s
 })
 
 // The folders of installed packages, in the order that they are searched. # is the version.
@@ -83,31 +85,31 @@ var (
 	}
 )
 
-func (l *searchPath) add(view *machine.View, folders ...string) {
+func (s *searchPath) add(view *machine.View, folders ...string) {
 	for _, folder := range folders {
 		folder = path.Clean(folder)
-		if view.Stat(folder).IsFolder() && !slices.Contains(l.folders, folder) {
-			l.folders = append(l.folders, folder)
+		if view.Stat(folder).IsFolder() && !slices.Contains(s.folders, folder) {
+			s.folders = append(s.folders, folder)
 		}
 	}
 }
 
 // addSites adds folders of packages, and those that their .pth files name.
-func (l *searchPath) addSites(view *machine.View, top string, sites []string) {
+func (s *searchPath) addSites(view *machine.View, top string, sites []string) {
 	for _, site := range sites {
-		if top == "" || strings.Contains(site, "python3/") && l.version[0] != '3' {
+		if top == "" || strings.Contains(site, "python3/") && s.version[0] != '3' {
 			continue
 		}
-		site = machine.Join(top, strings.Replace(site, "#", l.version, 1))
-		l.add(view, site)
+		site = machine.Join(top, strings.Replace(site, "#", s.version, 1))
+		s.add(view, site)
 		for _, name := range view.Glob(machine.EscapeGlob(site) + "/*.pth") {
 			for line := range strings.Lines(readSource(view, name)) {
 				line = strings.TrimSpace(line)
 				switch {
 				case firstWord(line) == "import":
-					l.addHook(view, site, line)
+					s.addHook(view, site, line)
 				case line != "" && line[0] != '#':
-					l.add(view, machine.Join(site, line))
+					s.add(view, machine.Join(site, line))
 				}
 			}
 		}
@@ -115,17 +117,17 @@ func (l *searchPath) addSites(view *machine.View, top string, sites []string) {
 }
 
 // addHook notes a line of code in a .pth file. With setuptools' own, it reads where the finder of an editable install leads.
-func (l *searchPath) addHook(view *machine.View, site, line string) {
+func (s *searchPath) addHook(view *machine.View, site, line string) {
 	finder := firstWord(strings.TrimSpace(line[len("import"):]))
 	if !strings.HasPrefix(finder, "__editable___") {
-		l.hooks = append(l.hooks, line)
+		s.hooks = append(s.hooks, line)
 		return
 	}
 	e := (&world{view: view, variables: map[string]value{}}).evaluator("", identity{name: finder})
 	e.block(statements(readSource(view, site+"/"+finder+".py"), true))
 	for pair := range slices.Chunk(e.names.values["MAPPING"].items, 2) {
 		if place, known := pair[len(pair)-1].known(); known && path.IsAbs(place) {
-			l.editable[pair[0].text] = place
+			s.editable[pair[0].text] = place
 		}
 	}
 }
@@ -137,12 +139,7 @@ func venvOf(view *machine.View, program string) (string, map[string]string) {
 	if err != nil {
 		return "", nil
 	}
-	settings := map[string]string{}
-	for line := range strings.Lines(file.Text) {
-		name, value, _ := strings.Cut(line, "=")
-		settings[strings.TrimSpace(name)] = strings.TrimSpace(value)
-	}
-	return top, settings
+	return top, flat.Section(file, "")
 }
 
 // shortVersion turns 3.12.1 into 3.12, and keeps the t of a free-threaded build.
@@ -172,13 +169,13 @@ type module struct {
 }
 
 // find looks for one name in some folders, as the path finder does.
-func (l searchPath) find(view *machine.View, folders []string, name string) (module, bool) {
+func (s searchPath) find(view *machine.View, folders []string, name string) (module, bool) {
 	var found module
 	for _, folder := range folders {
-		here := folderContents.Get(view, folderKey{folder, l.version})[name]
+		here := folderContents.Get(view, folderKey{folder, s.version})[name]
 		if here.mayBeFolder && view.Stat(machine.Join(folder, name)).IsFolder() {
 			inner := machine.Join(folder, name)
-			if file := folderContents.Get(view, folderKey{inner, l.version})["__init__"].file; file != "" {
+			if file := folderContents.Get(view, folderKey{inner, s.version})["__init__"].file; file != "" {
 				return module{file: machine.Join(inner, file), folders: []string{inner}}, true
 			}
 			found.folders = append(found.folders, inner)
@@ -186,7 +183,7 @@ func (l searchPath) find(view *machine.View, folders []string, name string) (mod
 		if here.file != "" {
 			return module{file: machine.Join(folder, here.file)}, true
 		}
-		if here.stray != "" && found.stray == "" && l.version != "" {
+		if here.stray != "" && found.stray == "" && s.version != "" {
 			found.stray = machine.Join(folder, here.stray)
 		}
 	}
@@ -245,7 +242,7 @@ func takes(view *machine.View, own, tag string) bool {
 		want = view.System().Processor(view.Arch)
 	}
 	// musl's Pythons have named their modules after either C library.
-	isForMusl := strings.HasSuffix(system, "-musl") && view.Glob("/lib/ld-musl-*") == nil
+	isForMusl := strings.HasSuffix(system, "-musl") && !loader.HasMusl(view)
 	isForMachine := system == "" || strings.HasPrefix(system, want) && !isForMusl
 	return isLibrary && isForMachine && strings.TrimSuffix(version, "m") == strings.Replace(own, ".", "", 1)
 }

@@ -11,12 +11,14 @@ import (
 )
 
 // The options of pytest. After any other, a word that names no file is taken for its value.
-const (
-	pytestValued = "-k -m -c -o -p -n -r -W --tb --rootdir --basetemp --cov --cov-config --cov-report --junitxml --junit-xml --html " +
-		"--log-file --confcutdir --deselect --config-file"
-	pytestIgnoring = "--ignore --ignore-glob"
+var (
+	pytestValued = []string{
+		"-k", "-m", "-c", "-o", "-p", "-n", "-r", "-W", "--tb", "--rootdir", "--basetemp", "--cov", "--cov-config", "--cov-report",
+		"--junitxml", "--junit-xml", "--html", "--log-file", "--confcutdir", "--deselect", "--config-file",
+	}
+	pytestIgnoring = []string{"--ignore", "--ignore-glob"}
 	// With these it imports no tests, or finds them in another way.
-	pytestOtherwise = "-h --help -V --version --pyargs --fixtures --markers --lf --last-failed"
+	pytestOtherwise = []string{"-h", "--help", "-V", "--version", "--pyargs", "--fixtures", "--markers", "--lf", "--last-failed"}
 )
 
 // maxTests bounds the files and folders that a collection looks at.
@@ -51,7 +53,7 @@ func Collect(view *machine.View, dir string, args []string) (files, folders []st
 		return nil, nil
 	}
 	settings := c.readSettings(dir, operands)
-	if _, understood = c.readArguments(c.root, settings["addopts"]); !understood {
+	if _, understood := c.readArguments(c.root, settings["addopts"]); !understood {
 		return nil, nil
 	}
 	for _, folder := range settings["pythonpath"] {
@@ -78,18 +80,18 @@ func Collect(view *machine.View, dir string, args []string) (files, folders []st
 }
 
 func (c *collection) readArguments(dir string, args []string) (operands []string, understood bool) {
-	isAmong := func(options, option string) bool { return slices.Contains(strings.Fields(options), option) }
 	for i := 0; i < len(args); i++ {
 		option, attached, hasValue := strings.Cut(args[i], "=")
-		if !hasValue && isAmong(pytestValued+" "+pytestIgnoring, option) && i+1 < len(args) {
+		ignores := slices.Contains(pytestIgnoring, option)
+		if !hasValue && (ignores || slices.Contains(pytestValued, option)) && i+1 < len(args) {
 			i++
 			attached = args[i]
 		}
 		file, _, _ := strings.Cut(args[i], "::")
 		switch {
-		case isAmong(pytestOtherwise, option) || option == Unknown:
+		case slices.Contains(pytestOtherwise, option) || option == Unknown:
 			return nil, false
-		case isAmong(pytestIgnoring, option):
+		case ignores:
 			c.ignored = append(c.ignored, attached, path.Clean(machine.Join(dir, attached)))
 		case strings.HasPrefix(option, "-"):
 		case c.view.Stat(machine.Join(dir, file)).Exists():
@@ -107,8 +109,9 @@ func (c *collection) readSettings(dir string, operands []string) map[string][]st
 	for folder := cmp.Or(append(slices.Clip(operands), dir)...); folder != "/"; folder = path.Dir(folder) {
 		for _, name := range []string{"pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"} {
 			if file, err := c.view.Text(folder + "/" + name); err == nil {
-				if c.root = folder; settingsIn(file.Text) != nil {
-					return settingsIn(file.Text)
+				c.root = folder
+				if settings := settingsIn(file.Text); settings != nil {
+					return settings
 				}
 			}
 		}

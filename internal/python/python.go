@@ -10,6 +10,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/machine"
+	"ldlens/internal/parallel"
 	"ldlens/internal/source"
 )
 
@@ -67,7 +68,8 @@ func (r *Run) Placed(place func(source.Span) source.Span) *Run {
 	placed.Loads, placed.Strays, placed.Lookups = slices.Clone(r.Loads), slices.Clone(r.Strays), slices.Clone(r.Lookups)
 	placed.Settings, placed.Calls = slices.Clone(r.Settings), slices.Clone(r.Calls)
 	move := func(origin *Origin) {
-		if origin.Span = place(origin.Span); origin.Site.Valid() {
+		origin.Span = place(origin.Span)
+		if origin.Site.Valid() {
 			origin.Site = place(origin.Site)
 		}
 	}
@@ -177,8 +179,8 @@ func Follow(view *machine.View, program Program, environment env.Env) *Run {
 
 var runs = machine.NewMemo(func(view *machine.View, program Program) *Run {
 	w := newWalker(view, program)
-	w.scout = &scout{machine: view.Machine}
-	defer w.scout.stop()
+	w.scout = &parallel.Helper{}
+	defer w.scout.Stop()
 	w.standard = func(name string) []Load {
 		return standardLoads.Get(view, standardImport{program.Interpreter, name, program.Optional})
 	}

@@ -3,54 +3,19 @@ package python
 import (
 	"path"
 	"slices"
-	"sync"
 
-	"ldlens/internal/machine"
 	"ldlens/internal/object"
 )
 
-// A scout reads, on another core, the files that a walker is about to ask for.
-//
-// Invariant: it only fills the machine's memos, so no result depends on it.
-type scout struct {
-	machine *machine.Machine
-	jobs    chan func(*machine.View) // nil until the first
-	done    sync.WaitGroup
-}
-
-// offer queues a job, unless the scout is far behind.
-func (s *scout) offer(job func(*machine.View)) {
-	if s.jobs == nil {
-		const backlog = 512
-		s.jobs = make(chan func(*machine.View), backlog)
-		s.done.Go(s.work)
-	}
-	select {
-	case s.jobs <- job:
-	default:
-	}
-}
-
-func (s *scout) work() {
-	defer func() { _ = recover() }() // the walker will meet the same panic, and it is reported there
-	for job := range s.jobs {
-		job(s.machine.View())
-	}
-}
-
-func (s *scout) stop() {
-	if s.jobs != nil {
-		close(s.jobs)
-		s.done.Wait()
-	}
-}
+// This file has another core read the files that a walker is about to ask for. It only fills the machine's memos.
 
 // readModule reads the symbols of an extension, which the loader will want.
-func (s *scout) readModule(file string) {
-	if s == nil {
+func (w *walker) readModule(file string) {
+	if w.scout == nil {
 		return
 	}
-	s.offer(func(view *machine.View) {
+	view := w.view.View()
+	w.scout.Offer(func() {
 		if binary, err := object.Open(view, file); err == nil {
 			_, _ = binary.Slices[0].Symbols(view) // the loader reports any error
 		}
@@ -83,7 +48,7 @@ func (w *walker) offerSource(name string) {
 		return
 	}
 	if found, _ := w.find(w.view, w.modules[parent].folders, leaf); path.Ext(found.file) == ".py" {
-		key := w.keyOf(unitOf(name, found))
-		w.scout.offer(func(view *machine.View) { sources.Get(view, key) })
+		view, key := w.view.View(), w.keyOf(unitOf(name, found))
+		w.scout.Offer(func() { sources.Get(view, key) })
 	}
 }

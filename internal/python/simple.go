@@ -150,3 +150,14 @@ func (e *evaluator) assign(target []token, to value) {
 		e.setAttribute(e.expression(target[:last-1]), target[last].text, to)
 	}
 }
+
+// alter notes that a list or a dict is changed in place. What its other names then hold is not known.
+func (e *evaluator) alter(target []token, container, to value) {
+	e.work += len(e.names.values) / 8
+	for name, other := range e.names.values {
+		if other.kind == container.kind && other.start == container.start {
+			e.names.set(name, value{})
+		}
+	}
+	e.assign(target, to)
+}

@@ -71,19 +71,21 @@ func (e *evaluator) add(s step) {
 func (e *evaluator) block(list []statement) flow {
 	e.depth++
 	defer func() { e.depth-- }()
-	ways := goesOn
-	for wrapped := false; len(list) > 0 && ways&goesOn != 0; {
-		if e.work++; e.work > maxWork || e.depth > maxNesting {
+	ways, decorated := goesOn, false
+	for len(list) > 0 && ways&goesOn != 0 {
+		e.work++
+		if e.work > maxWork || e.depth > maxNesting {
 			e.guessed = true
 			return ways | quits
 		}
 		first, from := list[0], len(e.steps)
 		var ended flow
-		ended, list = e.statement(list, wrapped)
+		ended, list = e.statement(list, decorated)
 		if ways&^(goesOn|raises) != 0 {
 			guardAll(e.steps[from:], unsure)
 		}
-		ways, wrapped = ways&^goesOn|ended, strings.HasPrefix(first.text, "@") && (wrapped || !keepsCall(first.text))
+		ways = ways&^goesOn | ended
+		decorated = strings.HasPrefix(first.text, "@") && (decorated || !keepsCall(first.text))
 	}
 	e.settle(list)
 	return ways

@@ -146,7 +146,8 @@ func (v value) compare(other value) (order int, known bool) {
 		return cmp.Compare(v.number, other.number), v.kind == number && other.kind == number
 	}
 	for i := range min(len(v.items), len(other.items)) {
-		if order, known = v.items[i].compare(other.items[i]); order != 0 || !known {
+		order, known = v.items[i].compare(other.items[i])
+		if order != 0 || !known {
 			return order, known
 		}
 	}
@@ -196,10 +197,10 @@ func sum(a, b value) value {
 func joined(parts ...value) value {
 	whole := ""
 	for _, part := range parts {
-		switch name := part.spelling(); {
-		case path.IsAbs(name) || whole == "":
+		name := part.spelling()
+		if path.IsAbs(name) || whole == "" {
 			whole = name
-		default:
+		} else {
 			whole = strings.TrimSuffix(whole, "/") + "/" + name
 		}
 	}

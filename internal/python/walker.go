@@ -8,6 +8,7 @@ import (
 
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
+	"ldlens/internal/parallel"
 	"ldlens/internal/shown"
 	"ldlens/internal/source"
 )
@@ -22,7 +23,7 @@ const (
 type walker struct {
 	*world
 	searchPath
-	scout          *scout // nil if there is none
+	scout          *parallel.Helper // nil if there is none
 	followOptional bool
 	result         *Run
 	// standard returns the loads of a module of Python's own. If it is nil, such a module is followed like any other.
@@ -91,12 +92,6 @@ func unitOf(name string, found module) unit {
 	return unit{identity: identity{name, parent}, module: found}
 }
 
-// splitName returns the package above a module, or "", and the module's own name.
-func splitName(dotted string) (parent, leaf string) {
-	dot := strings.LastIndexByte(dotted, '.')
-	return dotted[:max(dot, 0)], dotted[dot+1:]
-}
-
 func (w *walker) keyOf(u unit) sourceKey {
 	return sourceKey{u.identity, u.file, w.version, w.isStandard(u.file), w.isOwn(u.file)}
 }
@@ -148,7 +143,8 @@ func (w *walker) runModule(name string) {
 			folders = above.folders
 		}
 	}
-	switch found, ok := w.find(w.view, folders, leaf); {
+	found, ok := w.find(w.view, folders, leaf)
+	switch {
 	case !ok:
 	case found.folders == nil:
 		w.runFile(found.file, parent)
@@ -222,7 +218,7 @@ func (w *walker) load(name string, g guard) *visit {
 	}
 	switch path.Ext(found.file) {
 	case ".so":
-		w.scout.readModule(found.file)
+		w.readModule(found.file)
 		w.open(Load{Path: found.file, Module: name, Optional: g.caught&badImport != 0, Global: w.global, Lazy: w.lazy, Loader: w.loaderFor(name)})
 	case ".py":
 		w.runImported(unitOf(name, found), g)
@@ -304,15 +300,10 @@ func (w *walker) runImported(u unit, g guard) {
 			return
 		}
 	}
-	var err error
-	if u.text, err = w.view.Text(u.file); err == nil {
+	if file, err := w.view.Text(u.file); err == nil {
+		u.text = file
 		w.runText(u, g)
 	}
-}
-
-func topOf(name string) string {
-	top, _, _ := strings.Cut(name, ".")
-	return top
 }
 
 func (w *walker) open(load Load) {
@@ -413,19 +404,4 @@ func (w *walker) doubt(name, target string, members []string) {
 		return
 	}
 	v.doubted = append(v.doubted, members...)
-}
-
-// absolute resolves the dots of a relative import. It returns "" if they climb too far.
-func absolute(name, parent string) string {
-	rest := strings.TrimLeft(name, ".")
-	if rest == name {
-		return name
-	}
-	for range len(name) - len(rest) - 1 {
-		parent = parent[:max(strings.LastIndexByte(parent, '.'), 0)]
-	}
-	if parent == "" || rest == "" {
-		return parent
-	}
-	return parent + "." + rest
 }

@@ -85,7 +85,7 @@ func (a *Account) opened(view *machine.View, start *loader.Process) []string {
 
 // IsAnswer reports whether a request would load a mapped file now.
 func IsAnswer(need *loader.Need, file *Mapping) bool {
-	return need.Image != nil && need.Image.File.Path == file.Path
+	return need.Image != nil && need.Image.RealPath() == file.Path
 }
 
 func (a *Account) findReason(view *machine.View, file *Mapping) {

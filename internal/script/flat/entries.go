@@ -30,6 +30,20 @@ func Entries(file *source.File) []Entry {
 	})
 }
 
+// Section returns the settings under one heading, or above the first for "". It is nil if there are none.
+func Section(file *source.File, heading string) (settings map[string]string) {
+	for _, entry := range Entries(file) {
+		if entry.Section != heading {
+			continue
+		}
+		if settings == nil {
+			settings = map[string]string{}
+		}
+		settings[entry.Key.Text()] = strings.Trim(entry.Value.Text(), `"`)
+	}
+	return settings
+}
+
 // Statements yields a file's lines that are not blank or comments. One that ends in a backslash goes on past any comment lines.
 func Statements(file *source.File, comments string) iter.Seq[source.Span] {
 	return func(yield func(source.Span) bool) {

@@ -37,7 +37,8 @@ func (r *reader) readCell(lines []env.Value) {
 	for i, line := range lines {
 		text := line.String()
 		indent := len(text) - len(strings.TrimLeft(text, " \t"))
-		switch magic, _, _ := strings.Cut(strings.TrimSpace(text), " "); {
+		magic, _, _ := strings.Cut(strings.TrimSpace(text), " ")
+		switch {
 		case slices.Contains(shellMagics, magic):
 			r.readScript(lines[i+1:])
 			return

@@ -37,7 +37,8 @@ func run(e *script.Evaluator, file *source.File) {
 	}
 	words := interpreter(e, file)
 	applyEnvrc(e)
-	switch top, module := python.ModuleOf(e.View, name); {
+	top, module := python.ModuleOf(e.View, name)
+	switch {
 	case words == nil:
 		return
 	case python.IsTest(name):
@@ -45,9 +46,10 @@ func run(e *script.Evaluator, file *source.File) {
 		words = append(words, "-m", "pytest", name)
 	case top != e.Dir && path.Ext(name) == ".py" && python.RunsAsModule(file):
 		e.Dir = top
-		words = append(words, "-m", strings.TrimSuffix(module, ".__init__"))
-		if path.Base(name) == "__init__.py" {
-			words[len(words)-2], words[len(words)-1] = "-c", "import "+words[len(words)-1]
+		if name, isPackage := strings.CutSuffix(module, ".__init__"); isPackage {
+			words = append(words, "-c", "import "+name)
+		} else {
+			words = append(words, "-m", module)
 		}
 	default:
 		words = append(words, name)

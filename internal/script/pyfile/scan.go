@@ -11,7 +11,9 @@ import (
 
 // IsProgram reports whether a scan should check a Python file or notebook that it has found. Only
 // a project's own programs count. The modules of a package are checked through the programs that import them.
-func IsProgram(view *machine.View, file string) bool {
+func IsProgram(view *machine.View, file string) bool { return programs.Get(view, file) }
+
+var programs = machine.NewMemo(func(view *machine.View, file string) bool {
 	name := path.Base(file)
 	switch folders.Get(view, path.Dir(file)) {
 	case foreign:
@@ -22,7 +24,7 @@ func IsProgram(view *machine.View, file string) bool {
 		return name == "__main__.py" || path.Ext(name) != ".py" || python.HasMainBlock(view, file)
 	}
 	return path.Ext(name) != ".py" || python.MayImport(view, file)
-}
+})
 
 // A folderKind says which of a folder's Python files are programs.
 type folderKind uint8

@@ -33,7 +33,7 @@ func libraryNames(text string) (names []string) {
 	return names
 }
 
-// A Opener is a package that opens libraries itself, so that its modules need no run path to them.
+// An Opener is a package that opens libraries itself, so that its modules need no run path to them.
 type Opener struct {
 	folder string // the package's; for a lone module, the folder that holds it
 	site   string // the folder that it is installed in
@@ -46,19 +46,19 @@ type Opener struct {
 var wheelFolders = []string{"/nvidia/*/lib/", "/*/lib/", "/*/lib64/", "/*[._]libs/"}
 
 // Supply returns the file that the package would open for a library that the loader cannot find, or "".
-func (h *Opener) Supply(view *machine.View, name string) string {
+func (o *Opener) Supply(view *machine.View, name string) string {
 	name = path.Base(name)
-	for _, file := range ownLibraries.Get(view, h.folder) {
+	for _, file := range ownLibraries.Get(view, o.folder) {
 		if path.Base(file) == name {
 			return file
 		}
 	}
-	return h.inWheels(view, name, wheelFolders)
+	return o.inWheels(view, name, wheelFolders)
 }
 
-func (h *Opener) inWheels(view *machine.View, name string, patterns []string) string {
+func (o *Opener) inWheels(view *machine.View, name string, patterns []string) string {
 	for _, pattern := range patterns {
-		if found := view.Glob(machine.EscapeGlob(h.site) + pattern + machine.EscapeGlob(name)); len(found) > 0 {
+		if found := view.Glob(machine.EscapeGlob(o.site) + pattern + machine.EscapeGlob(name)); len(found) > 0 {
 			return found[0]
 		}
 	}
@@ -66,8 +66,8 @@ func (h *Opener) inWheels(view *machine.View, name string, patterns []string) st
 }
 
 // Names reports whether the package's code names a library, which it may then open from a place that it works out.
-func (h *Opener) Names(library string) bool {
-	return h.isBlind || slices.ContainsFunc(h.names, func(name string) bool { return isNamed(library, path.Base(name)) })
+func (o *Opener) Names(library string) bool {
+	return o.isBlind || slices.ContainsFunc(o.names, func(name string) bool { return isNamed(library, path.Base(name)) })
 }
 
 func isNamed(file, name string) bool {
@@ -77,59 +77,60 @@ func isNamed(file, name string) bool {
 // openLibraries allows for a file that opens libraries by paths that are not known. If it may do so at once,
 // they are taken to be those that it names, or if it names none, all of its package's own.
 func (w *walker) openLibraries(c *code, u unit, atOnce bool) {
-	h := w.openerOf(topOf(u.name), u.module)
-	h.names = append(h.names, c.libraries...)
+	o := w.openerOf(topOf(u.name), u.module)
+	o.names = append(o.names, c.libraries...)
 	if !atOnce {
 		return
 	}
-	own := ownLibraries.Get(w.view, h.folder)
+	own := ownLibraries.Get(w.view, o.folder)
 	files := own[:min(len(own), maxOpened)]
 	// Where one file of a package has named its libraries, another that opens any is a utility.
-	if len(h.names) > 0 {
+	if len(o.names) > 0 {
 		files = nil
 	}
 	for _, library := range c.libraries {
-		if i := slices.IndexFunc(own, func(file string) bool { return isNamed(file, path.Base(library)) }); w.view.Stat(library).IsFile() {
+		i := slices.IndexFunc(own, func(file string) bool { return isNamed(file, path.Base(library)) })
+		if w.view.Stat(library).IsFile() {
 			files = append(files, library)
 		} else if i >= 0 {
 			files = append(files, own[i])
-		} else if file := h.inWheels(w.view, path.Base(library), wheelFolders[:1]); file != "" {
+		} else if file := o.inWheels(w.view, path.Base(library), wheelFolders[:1]); file != "" {
 			files = append(files, file)
 		}
 	}
-	w.openGuesses(h, files)
+	w.openGuesses(o, files)
 }
 
 // allowForHelper lets the libraries that one of the program's own files may open serve all of its imports.
 func (w *walker) allowForHelper(c *code, u unit) {
-	h := w.openerOf(mainName, u.module)
-	h.names, h.isBlind = append(h.names, c.libraries...), h.isBlind || c.isBlind
+	o := w.openerOf(mainName, u.module)
+	o.names, o.isBlind = append(o.names, c.libraries...), o.isBlind || c.isBlind
 }
 
 // openLike opens the library of another wheel whose name matches a pattern.
 func (w *walker) openLike(pattern string, u unit) {
-	h := w.openerOf(topOf(u.name), u.module)
-	found := w.view.Glob(machine.EscapeGlob(h.site) + wheelFolders[0] + pattern)
-	w.openGuesses(h, found[:min(len(found), 1)])
+	o := w.openerOf(topOf(u.name), u.module)
+	found := w.view.Glob(machine.EscapeGlob(o.site) + wheelFolders[0] + pattern)
+	w.openGuesses(o, found[:min(len(found), 1)])
 }
 
-func (w *walker) openGuesses(h *Opener, files []string) {
+func (w *walker) openGuesses(o *Opener, files []string) {
 	for _, file := range files {
 		if !slices.ContainsFunc(w.result.Loads, func(load Load) bool { return load.Path == file }) {
-			w.open(Load{Path: file, Optional: true, Global: true, Loader: h})
+			w.open(Load{Path: file, Optional: true, Global: true, Loader: o})
 		}
 	}
 }
 
 func (w *walker) openerOf(top string, found module) *Opener {
 	if w.loaders[top] == nil {
-		h := &Opener{site: path.Dir(found.file)}
+		o := &Opener{site: path.Dir(found.file)}
 		if v := w.modules[top]; v != nil && v.folders != nil {
-			h.folder, h.site = v.folders[0], path.Dir(v.folders[0])
-		} else if !layout.Packages.Has(path.Base(h.site)) {
-			h.folder = h.site
+			o.folder, o.site = v.folders[0], path.Dir(v.folders[0])
+		} else if !layout.Packages.Has(path.Base(o.site)) {
+			o.folder = o.site
 		}
-		w.loaders[top] = h
+		w.loaders[top] = o
 	}
 	return w.loaders[top]
 }

@@ -17,8 +17,8 @@ import (
 
 // A system is what a program is told of its machine.
 type system struct {
-	platform, kernel, processor, version string
-	global, local                        int // RTLD_GLOBAL and RTLD_LOCAL
+	kernel, processor, version string
+	global, local              int // RTLD_GLOBAL and RTLD_LOCAL
 }
 
 const (
@@ -27,11 +27,12 @@ const (
 )
 
 func systemOf(view *machine.View, version string) system {
+	row := view.System()
 	if view.OS == platform.MacOS {
 		// The processor depends on the interpreter, which may run under Rosetta.
-		return system{"darwin", "Darwin", Unknown, version, 0x8, 0x4}
+		return system{kernel: row.Kernel, processor: Unknown, version: version, global: 0x8, local: 0x4}
 	}
-	return system{"linux", "Linux", view.System().Processor(view.Arch), version, 0x100, 0}
+	return system{kernel: row.Kernel, processor: row.Processor(view.Arch), version: version, global: 0x100}
 }
 
 // constant returns the value of a reference whose value is known, and any other value as it is.
@@ -64,7 +65,7 @@ func (e *evaluator) constant(v value) value {
 			return textOf(e.file)
 		}
 	case "sys.platform":
-		return textOf(e.system.platform)
+		return textOf(strings.ToLower(e.system.kernel))
 	case "os.name":
 		return textOf("posix")
 	case "os.sep", "os.path.sep":
