@@ -71,16 +71,6 @@ func (g *glibcSystem) cached(name string) (string, bool) {
 	return choice.path, !choice.uncertain && !g.cache.unreadable
 }
 
-// Caches reports whether ld.so.cache may list a library whose name starts with some text, for any processor.
-func Caches(v *machine.View, start string) (listed bool) {
-	file, err := v.Text("/etc/ld.so.cache")
-	if err != nil {
-		return !errors.Is(err, fs.ErrNotExist)
-	}
-	parseCache(file.Text, func(entry cacheEntry) { listed = listed || strings.HasPrefix(entry.name, start) })
-	return listed
-}
-
 // A table is a file of little-endian records, which reads as zeros past its end.
 type table string
 

@@ -1,6 +1,6 @@
 package opened
 
-// This file reads java's command line, and looks for each JNI library as System.loadLibrary does.
+// This file reads java's command line, and looks for each library as System.loadLibrary or JNA does.
 
 import (
 	"cmp"
@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	libraryPathOption = "-Djava.library.path="
-	lastJavaOptions   = "_JAVA_OPTIONS" // which come after those of the command line
+	jniPath, jnaPath = "java.library.path", "jna.library.path"
+	lastJavaOptions  = "_JAVA_OPTIONS" // which come after those of the command line
 )
 
 var (
@@ -39,41 +39,43 @@ func javaFolders(system platform.OS) []string {
 
 // A javaCommand is what java's command line says.
 type javaCommand struct {
-	libraryPath env.Value
-	isPathGiven bool
-	classPath   env.Value
-	isJar       bool
-	main        script.Word
-	arguments   []script.Word // the program's own
+	properties map[string]env.Value
+	classPath  env.Value
+	isJar      bool
+	main       script.Word
+	arguments  []script.Word // the program's own
 }
 
-func (c *javaCommand) takeLibraryPath(option env.Value) {
-	if strings.HasPrefix(option.String(), libraryPathOption) {
-		_, c.libraryPath = option.Cut(len(libraryPathOption))
-		c.isPathGiven = true
+// takeProperty notes an option such as -Dname=value.
+func (c *javaCommand) takeProperty(option env.Value) {
+	if name, _, assigns := strings.Cut(option.String(), "="); assigns && strings.HasPrefix(name, "-D") {
+		_, c.properties[name[len("-D"):]] = option.Cut(len(name + "="))
 	}
 }
 
 // parseJava reports false if a word that is not known could be an option.
 func (p Program) parseJava() (command javaCommand, ok bool) {
-	for _, name := range javaOptionVariables {
-		value, _ := p.Env.Passed(name)
-		if _, known := value.Known(); p.Env.Gives(name) && (!known || strings.ContainsAny(value.String(), `"'@`)) {
-			return command, false
-		}
+	command.properties = map[string]env.Value{}
+	takeOptionsOf := func(variable string) {
+		value, _ := p.Env.Passed(variable)
 		for _, option := range value.Split(" \t\n") {
-			command.takeLibraryPath(option.Value)
+			command.takeProperty(option.Value)
 		}
 	}
-	isOverridden := strings.Contains(p.Env.Likely(lastJavaOptions), libraryPathOption)
+	for _, name := range javaOptionVariables {
+		value, _ := p.Env.Passed(name)
+		_, known := value.Known()
+		if p.Env.Gives(name) && (!known || strings.ContainsAny(value.String(), `"'@`)) {
+			return command, false
+		}
+		takeOptionsOf(name)
+	}
 	command.classPath = env.Text(p.Env.Likely("CLASSPATH"))
 	for args := p.Words[1:]; len(args) > 0; args = args[1:] {
 		text, known := args[0].Text()
 		switch {
-		case strings.HasPrefix(args[0].Value.String(), libraryPathOption):
-			if !isOverridden {
-				command.takeLibraryPath(args[0].Value)
-			}
+		case setsProperty(args[0], jniPath), setsProperty(args[0], jnaPath), known && strings.HasPrefix(text, "-D"):
+			command.takeProperty(args[0].Value)
 		case !known || strings.HasPrefix(text, "@") || text == "-m" || text == "--module":
 			return command, false
 		case slices.Contains(classPathOptions, text) && len(args) > 1:
@@ -84,10 +86,15 @@ func (p Program) parseJava() (command javaCommand, ok bool) {
 			command.isJar = command.isJar || text == "-jar"
 		default:
 			command.main, command.arguments = args[0], args[1:]
+			takeOptionsOf(lastJavaOptions)
 			return command, true
 		}
 	}
 	return command, false
+}
+
+func setsProperty(word script.Word, name string) bool {
+	return strings.HasPrefix(word.Value.String(), "-D"+name+"=")
 }
 
 func (p Program) java() (libraries []Library, unfound []Search) {
@@ -95,9 +102,10 @@ func (p Program) java() (libraries []Library, unfound []Search) {
 	if !ok {
 		return nil, nil
 	}
-	loads := p.javaLoads(command)
+	places, placesKnown := p.classPlaces(command)
+	loads := p.javaLoads(command, places)
 	isUnread := !slices.ContainsFunc(loads, func(load javaLoad) bool { return load != windowing })
-	if isUnread && !command.isPathGiven {
+	if _, isPathGiven := command.properties[jniPath]; isUnread && !isPathGiven {
 		return nil, nil
 	}
 	own, suffix := path.Join(p.View.RealPath(p.Path), "../../lib"), p.View.System().LibrarySuffix
@@ -107,7 +115,13 @@ func (p Program) java() (libraries []Library, unfound []Search) {
 	}
 	for _, load := range loads {
 		file, span := load.name, cmp.Or(load.span, command.main.Span)
-		if !load.isPath {
+		search, allKnown := search, allKnown
+		switch load.loader {
+		case byJNAName:
+			search, allKnown = p.jnaSearch(command)
+			file = firstFile(p.View, search.Folders, "lib"+load.name+suffix)
+			allKnown = allKnown && placesKnown && file == "" && !p.jnaMayFind(load.name, search.Folders, places)
+		case byJNIName:
 			folders := append([]string{own, own + "/amd64", own + "/aarch64"}, search.Folders...)
 			file = firstFile(p.View, folders, "lib"+load.name+suffix)
 			if file == "" && p.View.OS == platform.MacOS {
@@ -116,11 +130,13 @@ func (p Program) java() (libraries []Library, unfound []Search) {
 		}
 		switch {
 		case file != "":
-			libraries = append(libraries, Library{Plugin: loader.Plugin{Name: p.View.RealPath(file), Lazy: true}, Span: span, Need: load.need()})
+			libraries = append(libraries, Library{Plugin: loader.Plugin{Name: p.View.RealPath(file), Lazy: true, Global: load.loader == byJNAName}, Span: span, Need: load.need()})
 		case allKnown && !load.isGuarded:
 			missed := search
 			missed.Name, missed.What, missed.Span, missed.IsOptional = "lib"+load.name+suffix, "lib"+load.name+suffix, span, load.isDistant
-			missed.Remark = cmp.Or(search.Remark, misnamed(p.View, search.Folders, load.name))
+			if load.loader == byJNIName {
+				missed.Remark = cmp.Or(search.Remark, misnamed(p.View, search.Folders, load.name))
+			}
 			unfound = append(unfound, missed)
 		}
 	}
@@ -137,6 +153,8 @@ func (load javaLoad) need() Need {
 		return Runtime
 	case load.isDistant:
 		return Optional
+	case load.loader == byJNAName: // it goes on to other places if the first fails
+		return Likely
 	}
 	return Required
 }
@@ -170,13 +188,22 @@ func jniLibrariesIn(view *machine.View, folders []string) (libraries []Library) 
 	return libraries
 }
 
+// searchOf starts the search of the folders that a property lists.
+func (c javaCommand) searchOf(property string) Search {
+	search := Search{Setting: property}
+	if list, isGiven := c.properties[property]; isGiven {
+		search.Entries = list.Entries()
+	}
+	if slices.ContainsFunc(c.arguments, func(word script.Word) bool { return setsProperty(word, property) }) {
+		search.Remark = "an option after the class or the jar goes to the program, not to java; put -D" + property + " before it"
+	}
+	return search
+}
+
 // javaSearch returns the search of java.library.path, and whether all its folders are known.
 func (p Program) javaSearch(command javaCommand) (search Search, allKnown bool) {
-	search.Setting, search.Entries = "java.library.path", command.libraryPath.Entries()
-	if slices.ContainsFunc(command.arguments, func(word script.Word) bool { return strings.HasPrefix(word.Value.String(), libraryPathOption) }) {
-		search.Remark = "an option after the class or the jar goes to the program, not to java; put -Djava.library.path before it"
-	}
-	if command.isPathGiven {
+	search = command.searchOf(jniPath)
+	if _, isPathGiven := command.properties[jniPath]; isPathGiven {
 		search.Folders, allKnown = p.folders(search.Entries)
 		return search, allKnown
 	}

@@ -198,3 +198,32 @@ func TestRealJava(t *testing.T) {
 		})
 	}
 }
+
+func TestRealJNA(t *testing.T) {
+	const jar = "/usr/share/java/jna.jar"
+	const build = `mkdir -p native broken versioned shipped/linux-x86-64 shipped/linux-aarch64; cc -shared -fPIC -xc /dev/null -o native/libscale.so
+		cp native/libscale.so versioned/libscale.so.2; for folder in shipped/*; do cp native/libscale.so $folder; done; jar cf shipped.jar -C shipped .
+		cc -shared -fPIC -xc /dev/null -o libpan.so; cc -shared -fPIC -xc /dev/null -o broken/libscale.so -L. -Wl,--no-as-needed -lpan; rm libpan.so
+		javac -cp ` + jar + ` -d classes Main.java`
+	const load, classes = `Native.load("scale", Scale.class);`, " -cp " + jar + ":classes"
+	for _, test := range []struct{ name, code, arguments, want string }{
+		{"on Java's path only", load, "-Djava.library.path=native" + classes + " Main", "which is not in jna.library.path"},
+		{"from source", load, classes + " Main.java", "which is not in jna.library.path"},
+		{"on its path", load, "-Djna.library.path=native" + classes + " Main", ""},
+		{"lacks a library", load, "-Djna.library.path=broken" + classes + " Main", "libpan.so, which libscale.so needs"},
+		{"with a version", load, "-Djna.library.path=versioned" + classes + " Main", ""},
+		{"in a jar", load, classes + ":shipped.jar Main", ""},
+		{"set by the code", `System.setProperty("jna.library.path", "native");` + load, classes + " Main", ""},
+		{"the system's", `Native.load("c", Scale.class);`, classes + " Main", ""},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			testenv.Tool(t, "javac")
+			testenv.Files(t, jar)
+			compare(t, map[string]string{
+				"Main.java": "import com.sun.jna.*; public class Main { interface Scale extends Library {} public static void main(String[] a) { " + test.code + " } }\n",
+				"run.sh":    "#!/bin/sh\njava " + test.arguments + "\n",
+			}, build, test.want)
+		})
+	}
+}

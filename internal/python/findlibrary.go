@@ -29,10 +29,7 @@ func (e *evaluator) findLibrary(args arguments) value {
 // mayFind looks wherever any build of Python does. On Linux that asks the linker's cache, the compiler and the linker.
 func (e *evaluator) mayFind(name string) bool {
 	system := e.view.System()
-	if strings.ContainsAny(name, "/\\[*") || loader.IsPartOfMusl("lib"+name+".so") {
-		return true
-	}
-	if e.installation.stdlib == "" || isSystemLibrary.Get(e.view, libraryKey{e.installation.program, name}) {
+	if strings.Contains(name, "/") || e.installation.stdlib == "" || loader.SystemMayHave(e.view, e.installation.program, name) {
 		return true
 	}
 	// Conda, Homebrew and MacPorts each have their Python look in their own lib.
@@ -53,29 +50,5 @@ func (e *evaluator) mayFind(name string) bool {
 		}
 		folders = append(folders, e.foldersIn(list.text)...)
 	}
-	return slices.ContainsFunc(folders, func(folder string) bool { return holdsLibrary(e.view, machine.EscapeGlob(folder), name) })
+	return slices.ContainsFunc(folders, func(folder string) bool { return loader.HoldsAny(e.view, machine.EscapeGlob(folder), name) })
 }
-
-// holdsLibrary reports whether the folders of a pattern have any file that find_library could take for a name.
-func holdsLibrary(view *machine.View, folders, name string) bool {
-	return view.Glob(folders+"/lib"+name+".*") != nil || view.OS == platform.MacOS && view.Glob(folders+"/"+name+".*") != nil
-}
-
-// A libraryKey is a name that an interpreter gives to find_library.
-type libraryKey struct{ program, name string }
-
-var isSystemLibrary = machine.NewMemo(func(view *machine.View, key libraryKey) bool {
-	folders := []string{"/usr/lib", "/usr/local/lib", "/lib", "/lib64", "/usr/lib64", "/usr/local/lib64", "/usr/lib/*-linux-*", "/usr/lib/gcc/*/*"}
-	if view.OS == platform.MacOS {
-		folders = []string{"/usr/lib", "/usr/local/lib", "/Library/Frameworks", "/System/Library/Frameworks"}
-	}
-	if slices.ContainsFunc(folders, func(folder string) bool { return holdsLibrary(view, folder, key.name) }) {
-		return true
-	}
-	if view.OS != platform.MacOS {
-		return loader.Caches(view, "lib"+key.name+".")
-	}
-	// The shared cache has the libraries that are not on disk. A name with a capital is taken for one of its frameworks.
-	process := loader.Closure(view, loader.Request{Program: key.program, Dir: "/", Plugins: []loader.Plugin{{Name: "lib" + key.name + ".dylib"}}})
-	return key.name != strings.ToLower(key.name) || process == nil || process.Faults == nil
-})
