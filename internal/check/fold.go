@@ -132,6 +132,12 @@ func (r *Result) foldByFix() []analysis.Diagnostic {
 			continue
 		}
 		trials++
+		mayFollow := func(other analysis.Diagnostic) bool {
+			return placeOf(other, nil) != placeOf(d, nil) && !writtenTwice(d, other)
+		}
+		if !slices.ContainsFunc(found, mayFollow) {
+			continue
+		}
 		assumed, err := Assume(r.View, d.Fixes[0])
 		if err != nil {
 			continue
@@ -141,7 +147,7 @@ func (r *Result) foldByFix() []analysis.Diagnostic {
 			continue
 		}
 		for j, other := range found {
-			if !absorbed[j] && placeOf(other, nil) != placeOf(d, nil) && trial.Mends(other) {
+			if !absorbed[j] && mayFollow(other) && trial.Mends(other) {
 				folded[i].Absorb(folded[j])
 				absorbed[j] = true
 			}
