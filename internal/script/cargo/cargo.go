@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
+	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
 	"ldlens/internal/script/linkage"
@@ -89,11 +90,11 @@ func targetFolder(e *script.Evaluator, folder string, configs []*source.File) st
 			return path.Clean(machine.Join(path.Dir(path.Dir(file.Path)), chosen[0]))
 		}
 	}
-	top := linkage.Above(e.View, folder, "target")
-	if top == "" || !e.View.Stat(top+"/Cargo.toml").IsFile() {
+	target := layout.Nearest(e.View, folder, "target")
+	if target == "" || !e.View.Stat(path.Join(target, "../Cargo.toml")).IsFile() {
 		return ""
 	}
-	return top + "/target"
+	return target
 }
 
 // inProfiles returns the files that match a pattern in folders such as target/release and target/TRIPLE/debug.

@@ -9,7 +9,6 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
-	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/linkage"
 	"ldlens/internal/script/scan"
@@ -59,20 +58,17 @@ func rustflags(view *machine.View, files []*source.File) (used []config.Field) {
 	return append(used, general...)
 }
 
-var systems = map[platform.OS]struct{ name, inTriple string }{platform.Linux: {"linux", "linux"}, platform.MacOS: {"macos", "darwin"}}
-
 // isFor says whether a table of [target], named by a triple or by cfg(…), is for this machine.
 func isFor(view *machine.View, target string) env.Truth {
-	system := systems[view.OS]
 	condition, isCondition := strings.CutPrefix(strings.ReplaceAll(target, " ", ""), "cfg(")
 	name, namesSystem := strings.CutPrefix(condition, "target_os=")
 	switch {
 	case !isCondition:
 		parts := strings.Split(target, "-")
 		isNative := slices.Contains([]string{"gnu", "darwin"}, parts[len(parts)-1])
-		return env.Is(isNative && slices.Contains(parts, system.inTriple) && layout.Processor(parts[0]) == view.Arch)
+		return env.Is(isNative && slices.Contains(parts, strings.ToLower(view.System().Kernel)) && layout.Processor(parts[0]) == view.Arch)
 	case namesSystem:
-		return env.Is(name == `"`+system.name+`")`)
+		return env.Is(name == `"`+string(view.OS)+`")`)
 	case condition == "unix)", condition == "all())":
 		return env.Yes
 	case condition == "windows)":

@@ -124,13 +124,3 @@ func FindInBuilds(view *machine.View, sources, name string) (files []*source.Fil
 	}
 	return files
 }
-
-// Above returns the nearest folder, from one upwards, that holds a name, or "".
-func Above(view *machine.View, folder, name string) string {
-	for ; folder != "/" && folder != "."; folder = path.Dir(folder) {
-		if view.Stat(folder + "/" + name).Exists() {
-			return folder
-		}
-	}
-	return ""
-}

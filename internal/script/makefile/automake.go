@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"ldlens/internal/env"
+	"ldlens/internal/layout"
+	"ldlens/internal/machine"
 	"ldlens/internal/script"
 	"ldlens/internal/script/block"
 	"ldlens/internal/script/linkage"
@@ -38,9 +40,14 @@ func runAutomake(e *script.Evaluator, file *source.File) {
 	}
 }
 
+// topOf returns the folder that holds the configure.ac for a folder of sources, or else that folder.
+func topOf(view *machine.View, sources string) string {
+	return path.Dir(cmp.Or(layout.Nearest(view, sources, "configure.ac"), sources+"/"))
+}
+
 // configurations returns the builds of a folder of sources, or the zero configuration if it has none.
 func configurations(e *script.Evaluator, sources string) (found []configuration) {
-	top := cmp.Or(linkage.Above(e.View, sources, "configure.ac"), sources)
+	top := topOf(e.View, sources)
 	below := strings.TrimPrefix(sources, top) + "/Makefile"
 	for _, file := range linkage.FindInBuilds(e.View, top, below[1:]) {
 		if !isGenerated(file) || len(found) == linkage.MaxBuilds {
@@ -237,6 +244,6 @@ func insertAfter(at source.Span, text string) []source.Edit {
 
 // includedByAutomake returns the file that an include names. Automake reads it itself, and knows just two variables there.
 func (m *maker) includedByAutomake(text source.Span) string {
-	top := linkage.Above(m.View, m.Dir, "configure.ac")
+	top := topOf(m.View, m.Dir)
 	return strings.NewReplacer("$(top_srcdir)", top, "$(srcdir)", m.Dir).Replace(text.Text())
 }
