@@ -53,7 +53,7 @@ func fromHere(trace *script.Trace, launches []*Launch) (*script.Trace, []*Launch
 		copied := *setting
 		copied.Effects, seen.Settings[i] = elsewhere, &copied
 	}
-	var own []*Launch
+	own := make([]*Launch, 0, len(launches))
 	for _, l := range launches {
 		if trace.Owns(l.Word().Span.Path()) {
 			command := *l.Command

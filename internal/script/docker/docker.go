@@ -45,11 +45,14 @@ type builder struct {
 	stage         *stage
 	global        map[string]env.Value // the arguments before the first FROM, with their defaults
 	begun, isDone bool
-	instruction   // the present one
+	*instruction  // the present one
 }
 
 func run(e *script.Evaluator, file *source.File) {
 	e.Trace.Lasting = true
+	if escapesWithBacktick(file) {
+		e.Skip(file.Line(1), "it escapes with a backtick, as a Dockerfile for Windows does")
+	}
 	b := newBuilder(e, build{context: contextOf(e.View, file)})
 	b.read(file)
 	if !b.begun {
@@ -68,7 +71,7 @@ func run(e *script.Evaluator, file *source.File) {
 func newBuilder(e *script.Evaluator, given build) *builder {
 	e.Raise(script.OtherMachine)
 	e.Env, e.Dir = env.Env{}.Doubted(source.Span{}), ""
-	return &builder{Evaluator: e, build: given, stages: map[string]*stage{}, stage: &stage{}, global: map[string]env.Value{}}
+	return &builder{Evaluator: e, instruction: &instruction{}, build: given, stages: map[string]*stage{}, stage: &stage{}, global: map[string]env.Value{}}
 }
 
 // read carries out a file's instructions, and leaves the evaluator in the image that they make.
@@ -78,10 +81,14 @@ func (b *builder) read(file *source.File) {
 			return
 		}
 		b.instruction = i
+		wasWindows := b.stage.windows
 		if !b.begun && i.verb != "FROM" && i.verb != "ARG" {
 			b.enter(b.baseStage(scan.Unknown(i.keyword), "")) // a fragment, which another file includes
 		}
 		b.carryOut()
+		if b.stage.windows && (i.verb == "FROM" || !wasWindows) {
+			b.Skip(i.keyword, "this stage is for Windows")
+		}
 		if i.isUnended {
 			b.Mistake(script.Mistake{
 				Rule: "unreadable-file", Weight: script.Likely, Span: i.keyword,
@@ -97,6 +104,7 @@ func (b *builder) carryOut() {
 		return
 	}
 	if b.isTemplate() {
+		b.Skip(b.keyword, "another program must rewrite this line before Docker can read it")
 		b.Env, b.stage.cmd, b.stage.entrypoint = b.Env.Doubted(b.keyword), nil, &startup{words: []script.Word{scan.Unknown(rest)}}
 		b.Raise(script.Built)
 		return

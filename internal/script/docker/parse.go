@@ -26,10 +26,13 @@ type (
 	usesKey  struct{}
 )
 
-// parse returns a file's instructions. It returns none if the escape character is a backtick, as it is for Windows.
-func parse(file *source.File) []instruction {
-	return source.Derive(file, parseKey{}, func() (all []instruction) {
-		if directive(file, "escape") == "`" {
+// escapesWithBacktick reports whether a file does so, as those for Windows do.
+func escapesWithBacktick(file *source.File) bool { return directive(file, "escape") == "`" }
+
+// parse returns a file's instructions, or none if it escapes with a backtick.
+func parse(file *source.File) []*instruction {
+	return source.Derive(file, parseKey{}, func() (all []*instruction) {
+		if escapesWithBacktick(file) {
 			return nil
 		}
 		read := 0 // the end of the last here-document
@@ -45,7 +48,7 @@ func parse(file *source.File) []instruction {
 			for c.While(scan.Space); c.Continuation(); {
 				c.While(scan.Space)
 			}
-			i := instruction{verb: strings.ToUpper(keyword.Text()), keyword: keyword}
+			i := &instruction{verb: strings.ToUpper(keyword.Text()), keyword: keyword}
 			for ; c.Sees("--"); c.While(scan.Space + `\`) {
 				i.options = append(i.options, c.Until(scan.Space))
 			}
@@ -115,7 +118,7 @@ func Uses(file *source.File) (copied, run []string) {
 }
 
 // sources returns what an instruction takes from the context, as written.
-func (i instruction) sources() (names []string) {
+func (i *instruction) sources() (names []string) {
 	isFromImage := func(option source.Span) bool { return strings.HasPrefix(option.Text(), "--from=") }
 	if i.verb != "COPY" && i.verb != "ADD" || slices.ContainsFunc(i.options, isFromImage) {
 		return nil

@@ -3,6 +3,7 @@ package workflow
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"ldlens/internal/script/yamltext"
@@ -105,9 +106,14 @@ func (j *job) variants() (variants []row) {
 	j.isMatrixSpeltOut = isSpeltOut(matrix)
 	for _, j.matrix = range rows(matrix) {
 		system := strings.Join(j.labels(), " ") + " " + j.image().Value.String()
-		if i := slices.Index(systems, system); i >= 0 {
+		switch i := slices.Index(systems, system); {
+		case i >= 0:
 			variants[i].keepShared(j.matrix)
-		} else if len(systems) < maxSystems && systemOf(j.labels()) != "Windows" {
+		case systemOf(j.labels()) == "Windows":
+			j.Skip(j.name, onWindows)
+		case len(systems) == maxSystems:
+			j.Skip(j.name, "the job is followed on only the first "+strconv.Itoa(maxSystems)+" systems of its matrix")
+		default:
 			systems, variants = append(systems, system), append(variants, j.matrix)
 		}
 	}

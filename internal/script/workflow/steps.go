@@ -141,6 +141,7 @@ func (j *job) shellOf(step yamltext.Node) (shell string, readsProfile bool) {
 func (j *job) runStep(step yamltext.Node, at source.Span) {
 	shell, readsProfile := j.shellOf(step)
 	if shell == "" {
+		j.Skip(at, "its shell is not known to be one of sh's family")
 		j.noteUse(at, step.Get("run"))
 		j.Raise(script.Built)
 		j.mayHaveSetAnything(at)

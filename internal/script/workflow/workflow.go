@@ -30,6 +30,7 @@ const maxSystems = 4
 type job struct {
 	*script.Evaluator
 	top, node        yamltext.Node
+	name             source.Span
 	matrix           row
 	isMatrixSpeltOut bool
 	// repository is the folder that holds .github.
@@ -52,7 +53,7 @@ func run(e *script.Evaluator, file *source.File) {
 	e.Raise(script.OtherMachine)
 	top := yamltext.Read(e, file)
 	for _, pair := range top.Get("jobs").Pairs() {
-		j := job{Evaluator: e, top: top, node: pair.Value, repository: path.Dir(path.Dir(path.Dir(file.Path)))}
+		j := job{Evaluator: e, top: top, node: pair.Value, name: pair.Key.Word().Span, repository: path.Dir(path.Dir(path.Dir(file.Path)))}
 		for _, matrix := range j.variants() {
 			variant := j
 			variant.matrix, variant.lost = matrix, map[string]*script.Setting{}
@@ -104,10 +105,15 @@ func systemOf(labels []string) string {
 	return ""
 }
 
+const onWindows = "what the job does on Windows is not followed"
+
 // arrive moves to the job's machine, and reports whether it is one that can be followed.
 func (j *job) arrive() bool {
 	labels, image := j.labels(), j.image()
 	j.system, j.isSelfHosted = systemOf(labels), slices.Contains(labels, "self-hosted")
+	if j.system == "Windows" {
+		j.Skip(j.name, onWindows)
+	}
 	if j.system == "Windows" || len(labels) == 0 {
 		return false
 	}
