@@ -30,7 +30,8 @@ func (m *Machine) compile(c call) (*Machine, bool) {
 	case "go":
 		p, after = m.builtByGo(c), m.disturb()
 	}
-	if p.Path == "" {
+	// Another arm of the same test may have linked it statically.
+	if p.Path == "" || c.Branched && slices.Contains(m.changed, p.Path) && !m.isProduct(p.Path) {
 		return m, false
 	}
 	p.System, p.Builder, p.Span = m.Systems[0], m.Title, c.Words[0].Span
@@ -59,11 +60,12 @@ func (m *Machine) linkedByCompiler(c call) Product {
 	if i := max(slices.Index(options, "-soname"), slices.Index(options, "-h")); i >= 0 && i+1 < len(options) {
 		p.soname = options[i+1]
 	}
-	// These choose archives or give a run path, in ways that are not followed.
-	if slices.ContainsFunc(options, layout.Names{"-Bstatic", "-dn", "-R*"}.Has) || c.isSet("LD_RUN_PATH") {
+	flags := linkage.Parse(c.Words[1:], platform.Linux)
+	choosesArchives := slices.Contains(options, "-Bstatic") || slices.Contains(options, "-dn")
+	hasUnreadRpath := flags.Rpaths == nil && (slices.ContainsFunc(options, layout.Names{"*-rpath", "-R*"}.Has) || c.isSet("LD_RUN_PATH"))
+	if choosesArchives || hasUnreadRpath {
 		return p
 	}
-	flags := linkage.Parse(c.Words[1:], platform.Linux)
 	for _, rpath := range flags.Rpaths {
 		p.Rpaths = append(p.Rpaths, rpath.Value.String())
 	}

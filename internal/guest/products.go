@@ -9,6 +9,7 @@ import (
 
 	"ldlens/internal/source"
 	"ldlens/internal/target"
+	"ldlens/internal/toolkit"
 )
 
 // A Product is a binary that a command compiles, and that is known to be linked dynamically.
@@ -89,10 +90,13 @@ func (m *Machine) MayHaveMade(library string) bool {
 
 // MayFind reports whether the loader may find a library, in some folders or in those that it always searches.
 func (m *Machine) MayFind(library string, folders []string) bool {
-	if m.Newest() == nil || !m.known || m.IsLinkerConfigured() || slices.Contains(m.cached, library) {
+	if m.Newest() == nil || !m.known || m.IsLinkerConfigured() || m.IsChanged("/etc/ld.so.preload") {
 		return true
 	}
-	return slices.ContainsFunc(slices.Concat(folders, m.Newest().Searched(m.view.Arch)), func(folder string) bool {
+	if slices.Contains(m.cached, library) || m.Newest().HasLibrary(library, m.view.Arch) || toolkit.IsDriverLibrary(library) {
+		return true
+	}
+	return slices.ContainsFunc(slices.Concat(folders, m.configured, m.Newest().Searched(m.view.Arch)), func(folder string) bool {
 		name := path.Join(folder, library)
 		return m.IsChanged(name) || m.view.Stat(name).Exists()
 	})

@@ -156,9 +156,12 @@ func setByFiles(view *machine.View, folder string, service yamltext.Node) (names
 	return slices.DeleteFunc(names, func(name string) bool { return !scan.WellKnown(name) })
 }
 
-// setBy returns the well-known variables that a service may set.
+// setBy returns the well-known variables that a service may set. One that mounts libraries counts as setting the loader's path.
 func setBy(view *machine.View, folder string, service yamltext.Node) []string {
 	names := setByFiles(view, folder, service)
+	if slices.ContainsFunc(service.Get("volumes").Items(), mountsLibraries) {
+		names = append(names, "LD_LIBRARY_PATH")
+	}
 	for _, a := range assignments(service.Get("environment")) {
 		if scan.WellKnown(a.Name) {
 			names = append(names, a.Name)

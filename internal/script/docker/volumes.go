@@ -8,6 +8,7 @@ import (
 	"ldlens/internal/layout"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/yamltext"
 )
@@ -21,14 +22,27 @@ func (s *service) mountVolumes() {
 	}
 }
 
+// pathsOf returns what a volume mounts, which may be "", and where.
+func pathsOf(volume yamltext.Node) (from, at string) {
+	if !volume.IsScalar() {
+		return withDefaults(volume.Get("source").Text()), withDefaults(volume.Get("target").Text())
+	}
+	parts := strings.Split(withDefaults(volume.Text()), ":")
+	if len(parts) == 1 {
+		return "", parts[0]
+	}
+	return parts[0], parts[1]
+}
+
+// mountsLibraries reports whether a volume is mounted as a library, or at or below a folder of them.
+func mountsLibraries(volume yamltext.Node) bool {
+	_, at := pathsOf(volume)
+	return platform.IsLibraryName(path.Base(at)) || layout.Libraries.In(at) && !machine.Within(at, "/var")
+}
+
 // mountVolume lays a file or folder of the project, or a binary of the host, on the container. What any other volume holds is unknown.
 func (s *service) mountVolume(volume yamltext.Node) {
-	from, at := withDefaults(volume.Get("source").Text()), withDefaults(volume.Get("target").Text())
-	if parts := strings.Split(withDefaults(volume.Text()), ":"); len(parts) > 1 {
-		from, at = parts[0], parts[1]
-	} else if volume.IsScalar() {
-		at = parts[0]
-	}
+	from, at := pathsOf(volume)
 	if !path.IsAbs(at) || strings.Contains(at, "…") {
 		s.Raise(script.Built)
 		return
@@ -43,7 +57,7 @@ func (s *service) mountVolume(volume yamltext.Node) {
 	if isKnown {
 		m = m.Lay(machine.Layer{At: at, From: mounted.Path}, mounted.IsFolder(), written)
 	}
-	if isHosts && layout.Programs.Has(path.Base(path.Dir(at))) {
+	if isHosts && !mountsLibraries(volume) && layout.Programs.Has(path.Base(path.Dir(at))) {
 		s.tools = append(s.tools, script.Word{Value: env.Computed(at, written), Span: written})
 	}
 	s.MoveTo(m)
