@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/google/renameio/v2"
 	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
@@ -105,13 +107,14 @@ func (q *query) showTree(ctx context.Context, a *argument) (any, error) {
 		return nil, err
 	}
 	path := filepath.Join(cache, "ldlens", "tree.txt")
-	written := writePage(path, result.(treeResult).Text)
+	// The editor may have the last tree open, and must not see half of this one.
+	err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), renameio.WriteFile(path, []byte(result.(treeResult).Text), 0o600))
 	switch {
-	case written == "":
-		return nil, fmt.Errorf("cannot write %s", path)
+	case err != nil:
+		return nil, err
 	case !q.server.client.showsDocuments:
 		q.server.notify(protocol.MethodWindowShowMessage, &protocol.ShowMessageParams{Type: protocol.MessageTypeInfo, Message: "ldlens: the tree is in " + plain(path)})
 		return nil, nil
 	}
-	return nil, protocol.Call(ctx, q.server.conn, protocol.MethodWindowShowDocument, &protocol.ShowDocumentParams{URI: written, TakeFocus: new(true)}, nil)
+	return nil, protocol.Call(ctx, q.server.conn, protocol.MethodWindowShowDocument, &protocol.ShowDocumentParams{URI: uri.File(path), TakeFocus: new(true)}, nil)
 }
