@@ -99,8 +99,10 @@ func isTyped(edit source.Edit) bool { return typed.Holds(edit.Span) }
 // linesToType returns the commands that a fix would put before the one that was typed.
 func linesToType(offer analysis.Fix) (commands []string) {
 	for _, edit := range offer.Edits {
-		if isTyped(edit) && edit.Span.Len() == 0 && strings.HasPrefix(edit.Text, "export ") {
-			commands = append(commands, strings.TrimRight(edit.Text, "; \n"))
+		command := strings.TrimRight(edit.Text, "; \n")
+		isWhole := command != "" && strings.ContainsAny(edit.Text[len(command):], ";\n")
+		if isTyped(edit) && edit.Span.Len() == 0 && isWhole {
+			commands = append(commands, command)
 		}
 	}
 	return commands
