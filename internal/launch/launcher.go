@@ -194,7 +194,6 @@ func (l *launcher) startScript(e *script.Evaluator, launch *Launch) bool {
 // interpret follows a shell into the script, or the -c text, that it is given.
 func (l *launcher) interpret(e *script.Evaluator, launch *Launch, format *script.Format, passed env.Env) bool {
 	args, inline, login := shellOperands(launch.Words[1:])
-	login = login || launch.Name() == "bash" && passed.Get("BASH_ENV").By != nil
 	if len(args) == 0 || login && !inline {
 		return false
 	}

@@ -89,7 +89,7 @@ func (m *maker) do(s *block.Statement) env.Truth {
 	case recipeLine:
 		m.addRecipe(s.Span)
 	case "if", "ifeq", "ifneq", "ifdef", "ifndef":
-		m.Choose(s, m.holds, func(arm *block.Statement) { m.List(arm.Body) })
+		m.conditional(s)
 	case "include", "-include", "sinclude":
 		m.include(s.Words[0], s.Keyword != "include")
 	case "define":
@@ -99,12 +99,27 @@ func (m *maker) do(s *block.Statement) env.Truth {
 			body = s.Span.After()
 		}
 		m.assign(&env.Assignment{Span: s.Span, NameSpan: name, ValueSpan: body}, operator.Text())
+		if strings.HasPrefix(s.Span.Text(), "export") {
+			m.setExported(m.expand(name), env.Yes)
+		}
 	case "undefine":
 		m.Env = m.Env.With(key(s.Words[0].Text()), env.Variable{Set: env.No, Exported: env.No})
 	case otherLine:
 		m.line(s.Span)
 	}
 	return env.Maybe
+}
+
+func (m *maker) conditional(s *block.Statement) {
+	earlier := len(m.names)
+	m.Choose(s, m.holds, func(arm *block.Statement) { m.List(arm.Body) })
+	// A merge leaves out what only some arms set, and the variable would then get its value from outside.
+	// Flags are left so, and are judged arm by arm.
+	for _, name := range m.names[earlier:] {
+		if _, seen := m.Env.Lookup(key(name)); !seen && !isOptional(name) {
+			m.Env = m.Env.With(key(name), env.Variable{Value: env.Opaque(s.Span)})
+		}
+	}
 }
 
 func (m *maker) holds(arm *block.Statement) env.Truth {
@@ -188,20 +203,33 @@ func (m *maker) line(line source.Span) {
 		c.Accept(word)
 		c.While(scan.Blanks)
 	}
-	var listed []string
-	if exported != env.Maybe || operator.Len() == 0 {
-		listed, _ = names(m.expand(c.Span))
-	}
-	if operator.Len() > 0 {
+	switch {
+	case operator.Len() > 0:
 		m.assign(&env.Assignment{Span: line, NameSpan: c.Span, ValueSpan: after}, operator.Text())
-	} else if exported != env.Maybe && c.Done() {
+	case exported == env.Maybe:
+		m.expand(c.Span) // it may call a function such as eval or error
+	case c.Done():
 		m.exportAll = exported == env.Yes
 	}
-	for _, name := range listed {
-		if variable := m.variable(name); exported != env.Maybe {
-			variable.Exported = exported
+	if exported != env.Maybe {
+		m.setExported(m.expand(c.Span), exported)
+	}
+}
+
+// setExported exports or unexports a list of variables. An unknown part of it may name any that has been set.
+func (m *maker) setExported(list env.Value, exported env.Truth) {
+	listed, all := names(list)
+	if !all {
+		for _, name := range m.names {
+			variable := m.variable(name)
+			variable.Exported = variable.Exported.Either(exported)
 			m.store(name, variable)
 		}
+	}
+	for _, name := range listed {
+		variable := m.variable(name)
+		variable.Exported = exported
+		m.store(name, variable)
 	}
 }
 

@@ -23,6 +23,7 @@ type builder struct {
 	*maker
 	seen      map[string]bool
 	compilers map[string]bool // those that have been sought
+	givenPath map[string]bool // the goals that a recipe makes through another make, with a library path
 	outputs   []*linkage.Output
 	copies    [][]string // the operands of each cp and install
 	// launched are the programs that a recipe starts with a search path, which then need no rpath.
@@ -111,6 +112,9 @@ func (b *builder) runLine(r *rule, at source.Span, text env.Value, needed bool) 
 	if !slices.Contains(sh.Format.Interpreters, path.Base(shell)) || b.evaluates || b.fragment {
 		shell = ""
 	}
+	if b.evaluates || b.unread {
+		b.Forget(b.View.System().LibraryPath, at) // what was not read may export it
+	}
 	written := text.String()
 	s := step{rule: r, line: at, alone: !strings.ContainsAny(written, ";&|#<>\n")}
 	if outside := b.Env; strings.ContainsAny(written, "#;\"*?[]&|<>(){}$`^") && strings.HasPrefix(shell, "/bin/") {
@@ -150,6 +154,9 @@ func (b *builder) command(s step) {
 	}
 	program, known := s.Words[0].Text()
 	name := path.Base(program)
+	if name == "make" {
+		b.noteGoals(s.Words[1:])
+	}
 	switch file, _ := b.Absolute(s.Words[0].Value); {
 	case name == "cp" || name == "install":
 		b.install(s)
@@ -173,6 +180,18 @@ func (b *builder) command(s step) {
 	}
 	linkage.Note(b.Evaluator, s.Words)
 	b.link(s, name)
+}
+
+// noteGoals notes the arguments of another make, if the line gives it a library path.
+func (b *builder) noteGoals(args []script.Word) {
+	variable := b.View.System().LibraryPath
+	by := b.Env.Get(variable).By
+	setInLine := by != nil && by.Syntax != syntax
+	if setInLine || slices.ContainsFunc(args, func(arg script.Word) bool { return strings.HasPrefix(arg.Value.String(), variable+"=") }) {
+		for _, arg := range args {
+			b.givenPath[arg.Value.String()] = true
+		}
+	}
 }
 
 // isBuildStep reports whether a command names a file to write, as a compiler's does.

@@ -22,14 +22,15 @@ type rule struct {
 
 // rules are all that a makefile has.
 type rules struct {
-	targets  map[string]*rule
-	order    []*rule
-	patterns []*rule
-	current  []*rule                  // those that a recipe line would be for
-	started  bool                     // they have been given a recipe line
-	header   source.Span              // their line
-	specific map[string][]source.Span // target-specific assignments
-	oneShell bool
+	targets          map[string]*rule
+	order            []*rule
+	patterns         []*rule
+	current          []*rule                  // those that a recipe line would be for
+	started          bool                     // they have been given a recipe line
+	header           source.Span              // their line
+	specific         map[string][]source.Span // the assignments that are for one target, or for a pattern
+	specificPatterns []string
+	oneShell         bool
 }
 
 func (m *maker) rule(line, written, rest source.Span) {
@@ -39,6 +40,9 @@ func (m *maker) rule(line, written, rest source.Span) {
 	before, operator, after := cutOperator(outside(c, ";"))
 	if strings.HasSuffix(operator.Text(), "=") {
 		for _, target := range targets {
+			if m.specific[target] == nil && strings.Contains(target, "%") {
+				m.specificPatterns = append(m.specificPatterns, target)
+			}
 			m.specific[target] = append(m.specific[target], rest)
 		}
 		return
@@ -132,7 +136,7 @@ func (m *maker) resolve(target string) *rule {
 
 // build goes through the recipes of the default goal, then through all the others.
 func (m *maker) build() {
-	b := &builder{maker: m, seen: map[string]bool{}, compilers: map[string]bool{}}
+	b := &builder{maker: m, seen: map[string]bool{}, compilers: map[string]bool{}, givenPath: map[string]bool{}}
 	m.inRecipe = true
 	goal, _ := m.variable(".DEFAULT_GOAL").Value.Known()
 	if goal == "" && len(m.order) > 0 {
@@ -158,7 +162,15 @@ func (b *builder) visit(target string, needed bool) {
 	defer b.Depth.Leave()
 	outside := b.State
 	b.Conditional = b.Conditional || r.conditional
+	for _, pattern := range b.specificPatterns {
+		if _, matches := stem(pattern, target); matches {
+			b.applySpecific(pattern)
+		}
+	}
 	b.applySpecific(target)
+	if b.givenPath[target] {
+		b.Forget(b.View.System().LibraryPath, r.line)
+	}
 	for _, prerequisite := range r.prerequisites {
 		b.assumeRule(prerequisite, r.line)
 		b.visit(prerequisite, needed)

@@ -141,6 +141,10 @@ func (s *shell) runMain(c *code) {
 	if s.Recording() {
 		s.reached = map[*syntax.Stmt]bool{}
 	}
+	// One that comes from the user's own environment has been read by the user's shell too.
+	if startFile := s.Env.Get("BASH_ENV"); s.dialect == bash && startFile.By != nil {
+		s.Opaque(startFile.By.Span)
+	}
 	s.code = c
 	s.runCode(c)
 	s.checkUnreached(s.Trace.Settings[settings:])
