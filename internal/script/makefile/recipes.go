@@ -242,7 +242,7 @@ func (b *builder) finish() {
 	open := b.evaluates || b.unread || len(b.undecided) > 0 || slices.Contains(b.Trace.Facts, any(linkage.Rewrite{}))
 	for _, output := range append(b.outputs, b.installed()...) {
 		output.Open = output.Open || open
-		if !slices.Contains(b.launched, b.View.RealPath(output.Path)) {
+		if b.launched == nil || !slices.Contains(b.launched, b.View.RealPath(output.Path)) {
 			b.Trace.Facts = append(b.Trace.Facts, output)
 		}
 	}

@@ -93,7 +93,7 @@ func List(items []env.Value) env.Value {
 
 // CutPrefix returns a value without some known text at its start.
 func CutPrefix(value env.Value, prefix string) (env.Value, bool) {
-	if !strings.HasPrefix(value.String(), prefix) {
+	if len(value) > 0 && !sharePrefix(value[0].Text, prefix) || !strings.HasPrefix(value.String(), prefix) {
 		return value, false
 	}
 	head, tail := value.Cut(len(prefix))
