@@ -10,7 +10,6 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/checkout"
 	"ldlens/internal/diagnose"
-	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/layout"
 	"ldlens/internal/loader"
@@ -242,7 +241,7 @@ func (s start) blameSettings() {
 
 func (s start) loadsWith(setting *script.Setting) bool {
 	request := s.Request()
-	request.Env = request.Env.With(setting.Name, env.Variable{Value: setting.Value, Set: env.Yes, Exported: env.Yes})
+	request.Env = request.Env.Export(setting.Name, setting.Value)
 	process := loader.Load(s.view, request)
 	return len(process.Faults) == 0 && process.Undecided <= s.Process.Undecided
 }

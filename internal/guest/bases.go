@@ -123,9 +123,9 @@ func (b *Base) Environment(at source.Span) (start env.Env) {
 	if !b.known {
 		start, programs, libraries = start.Doubted(at), env.Concat(programs, more), env.Concat(libraries, more)
 	}
-	start = start.With("PATH", env.Variable{Value: programs, Set: env.Yes, Exported: env.Yes})
+	start = start.Export("PATH", programs)
 	if b.libraryPath != "" {
-		start = start.With("LD_LIBRARY_PATH", env.Variable{Value: libraries, Set: env.Yes, Exported: env.Yes})
+		start = start.Export("LD_LIBRARY_PATH", libraries)
 	}
 	return start
 }

@@ -157,7 +157,7 @@ func (j *job) arrive() bool {
 				j.Env = j.Env.Without(facts.Name)
 			}
 		}
-		j.provide("PATH", env.Concat(env.Text(j.View.System().ServicePath), env.Value{{Kind: env.Gap}}))
+		j.Env = j.Env.Export("PATH", env.Concat(env.Text(j.View.System().ServicePath), env.Value{{Kind: env.Gap}}))
 	}
 	if j.isSelfHosted && !j.inContainer {
 		j.Forget("LD_LIBRARY_PATH", named)
@@ -167,15 +167,10 @@ func (j *job) arrive() bool {
 		"GITHUB_ENV": envFile, "GITHUB_PATH": pathFile, "GITHUB_OUTPUT": outputFile, "GITHUB_STEP_SUMMARY": summaryFile,
 	} {
 		if value != "" {
-			j.provide(name, env.Text(value))
+			j.Env = j.Env.Export(name, env.Text(value))
 		}
 	}
 	return true
-}
-
-// provide gives the steps a variable that is written nowhere.
-func (j *job) provide(name string, value env.Value) {
-	j.Env = j.Env.With(name, env.Variable{Value: value, Set: env.Yes, Exported: env.Yes})
 }
 
 func (j *job) machine() *guest.Machine { return j.Site().(*guest.Machine) }

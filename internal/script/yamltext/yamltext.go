@@ -44,9 +44,6 @@ func Parse(file *source.File) (Node, error) {
 		if len(file.Text) > MaxSize {
 			return document{err: fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>20)}
 		}
-		if strings.Contains(file.Text, "\r") && !strings.Contains(file.Text, "\n") {
-			return document{err: errors.New("its lines end in a carriage return alone")}
-		}
 		var root yaml.Node
 		if err := yaml.Unmarshal([]byte(scan.Body(file).Text()), &root); err != nil || len(root.Content) == 0 {
 			return document{err: err}
