@@ -69,7 +69,7 @@ func (s start) whyRefused(product guest.Product) (why, remedy string) {
 		}
 	}
 	for _, library := range product.Own {
-		if !s.on.MayHaveMade(library) && s.copyThere(path.Base(library)) == "" {
+		if !s.on.MayHaveMade(library) && !s.on.MayFind(library, nil) && s.copyThere(path.Base(library)) == "" {
 			return "it needs " + library + ", which it is linked with but which is not copied", "copy that too"
 		}
 	}
