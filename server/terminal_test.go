@@ -93,3 +93,22 @@ func TestFixForTheTerminalIsACommandToCopy(t *testing.T) {
 	p := e.page(object{"kind": "explain", "command": "./plot", "uri": e.uri("/p")})
 	contains(t, p.section("What to change"), "Do this in the terminal.\n  export LD_LIBRARY_PATH=\"/opt/geo/lib")
 }
+
+func TestTerminalSparesScriptsAndLinesThatDidNotFail(t *testing.T) {
+	const lost = "/p/plot: error while loading shared libraries: libgeo.so: cannot open shared object file: No such file or directory\n"
+	e := edit(t, "-- machine --\nexe /p/plot needs=libgeo.so:area\nlib /opt/geo/lib/libgeo.so defines=area\n-- p/run.sh --\n#!/bin/sh\n./plot\n", nil)
+	equal(t, e.causes(object{"text": lost, "command": "ctest", "uri": e.uri("/p")})[0].Where, "plot")
+	equal(t, e.causes(object{"text": lost, "command": "sh run.sh", "uri": e.uri("/p")})[0].Where, "run.sh:2")
+
+	earlier := []object{{"command": "LD_LIBRARY_PATH=/opt/geo/lib64 ./plot --help", "uri": e.uri("/p")}}
+	cause := e.causes(object{"text": lost, "command": "./plot", "uri": e.uri("/p"), "earlier": earlier})[0]
+	contains(t, cause.Message, "which is not searched")
+}
+
+func TestTerminalIsSilentOnAModuleThatIsNowhere(t *testing.T) {
+	e := edit(t, copies+"-- p/src/charts.py --\n", nil)
+	for module, want := range map[string]int{"maps": 0, "charts": 1} {
+		text := "ModuleNotFoundError: No module named '" + module + "'\n"
+		equal(t, len(e.causes(object{"text": text, "command": "python3 a.py", "uri": e.uri("/p")})), want)
+	}
+}

@@ -143,10 +143,25 @@ func (m *miss) findCopies() []string {
 		return folders
 	}
 	const mostTried = 8
+	if m.process.Standalone {
+		// What a copy lacks is left to the host, and so is no fault. The one that leaves least is the likeliest.
+		slices.SortStableFunc(folders[:min(len(folders), mostTried)], func(a, b string) int { return m.importsMet(b) - m.importsMet(a) })
+	}
 	if working := slices.DeleteFunc(slices.Clone(folders[:min(len(folders), mostTried)]), m.wouldFallShort); len(working) > 0 {
 		return working
 	}
 	return folders
+}
+
+// importsMet counts the requester's imports that the copy in a folder defines.
+func (m *miss) importsMet(folder string) (count int) {
+	library := m.usable(machine.Join(folder, m.leaf))
+	for _, name := range m.need.By.File.Imports(m.view) {
+		if library.Defines(m.view, name, "") {
+			count++
+		}
+	}
+	return count
 }
 
 // wouldFallShort reports whether the copy in a folder would lack something that its requester needs.

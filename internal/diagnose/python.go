@@ -131,7 +131,8 @@ func (l *load) noteStartupFile(c *Cause) {
 	for _, image := range l.process.Images[1:] {
 		entry, onSearchPath := l.EntryOf(image.LoadedBy.Winner)
 		isAtFault := c.blamed == analysis.LoadKey(l.program().RealPath(), image.RealPath())
-		if !onSearchPath || !isAtFault || entry.Span().Valid() {
+		isNoted := entry.Span().Valid() || len(entry.Value) > 0 && entry.Value[0].Origin.InText()
+		if !onSearchPath || !isAtFault || isNoted {
 			continue
 		}
 		login := env.FromList([]string{"HOME=" + l.pass.Home(), "SHELL=" + l.Env.Likely("SHELL"), "PATH=" + l.view.DefaultPath()})

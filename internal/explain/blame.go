@@ -102,9 +102,10 @@ func (e *explainer) cause(f failure) string {
 	}
 	scripts := e.scriptsAbout(f.program, f.requester, f.library, e.view.System().LibraryPath, "rpath", "RPATH")
 	isTheFault := func(finding check.Finding) bool { return e.isTheFault(finding, f) }
-	cures := func(finding check.Finding) bool { return e.cures(finding, f) }
+	isToBlame := func(finding check.Finding) bool { return isTheFault(finding) && !e.isBystander(finding) }
+	cures := func(finding check.Finding) bool { return !e.isBystander(finding) && e.cures(finding, f) }
 	return firstOf(
-		func() string { return e.blame(scripts, isTheFault) },
+		func() string { return e.blame(scripts, isToBlame) },
 		func() string { return e.blame(scripts, cures) },
 		func() string { return e.blameStartup(f) },
 		func() string { return e.blame(e.suspects(f), isTheFault) },

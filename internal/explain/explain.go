@@ -53,7 +53,8 @@ type Explanation struct {
 	// Commands are ready to paste into a shell.
 	Commands []string
 	// behind is the finding of check behind the error, if there is one.
-	behind *analysis.Diagnostic
+	behind      *analysis.Diagnostic
+	addsNothing bool
 }
 
 // A form is one way in which a program words an error.

@@ -3,10 +3,12 @@ package explain
 import (
 	"archive/zip"
 	"bytes"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"ldlens/internal/fixture"
 	"ldlens/internal/machine"
@@ -200,5 +202,16 @@ func TestRealLinkInTheWrongOrder(t *testing.T) {
 	}
 	if got := explain(m, string(log), ""); len(got) != 1 || !strings.Contains(got[0], "libmoon.a, which is not linked, or comes too early") {
 		t.Errorf("%s\ngot %q", log, got)
+	}
+}
+
+func TestLinkerIsNotSentToAnOlderCopy(t *testing.T) {
+	m := machineOf(t, "-- machine --\nlib /home/u/p/build/libmoon.so defines=_ZN4moon5phaseEd\nlib /home/u/p/install/libmoon.so defines=_ZN4moon5phaseEi\n")
+	if err := os.Chtimes(m.HostPath("/home/u/p/install/libmoon.so"), time.Time{}, time.Unix(1e9, 0)); err != nil {
+		t.Fatal(err)
+	}
+	got := explain(m, "x.cc:(.text+0xa): undefined reference to `moon::phase(int)'", "")
+	if len(got) != 1 || !strings.HasPrefix(got[0], "/home/u/p/build/libmoon.so has moon::phase(double), not") {
+		t.Error(got)
 	}
 }

@@ -112,26 +112,43 @@ func (e *explainer) undefinedReference(p []string) string {
 			libraries = append(libraries, folder+"/"+leaf)
 		}
 	}
-	function, near := functionName(symbol), ""
+	var exact string
+	var near []string // the libraries that have only something like it
 	for _, library := range libraries {
-		for _, defined := range e.definedWith(library, function[strings.LastIndex(function, ":")+1:]) {
-			if e.view.System().Format == object.MachO {
-				defined = strings.TrimPrefix(defined, "_")
-			}
-			defined = demangle.Filter(defined) // in full, as the linker spells it
-			if defined == symbol {
-				e.references = maxReferences
-				return fmt.Sprintf("%s is in %s, which is not linked, or comes too early; put %s after the files that use it", symbol, library, linkOption(library))
-			}
-			if near == "" && functionName(defined) == function {
-				near = fmt.Sprintf(`%s has %s, not %s: the two were compiled with other declarations, another C++ string ABI, or without extern "C" on one side`, library, defined, symbol)
-			}
+		switch defined := e.nearest(library, symbol); {
+		case defined == symbol:
+			exact = cmp.Or(exact, library)
+		case defined != "":
+			near = append(near, library)
 		}
 	}
-	if near != "" {
-		return near
+	// An older copy of a library still has what its newest build has changed.
+	isNewerCopy := func(library string) bool {
+		return path.Base(library) == path.Base(exact) && e.view.Stat(library).Modified > e.view.Stat(exact).Modified
+	}
+	if i := slices.IndexFunc(near, func(library string) bool { return exact == "" || isNewerCopy(library) }); i >= 0 {
+		return fmt.Sprintf(`%s has %s, not %s: the two were compiled with other declarations, another C++ string ABI, or without extern "C" on one side`, near[i], e.nearest(near[i], symbol), symbol)
+	}
+	if exact != "" {
+		e.references = maxReferences
+		return fmt.Sprintf("%s is in %s, which is not linked, or comes too early; put %s after the files that use it", symbol, exact, linkOption(exact))
 	}
 	return "nothing in the link defines " + symbol + ", and no library of the project does; add the source file or library that has it, after the files that use it"
+}
+
+// nearest returns a symbol if a library defines it, or else a function of the same name that it does define, or "".
+func (e *explainer) nearest(library, symbol string) (near string) {
+	function := functionName(symbol)
+	for _, defined := range e.definedWith(library, function[strings.LastIndex(function, ":")+1:]) {
+		if e.view.System().Format == object.MachO {
+			defined = strings.TrimPrefix(defined, "_")
+		}
+		// The linker spells a name in full.
+		if defined = demangle.Filter(defined); defined == symbol || near == "" && functionName(defined) == function {
+			near = defined
+		}
+	}
+	return near
 }
 
 // functionName returns a symbol without its parameters and ABI tags.

@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
+	"ldlens/internal/script/sh"
 	"ldlens/internal/script/typed"
 	"ldlens/internal/source"
 	"ldlens/internal/terminal"
@@ -20,18 +21,6 @@ import (
 
 // A Command is a line that was typed in a folder of the target.
 type Command struct{ Line, Folder string }
-
-// lastingCommands are those that change the variables of the shell in which they are typed.
-var lastingCommands = []string{"export", "unset", "source", ".", "module", "ml", "conda", "mamba", "micromamba", "deactivate"}
-
-// setsVariables reports whether a typed line may leave the shell's variables changed.
-func setsVariables(line string) bool {
-	commands := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(";&\n", r) })
-	return slices.ContainsFunc(commands, func(command string) bool {
-		first, _, _ := strings.Cut(strings.TrimSpace(command), " ")
-		return slices.Contains(lastingCommands, first) || strings.Contains(first, "=")
-	})
-}
 
 // Output is like Log, for the output of the last of some commands. The others succeeded before it, in the same shell.
 // If there is no output, as when a terminal has missed it, the command itself is examined.
@@ -44,7 +33,7 @@ func Output(checker *check.Checker, commands []Command, log *source.File, folder
 	var text strings.Builder
 	lastStart := 0
 	for i, command := range commands {
-		if i == len(commands)-1 || setsVariables(command.Line) {
+		if i == len(commands)-1 || sh.MaySetVariables(command.Line) {
 			lastStart = text.Len()
 			text.WriteString(terminal.Command("cd", command.Folder) + "\n" + command.Line + "\n")
 		}
@@ -112,14 +101,8 @@ func (e *explainer) blameCommand(f failure) string {
 	if !slices.ContainsFunc(check.Merge([]*check.Result{e.typed}), isTheFault) {
 		return ""
 	}
-	pass, err := e.checker.Evaluate(e.view, e.typed.Entry)
-	if err != nil {
-		return ""
-	}
 	isOnSetting := func(finding check.Finding) bool {
-		isLaunch := func(l *launch.Launch) bool { return l.Word().Span.Start == finding.Span.Start }
-		isOnLaunch := typed.Holds(finding.Span) && slices.ContainsFunc(pass.Launches, isLaunch)
-		return finding.Span.InText() && !isOnLaunch && isTheFault(finding)
+		return finding.Span.InText() && isTheFault(finding) && (!typed.Holds(finding.Span) || !e.isOnLaunch(finding))
 	}
 	isOfRunOrBuild := func(finding check.Finding) bool {
 		isOfBuild := finding.Subject != "" || !finding.Contextual
@@ -134,6 +117,19 @@ func (e *explainer) blameCommand(f failure) string {
 		func() string { return e.blame(e.suspects(f), isTheFault) },
 		func() string { return e.blame(command, isTheFault) },
 	)
+}
+
+// isOnLaunch reports whether a finding is on the name of the program that fails, for want of a setting to blame.
+func (e *explainer) isOnLaunch(finding check.Finding) bool {
+	pass, err := e.checker.Evaluate(e.view, finding.Result.Entry)
+	return err == nil && slices.ContainsFunc(pass.Launches, func(l *launch.Launch) bool {
+		return l.Word().Span.Path() == finding.Span.Path() && l.Word().Span.Start == finding.Span.Start
+	})
+}
+
+// isBystander reports whether a finding only shows that some script, which the known command did not run, starts the program too.
+func (e *explainer) isBystander(finding check.Finding) bool {
+	return e.typed != nil && !e.typed.Reads(finding.Result.Path) && e.isOnLaunch(finding)
 }
 
 // prover returns a prover that can read the entry point of a finding.
@@ -157,3 +153,6 @@ func (x Explanation) AtCause() analysis.Diagnostic {
 
 // IsOfBuild reports whether the error is a compiler's or a linker's.
 func (x Explanation) IsOfBuild() bool { return x.Rule == buildRule }
+
+// AddsNothing reports whether the explanation only says what the error does.
+func (x Explanation) AddsNothing() bool { return x.addsNothing }

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"hash/crc32"
 	"slices"
 	"strings"
 	"testing"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	"ldlens/internal/fixture"
-	"ldlens/internal/machine"
 	"ldlens/internal/workspace"
 	"ldlens/watch"
 )
@@ -20,22 +18,11 @@ type bench struct {
 	files *fixture.Memory
 }
 
-// numbered gives each path an identity. Without one, the loader would take every file in memory for the same library.
-type numbered struct{ *fixture.Memory }
-
-func (n numbered) Lstat(name string) *machine.Info {
-	info := n.Memory.Lstat(name)
-	if info.Exists() {
-		info.ID.Inode = uint64(crc32.ChecksumIEEE([]byte(name)))
-	}
-	return info
-}
-
 func onBench(t *testing.T, archive string, test func(*bench)) {
 	synctest.Test(t, func(t *testing.T) {
 		files, target := fixture.InMemory(t, archive)
 		time.Sleep(time.Minute) // the files are old by now
-		b := &bench{newScreen(t, target, workspace.Options{Source: numbered{files}}, watch.Budget{}), files}
+		b := &bench{newScreen(t, target, workspace.Options{Source: files}, watch.Budget{}), files}
 		synctest.Wait()
 		b.takeHistory()
 		test(b)
