@@ -188,6 +188,7 @@ func (f *follower) sum(count func(*machine.Machine) uint64) (total uint64) {
 }
 
 // refresh makes a machine look again at some paths, or at all, and returns those that differ.
+// It adds their other hard links to the paths, since a write may have made a script of any of them.
 func refresh(m *machine.Machine, paths map[string]bool, all bool) []string {
 	var targets []string
 	for path := range paths {
@@ -196,7 +197,9 @@ func refresh(m *machine.Machine, paths map[string]bool, all bool) []string {
 			targets = append(targets, target)
 		}
 	}
-	targets = append(targets, m.HardLinks(targets)...)
+	for _, twin := range m.HardLinks(targets) {
+		targets, paths[filepath.Clean(m.HostPath(twin))] = append(targets, twin), true
+	}
 	if all {
 		targets = append(targets, "/")
 	}

@@ -86,3 +86,12 @@ func TestEveryTabOfAFileShowsItsFindings(t *testing.T) {
 	s.CloseDocument(s.root + "/p/b.sh")
 	s.await("/p/a.sh:2 space-around-equals")
 }
+
+func TestFileThatIsFilledByALaterHardLinkIsNoticed(t *testing.T) {
+	t.Parallel()
+	s := show(t, "-- p/job --\n", nil)
+	s.await()
+	must(t, os.Link(s.root+"/p/job", s.root+"/p/notes.txt"))
+	must(t, os.WriteFile(s.root+"/p/notes.txt", []byte(mistake), 0o600))
+	s.await("/p/job:2 space-around-equals")
+}
