@@ -181,19 +181,18 @@ func (v Variable) Doubted(at source.Span) Variable {
 func Merge(a, b Env, at source.Span) Env {
 	merged := a
 	merged.open = a.open || b.open
-	merge := func(name string, x, y *Variable) {
-		// A guess is worth keeping only for a variable that people will ask about.
-		if x != y && (x.By != y.By && x.By != nil || !x.Covers(*y) || knownByName[name] != nil) {
-			merged = merged.With(name, mergeVariables(*x, *y, at))
-		}
-	}
 	a.root.differences(b.root, func(n *node) {
-		other, _ := b.Shared(n.name)
-		merge(n.name, n.variable, other)
+		x := n.variable
+		y, _ := b.Shared(n.name)
+		// A guess is worth keeping only for a variable that people will ask about.
+		if x != y && (x.By != y.By && x.By != nil || !x.Covers(*y) || knownByName[n.name] != nil) {
+			merged = merged.With(n.name, mergeVariables(*x, *y, at))
+		}
 	})
+	// What only the second has is kept however little is known of it, since to be unseen says more: that nothing set it.
 	b.root.differences(a.root, func(n *node) {
-		if other, seen := a.Shared(n.name); !seen {
-			merge(n.name, other, n.variable)
+		if unseen, seen := a.Shared(n.name); !seen {
+			merged = merged.With(n.name, mergeVariables(*unseen, *n.variable, at))
 		}
 	})
 	return merged

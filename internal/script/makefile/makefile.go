@@ -89,7 +89,7 @@ func (m *maker) do(s *block.Statement) env.Truth {
 	case recipeLine:
 		m.addRecipe(s.Span)
 	case "if", "ifeq", "ifneq", "ifdef", "ifndef":
-		m.conditional(s)
+		m.Choose(s, m.holds, func(arm *block.Statement) { m.List(arm.Body) })
 	case "include", "-include", "sinclude":
 		m.include(s.Words[0], s.Keyword != "include")
 	case "define":
@@ -108,18 +108,6 @@ func (m *maker) do(s *block.Statement) env.Truth {
 		m.line(s.Span)
 	}
 	return env.Maybe
-}
-
-func (m *maker) conditional(s *block.Statement) {
-	earlier := len(m.names)
-	m.Choose(s, m.holds, func(arm *block.Statement) { m.List(arm.Body) })
-	// A merge leaves out what only some arms set, and the variable would then get its value from outside.
-	// Flags are left so, and are judged arm by arm.
-	for _, name := range m.names[earlier:] {
-		if _, seen := m.Env.Lookup(key(name)); !seen && !isOptional(name) {
-			m.Env = m.Env.With(key(name), env.Variable{Value: env.Opaque(s.Span)})
-		}
-	}
 }
 
 func (m *maker) holds(arm *block.Statement) env.Truth {
