@@ -69,6 +69,8 @@ var openings = map[string]string{
 	"def g():\n if x:\n  yield 'a'\nfor n in g(): CDLL(n)":                                              "",
 	"def g():\n yield CDLL('a')\ng()":                                                                   "a?",
 
+	"def f(a, *more, k='k'):\n for n in more: CDLL(n + k)\ndef g(*all):\n f(*all)\ng('a', 'b', 'c'); g('d', *x)": "bk ck",
+
 	"sys.path.insert(0, 'a'); sys.path += ['/b']; sys.path = ['/c'] + sys.path": "/work/a /b /c",
 	"os.environ['LD_LIBRARY_PATH'] = '/x:' + rest":                              "LD_LIBRARY_PATH[/x]",
 	"os.system('export LD_LIBRARY_PATH=/x:$LD_LIBRARY_PATH')":                   "LD_LIBRARY_PATH[/x]",

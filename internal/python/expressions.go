@@ -384,7 +384,11 @@ func (e *evaluator) arguments(brackets token, start int) arguments {
 		switch {
 		case len(part) == 0:
 		case part[0].text == "*":
-			args.spread = true
+			items := e.expression(part[1:])
+			args.spread = args.spread || items.kind != list
+			if !args.spread {
+				args.positional = append(args.positional, items.items...)
+			}
 		case len(part) > 2 && part[1].text == "=":
 			if args.named == nil {
 				args.named = map[string]value{}

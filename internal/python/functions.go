@@ -137,8 +137,12 @@ func (e *evaluator) callOwn(callee value, args arguments) value {
 	own := e.enter(f.within)
 	for i, parameter := range split(header[2].inner, ",") {
 		if len(parameter) == 0 || parameter[0].kind != word {
+			var rest value
+			if len(parameter) == 2 && !args.spread { // *rest
+				rest = listOf(given[min(i, len(given)):])
+			}
 			given = nil
-			e.assign(parameter[min(1, len(parameter)):], value{})
+			e.assign(parameter[min(1, len(parameter)):], rest)
 			continue
 		}
 		name := parameter[0].text

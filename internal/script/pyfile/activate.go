@@ -55,7 +55,7 @@ func runAside(e *script.Evaluator, dir string, variables map[string]string, scri
 	e.Unrecorded(func() {
 		e.Dir = dir
 		for name, text := range variables {
-			e.Env = e.Env.With(name, env.Variable{Value: env.Text(text), Set: env.Yes, Exported: env.Yes})
+			e.Env = e.Env.Export(name, env.Text(text))
 		}
 		for _, name := range scripts {
 			if file, err := e.View.Text(name); err == nil {

@@ -90,7 +90,7 @@ func (r *reader) runShell(command env.Value) {
 		if !setting.IsSure || strings.Contains(setting.Value, python.Unknown) {
 			value = env.Opaque(source.Span{})
 		}
-		r.Env = r.Env.With(setting.Variable, env.Variable{Value: value, Set: env.Yes, Exported: env.Yes})
+		r.Env = r.Env.Export(setting.Variable, value)
 	}
 	r.heeded = len(r.code)
 	if command.Span().Valid() {

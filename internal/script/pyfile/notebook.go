@@ -78,7 +78,7 @@ func startKernel(e *script.Evaluator, name string) (words []string) {
 	}
 	before := e.Env
 	for variable, value := range membersOf(spec["env"]) {
-		e.Env = e.Env.With(variable, env.Variable{Value: expanded(textOf(value), before), Set: env.Yes, Exported: env.Yes})
+		e.Env = e.Env.Export(variable, expanded(textOf(value), before))
 	}
 	for _, element := range elementsOf(spec["argv"]) {
 		word := textOf(element).String()
