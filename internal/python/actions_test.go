@@ -71,6 +71,10 @@ var openings = map[string]string{
 
 	"def f(a, *more, k='k'):\n for n in more: CDLL(n + k)\ndef g(*all):\n f(*all)\ng('a', 'b', 'c'); g('d', *x)": "bk ck",
 
+	"n = 'a'\ndef f():\n global n\n if x: return\n n = 'b'\nf()\nCDLL(n)":              "",
+	"def g():\n yield 'a'\n if x: return\n yield 'b'\nfor n in g(): CDLL(n)":           "",
+	"try: import a\nexcept ImportError: ok = False\nelse: ok = True\nif ok: CDLL('a')": "a?",
+
 	"sys.path.insert(0, 'a'); sys.path += ['/b']; sys.path = ['/c'] + sys.path": "/work/a /b /c",
 	"os.environ['LD_LIBRARY_PATH'] = '/x:' + rest":                              "LD_LIBRARY_PATH[/x]",
 	"os.system('export LD_LIBRARY_PATH=/x:$LD_LIBRARY_PATH')":                   "LD_LIBRARY_PATH[/x]",

@@ -41,7 +41,9 @@ func (w *walker) constantsFor(name, user string) map[string]value {
 		return nil
 	}
 	constants = map[string]value{}
-	e := w.evaluate(file, found.file, unitOf(name, found).identity).evaluator
+	// It may be imported at any time, so nothing is known of its environment or its folder.
+	apart := world{view: w.view, installation: w.installation, variables: map[string]value{Unknown: {}}, patched: w.patched, constantsOf: w.constantsOf}
+	e := apart.evaluate(file, found.file, unitOf(name, found).identity).evaluator
 	for key, bound := range e.names.values {
 		if isConstantName(key) && firstWord(key) == key {
 			constants[key] = portable(e.constant(bound))

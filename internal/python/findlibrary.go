@@ -52,3 +52,11 @@ func (e *evaluator) mayFind(name string) bool {
 	}
 	return slices.ContainsFunc(folders, func(folder string) bool { return loader.HoldsAny(e.view, machine.EscapeGlob(folder), name) })
 }
+
+// interpreterMayDefine reports whether a symbol may be found through CDLL(None), which is the process itself.
+func (e *evaluator) interpreterMayDefine(symbol string) bool {
+	process := loader.Closure(e.view, loader.Request{Program: e.installation.program})
+	return process == nil || slices.ContainsFunc(process.Images, func(image *loader.Image) bool {
+		return image.File == nil || image.File.Defines(e.view, image.File.SymbolFor(symbol), "")
+	})
+}

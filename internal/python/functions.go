@@ -173,10 +173,11 @@ const yielded = "yield"
 
 // generate returns the items of a generator. Its body runs only as far as they are asked for.
 func (e *evaluator) generate(body []statement) value {
-	from := len(e.steps)
+	before, from := e.names.now(), len(e.steps)
 	e.bind(yielded, listOf(nil))
 	e.block(body)
 	guardAll(e.steps[from:], unsure)
+	e.names.doubt(before)
 	return e.names.values[e.frame.prefix+yielded]
 }
 

@@ -149,7 +149,9 @@ func (e *evaluator) attribute(of value, name string) value {
 		}
 		return inherited
 	case absentLibrary:
-		e.interrupt(raises)
+		if name[0] != '_' && !e.interpreterMayDefine(name) {
+			e.interrupt(raises)
+		}
 	case library:
 		if _, assigned := e.names.values[of.text+" "+name]; !assigned && name[0] != '_' {
 			e.add(step{kind: symbolStep, name: of.text, members: []string{name}})
@@ -308,7 +310,8 @@ func (e *evaluator) pathFunction(function string, argument value) value {
 // glob returns the files of a pattern if there is at most one. The order of several is not known.
 func (e *evaluator) glob(pattern value) value {
 	text, known := pattern.known()
-	if !known || e.world == nil || e.mayWrite || !path.IsAbs(text) || strings.Contains(text, "**") {
+	isPlain := known && path.IsAbs(text) && !strings.HasSuffix(text, "/") && !strings.Contains(text, "**") && !strings.Contains(text, "[")
+	if !isPlain || e.world == nil || e.mayWrite {
 		return value{}
 	}
 	files := e.view.Glob(text)

@@ -71,12 +71,16 @@ func (e *evaluator) add(s step) {
 func (e *evaluator) block(list []statement) flow {
 	e.depth++
 	defer func() { e.depth-- }()
-	ways, decorated := goesOn, false
+	ways, decorated, mayHaveLeft := goesOn, false, false
 	for len(list) > 0 && ways&goesOn != 0 {
 		e.work++
 		if e.work > maxWork || e.depth > maxNesting {
 			e.guessed = true
 			return ways | quits
+		}
+		if ways&(returns|breaks|continues) != 0 && !mayHaveLeft {
+			mayHaveLeft = true
+			defer e.names.doubt(e.names.now())
 		}
 		first, from := list[0], len(e.steps)
 		var ended flow
@@ -268,7 +272,7 @@ func (e *evaluator) conclude(arms []arm, before moment, from int, ways flow) flo
 	var handled guard
 	var afterHandlers flow
 	for _, a := range arms[1:] {
-		start := len(e.steps)
+		start, beforeClause := len(e.steps), e.names.now()
 		switch a.keyword {
 		case "except":
 			classes := failuresOf(a.text) &^ (handled.caught | handled.reraised)
@@ -291,6 +295,7 @@ func (e *evaluator) conclude(arms []arm, before moment, from int, ways flow) flo
 			ways = ways&^goesOn | e.block(a.body).when(ways&goesOn != 0)
 			if handled.caught != 0 {
 				guardAll(e.steps[start:], unsure)
+				e.names.doubt(beforeClause)
 			}
 		default:
 			ways |= e.block(a.body) &^ goesOn
@@ -303,7 +308,9 @@ func (e *evaluator) conclude(arms []arm, before moment, from int, ways flow) flo
 // requireWithout notes that the first import of a try is needed after all if the module that its handler imports instead is absent.
 func (e *evaluator) requireWithout(fallback string, tried []step) {
 	if fallback != "" && len(tried) > 0 && tried[0].kind == importStep {
-		e.steps = append(e.steps, tried[0])
+		again := tried[0]
+		again.reraised |= badImport // what comes out is the fallback's failure
+		e.steps = append(e.steps, again)
 		markFallback(e.steps[len(e.steps)-1:], fallback)
 	}
 }
