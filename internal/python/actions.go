@@ -114,7 +114,7 @@ func (e *evaluator) act(function string, args arguments) value {
 
 func (e *evaluator) addFolders(kind stepKind, folders ...value) {
 	if kind == prependStep {
-		e.firstFolder = value{}
+		e.firstFolder, e.hasPrepended = value{}, true
 	}
 	for _, folder := range folders {
 		// The import system passes over an entry that is not a string, such as a Path.

@@ -20,16 +20,18 @@ func isUnguardedOpening(s step) bool {
 
 // runWithChoices runs some code, and marks its guarded openings if it cannot go on when all of them fail.
 func (e *evaluator) runWithChoices(run func(*evaluator) flow) {
-	start, startWorld, startWork := e.names.now(), e.world.copy(), e.work
+	start, startWorld, startWork := e.names.now(), e.copy(), e.work
 	ways := run(e)
-	if !slices.ContainsFunc(e.steps, func(s step) bool { return s.kind == openStep && !isUnguardedOpening(s) }) {
+	if e.work > maxWork || !slices.ContainsFunc(e.steps, func(s step) bool { return s.kind == openStep && !isUnguardedOpening(s) }) {
 		return
 	}
 	raisesIf := func(supposed supposition) (doesRaise bool, failed []step) {
 		again := startWorld.copy().evaluator(e.file, e.identity)
 		again.names, again.work, again.supposed = e.names.asOf(start), startWork, supposed
-		defer e.learnFrom(again.world)
-		return run(again) == raises, again.failed
+		doesRaise = run(again) == raises
+		e.learnFrom(again.world)
+		e.work += len(e.names.values) / 8
+		return doesRaise, again.failed
 	}
 	if ways == raises {
 		if raisesAnyway, _ := raisesIf(allAreFound); raisesAnyway {

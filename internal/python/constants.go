@@ -4,7 +4,6 @@ package python
 
 import (
 	"path"
-	"slices"
 	"strings"
 )
 
@@ -13,16 +12,12 @@ func isConstantName(name string) bool {
 	return name == strings.ToUpper(name) && name != strings.ToLower(name)
 }
 
-// constantsIn returns the constants of another module, or nil.
+// constantsIn returns the constants of another module, or nil. After a change to sys.path, its name may lead to another file.
 func (e *evaluator) constantsIn(module string) map[string]value {
-	if e.world == nil || e.constantsOf == nil || module == "" || e.patched[module] {
+	if e.world == nil || e.constantsOf == nil || module == "" || e.patched[module] || e.hasPrepended {
 		return nil
 	}
-	constants := e.constantsOf(module, e.name)
-	if constants != nil && slices.ContainsFunc(e.steps, func(s step) bool { return s.kind == prependStep }) {
-		return nil // the name may lead to another file by now
-	}
-	return constants
+	return e.constantsOf(module, e.name)
 }
 
 // constantsFor evaluates a module, without carrying out its steps, if it is the program's own or in the package of its user.

@@ -177,7 +177,7 @@ func (e *evaluator) generate(body []statement) value {
 	e.bind(yielded, listOf(nil))
 	e.block(body)
 	guardAll(e.steps[from:], unsure)
-	e.names.doubt(before)
+	e.doubt(before)
 	return e.names.values[e.frame.prefix+yielded]
 }
 

@@ -5,6 +5,7 @@
 package python
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -216,7 +217,7 @@ var runs = machine.NewMemo(func(view *machine.View, program Program) *Run {
 		w.workingEntry = program.Folder
 		w.runMain(source.NewFile("", program.Code), "", "")
 	}
-	w.result.asked, w.result.Folders = w.asked, w.folders
+	w.result.asked, w.result.Folders = slices.Sorted(maps.Keys(w.asked)), w.folders
 	return w.result
 })
 

@@ -70,7 +70,12 @@ func (s *scope) merge(ways ...map[string]value) {
 }
 
 // doubt allows that the changes since a moment may not have been made.
-func (s *scope) doubt(since moment) { s.merge(s.rewind(since), nil) }
+func (e *evaluator) doubt(since moment) {
+	e.work += int(e.names.now() - since)
+	if e.work <= maxWork { // past that, no variable is read again
+		e.names.merge(e.names.rewind(since), nil)
+	}
+}
 
 // asOf returns a copy of the scope as it was at a moment.
 func (s *scope) asOf(at moment) scope {

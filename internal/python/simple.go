@@ -108,7 +108,7 @@ func (e *evaluator) assignment(tokens []token) {
 		return
 	}
 	updates := func(t token) bool {
-		return t.kind == operator && len(t.text) == 2 && strings.Contains("-*/%&|^@", t.text[:1])
+		return t.kind == operator && len(t.text) == 2 && strings.ContainsAny(t.text[:1], "-*/%&|^@")
 	}
 	if at := slices.IndexFunc(tokens, updates); at >= 0 {
 		e.assign(tokens[:at], value{})

@@ -35,6 +35,8 @@ type evaluator struct {
 	isBlind  bool // not even the name of that library is known
 	supposed supposition
 	failed   []step // the openings that were taken to fail
+	// hasPrepended means that it has put a folder first on sys.path.
+	hasPrepended bool
 	// watch, if it is not nil, is told of each call of another module's function.
 	watch                  func(function string, args arguments)
 	work, depth, inHandler int
@@ -80,7 +82,7 @@ func (e *evaluator) block(list []statement) flow {
 		}
 		if ways&(returns|breaks|continues) != 0 && !mayHaveLeft {
 			mayHaveLeft = true
-			defer e.names.doubt(e.names.now())
+			defer e.doubt(e.names.now())
 		}
 		first, from := list[0], len(e.steps)
 		var ended flow
@@ -190,7 +192,7 @@ func (e *evaluator) perhaps(list []statement) flow {
 	before, from := e.names.now(), len(e.steps)
 	ways := e.block(list)
 	guardAll(e.steps[from:], unsure)
-	e.names.doubt(before)
+	e.doubt(before)
 	return ways | goesOn
 }
 
@@ -229,12 +231,14 @@ func (e *evaluator) choice(arms []arm) (ways flow) {
 			open, outcomes = append(open, slices.Clone(e.steps[from:])), append(outcomes, outcome)
 		}
 		ways, e.steps = ways|ended, e.steps[:from]
-		e.work += len(outcome) * len(outcomes) / 8
+		e.work += len(outcome) * (1 + len(outcomes)/8)
 		if known {
 			break
 		}
 	}
-	e.names.merge(outcomes...)
+	if e.work <= maxWork {
+		e.names.merge(outcomes...)
+	}
 	e.addAlternatives(open)
 	return ways
 }
@@ -295,7 +299,7 @@ func (e *evaluator) conclude(arms []arm, before moment, from int, ways flow) flo
 			ways = ways&^goesOn | e.block(a.body).when(ways&goesOn != 0)
 			if handled.caught != 0 {
 				guardAll(e.steps[start:], unsure)
-				e.names.doubt(beforeClause)
+				e.doubt(beforeClause)
 			}
 		default:
 			ways |= e.block(a.body) &^ goesOn
@@ -329,7 +333,7 @@ func firstImport(body []statement) string {
 // handler evaluates an except clause, which may start at any point of its try.
 func (e *evaluator) handler(a arm, before moment) flow {
 	tried := e.names.rewind(before)
-	e.work += len(tried) / 8
+	e.work += len(tried)
 	e.names.merge(tried, nil)
 	e.inHandler++
 	ways := e.block(a.body)

@@ -92,9 +92,9 @@ func markFallback(steps []step, module string) {
 }
 
 // isUpsetBy reports whether a step was worked out from something that has since been changed.
-func (s step) isUpsetBy(changed []string) bool {
+func (s step) isUpsetBy(changed map[string]bool) bool {
 	return slices.ContainsFunc(s.assumes, func(name string) bool {
-		return slices.Contains(changed, name) || name != WorkingFolder && slices.Contains(changed, Unknown)
+		return changed[name] || name != WorkingFolder && changed[Unknown] || name == Unknown && len(changed) > 0
 	})
 }
 

@@ -54,7 +54,7 @@ type walker struct {
 
 func newWalker(view *machine.View, program Program) *walker {
 	w := &walker{
-		world:      &world{view: view, dir: program.Dir, dirAssumed: program.DirAssumed, variables: map[string]value{}},
+		world:      &world{view: view, dir: program.Dir, dirAssumed: program.DirAssumed, variables: map[string]value{}, asked: map[string]bool{}},
 		searchPath: searchPaths.Get(view, program.Interpreter), followOptional: program.Optional, entry: program.Entry,
 		modules: map[string]*visit{}, loaders: map[string]*Opener{}, wrappers: map[string]wrapper{},
 	}
@@ -332,7 +332,7 @@ func (w *walker) prepare(c *code, u unit) {
 
 func (w *walker) runSteps(steps []step, u unit, outer guard) {
 	caller := w.origin
-	var changedByOthers []string
+	changedByOthers := map[string]bool{}
 	for _, s := range steps {
 		if w.restarted {
 			break
@@ -350,7 +350,9 @@ func (w *walker) runSteps(steps []step, u unit, outer guard) {
 		from := len(w.changed)
 		w.carryOut(s, u, outer)
 		if s.kind == importStep || s.kind == callStep {
-			changedByOthers = append(changedByOthers, w.changed[from:]...)
+			for _, name := range w.changed[from:] {
+				changedByOthers[name] = true
+			}
 		}
 	}
 	w.origin = caller

@@ -15,10 +15,11 @@ type world struct {
 	dir  string // the working folder; "" if unknown
 	// dirAssumed means that the program may as well be started from a folder above.
 	dirAssumed bool
-	// variables are those of the environment that are set, or may be. asked are the others that were looked up.
+	// variables are those of the environment that are set, or may be.
 	variables map[string]value
-	asked     []string
-	// consulted are the variables that one file has read, and WorkingFolder if it has used that.
+	// asked are the others that were looked up. Copies share it, and it is nil if nobody will answer.
+	asked map[string]bool
+	// consulted are the variables that one file has read, and WorkingFolder if it has used that. Unknown stands for any.
 	consulted []string
 	// mayWrite means that something ran which may make the files that are absent now.
 	mayWrite bool
@@ -37,18 +38,12 @@ type world struct {
 // its imports are followed, so its settings reach the program's world only as its steps are carried out.
 func (w *world) copy() *world {
 	copied := *w
-	copied.variables, copied.asked = maps.Clone(w.variables), slices.Clip(w.asked)
-	copied.consulted = nil
+	copied.variables, copied.consulted = maps.Clone(w.variables), nil
 	return &copied
 }
 
-// learnFrom takes over the questions that a copy has asked, and its doubts.
+// learnFrom takes over the doubts of a copy.
 func (w *world) learnFrom(other *world) {
-	for _, name := range other.asked {
-		if !slices.Contains(w.asked, name) {
-			w.asked = append(w.asked, name)
-		}
-	}
 	w.mayWrite, w.hasUnknownFolder = w.mayWrite || other.mayWrite, w.hasUnknownFolder || other.hasUnknownFolder
 	if !w.firstFolder.same(other.firstFolder) {
 		w.firstFolder = value{}
@@ -56,6 +51,10 @@ func (w *world) learnFrom(other *world) {
 }
 
 func (w *world) consult(name string) {
+	const most = 64
+	if len(w.consulted) >= most {
+		name = Unknown
+	}
 	if !slices.Contains(w.consulted, name) {
 		w.consulted = append(w.consulted, name)
 	}
@@ -70,8 +69,8 @@ func (w *world) getenv(name, fallback value) value {
 	if found, isSet := w.variables[key]; isSet {
 		return found
 	}
-	if !slices.Contains(w.asked, key) {
-		w.asked = append(w.asked, strings.Clone(key))
+	if w.asked != nil {
+		w.asked[strings.Clone(key)] = true
 	}
 	if _, anyMayBeSet := w.variables[Unknown]; anyMayBeSet {
 		return value{}
