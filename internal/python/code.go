@@ -39,7 +39,14 @@ func skim(view *machine.View, key sourceKey, text string) *code {
 // importsOnly returns the code of a file whose assignments and functions are passed over.
 func importsOnly(view *machine.View, key sourceKey, text string) *code {
 	e := evaluator{system: systemOf(view, key.version), identity: key.identity}
-	e.block(statements(text, false))
+	all, imports := statements(text, false), 0
+	for _, s := range all {
+		if s.keyword == "" {
+			imports++
+		}
+	}
+	e.steps = make([]step, 0, imports)
+	e.block(all)
 	const short = 16 << 10
 	return &code{steps: slices.Clip(e.steps), isShort: len(text) <= short}
 }

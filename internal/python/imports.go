@@ -18,14 +18,18 @@ func parseImport(text string) (imports []importing) {
 	}
 	// The words are copied, so that what is kept does not hold the whole file.
 	var plain strings.Builder
+	plain.Grow(len(text))
 	for line := range strings.Lines(text[len(keyword):]) {
 		line, _, _ = strings.Cut(line, "#")
-		plain.WriteString(line + " ")
+		plain.WriteString(line)
+		plain.WriteByte(' ')
 	}
 	list := plain.String()
 	var from importing
 	if keyword == "from" {
 		from.module, list = cutImport(list)
+		count := strings.Count(list, ",") + 1
+		from.members, from.aliases = make([]string, 0, count), make([]string, 0, count)
 	}
 	for item := range strings.SplitSeq(list, ",") {
 		words, alias := strings.FieldsFunc(item, isFiller), ""
@@ -40,7 +44,7 @@ func parseImport(text string) (imports []importing) {
 			imports = append(imports, importing{module: words[0], aliases: []string{alias}})
 		}
 	}
-	if from.module != "" && from.members != nil {
+	if from.module != "" && len(from.members) > 0 {
 		return []importing{from}
 	}
 	return imports

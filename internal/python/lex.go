@@ -168,6 +168,7 @@ func bodyOf(list []statement) (body, rest []statement) {
 // without returns a text with no comments, and with none of the strings that dropString accepts.
 func without(text string, dropString func(literal string) bool) string {
 	var kept strings.Builder
+	kept.Grow(len(text))
 	for {
 		at := strings.IndexAny(text, `#"'`)
 		if at < 0 {
