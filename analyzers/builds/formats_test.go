@@ -58,6 +58,7 @@ func TestCsh(t *testing.T) {
 		{"undefined", rc, `setenv LD_LIBRARY_PATH /opt/geo/lib:${LD_LIBRARY_PATH}`, `1 "undefined-variable"`, guarded, ""},
 		{"one-line if", rc, `if ($?LD_LIBRARY_PATH) setenv LD_LIBRARY_PATH /opt/geo/lib:$LD_LIBRARY_PATH`, `1 "undefined-variable"`, "", ""},
 		{"equals", rc, `setenv LD_LIBRARY_PATH=/opt/geo/lib`, `1 "foreign-syntax"`, `setenv LD_LIBRARY_PATH /opt/geo/lib`, ""},
+		{name: "more of sh on the line", path: rc, text: "arch=$(uname -m)\n[[ -d /opt/geo ]] && export PATH=/opt/geo/bin", want: "1 \"foreign-syntax\"\n2 \"foreign-syntax\""},
 		{"spaced equals", rc, `setenv LD_LIBRARY_PATH = /opt/geo/lib`, `1 "foreign-syntax"`, `setenv LD_LIBRARY_PATH /opt/geo/lib`, ""},
 		{"export", rc, `export PATH=/opt/geo/bin:$PATH`, `1 "foreign-syntax"`, `setenv PATH /opt/geo/bin:$PATH`, ""},
 		{"set PATH", rc, `set PATH = /opt/geo/bin:$PATH`, `1 "set-for-setenv"`, `setenv PATH /opt/geo/bin:$PATH`, ""},
@@ -100,6 +101,7 @@ func TestModulefiles(t *testing.T) {
 		{name: "healthy Lua", path: lua, text: "help([[Geo]])\nprepend_path('PATH', os.getenv('HOME') .. '/bin') -- tools\nfor i = 1, 2 do setenv('PATH', 'x') end"},
 		{name: "Lmod expands a tilde", path: lua, text: `prepend_path("PATH", "~/bin") prepend_path("PATH", pathJoin("/opt/absent", "bin"))`},
 		{"literal in Lua", lua, `prepend_path("PATH", "$HOME/bin")`, `1 "unexpanded-text"`, `prepend_path("PATH", os.getenv("HOME") .. "/bin")`, ""},
+		{"literal that may be unset", lua, `setenv("PYTHONPATH", "/opt/geo:$PYTHONPATH")`, `1 "unexpanded-text"`, `setenv("PYTHONPATH", "/opt/geo:" .. (os.getenv("PYTHONPATH") or ""))`, ""},
 	})
 	runFormat(t, geo, false, []formatCase{
 		{name: "not on MODULEPATH", path: "job.sh", text: "module load geo\nsurvey"},

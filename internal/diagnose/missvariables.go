@@ -133,6 +133,9 @@ func (m *miss) wrongListedFile() (Cause, bool) {
 	case rejected:
 		c = because(UnusableFile, "%s names %s, which %s", variable, m.need.Name, Why(step))
 	}
+	// Every machine has the system's libraries, so a copy among them does not show that the line is for this one.
+	hasNoSign := m.copies == nil || machine.BelongsToSystem(m.copies[0])
+	c.Span, c.Doubts = entry.Span(), analysis.Absent.If(!rejected && hasNoSign && c.Remedies == nil)
 	if c.Remedies == nil && m.copies != nil {
 		better := machine.Join(m.copies[0], m.leaf)
 		c.Reason += "; a usable copy is in " + m.copies[0]
@@ -141,7 +144,6 @@ func (m *miss) wrongListedFile() (Cause, bool) {
 	if slices.ContainsFunc(m.process.Preloads, func(other *loader.Need) bool { return other.Image != nil && loader.Tail(other.Name) == m.leaf }) {
 		c.Excuse = "another build of that library is named too, and the loader takes the one that fits"
 	}
-	c.Span, c.Doubts = entry.Span(), analysis.Absent.If(!rejected && m.copies == nil && c.Remedies == nil)
 	return c, true
 }
 

@@ -152,6 +152,7 @@ func (sh *shell) reportBourne(s *block.Statement) bool {
 	}
 	mistake := script.Mistake{Rule: "foreign-syntax", Span: c.Since(s.Span.Start), Message: name + " is not set: NAME=VALUE is sh's syntax, and csh needs setenv or set"}
 	switch {
+	case hasBourneForms(s.Span.Lines().Text()): // the line would still fail
 	case exports && len(s.Words) == 1, !exports && len(s.Words) == 0 && scan.WellKnown(name):
 		mistake.Title, mistake.Edits = "Use setenv", mistake.Span.Replace("setenv "+name+" ")
 	case !exports && len(s.Words) == 0:
@@ -161,4 +162,8 @@ func (sh *shell) reportBourne(s *block.Statement) bool {
 	}
 	sh.Mistake(mistake)
 	return true
+}
+
+func hasBourneForms(line string) bool {
+	return strings.Contains(line, "$(") || strings.Contains(line, "[[") || strings.Contains(line, ":-")
 }

@@ -135,13 +135,22 @@ var luaSyntax = &env.Syntax{
 		return text, scan.QuoteAt(a.ValueSpan, at) != 0 && !strings.ContainsAny(text, "\"'\\\r\n")
 	},
 	Expand: func(a *env.Assignment, at source.Span, name string) []source.Edit {
-		quote, call := scan.QuoteAt(a.ValueSpan, at), `os.getenv("`+name+`") .. `
-		switch {
-		case quote == 0:
+		quote, call := scan.QuoteAt(a.ValueSpan, at), `os.getenv("`+name+`")`
+		if quote == 0 {
 			return nil
-		case at.File.Text[at.Start-1] == quote:
-			return at.File.Span(at.Start-1, at.End).Replace(call + string(quote))
 		}
-		return at.Replace(string(quote) + " .. " + call + string(quote))
+		if !isAlwaysSet(name) {
+			call = "(" + call + ` or "")` // joining nil would stop the module
+		}
+		before, after := string(quote)+" .. ", " .. "+string(quote)
+		if at.File.Text[at.Start-1] == quote {
+			at.Start, before = at.Start-1, ""
+		}
+		if strings.HasPrefix(at.File.Text[at.End:], string(quote)) {
+			at.End, after = at.End+1, ""
+		}
+		return at.Replace(before + call + after)
 	},
 }
+
+func isAlwaysSet(name string) bool { return name == "PATH" || env.About(name).Stable }

@@ -128,7 +128,8 @@ func environmentName(name string) (string, bool) {
 var tclSyntax = &env.Syntax{
 	Reader: "module", Separator: ":", Quote: scan.AsItIs, KeepOld: keepOld("prepend-path"),
 	Expand: func(a *env.Assignment, at source.Span, name string) []source.Edit {
-		if strings.HasPrefix(a.ValueSpan.Text(), "{") {
+		// Reading a variable that is not set would stop the module.
+		if strings.HasPrefix(a.ValueSpan.Text(), "{") || !isAlwaysSet(name) {
 			return nil
 		}
 		return at.Replace("$env(" + name + ")")
