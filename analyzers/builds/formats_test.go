@@ -85,6 +85,7 @@ func TestFish(t *testing.T) {
 		{"clobbered", rc, `set -gx PATH /opt/geo/bin`, `1 "clobbered-path"`, `set -gx PATH /opt/geo/bin $PATH`, ""},
 		{"quoted tilde", rc, `set -gx PATH "~/bin" $PATH`, `1 "unexpanded-text"`, `set -gx PATH "$HOME/bin" $PATH`, ""},
 		{"not exported", rc, "set -g LD_LIBRARY_PATH /opt/geo/lib\n/opt/geo/bin/survey", `1 "unexported"`, "set -g -x LD_LIBRARY_PATH /opt/geo/lib\n/opt/geo/bin/survey", ""},
+		{"no dollar on what may be unset", rc, `set -gx PYTHONPATH /opt/geo/lib:PYTHONPATH`, `1 "missing-dollar"`, `set -gx PYTHONPATH /opt/geo/lib:"$PYTHONPATH"`, ""},
 		{"vanishing word", rc, `set -gx LD_LIBRARY_PATH /opt/geo/lib:$LD_LIBRARY_PATH`, `1 "vanishing-word"`, `set -gx LD_LIBRARY_PATH /opt/geo/lib $LD_LIBRARY_PATH`, ""},
 		{"near miss", rc, `set -gx LD_LIBRARY_PATH /opt/geo/lib64`, `1 "missing-folder"`, `set -gx LD_LIBRARY_PATH /opt/geo/lib`, ""},
 	})

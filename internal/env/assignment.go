@@ -14,6 +14,8 @@ type Assignment struct {
 	Value     Value
 	Old       Variable // what it replaced
 	Syntax    *Syntax
+	// IsStrict means that expanding an unset variable here would end the script.
+	IsStrict bool
 }
 
 // A Syntax is how one file format writes settings, so that a rule can build a

@@ -52,7 +52,7 @@ func compare(before, after *analysis.Pass, fix analysis.Fix) (verdict, map[strin
 	if c.changesMovedValue() {
 		return refused, nil
 	}
-	found := min(c.compareSettings(), c.compareCommands(), c.compareLoads())
+	found := min(c.compareSettings(), c.compareCommands(), c.compareLoads(), c.compareStops())
 	maps.DeleteFunc(c.affected, func(name string, _ bool) bool { return env.About(name).IsList() })
 	switch {
 	case c.onlyEndsLines || !c.after.losesTrackOf(c.affected):
@@ -61,6 +61,27 @@ func compare(before, after *analysis.Pass, fix analysis.Fix) (verdict, map[strin
 		return refused, nil
 	}
 	return min(found, suggested), c.affected
+}
+
+// compareStops keeps a fix from being safe if it expands a variable that may end the script by being unset.
+func (c *comparison) compareStops() verdict {
+	earlier := c.before.stoppingNames()
+	if !c.onlyEndsLines && slices.ContainsFunc(c.after.stoppingNames(), func(name string) bool { return !slices.Contains(earlier, name) }) {
+		return suggested
+	}
+	return safe
+}
+
+// stoppingNames returns the variables whose expansions in the edited text may end the script.
+func (s *side) stoppingNames() (names []string) {
+	for _, reads := range s.reads {
+		for _, read := range reads {
+			if read.MayStop && s.touches(read.Span) {
+				names = append(names, read.Name)
+			}
+		}
+	}
+	return names
 }
 
 func newSide(pass *analysis.Pass, start func(source.Span) int, touches func(source.Span) bool) *side {

@@ -124,6 +124,8 @@ type Read struct {
 	Unseen bool
 	// Guarded means that the expansion provides for it being unset, as ${NAME:-x} does.
 	Guarded bool
+	// MayStop means that the variable may be unset, and that the script then ends here, as it does in csh or under set -u.
+	MayStop bool
 }
 
 // A Visit is a cd into a folder, or the sourcing of a file.

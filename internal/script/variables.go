@@ -110,6 +110,13 @@ func (e *Evaluator) Lookup(name string, at source.Span, guarded bool) env.Variab
 	return *variable
 }
 
+// Demand is Lookup for an expansion that ends the script if the variable is unset.
+func (e *Evaluator) Demand(name string, at source.Span) env.Variable {
+	variable := e.Lookup(name, at, false)
+	e.Trace.Reads[len(e.Trace.Reads)-1].MayStop = variable.Set != env.Yes
+	return variable
+}
+
 // Expand returns what $NAME gives at a span. Assigning is the variable whose
 // value is being worked out, if any: its old entries keep their sites.
 func (e *Evaluator) Expand(name string, at source.Span, assigning string) env.Value {

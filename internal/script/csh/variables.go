@@ -84,7 +84,7 @@ func (sh *shell) lookup(name string, at source.Span, assigning string) []script.
 	case isHidden:
 		return scan.Listed(hidden, name, at, "")
 	}
-	variable := sh.Lookup(name, at, false)
+	variable := sh.Demand(name, at)
 	if variable.Set == env.No {
 		sh.reportUndefined(name, at)
 		return []script.Word{scan.Unknown(at)}

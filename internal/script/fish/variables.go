@@ -19,10 +19,18 @@ var (
 		KeepOld: func(a *env.Assignment) []source.Edit { return a.ValueSpan.After().Replace(" $" + a.Name) },
 	}
 	joinedSyntax = &env.Syntax{
-		Reader: "fish", Separator: ":", Quote: scan.ShellQuote, Expand: scan.Expander("$", ""), Export: export, KeepOld: scan.KeepOld("$", ""),
+		Reader: "fish", Separator: ":", Quote: scan.ShellQuote, Expand: expandInWord, Export: export, KeepOld: scan.KeepOld("$", ""),
 		Guard: ownWord,
 	}
 )
+
+// expandInWord quotes a search path that may be unset, since it would otherwise take the rest of its word with it.
+func expandInWord(a *env.Assignment, at source.Span, name string) []source.Edit {
+	if name == a.Name && a.Old.Set != env.Yes && scan.QuoteAt(a.ValueSpan, at) == 0 {
+		return at.Replace(`"$` + name + `"`)
+	}
+	return scan.Expander("$", "")(a, at, name)
+}
 
 // ownWord makes an expansion a word of its own, in place of the colon that joins it to the rest.
 func ownWord(a *env.Assignment, at source.Span, name string) []source.Edit {

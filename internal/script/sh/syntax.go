@@ -102,21 +102,25 @@ func reference(name string, at source.Span) string {
 func expandLiteral(a *env.Assignment, at source.Span, name string) []source.Edit {
 	before := textBefore(a, at)
 	open, opened := scan.OpenQuote(before)
+	expansion, needsDefault := reference(name, at), a.IsStrict && name == a.Name && a.Old.Set != env.Yes
+	if needsDefault {
+		expansion = "${" + name + ":-}"
+	}
 	if open != '\'' {
 		if strings.HasSuffix(before, `\`) {
 			at.Start--
 		}
-		return at.Replace(reference(name, at))
+		return at.Replace(expansion)
 	}
 	start := a.ValueSpan.Start + opened
 	inside, _, _ := strings.Cut(at.File.Text[start+1:], "'")
 	if strings.ContainsAny(inside, "\"`\\!") || strings.Contains(inside, "$(") {
-		return at.Replace(`'"$` + name + `"'`)
+		return at.Replace(`'"` + expansion + `"'`)
 	}
 	end := start + 1 + len(inside)
 	edits := append(at.File.Span(start, start+1).Replace(`"`), at.File.Span(end, end+1).Replace(`"`)...)
-	if !strings.HasPrefix(at.Text(), "$") {
-		edits = append(edits, at.Replace(reference(name, at))...)
+	if needsDefault || !strings.HasPrefix(at.Text(), "$") {
+		edits = append(edits, at.Replace(expansion)...)
 	}
 	return edits
 }
