@@ -1,6 +1,7 @@
 package sh_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -73,6 +74,20 @@ func TestRecursionThatMayEndIsNoFinding(t *testing.T) {
 	for _, leave := range []string{"return", "exit"} {
 		for _, d := range checkText(checker, "/home/u/run.sh", `retry() { [ -n "$BUSY" ] || `+leave+"; retry; }; retry").Diagnostics {
 			t.Errorf("%s: %s", leave, d.Message)
+		}
+	}
+}
+
+func TestFunctionsThatSetPathsDoNotMultiplyTheWork(t *testing.T) {
+	checker := analysistest.NewChecker(t, smallMachine, analyzers.All...)
+	for _, call := range []string{"f%d", "x=$(f%d)"} {
+		text := "f0() { PATH=/usr/bin:/bin; }\n"
+		for level := range 12 {
+			arm := `if [ -n "$A" ]; then ` + fmt.Sprintf(call, level) + "; fi; "
+			text += fmt.Sprintf("f%d() { %s}\n", level+1, strings.Repeat(arm, 4))
+		}
+		for _, d := range checkText(checker, "/home/u/run.sh", text+"f12").Diagnostics {
+			t.Errorf("%s: %s", call, d.Message)
 		}
 	}
 }

@@ -16,6 +16,9 @@ import (
 // without a budget the work would multiply at each level of calls.
 const callBudget = 48
 
+// settingBudget is the same for a function that sets something which programs read, since a summary makes that unknown.
+const settingBudget = 1000
+
 // A summary is all that a function's text could do to its caller.
 type summary struct {
 	assigns []string
@@ -48,8 +51,10 @@ func (s *shell) overBudget(f *function, args []script.Word) bool {
 
 var searchPaths = []string{"PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"}
 
-// summarise stands in for a call, unless the function sets something that programs read.
+// summarise stands in for a call, unless what the function sets is still worth following.
 func (s *shell) summarise(f *function, at source.Span) bool {
+	followsSettings := !s.capturing && f.cost <= settingBudget
+	isRead := func(name string) bool { return env.About(name).Role != env.Other || s.isTiedArray(name) }
 	reached := []*function{f}
 	for i := 0; i < len(reached); i++ {
 		for _, name := range reached[i].summarised().calls {
@@ -59,7 +64,7 @@ func (s *shell) summarise(f *function, at source.Span) bool {
 				}
 			}
 		}
-		if slices.ContainsFunc(reached[i].summary.assigns, func(name string) bool { return env.About(name).Role != env.Other || s.isTiedArray(name) }) {
+		if followsSettings && slices.ContainsFunc(reached[i].summary.assigns, isRead) {
 			return false
 		}
 	}
