@@ -74,7 +74,9 @@ func (c *checker) extends(setting *script.Setting) bool {
 		return piece.By != setting.Assignment && piece.Site.Valid() || piece.Var == setting.Name
 	}
 	isInside := func(read *script.Read) bool { return setting.Span.Contains(read.Span) }
-	return slices.ContainsFunc(setting.Value, isOld) || slices.ContainsFunc(c.readsBetween(setting.Name, setting.Step-maxReadsInValue, setting.Step), isInside)
+	// An escaped $NAME is left for a later reader, as in Apptainer's environment files.
+	isDeferred := strings.Contains(setting.ValueSpan.Text(), `\$`+setting.Name)
+	return isDeferred || slices.ContainsFunc(setting.Value, isOld) || slices.ContainsFunc(c.readsBetween(setting.Name, setting.Step-maxReadsInValue, setting.Step), isInside)
 }
 
 // maxReadsInValue is how many steps back the expansions in a setting's own value are sought.

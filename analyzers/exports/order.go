@@ -22,7 +22,9 @@ func (c *checker) checkUsedBeforeSet(read *script.Read, user, later *script.Sett
 	if expectsCaller || !wouldServe || user.Branched {
 		return
 	}
-	isLateDefault := slices.ContainsFunc(c.reads[read.Name], func(r *script.Read) bool { return later.ValueSpan.Contains(r.Span) })
+	isLateDefault := slices.ContainsFunc(c.reads[read.Name], func(r *script.Read) bool {
+		return later.ValueSpan.Contains(r.Span) || r.Guarded && r.Step < later.Step
+	})
 	c.Report(analysis.Diagnostic{
 		Rule: "late-setting", Span: read.Span, Contextual: true, Doubts: analysis.MayWorkThere.If(isLateDefault),
 		Message: fmt.Sprintf("%s is used in %s before it is set, so it is empty here", read.Name, user.Name),

@@ -19,6 +19,7 @@ import (
 	"ldlens/internal/python"
 	"ldlens/internal/script"
 	"ldlens/internal/script/pyfile"
+	"ldlens/internal/script/workflow"
 )
 
 // A clue returns the destination that one kind of evidence shows, if there is such evidence.
@@ -64,6 +65,8 @@ func excuse(pass *analysis.Pass) string {
 		return "the file is a copy of another project's"
 	case layout.Fixtures.In(folders):
 		return "the file is a test's input, and may be wrong on purpose"
+	case pass.Entry.Format == workflow.Format && folders != "/.github/workflows":
+		return "GitHub runs only the workflows at the top of a repository"
 	case isTemplate(path.Base(file)):
 		return "the file is a template"
 	}

@@ -247,7 +247,8 @@ func (s *shell) checkFrozenPaths(written *code, isLauncher bool) {
 	}
 	defersOthers := slices.ContainsFunc(written.mentions(), func(m script.Mention) bool { return m.Kind == script.Expanded })
 	for _, old := range frozen {
-		if defersOthers || isLauncher && !s.Trace.Mentioned(script.Assigned, old.Var) {
+		// A file that is written in an image runs there too, where the writer's value is the usual one.
+		if defersOthers || isLauncher && s.Site() == nil && !s.Trace.Mentioned(script.Assigned, old.Var) {
 			s.reportEarly(old, "so the file keeps the writer's "+old.Var+" for good")
 		}
 	}
