@@ -2,6 +2,7 @@ package machine
 
 import (
 	"io/fs"
+	"slices"
 	"sync"
 	"weak"
 
@@ -104,23 +105,29 @@ func (m *Machine) IsOpen(name string) bool {
 func (v *View) Reread(accepts func(fresh *View, path string) bool) *View {
 	fresh, epoch := &View{Machine: v.Machine, reads: make([]*cell, 0, len(v.reads))}, v.epoch.Load()
 	for _, c := range v.reads {
-		var name string
-		switch {
-		case !c.outdated(epoch):
+		if !c.outdated(epoch) {
 			fresh.record(c)
 			continue
+		}
+		var name string
+		again := v.View()
+		switch {
 		case c.text != nil:
 			name = c.text.path
-		case c.info != nil && isSameButForText(c.info, fresh.Lstat(c.info.Path)):
+		case c.info != nil && isSameButForText(c.info, again.Lstat(c.info.Path)):
 			name = c.info.Path
 		default:
 			return nil
 		}
-		if !accepts(fresh, name) {
+		if !accepts(again, name) {
 			return nil
 		}
+		for _, read := range again.reads {
+			if !slices.Contains(fresh.reads, read) { // or the way to the file would pile up with each edit
+				fresh.record(read)
+			}
+		}
 	}
-	fresh.Compact()
 	return fresh
 }
 
