@@ -26,7 +26,9 @@ func checkDrops(pass *analysis.Pass) {
 			_, passed := l.Env.Passed(drop.Name)
 			isLoadersPath := facts.Role != env.Option && facts.System == pass.View.OS
 			staysLost := drop.At == l || passed == env.No
-			if drop.By != nil && isLoadersPath && staysLost && !servesAnother(pass, drop) {
+			// Scripts run the system's interpreters through sudo for chores that need nothing of theirs.
+			isChore := drop.At.Name() == "sudo" && !strings.ContainsAny(l.Word().Span.Text(), "/$")
+			if drop.By != nil && isLoadersPath && staysLost && !isChore && !servesAnother(pass, drop) {
 				pass.ReportLaunch(l, dropped(pass, l, drop))
 			}
 		}

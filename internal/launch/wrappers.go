@@ -49,10 +49,28 @@ func (l *launcher) startWrapped(e *script.Evaluator, launch *Launch, w wrapper, 
 	if len(words) == 0 {
 		return env.Maybe
 	}
+	if program := l.foundAfterReset(launch, words[0]); w.resets != "" && program != "" {
+		started.Words = withProgram(program, words[0].Span, words[1:])
+	}
 	if launch.Name() == "arch" && len(launch.Words) > len(words)+1 {
 		started.Arch = platform.Arch(strings.TrimSuffix(launch.Words[1].Value.String()[1:], "e"))
 	}
 	return l.start(e, started)
+}
+
+// foundAfterReset returns the program that a bare name stands for under a wrapper that has dropped the library path, or "".
+// The wrapper may search the user's PATH or the system's, so both must lead to it.
+func (l *launcher) foundAfterReset(wrapper *Launch, word script.Word) string {
+	system := l.view.System()
+	name, known := word.Text()
+	if !known || strings.Contains(name, "/") || !slices.ContainsFunc(wrapper.Dropped, func(d Drop) bool { return d.Name == system.LibraryPath }) {
+		return ""
+	}
+	own := Find(l.view, wrapper.Scene, wrapper.Env, name)
+	if own.Status != Found || own.Path != Find(l.view, wrapper.Scene, env.FromList([]string{"PATH=" + system.ServicePath}), name).Path {
+		return ""
+	}
+	return own.Path
 }
 
 // clears says how a wrapper has been told to pass on no variables, or returns "".
