@@ -28,6 +28,7 @@ func TestMakefileText(t *testing.T) {
 		{"foreign", makefile, link(`-Wl,-rpath,@loader_path/lib`), `1 "foreign-rpath-token"`, link(`-Wl,-rpath,'$$ORIGIN/lib'`), ""},
 		{"relative", makefile, link(`-Wl,-rpath,./lib`), `1 "relative-rpath"`, "", ""},
 		{"one letter", makefile, "export PATH := /opt/geo/bin:$PATH", `1 "one-letter-variable"`, "export PATH := /opt/geo/bin:$(PATH)", ""},
+		{"one letter of its own name", makefile, "export PATH = /opt/geo/bin:$PATH", `1 "one-letter-variable"`, "export PATH := /opt/geo/bin:$(PATH)", ""},
 		{"recursive", makefile, "PATH = /opt/geo/bin:$(PATH)", `1 "recursive-variable"`, "PATH := /opt/geo/bin:$(PATH)", ""},
 		{"shell's variable", makefile, "export PATH = /opt/geo/bin:$$PATH", `1 "unexpanded-text"`, "export PATH := /opt/geo/bin:$(PATH)", ""},
 		{"quotes", makefile, `export LD_LIBRARY_PATH = "/opt/geo/lib"`, `1 "literal-quotes"`, `export LD_LIBRARY_PATH = /opt/geo/lib`, ""},

@@ -14,7 +14,7 @@ type Assignment struct {
 	Value     Value
 	Old       Variable // what it replaced
 	Syntax    *Syntax
-	// IsStrict means that expanding an unset variable here would end the script.
+	// IsStrict means that expanding an unset variable here may end the script.
 	IsStrict bool
 }
 

@@ -220,7 +220,7 @@ func (l *launcher) interpret(e *script.Evaluator, launch *Launch, format *script
 		return false
 	}
 	child, spent, steps := e.Child(&command, args[0].Value, args[1:]), e.Spent(), l.childSteps
-	child.Shell = launch.Name()
+	child.Shell, child.IsStrict = launch.Name(), isStrict(launch, args)
 	l.children++
 	child.Evaluate(format, file)
 	l.children--
@@ -244,6 +244,7 @@ func (l *launcher) interpretInline(e *script.Evaluator, launch *Launch, format *
 		e.Env, e.Dir = command.Env, command.Dir
 		sh.Evaluate(e, sh.Line{
 			Text: args[0].Value, Span: args[0].Span, Escape: command.Escape, Shell: launch.Name(), Args: args[1:], Guarded: command.Guarded,
+			IsStrict: isStrict(launch, args),
 		})
 		e.State = outside
 		return true
@@ -256,6 +257,12 @@ func (l *launcher) interpretInline(e *script.Evaluator, launch *Launch, format *
 		launch.Trace = child.Trace
 	}
 	return known
+}
+
+// isStrict reports whether the options before a shell's operands have -u.
+func isStrict(launch *Launch, operands []script.Word) bool {
+	options := launch.Words[1 : len(launch.Words)-len(operands)]
+	return sh.IsStrict(env.Join(scan.Values(options), " ").String())
 }
 
 // shellOperands skips a shell's options. Inline means that the first operand is code.

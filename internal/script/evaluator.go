@@ -40,6 +40,8 @@ type Evaluator struct {
 	Args []Word
 	// Shell is the interpreter that was named to run the script, as in "sh x.sh", or "".
 	Shell string
+	// IsStrict means that the interpreter was given -u.
+	IsStrict bool
 
 	run      *run
 	subshell *Subshell

@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/script"
 	"ldlens/internal/script/flat"
 	"ldlens/internal/script/scan"
+	"ldlens/internal/script/sh"
 	"ldlens/internal/script/yamltext"
 	"ldlens/internal/source"
 )
@@ -147,7 +148,7 @@ func (b *builder) carryOut() {
 		b.stage.shell = "unknown"
 		if words := execForm(rest); len(words) > 0 {
 			b.stage.shell = words[0].Value.String()
-			b.stage.windows = namesWindows(b.stage.shell)
+			b.stage.windows, b.stage.isStrict = namesWindows(b.stage.shell), sh.IsStrict(env.Join(scan.Values(words), " ").String())
 		}
 	}
 }

@@ -21,6 +21,7 @@ type stage struct {
 	folder    string
 
 	shell                        string // what a SHELL instruction has chosen
+	isStrict                     bool   // that gives the shell -u
 	windows                      bool
 	entrypoint, cmd, healthCheck *startup
 	shadowed                     []shadowed

@@ -87,7 +87,7 @@ func (m *maker) reportRecursion(name string, by *env.Assignment, at source.Span)
 	if _, operator, _ := cutOperator(by.Span); operator.Text() == "=" {
 		m.Mistake(script.Mistake{
 			Rule: "recursive-variable", Span: at, Message: "make stops here: with =, " + name + " is expanded at each use, and so refers to itself for ever",
-			Title: "Assign with :=", Edits: operator.Replace(":="),
+			Title: "Assign with :=", Edits: referring(by, name, nil),
 		})
 	}
 }
@@ -185,8 +185,12 @@ func (m *maker) letter(c *scan.Cursor, start int) env.Value {
 		return m.loseOrigin("RIGIN", at)
 	}
 	if lead := at.Lead(); strings.Contains(lead, "PATH") && strings.Contains(lead, "=") && !strings.Contains(lead, "echo") || strings.Contains(lead, "-rpath") {
-		m.Mistake(scan.Rename("one-letter-variable", at, "$("+meant.Text()+")",
-			"make reads "+at.Text()+" as $"+name+" and then "+meant.Text()[1:]+": a longer name needs brackets"))
+		mistake := scan.Rename("one-letter-variable", at, "$("+meant.Text()+")",
+			"make reads "+at.Text()+" as $"+name+" and then "+meant.Text()[1:]+": a longer name needs brackets")
+		if by := m.variable(meant.Text()).By; by != nil && by.ValueSpan.Contains(at) {
+			mistake.Edits = referring(by, by.Name, mistake.Edits)
+		}
+		m.Mistake(mistake)
 	}
 	return env.Opaque(at)
 }

@@ -18,23 +18,56 @@ var syntax = &env.Syntax{
 		if strings.HasSuffix(at.Lead(), "$") {
 			at.Start--
 		}
-		return append(immediately(a, name), at.Replace("$("+name+")")...)
+		return referring(a, name, at.Replace("$("+name+")"))
 	},
 	Guard: func(_ *env.Assignment, at source.Span, name string) []source.Edit {
 		return at.Replace("$(if $(" + name + ")," + at.Text() + ")")
 	},
 	KeepOld: func(a *env.Assignment) []source.Edit {
-		return append(immediately(a, a.Name), scan.Trim(a.ValueSpan).After().Replace(":$("+a.Name+")")...)
+		return referring(a, a.Name, scan.Trim(a.ValueSpan).After().Replace(":$("+a.Name+")"))
 	},
 	Export: func(a *env.Assignment) []source.Edit { return a.NameSpan.Before().Replace("export ") },
 }
 
-// immediately returns the edit that lets an assignment refer to a variable, which it needs if that is its own.
-func immediately(a *env.Assignment, name string) []source.Edit {
-	if _, operator, _ := cutOperator(a.Span); name == a.Name && operator.Text() == "=" {
-		return operator.Replace(":=")
+// referring completes some edits that make an assignment refer to a variable. If that is its own, it needs := too.
+// It returns nil if := would change the rest of the value.
+func referring(a *env.Assignment, name string, edits []source.Edit) []source.Edit {
+	_, operator, _ := cutOperator(a.Span)
+	switch {
+	case name != a.Name || operator.Text() != "=":
+		return edits
+	case usesLaterVariable(a):
+		return nil
 	}
-	return nil
+	return append(operator.Replace(":="), edits...)
+}
+
+// usesLaterVariable reports whether a value refers to another variable that the makefile sets further down.
+func usesLaterVariable(a *env.Assignment) bool {
+	type lastSettingKey struct{}
+	lastSetting := source.Derive(a.Span.File, lastSettingKey{}, func() map[string]int {
+		starts := map[string]int{}
+		for s := range block.Walk(parse(a.Span.File)) {
+			before, operator, _ := cutOperator(s.Span)
+			if words := strings.Fields(before.Text()); len(words) > 0 && strings.HasSuffix(operator.Text(), "=") {
+				name := words[len(words)-1] // after any export or override
+				starts[name] = max(starts[name], s.Span.Start)
+			}
+		}
+		return starts
+	})
+	return slices.ContainsFunc(referencesIn(a.ValueSpan), func(name string) bool { return name != a.Name && lastSetting[name] > a.Span.Start })
+}
+
+// referencesIn returns the names in the $(…) and ${…} of some text.
+func referencesIn(text source.Span) (names []string) {
+	for c := scan.Over(text); !c.Done(); {
+		c.Through("$")
+		if !c.Accept("$") && c.While("({").Len() > 0 {
+			names = append(names, c.Name().Text())
+		}
+	}
+	return names
 }
 
 // exportAbove gives the recipes a folder in a search path, by a setting above a rule.
@@ -88,11 +121,8 @@ type referenceKey struct{ name string }
 func refersTo(file *source.File, name string) bool {
 	return source.Derive(file, referenceKey{name}, func() bool {
 		for s := range block.Walk(parse(file)) {
-			for c := scan.Over(s.Span.Union(scan.Cover(s.Words))); !c.Done(); {
-				c.Through("$")
-				if !c.Accept("$") && c.While("({").Len() > 0 && c.Name().Text() == name {
-					return true
-				}
+			if slices.Contains(referencesIn(s.Span.Union(scan.Cover(s.Words))), name) {
+				return true
 			}
 		}
 		return false

@@ -101,6 +101,7 @@ func commandLines(recipe env.Value) iter.Seq2[env.Value, bool] {
 // runLine gives one line to the shell. What it does to files is not held against other lines, which may be for other goals.
 func (b *builder) runLine(r *rule, at source.Span, text env.Value, needed bool) (last *sh.Export) {
 	shell, known := b.value("SHELL", at).Known()
+	isStrict := sh.IsStrict(shell) || sh.IsStrict(b.value(".SHELLFLAGS", at).String())
 	for _, word := range strings.Fields(shell) { // as in /usr/bin/env bash -e
 		if slices.Contains(sh.Format.Interpreters, path.Base(word)) {
 			shell, known = word, false
@@ -122,7 +123,7 @@ func (b *builder) runLine(r *rule, at source.Span, text env.Value, needed bool) 
 	}
 	b.WithoutEffects(func() {
 		last = sh.Evaluate(b.Evaluator, sh.Line{
-			Text: text, Span: at, Escape: escapeRecipe, Shell: shell, Guarded: !needed || b.evaluates, MayBeForWindows: true,
+			Text: text, Span: at, Escape: escapeRecipe, Shell: shell, IsStrict: isStrict, Guarded: !needed || b.evaluates, MayBeForWindows: true,
 			Prepend: func(_ source.Span, name, folder string) []source.Edit { return exportAbove(r.line, name, folder) },
 			Start: func(command script.Command) env.Truth {
 				s.Command = command

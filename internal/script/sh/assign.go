@@ -61,7 +61,7 @@ func (s *shell) store(a *env.Assignment, scope script.Scope, export bool) {
 		a.Value = unique(a.Value)
 	}
 	all := s.option("a")
-	a.IsStrict = s.option("u") == env.Yes
+	a.IsStrict = s.option("u") != env.No
 	s.Assign(script.Setting{Assignment: a, Scope: scope, Export: export || all == env.Yes, Guarded: s.guarded})
 	if all == env.Maybe {
 		s.SetExported(a.Name, s.Env.Get(a.Name).Exported.Or(env.Maybe))

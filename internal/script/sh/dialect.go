@@ -154,6 +154,9 @@ func (s *shell) readShebang(file *source.File) {
 			s.Mistake(mistake)
 		}
 	}
+	if s.IsStrict {
+		s.setOption("u", env.Yes)
+	}
 	switch {
 	case len(shebang.Args) == 1 && shebang.Args[0][0] == '-' && env.IsName(shebang.Args[0][1:]):
 		s.setBuiltin([]script.Word{{Value: env.Text(shebang.Args[0])}}, source.Span{})

@@ -32,7 +32,9 @@ func (s *shell) checkUnreached(made []*script.Setting) {
 		if _, sets := readSetting(s.own(statement.Cmd)); !sets || !at.InText() || !strings.Contains(s.text(statement), "PATH") || reached[lineOf(at)] {
 			continue
 		}
+		strict := s.option("u")
 		s.Aside(at, func() {
+			s.setOption("u", strict.And(env.Maybe))
 			s.current = at.Before()
 			if s.semicolonMistake(commands[i:]) == 0 {
 				s.command(statement.Cmd)
