@@ -25,6 +25,7 @@ func (b *bench) memory() {
 	row("four dense scripts of 2 MB: peak of `check`", megabytes(b.peak("check", b.scratch+"/dense")))
 	b.missingLibraries(500)
 	b.dependants(2000)
+	b.manyFixes(2000)
 }
 
 func (b *bench) repository(name, folder string) {
@@ -69,4 +70,12 @@ func (b *bench) dependants(count int) {
 	harmless := median(func() time.Duration { return cost(fmt.Sprintf("# %d\n%s", e.version, text)) })
 	row(fmt.Sprintf("processor time of an edit to a comment that %d scripts source", count), milliseconds(harmless))
 	row("the same, of an edit that breaks them all", milliseconds(cost(strings.Replace(text, "/lib\n", "/lob\n", 1))))
+}
+
+// manyFixes times the fixes for many scripts that each have a fault.
+func (b *bench) manyFixes(count int) {
+	for i := range count {
+		b.write(fmt.Sprintf("faulty/s%d.sh", i), "#!/bin/bash\nexport PYTHONPATH = /usr/lib\nls\n")
+	}
+	row(fmt.Sprintf("`fix --diff` on %d scripts with a fault each", count), milliseconds(b.command(b.ldlens, "fix", "--diff", b.scratch+"/faulty")))
 }

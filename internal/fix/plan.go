@@ -59,7 +59,8 @@ func Mend(results []*check.Result, scope Scope) Plan {
 		return plan
 	}
 	results = slices.Clone(results)
-	current := func() *machine.View { return plan.View(results[0].Checker.Machine) }
+	m := results[0].Checker.Machine
+	current := m.View
 	for range maxRounds {
 		prover, findings := &Prover{Ownership: scope.Ownership, Thorough: true, view: current}, check.Merge(results)
 		steps := prover.choose(findings, scope, safe)
@@ -70,6 +71,7 @@ func Mend(results []*check.Result, scope Scope) Plan {
 			break
 		}
 		changed := plan.add(steps)
+		current = plan.View(m).Repeater()
 		for i, result := range results {
 			if slices.ContainsFunc(changed, result.Reads) {
 				results[i] = result.Checker.Check(current(), result.Entry)

@@ -97,7 +97,7 @@ func (t *table[K, V]) replace(key K, old *slot[V]) *slot[V] {
 // Get returns the answer for a key, and records that the view read it.
 func (m *Memo[K, V]) Get(v *View, key K) V {
 	if v.assumed != nil {
-		if value, ok := v.assumed.values[assumedKey{v.Machine, m.id, key}]; ok {
+		if value, ok := v.assumed.answer(assumedKey{v.Machine, m.id, key}); ok {
 			return value.(V)
 		}
 	}

@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"maps"
 	"slices"
 
 	"ldlens/internal/source"
@@ -58,41 +57,4 @@ func (v *View) Stale() bool {
 // Typed reports whether the view read an overlay. If not, it is stale only once Machine.Changes has risen.
 func (v *View) Typed() bool {
 	return v.typed
-}
-
-type assumedKey struct {
-	machine *Machine
-	memo    int
-	key     any
-}
-
-// assumptions are the answers of a what-if view that differ from the machine's.
-type assumptions struct {
-	given    map[assumedKey]any
-	replaced []*cell
-	values   map[assumedKey]any // the given answers, and those worked out from them
-	affected map[*cell]bool
-}
-
-func (a *assumptions) extend(key assumedKey, value any, replaced *cell) *assumptions {
-	next := &assumptions{given: map[assumedKey]any{}, replaced: []*cell{replaced}, affected: map[*cell]bool{}}
-	if a != nil {
-		maps.Copy(next.given, a.given)
-		next.replaced = append(next.replaced, a.replaced...)
-	}
-	next.given[key] = value
-	next.values = maps.Clone(next.given)
-	for _, c := range next.replaced {
-		next.affected[c] = true
-	}
-	return next
-}
-
-func (a *assumptions) affects(c *cell) bool {
-	affected, known := a.affected[c]
-	if !known && len(c.reads) > 0 {
-		affected = slices.ContainsFunc(c.reads, a.affects)
-		a.affected[c] = affected
-	}
-	return affected
 }
