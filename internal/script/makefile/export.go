@@ -30,13 +30,13 @@ var syntax = &env.Syntax{
 }
 
 // referring completes some edits that make an assignment refer to a variable. If that is its own, it needs := too.
-// It returns nil if := would change the rest of the value.
+// It returns nil if := would change more, as it does in place of += or ?=.
 func referring(a *env.Assignment, name string, edits []source.Edit) []source.Edit {
 	_, operator, _ := cutOperator(a.Span)
 	switch {
-	case name != a.Name || operator.Text() != "=":
+	case name != a.Name || strings.HasSuffix(operator.Text(), ":="):
 		return edits
-	case usesLaterVariable(a):
+	case operator.Text() != "=" || usesLaterVariable(a):
 		return nil
 	}
 	return append(operator.Replace(":="), edits...)
