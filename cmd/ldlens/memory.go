@@ -36,12 +36,16 @@ var (
 )
 
 // paceCollector lets the heap grow to a size before it is collected, unless GOGC or GOMEMLIMIT is set.
-func paceCollector(heap int64) {
+// IsBatch means a command on many files, which is likely to fill that heap at once.
+func paceCollector(heap int64, isBatch bool) {
 	pacing.Do(func() {
 		if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 			return
 		}
 		first := heap + heap/4
+		if isBatch {
+			useLargePages(first)
+		}
 		pace(int(100*first/goFirstHeap), first+besideHeap)
 		runtime.AddCleanup(new(*int), paceNextCycle, heap)
 	})
@@ -75,4 +79,12 @@ func saveMemory(archiveSize int64) {
 	if archiveSize > large {
 		readLargeArchive.Store(true)
 	}
+}
+
+func isOneFile(args []string) bool {
+	if len(args) != 1 {
+		return false
+	}
+	info, err := os.Stat(args[0])
+	return err != nil || !info.IsDir()
 }
