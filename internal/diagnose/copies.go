@@ -145,7 +145,7 @@ func (m *miss) findCopies() []string {
 	const mostTried = 8
 	if m.process.Standalone {
 		// What a copy lacks is left to the host, and so is no fault. The one that leaves least is the likeliest.
-		slices.SortStableFunc(folders[:min(len(folders), mostTried)], func(a, b string) int { return m.importsMet(b) - m.importsMet(a) })
+		m.rankByImports(folders[:min(len(folders), mostTried)])
 	}
 	if working := slices.DeleteFunc(slices.Clone(folders[:min(len(folders), mostTried)]), m.wouldFallShort); len(working) > 0 {
 		return working
@@ -153,15 +153,22 @@ func (m *miss) findCopies() []string {
 	return folders
 }
 
-// importsMet counts the requester's imports that the copy in a folder defines.
-func (m *miss) importsMet(folder string) (count int) {
-	library := m.usable(machine.Join(folder, m.leaf))
-	for _, name := range m.need.By.File.Imports(m.view) {
-		if library.Defines(m.view, name, "") {
-			count++
-		}
+// rankByImports puts first the folders whose copies define the most of the requester's imports.
+func (m *miss) rankByImports(folders []string) {
+	if len(folders) < 2 {
+		return
 	}
-	return count
+	imports, met := m.need.By.File.Imports(m.view), map[string]int{}
+	for _, folder := range folders {
+		library, count := m.usable(machine.Join(folder, m.leaf)), 0
+		for _, name := range imports {
+			if library.Defines(m.view, name, "") {
+				count++
+			}
+		}
+		met[folder] = count
+	}
+	slices.SortStableFunc(folders, func(a, b string) int { return met[b] - met[a] })
 }
 
 // wouldFallShort reports whether the copy in a folder would lack something that its requester needs.

@@ -49,8 +49,10 @@ func (l *launcher) startWrapped(e *script.Evaluator, launch *Launch, w wrapper, 
 	if len(words) == 0 {
 		return env.Maybe
 	}
-	if program := l.foundAfterReset(launch, words[0]); w.resets != "" && program != "" {
-		started.Words = withProgram(program, words[0].Span, words[1:])
+	if w.resets != "" {
+		if program := l.foundAfterReset(launch, words[0]); program != "" {
+			started.Words = withProgram(program, words[0].Span, words[1:])
+		}
 	}
 	if launch.Name() == "arch" && len(launch.Words) > len(words)+1 {
 		started.Arch = platform.Arch(strings.TrimSuffix(launch.Words[1].Value.String()[1:], "e"))
