@@ -7,6 +7,8 @@ import (
 	"runtime/metrics"
 	"sync"
 	"sync/atomic"
+
+	"ldlens/internal/script/formats"
 )
 
 // How large the heap may grow before it is collected. The first time it may be a quarter larger, and most commands end before that.
@@ -28,6 +30,8 @@ const (
 	goFirstHeap = 4 << 20
 	// besideHeap is a generous allowance for the runtime's own memory.
 	besideHeap = 28 << 20
+	// largePages is how much of the heap is asked for in large pages. What is never touched costs nothing.
+	largePages = 256 << 20
 )
 
 var (
@@ -36,15 +40,15 @@ var (
 )
 
 // paceCollector lets the heap grow to a size before it is collected, unless GOGC or GOMEMLIMIT is set.
-// IsBatch means a command on many files, which is likely to fill that heap at once.
-func paceCollector(heap int64, isBatch bool) {
+// IsLarge means a command on many files or on a long one, which is likely to fill that heap at once.
+func paceCollector(heap int64, isLarge bool) {
 	pacing.Do(func() {
 		if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 			return
 		}
 		first := heap + heap/4
-		if isBatch {
-			useLargePages(first)
+		if isLarge {
+			useLargePages(largePages)
 		}
 		pace(int(100*first/goFirstHeap), first+besideHeap)
 		runtime.AddCleanup(new(*int), paceNextCycle, heap)
@@ -81,10 +85,12 @@ func saveMemory(archiveSize int64) {
 	}
 }
 
-func isOneFile(args []string) bool {
+// isLargeJob reports whether a command's arguments name anything but one short script, or one binary or archive.
+func isLargeJob(args []string) bool {
 	if len(args) != 1 {
-		return false
+		return true
 	}
+	const longText = 64 << 10
 	info, err := os.Stat(args[0])
-	return err != nil || !info.IsDir()
+	return err == nil && (info.IsDir() || info.Size() > longText && formats.ByName(args[0]) != nil)
 }

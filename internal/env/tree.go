@@ -70,24 +70,48 @@ func (n *node) doubted(done *node, at source.Span) *node {
 	return &node{name: n.name, variable: variable, children: children}
 }
 
+// noNode stands in forChild for a tree of which a child gets nothing.
+var noNode = &node{}
+
 // inherited returns the tree that a child process gets. Trees share most of their nodes, so each is worked out once.
 func (n *node) inherited() *node {
 	if n == nil {
 		return nil
 	}
-	if known := n.forChild.Load(); known != nil {
-		return known
+	if n.forChild.Load() == nil {
+		n.forChild.Store(n.stripped())
 	}
-	child := &node{name: n.name}
-	if n.variable != nil && IsName(n.name) {
-		value, passed := n.variable.passed()
-		if facts := knownByName[n.name]; passed != No || facts != nil && facts.Closed {
-			child.variable = &Variable{Value: value, Set: passed, Exported: passed, By: n.variable.By}
-		}
+	if child := n.forChild.Load(); child != noNode {
+		return child
 	}
-	for i, below := range n.children {
-		child.children[i] = below.inherited()
+	return nil
+}
+
+func (n *node) stripped() *node {
+	variable, children := n.variable.inherited(n.name), n.children
+	for i, child := range children {
+		children[i] = child.inherited()
 	}
-	n.forChild.Store(child)
-	return child
+	switch {
+	case variable == nil && children == [4]*node{}:
+		return noNode
+	case variable == n.variable && children == n.children:
+		return n
+	}
+	return &node{name: n.name, variable: variable, children: children}
+}
+
+// inherited returns the variable as a child process gets it, or nil if the child is not to have seen it.
+func (v *Variable) inherited(name string) *Variable {
+	if v == nil || !IsName(name) {
+		return nil
+	}
+	value, passed := v.passed()
+	switch {
+	case passed == Yes && !v.Frozen && v.Items == nil:
+		return v
+	case passed == No && !About(name).Closed:
+		return nil
+	}
+	return &Variable{Value: value, Set: passed, Exported: passed, By: v.By}
 }

@@ -42,6 +42,8 @@ type Evaluator struct {
 	Shell string
 	// IsStrict means that the interpreter was given -u.
 	IsStrict bool
+	// OnlyForEffects means that nothing will judge the script, so lines that do not run need no look.
+	OnlyForEffects bool
 
 	run      *run
 	subshell *Subshell
@@ -129,8 +131,8 @@ func (e *Evaluator) Skip(at source.Span, why string) {
 	e.Trace.Skipped = append(e.Trace.Skipped, Skipped{at, why})
 }
 
-// IsEntryPoint reports whether the file being evaluated is the one that is checked, and not one that it leads to.
-func (e *Evaluator) IsEntryPoint() bool { return len(e.stack) == 1 }
+// IsChecked reports whether the file being evaluated is the one that is checked, and not one that it leads to.
+func (e *Evaluator) IsChecked() bool { return len(e.stack) == 1 && !e.OnlyForEffects }
 
 // Aside evaluates a line that this run does not come to, knowing nothing and launching nothing.
 // All that it leaves are its mistakes, and its settings as Trace.Unreached.

@@ -57,7 +57,7 @@ func (s *shell) store(a *env.Assignment, scope script.Scope, export bool) {
 		s.tiedScalarMistake(a, scope)
 		return
 	}
-	if s.option("unique "+a.Name) != env.No {
+	if s.dialect == zsh && s.option("unique "+a.Name) != env.No {
 		a.Value = unique(a.Value)
 	}
 	all := s.option("a")

@@ -133,6 +133,9 @@ func (s *shell) startLocal(name string, at source.Span, assigned bool) {
 
 func (s *shell) applyAttributes(d declarer, name string, at source.Span) {
 	variable := s.Env.Get(name)
+	if d.keyword == "export" && d.on+d.off == "" && variable.Set == env.Yes && variable.Exported == env.Yes {
+		return
+	}
 	switch {
 	case d.has("n") && d.keyword != "export":
 		// A reference: either name may now change the other.

@@ -13,14 +13,10 @@ import (
 // checkUnreached evaluates, each by itself, the settings of search paths that this run did not
 // come to: a mistake in another branch, or in a function that is called from elsewhere, is still a mistake.
 func (s *shell) checkUnreached(made []*script.Setting) {
-	if !s.IsEntryPoint() || len(s.code.unread) > 0 {
+	if !s.IsChecked() || len(s.code.unread) > 0 || !strings.Contains(s.code.text, "PATH") {
 		return
 	}
-	commands := s.commandsNearPaths()
-	if commands == nil {
-		return
-	}
-	reached := map[source.Span]bool{}
+	commands, reached := s.commandsNearPaths(), map[source.Span]bool{}
 	lineOf := func(at source.Span) source.Span { return at.File.Line(at.Line()) }
 	for _, setting := range made {
 		if setting.Span.InText() {
@@ -28,8 +24,11 @@ func (s *shell) checkUnreached(made []*script.Setting) {
 		}
 	}
 	for i, statement := range commands {
+		if !strings.Contains(s.text(statement), "PATH") {
+			continue
+		}
 		at := s.span(statement.Cmd)
-		if _, sets := readSetting(s.own(statement.Cmd)); !sets || !at.InText() || !strings.Contains(s.text(statement), "PATH") || reached[lineOf(at)] {
+		if _, sets := readSetting(s.own(statement.Cmd)); !sets || !at.InText() || reached[lineOf(at)] {
 			continue
 		}
 		strict := s.option("u")
