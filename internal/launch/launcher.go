@@ -220,7 +220,7 @@ func (l *launcher) interpret(e *script.Evaluator, launch *Launch, format *script
 		return false
 	}
 	child, spent, steps := e.Child(&command, args[0].Value, args[1:]), e.Spent(), l.childSteps
-	child.Shell, child.IsStrict = launch.Name(), isStrict(launch, args)
+	child.Shell, child.Options = launch.Name(), optionsBefore(args, launch)
 	l.children++
 	child.Evaluate(format, file)
 	l.children--
@@ -244,7 +244,7 @@ func (l *launcher) interpretInline(e *script.Evaluator, launch *Launch, format *
 		e.Env, e.Dir = command.Env, command.Dir
 		sh.Evaluate(e, sh.Line{
 			Text: args[0].Value, Span: args[0].Span, Escape: command.Escape, Shell: launch.Name(), Args: args[1:], Guarded: command.Guarded,
-			IsStrict: isStrict(launch, args),
+			Options: optionsBefore(args, launch),
 		})
 		e.State = outside
 		return true
@@ -259,10 +259,9 @@ func (l *launcher) interpretInline(e *script.Evaluator, launch *Launch, format *
 	return known
 }
 
-// isStrict reports whether the options before a shell's operands have -u.
-func isStrict(launch *Launch, operands []script.Word) bool {
-	options := launch.Words[1 : len(launch.Words)-len(operands)]
-	return sh.IsStrict(env.Join(scan.Values(options), " ").String())
+// optionsBefore returns the words between a shell and its operands.
+func optionsBefore(operands []script.Word, shell *Launch) string {
+	return env.Join(scan.Values(shell.Words[1:len(shell.Words)-len(operands)]), " ").String()
 }
 
 // shellOperands skips a shell's options. Inline means that the first operand is code.
@@ -278,7 +277,7 @@ func shellOperands(args []script.Word) (operands []script.Word, inline, login bo
 		case text == "-" || text == "--" || text == "--norc" || text == "--noprofile" || text == "--posix":
 		case text == "--login":
 			login = true
-		case strings.ContainsAny(text[1:], "-nsak"), len(args) > 0 && scan.Is(args[0].Value, "allexport"):
+		case strings.ContainsAny(text[1:], "-nsk"):
 			return nil, false, false // the code does not run, or does not mean what it usually does
 		case strings.ContainsAny(text[len(text)-1:], "oO") && len(args) > 0:
 			args = args[1:]

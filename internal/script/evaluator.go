@@ -40,8 +40,8 @@ type Evaluator struct {
 	Args []Word
 	// Shell is the interpreter that was named to run the script, as in "sh x.sh", or "".
 	Shell string
-	// IsStrict means that the interpreter was given -u.
-	IsStrict bool
+	// Options are those that the interpreter was given, with spaces between them.
+	Options string
 	// OnlyForEffects means that nothing will judge the script, so lines that do not run need no look.
 	OnlyForEffects bool
 

@@ -50,8 +50,9 @@ func ParseShebang(head string) (Shebang, bool) {
 func (s Shebang) Program() string {
 	name := path.Base(s.Interpreter)
 	if name == "env" {
-		for _, arg := range s.Args {
-			if !strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") {
+		for i, arg := range s.Args {
+			isOptionsValue := i > 0 && (s.Args[i-1] == "-u" || s.Args[i-1] == "-C")
+			if !strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") && !isOptionsValue {
 				return path.Base(arg)
 			}
 		}

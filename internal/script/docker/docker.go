@@ -10,7 +10,6 @@ import (
 	"ldlens/internal/script"
 	"ldlens/internal/script/flat"
 	"ldlens/internal/script/scan"
-	"ldlens/internal/script/sh"
 	"ldlens/internal/script/yamltext"
 	"ldlens/internal/source"
 )
@@ -148,7 +147,7 @@ func (b *builder) carryOut() {
 		b.stage.shell = "unknown"
 		if words := execForm(rest); len(words) > 0 {
 			b.stage.shell = words[0].Value.String()
-			b.stage.windows, b.stage.isStrict = namesWindows(b.stage.shell), sh.IsStrict(env.Join(scan.Values(words), " ").String())
+			b.stage.windows, b.stage.shellOptions = namesWindows(b.stage.shell), env.Join(scan.Values(words), " ").String()
 		}
 	}
 }

@@ -128,8 +128,8 @@ func (b *builder) evaluate(line sh.Line, keyword source.Span) *sh.Export {
 			Rule: "missing-program", Span: keyword,
 			Message: "this will not start: it is run by " + shell + ", which " + m.Title + " does not have; a JSON list needs no shell",
 		})
-	case slices.Contains(sh.Format.Interpreters, path.Base(line.Shell)):
-		line.IsStrict = b.stage.isStrict
+	case sh.IsShell(line.Shell):
+		line.Options = b.stage.shellOptions
 		return sh.Evaluate(b.Evaluator, line)
 	}
 	b.Raise(script.Built)

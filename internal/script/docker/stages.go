@@ -20,8 +20,7 @@ type stage struct {
 	variables env.Env
 	folder    string
 
-	shell                        string // what a SHELL instruction has chosen
-	isStrict                     bool   // that gives the shell -u
+	shell, shellOptions          string // what a SHELL instruction has chosen
 	windows                      bool
 	entrypoint, cmd, healthCheck *startup
 	shadowed                     []shadowed

@@ -16,7 +16,7 @@ const deferred = "deferred text"
 
 func key(name string) string { return "make " + name }
 
-var defaults = map[string]string{"CC": "cc", "CXX": "g++", "FC": "f77", "LD": "ld", "AR": "ar", "RM": "rm -f", "MAKE": "make", "SHELL": "/bin/sh"}
+var defaults = map[string]string{"CC": "cc", "CXX": "g++", "FC": "f77", "LD": "ld", "AR": "ar", "RM": "rm -f", "MAKE": "make", "SHELL": "/bin/sh", ".SHELLFLAGS": "-c"}
 
 // isOptional reports whether a variable is one that makefiles leave for the user, who by default does not set it.
 func isOptional(name string) bool {

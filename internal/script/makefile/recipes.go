@@ -100,19 +100,16 @@ func commandLines(recipe env.Value) iter.Seq2[env.Value, bool] {
 
 // runLine gives one line to the shell. What it does to files is not held against other lines, which may be for other goals.
 func (b *builder) runLine(r *rule, at source.Span, text env.Value, needed bool) (last *sh.Export) {
-	shell, known := b.value("SHELL", at).Known()
-	isStrict := sh.IsStrict(shell) || sh.IsStrict(b.value(".SHELLFLAGS", at).String())
-	for _, word := range strings.Fields(shell) { // as in /usr/bin/env bash -e
-		if slices.Contains(sh.Format.Interpreters, path.Base(word)) {
-			shell, known = word, false
-		}
-	}
-	if known {
+	command, known := b.value("SHELL", at).Known()
+	words, shell := strings.Fields(command), ""
+	i := slices.IndexFunc(words, sh.IsShell) // as in /usr/bin/env bash -e
+	if i < 0 && known {
 		return nil // the recipes are in another language
 	}
-	if !slices.Contains(sh.Format.Interpreters, path.Base(shell)) || b.evaluates || b.fragment {
-		shell = ""
+	if i >= 0 && !b.evaluates && !b.fragment {
+		shell = words[i]
 	}
+	options := command + " " + b.value(".SHELLFLAGS", at).String()
 	if b.evaluates || b.unread {
 		b.Forget(b.View.System().LibraryPath, at) // what was not read may export it
 	}
@@ -123,7 +120,7 @@ func (b *builder) runLine(r *rule, at source.Span, text env.Value, needed bool) 
 	}
 	b.WithoutEffects(func() {
 		last = sh.Evaluate(b.Evaluator, sh.Line{
-			Text: text, Span: at, Escape: escapeRecipe, Shell: shell, IsStrict: isStrict, Guarded: !needed || b.evaluates, MayBeForWindows: true,
+			Text: text, Span: at, Escape: escapeRecipe, Shell: shell, Options: options, Guarded: !needed || b.evaluates, MayBeForWindows: true,
 			Prepend: func(_ source.Span, name, folder string) []source.Edit { return exportAbove(r.line, name, folder) },
 			Start: func(command script.Command) env.Truth {
 				s.Command = command

@@ -57,11 +57,11 @@ func (s *shell) store(a *env.Assignment, scope script.Scope, export bool) {
 		s.tiedScalarMistake(a, scope)
 		return
 	}
-	if s.dialect == zsh && s.option("unique "+a.Name) != env.No {
+	if s.dialect == zsh && s.option(uniqueEntries(a.Name)) != env.No {
 		a.Value = unique(a.Value)
 	}
-	all := s.option("a")
-	a.IsStrict = s.option("u") != env.No
+	all := s.option(allExport)
+	a.IsStrict = s.option(noUnset) != env.No
 	s.Assign(script.Setting{Assignment: a, Scope: scope, Export: export || all == env.Yes, Guarded: s.guarded})
 	if all == env.Maybe {
 		s.SetExported(a.Name, s.Env.Get(a.Name).Exported.Or(env.Maybe))

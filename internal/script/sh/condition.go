@@ -178,7 +178,7 @@ func (s *shell) matchesExpression(subject env.Value, word *syntax.Word) env.Trut
 		}
 		expression.WriteString(part)
 	}
-	if !known || strings.Contains(text, "\n") || s.option("nocasematch") != env.No {
+	if !known || strings.Contains(text, "\n") || s.option(noCaseMatch) != env.No {
 		return env.Maybe
 	}
 	compiled, err := regexp.CompilePOSIX(expression.String())

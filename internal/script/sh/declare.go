@@ -101,7 +101,7 @@ func (s *shell) declare(d declarer, name string, at source.Span, store func()) {
 		}
 	}
 	if d.has("U") && s.dialect == zsh {
-		s.setOption("unique "+name, env.Yes)
+		s.setOption(uniqueEntries(name), env.Yes)
 		if variable := s.Env.Get(name); store == nil && variable.Set == env.Yes {
 			variable.Value = unique(variable.Value)
 			s.Env = s.Env.With(name, variable)

@@ -79,7 +79,7 @@ func (s *shell) parameterMistake(p *syntax.ParamExp, variable env.Variable) bool
 	case name == "BASH_SOURCE" && (s.dialect == dash || p.Exp == nil):
 		s.otherShellMistake(at, name)
 		return true
-	case name == s.assigning && env.About(name).Closed && s.option("u") == env.Yes:
+	case name == s.assigning && env.About(name).Closed && s.option(noUnset) == env.Yes:
 		mistake := script.Mistake{
 			Rule: "undefined-variable", Weight: script.Likely, Span: at, Title: "Add the colon only if " + name + " is set", Choice: true, MayWorkThere: true,
 			Message: fmt.Sprintf("set -u stops the script here: %s is unset, and without set -u it would leave an empty entry", name),
@@ -154,13 +154,8 @@ func (s *shell) readShebang(file *source.File) {
 			s.Mistake(mistake)
 		}
 	}
-	if s.IsStrict {
-		s.setOption("u", env.Yes)
-	}
-	switch {
-	case len(shebang.Args) == 1 && shebang.Args[0][0] == '-' && env.IsName(shebang.Args[0][1:]):
-		s.setBuiltin([]script.Word{{Value: env.Text(shebang.Args[0])}}, source.Span{})
-	case len(shebang.Args) > 1 && path.Base(shebang.Interpreter) == "env" && shebang.Args[0][0] != '-' && s.View.OS == platform.Linux:
+	s.startWith(s.Options + " " + strings.Join(shebang.Args, " "))
+	if len(shebang.Args) > 1 && path.Base(shebang.Interpreter) == "env" && shebang.Args[0][0] != '-' && s.View.OS == platform.Linux {
 		at := file.Span(strings.Index(file.Text, "/env")+len("/env"), file.Line(1).End)
 		s.Mistake(script.Mistake{
 			Rule: script.OtherShellRule, Span: at, Title: "Add -S, so that env splits its arguments", Choice: true, Edits: at.Before().Replace(" -S"),

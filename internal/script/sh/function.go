@@ -64,6 +64,9 @@ func (s *shell) define(c *syntax.FuncDecl) env.Truth {
 }
 
 func (s *shell) defineAs(name string, f *function) {
+	if s.definitions == nil {
+		s.definitions = map[string][]*function{}
+	}
 	index := slices.IndexFunc(s.definitions[name], func(old *function) bool { return old.body == f.body })
 	if index < 0 {
 		index, s.definitions[name] = len(s.definitions[name]), append(s.definitions[name], f)

@@ -2,7 +2,6 @@ package sh
 
 import (
 	"path"
-	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -23,8 +22,8 @@ type Line struct {
 	Escape script.Escape
 	// Shell is the name or path of the shell. If it is "", the text is taken to be for any POSIX shell.
 	Shell string
-	// IsStrict means that the shell is given -u.
-	IsStrict bool
+	// Options are those that the shell is given, with spaces between them. Other words among them are passed over.
+	Options string
 	// Args are $0 and the arguments. Without them there are none.
 	Args []script.Word
 	// Guarded means that the host provides for the line's failure.
@@ -35,16 +34,6 @@ type Line struct {
 	Prepend func(statement source.Span, name, folder string) []source.Edit
 	// Start, if it is not nil, is called for each program in place of Evaluator.Run.
 	Start func(script.Command) env.Truth
-}
-
-// IsStrict reports whether a shell's options, with spaces between them, make it stop at a variable that is unset.
-func IsStrict(options string) bool {
-	for option := range strings.FieldsSeq(options) {
-		if option == "nounset" || option[0] == '-' && env.IsName(option[1:]) && strings.Contains(option, "u") {
-			return true
-		}
-	}
-	return false
 }
 
 // Verbatim is the Escape of a host that has no escapes.
@@ -74,9 +63,7 @@ func Evaluate(e *script.Evaluator, line Line) (last *Export) {
 		} else if len(line.Args) > 0 {
 			s.zeroth = line.Args[0].Value
 		}
-		if line.IsStrict {
-			s.setOption("u", env.Yes)
-		}
+		s.startWith(line.Options)
 		s.runMain(embed(line.Text, line.Span, line.Escape, d == zsh))
 		last = s.lastExport()
 		s.code.statements, s.code.scalar = nil, nil // the trace refers to the code, and these are far larger than its text

@@ -18,10 +18,7 @@ func (s *shell) declarationMistake(c *syntax.DeclClause) bool {
 	if len(c.Args) == 0 {
 		return false
 	}
-	if s.spellingMistake(s.own(c)) {
-		return true
-	}
-	if s.missingEqualsMistake(c) {
+	if whole := s.own(c); s.spellingMistake(whole) || len(c.Args) == 1 && s.missingEqualsMistake(whole) {
 		return true
 	}
 	for i, arg := range c.Args[1:] {
@@ -47,9 +44,9 @@ func (s *shell) declarationMistake(c *syntax.DeclClause) bool {
 }
 
 // missingEqualsMistake reports export PATH:/a and export $PATH:/a, which name no variable.
-func (s *shell) missingEqualsMistake(c *syntax.DeclClause) bool {
-	set, ok := readSetting(s.own(c))
-	if !ok || set.keyword != "export" || len(c.Args) != 1 || set.equals.Len() > 0 || !env.About(set.name).IsList() || !strings.HasPrefix(set.value.Text(), ":") {
+func (s *shell) missingEqualsMistake(at source.Span) bool {
+	set, ok := readSetting(at)
+	if !ok || set.keyword != "export" || set.equals.Len() > 0 || !env.About(set.name).IsList() || !strings.HasPrefix(set.value.Text(), ":") {
 		return false
 	}
 	edits := set.nameSpan.Replace(set.name + "=$" + set.name)
@@ -127,19 +124,20 @@ func (s *shell) reportSeparator(name, what string, separators ...source.Span) bo
 
 // callMistake reports a command that was meant to be a setting.
 func (s *shell) callMistake(c *syntax.CallExpr) bool {
-	if s.spellingMistake(s.own(c)) {
+	whole := s.own(c)
+	if s.spellingMistake(whole) {
 		return true
 	}
 	// Each setting before a command may be the misspelt one, and what looks like the command may be one too.
 	for _, assign := range c.Assigns {
-		if rest := s.code.file.Span(int(assign.End().Offset()), s.own(c).End); len(c.Args) > 0 && s.spellingMistake(rest) {
+		if len(c.Args) > 0 && s.spellingMistake(whole.File.Span(int(assign.End().Offset()), whole.End)) {
 			return true
 		}
 	}
 	if s.continuationMistake(c) {
 		return true
 	}
-	if text := s.text(c); (strings.HasPrefix(text, "source") || strings.HasPrefix(text, ". ")) && scan.Pasted(s, s.own(c), string(s.dialect)) {
+	if text := whole.Text(); (strings.HasPrefix(text, "source") || strings.HasPrefix(text, ". ")) && scan.Pasted(s, whole, string(s.dialect)) {
 		s.Opaque(s.span(c))
 		return true
 	}
@@ -169,7 +167,7 @@ func (s *shell) callMistake(c *syntax.CallExpr) bool {
 		})
 	case name == "export" && len(c.Args) > 2 && slices.Contains([]string{"$", "%", "sudo"}, command):
 		prompt := s.code.file.Span(int(c.Args[0].Pos().Offset()), int(c.Args[1].Pos().Offset()))
-		set, _ = readSetting(s.own(c.Args[1]).Union(s.own(c).After()))
+		set, _ = readSetting(s.own(c.Args[1]).Union(whole.After()))
 		why := "the " + command + " of a pasted prompt is run as a command"
 		if command == "sudo" {
 			why = "export belongs to the shell, and sudo runs only programs"

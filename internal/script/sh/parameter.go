@@ -30,7 +30,7 @@ func unknownOperand(at source.Span) operand { return operand{at: at, value: env.
 
 func (s *shell) parameter(out []segment, p *syntax.ParamExp, inQuotes, assigned bool) []segment {
 	result := segment{quoting: expanded}
-	if inQuotes || s.dialect == zsh && p.Split != syntax.OptOn && s.option("shwordsplit") == env.No {
+	if inQuotes || s.dialect == zsh && p.Split != syntax.OptOn && s.option(wordSplit) == env.No {
 		result = segment{quoting: quoted, vanishes: !inQuotes}
 	}
 	o := s.operand(p, inQuotes)

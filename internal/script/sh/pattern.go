@@ -53,7 +53,7 @@ func match(pattern, text string) bool {
 // matches decides whether a value matches a pattern.
 func (s *shell) matches(subject env.Value, word *syntax.Word) env.Truth {
 	pattern, ok := s.pattern(word)
-	if !ok || s.option("nocasematch") != env.No {
+	if !ok || s.option(noCaseMatch) != env.No {
 		return env.Maybe
 	}
 	return scan.Match(env.Text(pattern), subject)

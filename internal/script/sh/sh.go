@@ -7,6 +7,7 @@ package sh
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -25,9 +26,10 @@ var Format = &script.Format{
 	Run: func(e *script.Evaluator, file *source.File) {
 		s := newShell(e, dialectOf(e, file), e.Args)
 		// An option that is off on both sides of a branch then stays known.
-		for _, name := range options {
-			s.setOption(name, env.No)
+		for _, o := range options {
+			s.setOption(o.key, env.No)
 		}
+		s.Env = s.Env.Without(outputKey) // a key that comes early stays near the top of the tree
 		s.code = s.parsed(file)
 		if s.code.startsAsYAML() {
 			e.Skip(file.Span(0, 0), "the file starts with a YAML key, so some tool reads it before any shell")
@@ -40,6 +42,9 @@ var Format = &script.Format{
 }
 
 var interpreters = []string{"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"}
+
+// IsShell reports whether a name or path is that of a shell which this package evaluates.
+func IsShell(program string) bool { return slices.Contains(interpreters, path.Base(program)) }
 
 // A dialect is a shell's name. Any but bash and zsh is taken as plain POSIX.
 type dialect string
@@ -121,7 +126,7 @@ type shell struct {
 }
 
 func newShell(e *script.Evaluator, d dialect, args []script.Word) *shell {
-	s := &shell{Evaluator: e, dialect: d, definitions: map[string][]*function{}, sourced: e.Name, zeroth: e.Name}
+	s := &shell{Evaluator: e, dialect: d, sourced: e.Name, zeroth: e.Name}
 	s.scalar = newSyntax(string(d), speller{e.Trace, e.Env, e.Site() != nil})
 	s.setArguments(args)
 	return s
@@ -234,18 +239,4 @@ func (s *shell) arraySyntax() *env.Syntax {
 		return s.code.hostSyntax(array)
 	}
 	return array
-}
-
-// options are those that change what a script means. "globbing" stands for all that change what a pattern matches.
-var options = []string{"a", "f", "u", "nullglob", "globbing", "lastpipe", "nocasematch", "shwordsplit"}
-
-func (s *shell) option(name string) env.Truth {
-	if option, ok := s.Env.Lookup("-" + name); ok {
-		return option.Set
-	}
-	return env.No
-}
-
-func (s *shell) setOption(name string, on env.Truth) {
-	s.Env = s.Env.With("-"+name, env.Variable{Set: on, Exported: env.No})
 }

@@ -17,7 +17,7 @@ func (s *shell) lookup(name string, at source.Span, guarded bool) env.Variable {
 	if variable, ok := s.special(name, at); ok {
 		return variable
 	}
-	if !guarded && s.option("u") != env.No {
+	if !guarded && s.option(noUnset) != env.No {
 		return s.Demand(name, at)
 	}
 	return s.Lookup(name, at, guarded)

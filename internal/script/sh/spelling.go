@@ -169,6 +169,9 @@ func (s *shell) typoMistake(set setting) bool {
 	whole := set.nameSpan.Union(set.value)
 	named := func(text string) string { return strings.ReplaceAll(text, "NAME", set.name) }
 	for _, t := range typos {
+		if start, _, _ := strings.Cut(t.wrong, "NAME"); !strings.Contains(whole.Text(), start) {
+			continue // this spares most settings the cost of naming
+		}
 		if from := strings.Index(whole.Text(), named(t.wrong)); from >= 0 {
 			return s.report(set.name, scan.Rename(t.rule, whole.Slice(from, from+len(named(t.wrong))), named(t.right), named(t.why)))
 		}

@@ -79,17 +79,17 @@ func (s *shell) finishField(out []script.Word, f field, at source.Span) []script
 		}
 		word.Many = true
 	}
-	if !slices.ContainsFunc(f.segments, s.isPattern) || s.option("f") == env.Yes {
+	if !slices.ContainsFunc(f.segments, s.isPattern) || s.option(noGlob) == env.Yes {
 		return append(out, word)
 	}
 	matches, known := s.glob(f)
 	switch {
-	case known && (len(matches) > 0 || s.option("nullglob") == env.Yes || s.hasNullQualifier(f)):
+	case known && (len(matches) > 0 || s.option(nullGlob) == env.Yes || s.hasNullQualifier(f)):
 		for _, match := range matches {
 			out = append(out, script.Word{Value: env.Computed(match, at), Span: at})
 		}
 		return out
-	case known && s.dialect != zsh && s.option("nullglob") == env.No:
+	case known && s.dialect != zsh && s.option(nullGlob) == env.No:
 		return append(out, word)
 	}
 	return append(out, script.Word{Value: word.Value.Doubted(at), Span: at, Many: true})
@@ -117,7 +117,7 @@ func (s *shell) glob(f field) (matches []string, known bool) {
 		}))
 	}
 	relative := !strings.HasPrefix(pattern, "/")
-	if !known || f.many || s.option("f") != env.No || s.option("globbing") != env.No || relative && s.Dir == "" ||
+	if !known || f.many || s.option(noGlob) != env.No || s.option(otherGlobbing) != env.No || relative && s.Dir == "" ||
 		strings.Contains(pattern, "**") || strings.Contains(pattern, "//") || strings.Contains("/"+pattern, "/.*") {
 		return nil, false
 	}

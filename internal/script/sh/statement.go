@@ -216,10 +216,10 @@ func (s *shell) pipe(c *syntax.BinaryCmd) env.Truth {
 	if s.dialect == zsh || s.dialect == "ksh" {
 		return last()
 	}
-	if s.option("lastpipe") == env.No && s.pipedExportMistake(c) {
+	if s.option(lastPipe) == env.No && s.pipedExportMistake(c) {
 		return env.Maybe
 	}
-	return s.branch(s.option("lastpipe"), s.span(c), last, func() env.Truth { return s.subshell(script.Pipeline, c, last) })
+	return s.branch(s.option(lastPipe), s.span(c), last, func() env.Truth { return s.subshell(script.Pipeline, c, last) })
 }
 
 func (s *shell) ifClause(c *syntax.IfClause) env.Truth {

@@ -31,9 +31,9 @@ func (s *shell) checkUnreached(made []*script.Setting) {
 		if _, sets := readSetting(s.own(statement.Cmd)); !sets || !at.InText() || reached[lineOf(at)] {
 			continue
 		}
-		strict := s.option("u")
+		strict := s.option(noUnset)
 		s.Aside(at, func() {
-			s.setOption("u", strict.And(env.Maybe))
+			s.setOption(noUnset, strict.And(env.Maybe))
 			s.current = at.Before()
 			if s.semicolonMistake(commands[i:]) == 0 {
 				s.command(statement.Cmd)

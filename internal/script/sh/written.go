@@ -33,7 +33,7 @@ func (s *shell) checkWritten(printer, saver *syntax.Stmt) {
 		if s.launchers == nil {
 			s.launchers = map[string]bool{}
 		}
-		s.launchers[target] = slices.Contains(interpreters, shebang.Program())
+		s.launchers[target] = IsShell(shebang.Program())
 	}
 	isLauncher, hasShebang := s.launchers[target]
 	if !isLauncher && (hasShebang || !script.IsStartup(target) && path.Ext(target) != ".sh") {

@@ -160,7 +160,7 @@ func (j *job) runStep(step yamltext.Node, at source.Span) {
 	}
 	j.checkShell(shell, at)
 	code := step.Get("run")
-	line := sh.Line{Text: j.expanded(code).Value, Span: at, Escape: code.Escape, Shell: shell, IsStrict: sh.IsStrict(j.setting(step, "shell").Value.String())}
+	line := sh.Line{Text: j.expanded(code).Value, Span: at, Escape: code.Escape, Shell: shell, Options: j.setting(step, "shell").Value.String()}
 	line.Guarded = step.Get("continue-on-error").Exists() && j.holds(step.Get("continue-on-error")) != env.No
 	var last *sh.Export
 	settings, reads := len(j.Trace.Settings), len(j.Trace.Reads)
