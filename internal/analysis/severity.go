@@ -161,15 +161,15 @@ func (d Diagnostic) IsLocal() bool { return rowOfRule()[d.Rule].basis == thisMac
 
 // Unjudged says why a finding is only listed as not judged, or returns "".
 func (d Diagnostic) Unjudged(destination func() Destination) string {
-	to, isRemark := destination(), !d.Weigh().IsProblem()
+	to, isRemark, restsOn := destination(), !d.Weigh().IsProblem(), rowOfRule()[d.Rule].basis
 	switch {
 	case d.Doubts&NotMadeYet != 0:
 		return "a build, a submodule or a set-up step may make it"
 	case to.Excused != "":
 		return to.Excused
-	case rowOfRule()[d.Rule].basis == ownLimit:
+	case restsOn == ownLimit:
 		return ""
-	case !d.IsLocal() && d.Doubts&MayWorkThere == 0 && !isRemark:
+	case restsOn == anyMachine && d.Doubts&MayWorkThere == 0 && !isRemark:
 		return ""
 	}
 	switch to.Machine {

@@ -119,22 +119,38 @@ func (c *Checker) evaluate(view *machine.View, entry analysis.Entry, run evaluat
 
 // Check checks an entry point as a view shows it, with consequences folded into their causes.
 func (c *Checker) Check(view *machine.View, entry analysis.Entry) *Result {
-	result := c.Run(view, entry)
-	result.Diagnostics = result.foldByFix()
-	view.Compact()
-	return result
+	return c.Run(view, entry).Folded()
+}
+
+// Folded makes the result of Run into that of Check.
+func (r *Result) Folded() *Result {
+	r.Diagnostics = r.foldByFix()
+	r.View.Compact()
+	return r
+}
+
+// RunRecorded is Run and Record from one evaluation. The pass is nil if the entry point cannot be read.
+func (c *Checker) RunRecorded(view *machine.View, entry analysis.Entry) (*Result, *analysis.Pass) {
+	return c.run(view, entry, launch.Recorded)
 }
 
 // Run is Check without the folding that tries fixes. It is for comparing a file before and after one.
 func (c *Checker) Run(view *machine.View, entry analysis.Entry) *Result {
-	result := &Result{Checker: c, Entry: entry, Path: view.RealPath(entry.Path), View: view}
+	result, _ := c.run(view, entry, launch.Script)
+	return result
+}
+
+func (c *Checker) run(view *machine.View, entry analysis.Entry, how evaluator) (result *Result, pass *analysis.Pass) {
+	result = &Result{Checker: c, Entry: entry, Path: view.RealPath(entry.Path), View: view}
 	var found []analysis.Diagnostic
 	result.survive("", &found, func() {
-		pass, err := c.Evaluate(view, entry)
+		var err error
+		pass, err = c.evaluate(view, entry, how)
 		if err != nil {
 			found = append(found, result.unreadable(err))
 			return
 		}
+		pass.Diagnostics = slices.Grow(pass.Diagnostics, len(pass.Trace.Mistakes)) // each becomes one
 		for _, analyzer := range c.Analyzers {
 			result.survive(analyzer.Name, &pass.Diagnostics, func() { analyzer.Run(pass) })
 		}
@@ -144,7 +160,7 @@ func (c *Checker) Run(view *machine.View, entry analysis.Entry) *Result {
 		result.keep(pass)
 	})
 	result.Diagnostics = foldByKey(slices.DeleteFunc(found, result.dropped))
-	return result
+	return result, pass
 }
 
 // survive keeps a fault in ldlens from taking the other rules and files with it.

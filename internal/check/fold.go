@@ -58,21 +58,21 @@ const maxFixes = 8
 
 // foldByKey shows as one the findings that share a key, or that a line run twice gave twice.
 func foldByKey(found []analysis.Diagnostic) []analysis.Diagnostic {
-	var kept []analysis.Diagnostic
-	owners := map[any]int{}
+	kept := found[:0]
+	byIdentity, byKey := make(map[identity]int, len(found)), make(map[analysis.Key]int, len(found))
 	for _, d := range found {
-		keys := []any{identityOf(d)}
-		for _, key := range d.Keys {
-			keys = append(keys, key)
+		owner, repeated := byIdentity[identityOf(d)]
+		if !repeated || writtenTwice(kept[owner], d) {
+			owner = len(kept)
 		}
-		owner := len(kept)
-		for _, key := range keys {
-			if i, ok := owners[key]; ok && !writtenTwice(kept[i], d) {
+		for _, key := range d.Keys {
+			if i, ok := byKey[key]; ok && !writtenTwice(kept[i], d) {
 				owner = min(owner, i)
 			}
 		}
-		for _, key := range keys {
-			owners[key] = owner
+		byIdentity[identityOf(d)] = owner
+		for _, key := range d.Keys {
+			byKey[key] = owner
 		}
 		if owner == len(kept) {
 			kept = append(kept, d)
@@ -142,7 +142,7 @@ func (r *Result) foldByFix() []analysis.Diagnostic {
 		if err != nil {
 			continue
 		}
-		trial := r.Try(assumed, d.Fixes[0])
+		trial := Compare(r, r.Checker.Run(assumed, r.Entry), d.Fixes[0])
 		if trial.Worse || !trial.Mends(d) {
 			continue
 		}
@@ -180,6 +180,7 @@ func Merge(results []*Result) []Finding {
 	m := merger{callers: callersOf(results), inText: map[analysis.Key]bool{}, direct: map[analysis.Key]bool{}}
 	var findings []Finding
 	for _, result := range results {
+		findings = slices.Grow(findings, len(result.Diagnostics))
 		for _, d := range result.Diagnostics {
 			if finding := (Finding{d, result, results}); !m.excused(finding, maxCallerDepth) {
 				m.note(finding)
@@ -276,8 +277,7 @@ func oneForEachCause(findings []Finding) []Finding {
 		return 1
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Or(int(a.Severity)-int(b.Severity), atFault(a)-atFault(b)) })
-	var kept []Finding
-	owners := map[any]int{}
+	kept, owners := findings[:0], make(map[any]int, len(findings))
 	for _, f := range findings {
 		var key any = identityOf(f.Diagnostic)
 		if !f.Span.InText() && len(f.Keys) > 0 {

@@ -22,7 +22,8 @@ func suppressed(d analysis.Diagnostic) bool {
 	if !d.Span.InText() {
 		return false
 	}
-	silenced := source.Derive(d.Span.File, suppressionsKey{}, func() map[suppression]bool { return readSuppressions(d.Span.File) })
+	file := d.Span.File
+	silenced := source.Derive(file, suppressionsKey{}, func() map[suppression]bool { return readSuppressions(file) })
 	isSilenced := func(rule string) bool {
 		return silenced[suppression{rule, 0}] || silenced[suppression{rule, d.Span.Line()}]
 	}

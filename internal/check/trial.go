@@ -29,8 +29,9 @@ func Assume(view *machine.View, fix analysis.Fix) (*machine.View, error) {
 type Trial struct {
 	// Worse means that there is a new error or warning, or that more searches are undecided.
 	// It is never held against a fix that only reveals what a mistake was hiding.
-	Worse    bool
-	gone     map[place]bool
+	Worse bool
+	// gained is how many more findings each place has. Those at one place cannot be told apart.
+	gained   map[place]int
 	revision source.Revision
 }
 
@@ -49,27 +50,26 @@ func placeOf(d analysis.Diagnostic, revision source.Revision) place {
 	return at
 }
 
-// Try checks the entry point of a result of Checker.Run again, in a view that assumes the fix.
-func (r *Result) Try(assumed *machine.View, fix analysis.Fix) Trial {
-	after := r.Checker.Run(assumed, r.Entry)
-	trial := Trial{gone: map[place]bool{}, revision: source.Revise(fix.Edits)}
-	remaining := map[place]int{}
-	for _, d := range after.Diagnostics {
-		remaining[placeOf(d, nil)]++
-	}
-	for _, d := range r.Diagnostics {
-		// Findings at one place cannot be told apart, so one fewer there will do.
-		if at := placeOf(d, trial.revision); remaining[at] > 0 {
-			remaining[at]--
+// Compare weighs what Checker.Run finds for an entry point before a fix, and in a view that assumes it.
+func Compare(before, after *Result, fix analysis.Fix) Trial {
+	trial := Trial{gained: map[place]int{}, revision: source.Revise(fix.Edits)}
+	// Most findings stay as they are, and in their order, so those need no counting.
+	unmatched := after.Diagnostics
+	for _, d := range before.Diagnostics {
+		if at := placeOf(d, trial.revision); len(unmatched) > 0 && at == placeOf(unmatched[0], nil) {
+			unmatched = unmatched[1:]
 		} else {
-			trial.gone[at] = true
+			trial.gained[at]--
 		}
+	}
+	for _, d := range unmatched {
+		trial.gained[placeOf(d, nil)]++
 	}
 	isNew := func(d analysis.Diagnostic) bool {
 		counts := d.Severity.IsProblem() || d.Rule == InternalRule || d.Rule == script.UnreadRule
-		return counts && remaining[placeOf(d, nil)] > 0
+		return counts && trial.gained[placeOf(d, nil)] > 0
 	}
-	trial.Worse = !fix.MayReveal() && (after.Undecided > r.Undecided || slices.ContainsFunc(after.Diagnostics, isNew))
+	trial.Worse = !fix.MayReveal() && (after.Undecided > before.Undecided || slices.ContainsFunc(after.Diagnostics, isNew))
 	return trial
 }
 
@@ -77,5 +77,5 @@ func (r *Result) Try(assumed *machine.View, fix analysis.Fix) Trial {
 func (t Trial) Mends(d analysis.Diagnostic) bool {
 	at := placeOf(d, t.revision)
 	// It may have had no key until it took on those of its consequences.
-	return t.gone[at] || t.gone[place{at.rule, at.path, analysis.Key{}, at.line}]
+	return t.gained[at] < 0 || t.gained[place{at.rule, at.path, analysis.Key{}, at.line}] < 0
 }

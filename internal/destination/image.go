@@ -26,8 +26,8 @@ func image(pass *analysis.Pass) (analysis.Destination, bool) {
 	for range maxClimb {
 		for _, below := range imageFolders {
 			for _, dockerfile := range dockerfilesIn(view, folder, below) {
-				if uses(view, dockerfile, folder, file) {
-					return other("it runs in the image that " + dockerfile + " describes"), true
+				if dockerfile.uses(folder, file) {
+					return other("it runs in the image that " + dockerfile.path + " describes"), true
 				}
 			}
 		}
@@ -40,7 +40,7 @@ func image(pass *analysis.Pass) (analysis.Destination, bool) {
 }
 
 // dockerfilesIn returns the Dockerfiles of a folder. One of imageFolders may keep each image in a folder of its own.
-func dockerfilesIn(view *machine.View, context, below string) []string {
+func dockerfilesIn(view *machine.View, context, below string) []dockerfile {
 	folder := path.Join(context, below)
 	found := slices.Clone(dockerfiles.Get(view, folder))
 	for _, name := range view.List(folder) {
@@ -51,23 +51,29 @@ func dockerfilesIn(view *machine.View, context, below string) []string {
 	return found
 }
 
-var dockerfiles = machine.NewMemo(func(view *machine.View, folder string) (found []string) {
+// A dockerfile is what a Dockerfile copies, and the words that it runs.
+type dockerfile struct {
+	path           string
+	sources, words []string
+}
+
+var dockerfiles = machine.NewMemo(func(view *machine.View, folder string) (found []dockerfile) {
 	for _, name := range view.List(folder) {
-		if file := machine.Join(folder, name.Name); name.Kind != machine.Folder && formats.ByName(file) == docker.Format {
-			found = append(found, file)
+		file := machine.Join(folder, name.Name)
+		if name.Kind == machine.Folder || formats.ByName(file) != docker.Format {
+			continue
+		}
+		if text, err := view.Text(file); err == nil {
+			sources, words := docker.Uses(text)
+			found = append(found, dockerfile{file, sources, words})
 		}
 	}
 	return found
 })
 
-func uses(view *machine.View, dockerfile, context, file string) bool {
-	text, err := view.Text(dockerfile)
-	if err != nil {
-		return false
-	}
-	sources, words := docker.Uses(text)
+func (d dockerfile) uses(context, file string) bool {
 	var inCopiedFolder bool
-	for _, source := range sources {
+	for _, source := range d.sources {
 		// The context may be further up than the Dockerfile, so a source is matched at the end of the path.
 		for folder := context; machine.IsInstallation(folder); folder = path.Dir(folder) {
 			copied := path.Join(folder, source)
@@ -75,7 +81,7 @@ func uses(view *machine.View, dockerfile, context, file string) bool {
 				return true
 			}
 			copied = strings.TrimSuffix(copied, "/*")
-			isPartOfContext := copied != folder && machine.Within(copied, folder) && copied != path.Dir(dockerfile)
+			isPartOfContext := copied != folder && machine.Within(copied, folder) && copied != path.Dir(d.path)
 			if isPartOfContext && isThereToBeCopied(copied, file) {
 				return true
 			}
@@ -83,7 +89,7 @@ func uses(view *machine.View, dockerfile, context, file string) bool {
 		}
 	}
 	// COPY . also takes the scripts that only the host runs.
-	return inCopiedFolder && slices.ContainsFunc(words, func(word string) bool { return path.Base(word) == path.Base(file) })
+	return inCopiedFolder && slices.ContainsFunc(d.words, func(word string) bool { return path.Base(word) == path.Base(file) })
 }
 
 // isThereToBeCopied reports whether a file is in a folder of scripts, or in one that is laid out like the image's root.

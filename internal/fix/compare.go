@@ -40,8 +40,11 @@ type position struct {
 }
 
 // compare says how much a fix changes, apart from the mended text and the launches that it mends.
-// It also returns the variables that the fix affects, other than search paths.
+// It also returns the variables that the fix affects, other than search paths. A side that cannot be read is nil.
 func compare(before, after *analysis.Pass, fix analysis.Fix) (verdict, map[string]bool) {
+	if before == nil || after == nil || shiftsPayload(before, fix) {
+		return refused, nil
+	}
 	revision := source.Revise(fix.Edits)
 	changesText := func(edit source.Edit) bool { return strings.ReplaceAll(edit.Span.Text(), "\r", "") != edit.Text }
 	c := &comparison{

@@ -65,10 +65,11 @@ func referencesIn(span source.Span, names map[string]bool) (found []source.Span)
 	if !span.InText() || len(names) == 0 {
 		return nil
 	}
-	text := span.Text()
-	for at := range len(text) {
-		if text[at] == '$' && names[nameAfterDollar(text[at+1:])] {
-			found = append(found, span.Slice(at, at+1))
+	text, at := span.Text(), 0
+	for before := range strings.SplitSeq(text, "$") {
+		at += len(before) + 1
+		if at <= len(text) && names[nameAfterDollar(text[at:])] {
+			found = append(found, span.Slice(at-1, at))
 		}
 	}
 	return found
@@ -128,7 +129,8 @@ func judgeNeighbours(now, assumed *machine.View, readers []*check.Result, fix an
 		switch {
 		case err != nil:
 		case slices.ContainsFunc(fix.Paths(), before.Trace.Owns):
-			earned, _ := compareIn(assumed, checker, before, fix)
+			after, _ := checker.Record(assumed, entry)
+			earned, _ := compare(before, after, fix)
 			found = min(found, earned)
 		case writesByInherited(before.Trace, affected):
 			return refused

@@ -20,6 +20,8 @@ type Plan struct {
 	Changes []Change
 	Patches []object.Patch // in the order in which they apply
 	Steps   []Step
+	// View makes a view of the machine as a plan of Mend would leave it.
+	View func() *machine.View
 }
 
 // A Change is a text file as it was analysed, and as it should become.
@@ -38,7 +40,7 @@ func (c Change) Write(m *machine.Machine) error {
 
 // A Step is one fix of a plan. Its finding's span is in the text as earlier rounds left it.
 type Step struct {
-	Finding check.Finding
+	Finding *check.Finding
 	Fix     analysis.Fix
 }
 
@@ -59,10 +61,9 @@ func Mend(results []*check.Result, scope Scope) Plan {
 		return plan
 	}
 	results = slices.Clone(results)
-	m := results[0].Checker.Machine
-	current := m.View
+	plan.View = results[0].Checker.Machine.View
 	for range maxRounds {
-		prover, findings := &Prover{Ownership: scope.Ownership, Thorough: true, view: current}, check.Merge(results)
+		prover, findings := &Prover{Ownership: scope.Ownership, Thorough: true, view: plan.View}, check.Merge(results)
 		steps := prover.choose(findings, scope, safe)
 		if len(steps) == 0 && scope.Suggestions {
 			steps = prover.choose(findings, scope, suggested)
@@ -70,11 +71,21 @@ func Mend(results []*check.Result, scope Scope) Plan {
 		if len(steps) == 0 {
 			break
 		}
-		changed := plan.add(steps)
-		current = plan.View(m).Repeater()
+		all := plan.add(steps)
+		provedAtOnce := len(prover.lastProved) == len(steps)
+		if provedAtOnce {
+			plan.View = prover.lastOutcome.View.Repeater()
+		} else {
+			assumed, _ := check.Assume(plan.View(), all) // each fix applied alone, and no two share a line
+			plan.View = assumed.Repeater()
+		}
+		changed := all.Paths()
 		for i, result := range results {
-			if slices.ContainsFunc(changed, result.Reads) {
-				results[i] = result.Checker.Check(current(), result.Entry)
+			switch {
+			case provedAtOnce && result == steps[0].Finding.Result:
+				results[i] = prover.lastOutcome.Folded()
+			case slices.ContainsFunc(changed, result.Reads):
+				results[i] = result.Checker.Check(plan.View(), result.Entry)
 			}
 		}
 	}
@@ -85,7 +96,10 @@ func Mend(results []*check.Result, scope Scope) Plan {
 // Suggest returns a plan of the one best fix for an error or a warning, or an empty plan.
 func Suggest(finding check.Finding, scope Scope) Plan {
 	var plan Plan
-	plan.add((&Prover{Ownership: scope.Ownership, Thorough: true}).choose([]check.Finding{finding}, scope, suggested))
+	prover := &Prover{Ownership: scope.Ownership, Thorough: true}
+	if steps := prover.choose([]check.Finding{finding}, scope, suggested); steps != nil {
+		plan.add(steps)
+	}
 	return plan
 }
 
@@ -112,8 +126,8 @@ func (p *Prover) choose(findings []check.Finding, scope Scope, least verdict) (p
 	findings = slices.Clone(findings)
 	for i, finding := range findings {
 		findings[i].Fixes = slices.DeleteFunc(slices.Clone(finding.Fixes), func(fix analysis.Fix) bool {
-			step := Step{finding, fix}
-			allowed := finding.Severity.IsProblem() && p.MayChange(finding, fix) && (scope.Accepts == nil || scope.Accepts(fix))
+			step := Step{&findings[i], fix}
+			allowed := finding.Severity.IsProblem() && p.ownership(step) != NotOwn && (scope.Accepts == nil || scope.Accepts(fix))
 			return !allowed || least == safe && !p.mayBeSafe(step)
 		})
 	}
@@ -128,8 +142,10 @@ func (p *Prover) choose(findings []check.Finding, scope Scope, least verdict) (p
 // sift returns those of one entry point's steps that earn a verdict. It tries them
 // together and halves on failure, so a file with many faults needs few checks.
 func (p *Prover) sift(steps []Step, least verdict) []Step {
+	found, outcome := p.judge(steps)
 	switch {
-	case p.judge(steps) >= least:
+	case found >= least:
+		p.lastProved, p.lastOutcome = steps, outcome
 		return steps
 	case len(steps) == 1:
 		return nil
@@ -144,12 +160,12 @@ func propose(findings []check.Finding) (batches [][]Step) {
 		class   analysis.Class
 		reveals bool
 	}
-	taken, groups := map[line]bool{}, map[group]int{}
+	taken, groups := make(map[line]bool, len(findings)), map[group]int{}
 	for i, finding := range findings {
 		if len(finding.Fixes) == 0 {
 			continue
 		}
-		step := Step{finding, finding.Fixes[0]}
+		step := Step{&findings[i], finding.Fixes[0]}
 		lines := linesOf(step.Fix)
 		if slices.ContainsFunc(lines, func(l line) bool { return taken[l] }) {
 			continue
@@ -167,11 +183,8 @@ func propose(findings []check.Finding) (batches [][]Step) {
 	return batches
 }
 
-// add takes a round's steps into the plan, and returns the paths that they change.
-func (p *Plan) add(steps []Step) (changed []string) {
-	if len(steps) == 0 {
-		return nil
-	}
+// add takes a round's steps into the plan, and returns them as one fix.
+func (p *Plan) add(steps []Step) analysis.Fix {
 	all := combined(steps)
 	for _, file := range source.Files(all.Edits) {
 		text, _ := source.Apply(file, all.Edits) // each fix applied alone, and no two share a line
@@ -182,17 +195,5 @@ func (p *Plan) add(steps []Step) (changed []string) {
 		p.Changes[i].New = text
 	}
 	p.Patches, p.Steps = append(p.Patches, all.Patches...), append(p.Steps, steps...)
-	return all.Paths()
-}
-
-// View returns the machine as the plan would leave it.
-func (p *Plan) View(m *machine.Machine) *machine.View {
-	view := m.View()
-	for _, change := range p.Changes {
-		view = view.AssumeText(source.NewFile(change.Old.Path, change.New))
-	}
-	for _, patch := range p.Patches {
-		view = object.Assume(view, patch)
-	}
-	return view
+	return all
 }

@@ -40,6 +40,10 @@ type Prover struct {
 	subject  *check.Result
 	baseline *check.Result // what is found for the subject before any fix is tried for folding
 	records  map[*check.Result]*analysis.Pass
+
+	// The steps that sift last took together, and what is found after them, which spares Mend a check.
+	lastProved  []Step
+	lastOutcome *check.Result
 }
 
 // In returns a prover that reads through a view, for an entry point that only the view has, such as a typed command.
@@ -51,7 +55,7 @@ func In(view *machine.View) *Prover {
 func (p *Prover) Proved(finding check.Finding) []analysis.Fix {
 	var proved []analysis.Fix
 	for _, fix := range finding.Fixes {
-		found := p.judge([]Step{{finding, fix}})
+		found, _ := p.judge([]Step{{&finding, fix}})
 		switch {
 		case found == safe && (len(proved) == 0 || !proved[0].Safe):
 			fix.Safe = true
@@ -65,7 +69,7 @@ func (p *Prover) Proved(finding check.Finding) []analysis.Fix {
 
 // MayChange reports whether the files of a finding's fix may be changed, at least after asking.
 func (p *Prover) MayChange(finding check.Finding, fix analysis.Fix) bool {
-	return p.ownership(Step{finding, fix}) != NotOwn
+	return p.ownership(Step{&finding, fix}) != NotOwn
 }
 
 // mayBeSafe reports whether a step meets the conditions that need no proof.
@@ -85,17 +89,18 @@ func (p *Prover) ownership(step Step) Ownership {
 	return least
 }
 
-// judge proves some steps of one entry point and one class, taken together.
-func (p *Prover) judge(steps []Step) verdict {
+// judge proves some steps of one entry point and one class, taken together. It also returns what is found after them.
+func (p *Prover) judge(steps []Step) (verdict, *check.Result) {
 	result, fix := steps[0].Finding.Result, combined(steps)
 	now := p.turnTo(result)
 	assumed, err := check.Assume(now, fix)
 	if err != nil {
-		return refused
+		return refused, nil
 	}
-	trial := p.baseline.Try(assumed, fix)
+	mended, after := result.Checker.RunRecorded(assumed, result.Entry)
+	trial := check.Compare(p.baseline, mended, fix)
 	if trial.Worse || slices.ContainsFunc(steps, func(step Step) bool { return !trial.Mends(step.Finding.Diagnostic) }) {
-		return refused
+		return refused, nil
 	}
 	found, readers := safe, readersOf(fix, steps[0].Finding)
 	if slices.ContainsFunc(steps, func(step Step) bool { return !p.mayBeSafe(step) }) {
@@ -104,32 +109,23 @@ func (p *Prover) judge(steps []Step) verdict {
 	if len(readers) > maxReaders && !p.Thorough {
 		found, readers = suggested, readers[:maxReaders]
 	}
-	own := p.record(result, now)
+	own := p.records[result]
 	if own == nil || writesLocalPath(own, fix) {
-		return refused
+		return refused, nil
 	}
 	affected := map[string]bool{}
 	for _, reader := range readers {
-		earned, names := compareIn(assumed, reader.Checker, p.record(reader, now), fix)
+		if reader != result {
+			after, _ = reader.Checker.Record(assumed, reader.Entry)
+		}
+		earned, names := compare(p.record(reader, now), after, fix)
 		if earned == refused {
-			return refused
+			return refused, nil
 		}
 		found = min(found, earned)
 		maps.Copy(affected, names)
 	}
-	return min(found, judgeNeighbours(now, assumed, readers, fix, affected))
-}
-
-// compareIn evaluates an entry point again in a view that assumes a fix, and compares the two.
-func compareIn(assumed *machine.View, checker *check.Checker, before *analysis.Pass, fix analysis.Fix) (verdict, map[string]bool) {
-	if before == nil || shiftsPayload(before, fix) {
-		return refused, nil
-	}
-	after, err := checker.Record(assumed, before.Entry)
-	if err != nil {
-		return refused, nil
-	}
-	return compare(before, after, fix)
+	return min(found, judgeNeighbours(now, assumed, readers, fix, affected)), mended
 }
 
 func combined(steps []Step) analysis.Fix {
@@ -142,7 +138,7 @@ func combined(steps []Step) analysis.Fix {
 }
 
 // readersOf returns the finding's own result, then the others that read a file which the fix changes.
-func readersOf(fix analysis.Fix, finding check.Finding) []*check.Result {
+func readersOf(fix analysis.Fix, finding *check.Finding) []*check.Result {
 	readers, changed := []*check.Result{finding.Result}, fix.Paths()
 	for _, peer := range finding.Peers {
 		if peer != finding.Result && slices.ContainsFunc(changed, peer.Reads) {
@@ -160,7 +156,7 @@ func (p *Prover) turnTo(result *check.Result) *machine.View {
 	}
 	if p.subject != result {
 		p.subject, p.records = result, map[*check.Result]*analysis.Pass{}
-		p.baseline = result.Checker.Run(now, result.Entry)
+		p.baseline, p.records[result] = result.Checker.RunRecorded(now, result.Entry)
 	}
 	return now
 }

@@ -5,7 +5,6 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
-	"ldlens/internal/machine"
 )
 
 // Suppressions returns the comments that silence a finding and change nothing else,
@@ -18,9 +17,9 @@ func (p *Prover) Suppressions(finding check.Finding, comment string) []analysis.
 		if err != nil {
 			return true
 		}
-		before := p.record(result, now)
-		after, err := result.Checker.Record(assumed, result.Entry)
-		return before == nil || err != nil || !slices.Equal(textsOf(before), textsOf(after)) || shiftsPayload(before, fix) || p.addsFindings(assumed)
+		before := p.records[result]
+		silenced, after := result.Checker.RunRecorded(assumed, result.Entry)
+		return before == nil || after == nil || !slices.Equal(textsOf(before), textsOf(after)) || shiftsPayload(before, fix) || p.addsFindings(silenced)
 	})
 }
 
@@ -35,8 +34,8 @@ func textsOf(pass *analysis.Pass) (texts []string) {
 	return texts
 }
 
-func (p *Prover) addsFindings(assumed *machine.View) bool {
-	return slices.ContainsFunc(p.subject.Checker.Run(assumed, p.subject.Entry).Diagnostics, func(d analysis.Diagnostic) bool {
+func (p *Prover) addsFindings(after *check.Result) bool {
+	return slices.ContainsFunc(after.Diagnostics, func(d analysis.Diagnostic) bool {
 		// A finding that shared its cause with the silenced one may now show by itself.
 		return !d.Contextual && !slices.ContainsFunc(p.baseline.Diagnostics, func(old analysis.Diagnostic) bool { return old.Rule == d.Rule })
 	})

@@ -86,7 +86,9 @@ func (v *View) resolve(name string, follow bool) *Info {
 		return folder
 	case folder.Path == name[:slash] && last != "." && last != "..":
 		// The path is already real, so it serves as the key without being rebuilt.
-		if info := entries.Get(v, name); info.Exists() && (info.Kind != Link || !follow) {
+		info := entries.Get(v, name)
+		leadsOn := info.Kind == Link && follow || info.Kind == Absent && v.foldCase
+		if !leadsOn {
 			return info
 		}
 	}

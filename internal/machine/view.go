@@ -26,6 +26,10 @@ func (v *View) record(c *cell) {
 	for v.parent != nil {
 		v = v.parent
 	}
+	const recent = 8 // most repeats come at once
+	if slices.Contains(v.reads[max(len(v.reads)-recent, 0):], c) {
+		return
+	}
 	if n := len(v.reads); n >= 1024 && n == cap(v.reads) {
 		v.reads = slices.Grow(distinct(v.reads), n/2)
 	}

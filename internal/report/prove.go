@@ -41,7 +41,8 @@ func Prove(found []check.Finding, files Files) (findings []Finding, untried int)
 	}
 	var batches [][]int
 	for _, indexes := range chosen {
-		batches = slices.AppendSeq(batches, slices.Chunk(indexes, batchSize))
+		count := (len(indexes)-1)/batchSize + 1 // they are made equal, so that no core waits for another
+		batches = slices.AppendSeq(batches, slices.Chunk(indexes, (len(indexes)-1)/count+1))
 	}
 	parallel.For(len(batches), func(batch int) {
 		first := found[batches[batch][0]]

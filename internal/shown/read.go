@@ -74,7 +74,7 @@ func read(file *source.File, number int) line {
 func readLine(text string, start place) *reader {
 	r := &reader{line: line{text: text}, place: start, resume: afterOtherValue}
 	for at := 0; at < len(text); {
-		end := at + token().FindStringIndex(text[at:])[1]
+		end := at + tokenLength(text[at:])
 		if text[at] == '#' && text[at:end] != "#!" && r.quote == 0 && r.glued == len(r.words) && (at == 0 || text[at-1] != '=') {
 			r.comment(at)
 			break
@@ -83,6 +83,18 @@ func readLine(text string, start place) *reader {
 		at = end
 	}
 	return r
+}
+
+// tokenLength returns the length of the first token. The commonest need no pattern.
+func tokenLength(text string) int {
+	if text[0] == ' ' || text[0] == '=' {
+		return 1
+	}
+	rest := strings.TrimLeft(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-")
+	if rest == "" || rest[0] == ' ' || rest[0] == '=' {
+		return len(text) - len(rest)
+	}
+	return token().FindStringIndex(text)[1]
 }
 
 // comment hides prose, which may say anything.
@@ -155,7 +167,7 @@ func (r *reader) word(start, end int) {
 	}
 	w.isValue = r.place == inOtherValue || r.place == afterOtherValue
 	isLiteral := r.quote == '\'' && text[0] == '$' && !strings.Contains(text, "/") && text != "$ORIGIN"
-	w.harmless = !r.followsHidden() && (isHarmless(text) && !isLiteral || r.suitsPlace(text, rest))
+	w.harmless = !r.followsHidden() && (r.suitsPlace(text, rest) || isHarmless(text) && !isLiteral)
 	r.words = append(r.words, w)
 	if !w.harmless && r.place == inOtherValue {
 		r.resume = afterOtherValue
@@ -169,7 +181,7 @@ func (r *reader) word(start, end int) {
 // isName reports whether a word names the variable or key whose value follows.
 func (r *reader) isName(name, text, rest string) bool {
 	switch {
-	case !variableName().MatchString(name):
+	case !isVariableName(name):
 		return false
 	case keyEnd().MatchString(rest):
 		lead := strings.TrimSuffix(r.text, text+rest)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"ldlens/internal/env"
 	"ldlens/internal/lazy"
 )
 
@@ -38,19 +39,24 @@ var (
 	variableName = lazy.Regexp(`^(?:ENV\{\w+\}|[A-Za-z_][\w.-]*)$`)
 )
 
+func isVariableName(word string) bool { return env.IsName(word) || variableName().MatchString(word) }
+
 // isAddress reports whether text holds a URL, any part of which may give access.
 func isAddress(text string) bool { return strings.Contains(text, "://") }
 
 // isHarmless reports whether a word may be shown wherever it stands.
 func isHarmless(word string) bool {
-	if option().MatchString(word) || isKnown(word) || isOtherKeyword(word) {
+	if strings.HasPrefix(word, "-") && option().MatchString(word) || isKnown(word) || isOtherKeyword(word) {
 		return true
 	}
 	if len(word) > 2 && takesFolder(word[:2]) {
 		word = "./" + word[2:]
 	}
 	// A reference starts a path as a tilde does.
-	for entry := range strings.SplitSeq(reference().ReplaceAllString(word, "~"), ":") {
+	if strings.ContainsAny(word, "$@%") {
+		word = reference().ReplaceAllString(word, "~")
+	}
+	for entry := range strings.SplitSeq(word, ":") {
 		entry = strings.Trim(strings.ReplaceAll(entry, "}", ""), `{+-?%*@!\`)
 		if entry != "" && !pathStart().MatchString(entry) && !fileName().MatchString(entry) && !number().MatchString(entry) {
 			return false

@@ -65,7 +65,7 @@ func Run(t *testing.T, archive string, analyzers ...*analysis.Analyzer) Outcome 
 	outcome := Outcome{checker, check.Merge(results), fix.Mend(results, fix.Scope{Ownership: func(string) fix.Ownership { return fix.Own }, Suggestions: files["safe"] == ""})}
 	compareFindings(t, outcome.Findings, readWants(t, files))
 
-	fixed := func() *machine.View { return outcome.Plan.View(checker.Machine) }
+	fixed := outcome.Plan.View
 	if compareFixed(t, fixed(), files) {
 		for _, left := range check.Merge(checkAll(fixed)) {
 			if left.Severity.IsProblem() {
