@@ -1,6 +1,8 @@
 package block
 
 import (
+	"slices"
+
 	"ldlens/internal/env"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
@@ -12,12 +14,26 @@ type Runner struct {
 	*script.Evaluator
 	// Do carries out one statement, and says whether it succeeds.
 	Do func(*Statement) env.Truth
-	// Scope runs the body of a block, for a language whose blocks have variables of their own. It may be nil.
-	Scope func(body func())
+	// Exits are the keywords that leave a block early.
+	Exits map[string]Exit
 	// Guarded means that the present statement's failure is provided for.
 	Guarded bool
 	Depth   scan.Depth
-	places  [exits]*script.State
+	// Locals are the variables that the open blocks hide, in a language whose blocks have variables of their own.
+	Locals []Local
+	places [exits]*place
+}
+
+// A Local is a variable that a block hides, as it was before.
+type Local struct {
+	Name  string
+	Outer env.Variable
+}
+
+// A place is where an exit leads.
+type place struct {
+	script.State
+	locals int // how many of the Locals are still hidden there
 }
 
 // An Exit is a way to leave a block early.
@@ -66,16 +82,27 @@ func (r *Runner) One(s *Statement) env.Truth {
 		return env.Maybe
 	}
 	defer r.Depth.Leave()
+	if exit, leaves := r.Exits[s.Keyword]; leaves {
+		r.Leave(exit, s.Span)
+		return env.Maybe
+	}
 	return r.Do(s)
 }
 
 // Block runs statements in a scope of their own.
-func (r *Runner) Block(statements []*Statement) (status env.Truth) {
-	if r.Scope == nil {
-		return r.List(statements)
-	}
-	r.Scope(func() { status = r.List(statements) })
+func (r *Runner) Block(statements []*Statement) env.Truth {
+	outer := len(r.Locals)
+	status := r.List(statements)
+	r.Restore(r.Locals[outer:])
+	r.Locals = r.Locals[:outer]
 	return status
+}
+
+// Restore gives variables the values that they had before they were hidden.
+func (r *Runner) Restore(locals []Local) {
+	for _, local := range slices.Backward(locals) {
+		r.Env = r.Env.With(local.Name, local.Outer)
+	}
 }
 
 // Choose runs the first of a chain of arms whose test holds.
@@ -95,20 +122,23 @@ func (r *Runner) Choose(first *Statement, test func(*Statement) env.Truth, run f
 
 // Until runs code that an exit leaves.
 func (r *Runner) Until(exit Exit, at source.Span, body func()) {
-	place, outer, conditional := script.State{Dead: true}, r.places[exit], r.Conditional
-	r.places[exit] = &place
+	end, outer, conditional := &place{script.State{Dead: true}, len(r.Locals)}, r.places[exit], r.Conditional
+	r.places[exit] = end
 	body()
 	r.places[exit] = outer
-	r.Land(place, at, conditional)
+	r.Land(end.State, at, conditional)
 }
 
 // Leave takes an exit. With nothing to leave, it ends the process.
 func (r *Runner) Leave(exit Exit, at source.Span) {
-	if place := r.places[exit]; place != nil {
-		r.Jump(place, at)
-	} else {
+	end := r.places[exit]
+	if end == nil {
+		r.Restore(r.Locals)
 		r.Exit()
+		return
 	}
+	r.Restore(r.Locals[end.locals:])
+	r.Jump(&end.State, at)
 }
 
 // Each runs a loop's body for each of some items.

@@ -1,5 +1,5 @@
 // Package block is the control flow of the languages that are a list of
-// statements, nested by keywords: csh, fish and CMake.
+// statements, nested by keywords: csh, fish, Tcl, make, CMake and Meson.
 package block
 
 import (
@@ -87,8 +87,8 @@ func (s *Statement) Rest(from int) *Statement {
 // Head returns the span of the keyword.
 func (s *Statement) Head() source.Span { return s.Span.Slice(0, min(len(s.Keyword), s.Span.Len())) }
 
-// CutLast splits an expression round the last of an operator that is outside all parentheses.
-func CutLast(words []source.Span, operator string) (left, right []source.Span, found bool) {
+// CutLast splits an expression round the last of some operators that is outside all parentheses. The operator is "" if there is none.
+func CutLast(words []source.Span, operators ...string) (left []source.Span, operator string, right []source.Span) {
 	depth := 0
 	for i, word := range slices.Backward(words) {
 		switch text := word.Text(); {
@@ -96,11 +96,11 @@ func CutLast(words []source.Span, operator string) (left, right []source.Span, f
 			depth++
 		case text == "(":
 			depth--
-		case text == operator && depth == 0:
-			return words[:i], words[i+1:], true
+		case depth == 0 && slices.Contains(operators, text):
+			return words[:i], text, words[i+1:]
 		}
 	}
-	return nil, nil, false
+	return nil, "", nil
 }
 
 // Parenthesized splits words that start with a parenthesis into what it holds and what follows.

@@ -64,7 +64,7 @@ func run(e *script.Evaluator, file *source.File) {
 // evaluate configures a project, in a build folder, for a system.
 func evaluate(e *script.Evaluator, file *source.File, folder build, system *platform.System) *project {
 	p := &project{Runner: block.Runner{Evaluator: e}, build: folder, system: system, functions: block.Functions{}, byName: map[string]*target{}}
-	p.Do = p.do
+	p.Do, p.Exits = p.do, exits
 	// A subfolder's file, checked on its own, has whatever its parents set.
 	if !slices.ContainsFunc(parse(file), func(s *block.Statement) bool { return s.Keyword == "cmake_minimum_required" || s.Keyword == "project" }) {
 		p.unread, e.Conditional = true, true
@@ -127,9 +127,7 @@ func (p *project) do(s *block.Statement) env.Truth {
 		p.first = s.Span
 	}
 	definition, defined := p.functions[s.Keyword]
-	switch exit, leaves := exits[s.Keyword]; {
-	case leaves:
-		p.Leave(exit, s.Span)
+	switch {
 	case s.Keyword == "if":
 		p.choose(s)
 	case s.Keyword == "while":
@@ -184,11 +182,7 @@ func (p *project) foreach(s *block.Statement) {
 	case keywords == "IN ITEMS":
 		items = items[2:]
 	case keywords == "IN LISTS" && len(items) == 3:
-		named := p.variable(items[2].Value.String()).Value
-		items = nil
-		for _, item := range scan.Fields(named, ";") {
-			items = append(items, scan.Guessed(item))
-		}
+		items = scan.AllGuessed(scan.Fields(p.variable(items[2].Value.String()).Value, ";"))
 	case strings.HasPrefix(keywords, "IN ") || strings.HasPrefix(keywords, "RANGE"):
 		items = []script.Word{scan.Unknown(s.Span)}
 	}

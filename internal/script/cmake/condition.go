@@ -27,13 +27,12 @@ func (p *project) test(words []source.Span) env.Truth {
 	}
 	defer p.Depth.Leave()
 	// AND and OR have the same precedence, from left to right.
-	beforeAnd, afterAnd, and := block.CutLast(words, "AND")
-	beforeOr, afterOr, or := block.CutLast(words, "OR")
+	left, connective, right := block.CutLast(words, "AND", "OR")
 	switch inner, rest, parenthesized := block.Parenthesized(words); {
-	case and && (!or || len(beforeAnd) > len(beforeOr)):
-		return p.test(beforeAnd).And(p.test(afterAnd))
-	case or:
-		return p.test(beforeOr).Or(p.test(afterOr))
+	case connective == "AND":
+		return p.test(left).And(p.test(right))
+	case connective == "OR":
+		return p.test(left).Or(p.test(right))
 	case parenthesized && len(rest) == 0:
 		return p.test(inner)
 	case words[0].Text() == "NOT":

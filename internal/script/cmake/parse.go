@@ -16,39 +16,27 @@ var roles = map[string]block.Role{
 	"endif": block.Closes, "endforeach": block.Closes, "endwhile": block.Closes, "endfunction": block.Closes, "endmacro": block.Closes, "endblock": block.Closes,
 }
 
-type parseKey struct{}
-
 // parse returns a file's commands, with their names in lower case. A line that is no command is passed over.
-func parse(file *source.File) []*block.Statement {
-	return source.Derive(file, parseKey{}, func() []*block.Statement {
-		var list []*block.Statement
-		c := scan.Over(scan.Body(file))
-		for skip(c); !c.Done(); skip(c) {
-			name := c.Name()
-			c.While(scan.Blanks)
-			if name.Len() == 0 || !c.Accept("(") {
-				c.Through("\n")
-				continue
-			}
-			words := arguments(c)
-			list = append(list, &block.Statement{Keyword: strings.ToLower(name.Text()), Words: words, Span: c.Since(name.Start)})
-		}
-		return block.Nest(list, roles)
-	})
-}
-
-func skip(c *scan.Cursor) {
-	for c.While(scan.Space); c.Accept("#"); c.While(scan.Space) {
-		if _, long := c.LongBracket(); !long {
+var parse = scan.PerFile(func(file *source.File) []*block.Statement {
+	var list []*block.Statement
+	c := scan.Over(scan.Body(file))
+	for c.Skip(scan.Space, "#"); !c.Done(); c.Skip(scan.Space, "#") {
+		name := c.Name()
+		c.While(scan.Blanks)
+		if name.Len() == 0 || !c.Accept("(") {
 			c.Through("\n")
+			continue
 		}
+		words := arguments(c)
+		list = append(list, &block.Statement{Keyword: strings.ToLower(name.Text()), Words: words, Span: c.Since(name.Start)})
 	}
-}
+	return block.Nest(list, roles)
+})
 
 // arguments reads up to a command's closing parenthesis. Inner parentheses are words.
 func arguments(c *scan.Cursor) (words []source.Span) {
 	for depth := 0; ; {
-		skip(c)
+		c.Skip(scan.Space, "#")
 		start := c.Start
 		switch _, long := c.LongBracket(); {
 		case long:
@@ -58,26 +46,23 @@ func arguments(c *scan.Cursor) (words []source.Span) {
 			depth--
 		case c.Accept("("):
 			depth++
+		case c.At(`"`):
+			c.Quoted()
 		default:
-			word(c)
+			unquoted(c)
 		}
 		words = append(words, c.Since(start))
 	}
 }
 
-func word(c *scan.Cursor) {
-	for start := c.Start; !c.Done() && !c.At(scan.Space+"()#"); {
-		switch {
-		case c.At(`\`):
-			c.Take(2)
-		case c.At(`"`):
-			whole := c.Start == start
+// unquoted reads an argument that does not start with a quote, though it may hold some.
+func unquoted(c *scan.Cursor) {
+	const stops = scan.Space + `()#\"`
+	for c.Until(stops); c.At(`\"`); c.Until(stops) {
+		if c.At(`"`) {
 			c.Quoted()
-			if whole {
-				return
-			}
-		default:
-			c.Take(1)
+		} else {
+			c.Take(2)
 		}
 	}
 }
@@ -94,15 +79,10 @@ func statementsUse(statements []*block.Statement, before int, names []string) bo
 		words := strings.FieldsFunc(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(names, word) })
 	}
-	for pending := slices.Clone(statements); len(pending) > 0; pending = pending[1:] {
-		s := pending[0]
-		if s == nil || s.Span.Start >= before {
-			continue
-		}
-		if hasName(s.Keyword) || slices.ContainsFunc(s.Words, func(word source.Span) bool { return hasName(word.Text()) }) {
+	for s := range block.Walk(statements) {
+		if s.Span.Start < before && (hasName(s.Keyword) || slices.ContainsFunc(s.Words, func(word source.Span) bool { return hasName(word.Text()) })) {
 			return true
 		}
-		pending = append(append(pending, s.Body...), s.Next)
 	}
 	return false
 }

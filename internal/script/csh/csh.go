@@ -8,6 +8,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/script"
 	"ldlens/internal/script/block"
+	"ldlens/internal/script/listshell"
 	"ldlens/internal/script/modulefile"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
@@ -23,14 +24,14 @@ var Format = &script.Format{
 }
 
 type shell struct {
-	block.Runner
+	listshell.Shell
 	statement *block.Statement // the one being run
 	aliases   map[string]bool
 }
 
 func run(e *script.Evaluator, file *source.File) {
-	sh := &shell{Runner: block.Runner{Evaluator: e}, aliases: map[string]bool{}}
-	sh.Do = sh.do
+	sh := &shell{aliases: map[string]bool{}}
+	sh.Shell = listshell.Shell{Runner: block.Runner{Evaluator: e, Do: sh.do, Exits: exits}, Dialect: "csh", Syntax: setenvSyntax, Word: sh.word}
 	if _, started := script.ParseShebang(file.Text); !started && e.Shell == "" {
 		// It is there to be sourced.
 		e.Name, e.Trace.Lasting = env.Opaque(source.Span{}), true
@@ -39,7 +40,7 @@ func run(e *script.Evaluator, file *source.File) {
 }
 
 func (sh *shell) read(file *source.File) []*block.Statement {
-	block.ReportLineEndings(sh.Evaluator, file, "csh")
+	sh.ReportLineEndings(file, "csh")
 	return parse(file)
 }
 
@@ -51,15 +52,7 @@ var exits = map[string]block.Exit{"break": block.Break, "continue": block.Contin
 
 func (sh *shell) do(s *block.Statement) env.Truth {
 	sh.statement = s
-	if exit, leaves := exits[s.Keyword]; leaves {
-		sh.Leave(exit, s.Span)
-		return env.Maybe
-	}
-	if strings.HasPrefix(s.Keyword, "set") && scan.Pasted(sh.Evaluator, s.Span, "csh") {
-		sh.Opaque(s.Span)
-		return env.Maybe
-	}
-	if sh.compound(s) {
+	if sh.IsPasted(s) || sh.compound(s) {
 		return env.Maybe
 	}
 	switch s.Keyword {
@@ -87,7 +80,7 @@ func (sh *shell) do(s *block.Statement) env.Truth {
 func (sh *shell) command(s *block.Statement) env.Truth {
 	switch {
 	case s.Keyword == "module" || s.Keyword == "ml":
-		return modulefile.Command(sh.Evaluator, sh.words(s.Words, ""))
+		return modulefile.Command(sh.Evaluator, sh.Words(s.Words, ""))
 	case s.Keyword == "eval" && sh.followsHomebrew(s):
 	case s.Keyword == "goto":
 		sh.Skip(s.Span, "goto is not followed")
@@ -99,9 +92,9 @@ func (sh *shell) command(s *block.Statement) env.Truth {
 	case s.Keyword == "source" && len(s.Words) > 0:
 		return sh.source(s)
 	case s.Keyword == "cd" || s.Keyword == "chdir" || s.Keyword == "pushd" || s.Keyword == "popd":
-		return sh.ChangeFolder(sh.words(s.Words, ""))
+		return sh.ChangeFolder(s)
 	case slices.Contains(inert, s.Keyword) || sh.aliases[s.Keyword]:
-		sh.words(s.Words, "")
+		sh.Words(s.Words, "")
 	case s.Keyword == "exec":
 		sh.One(s.Rest(0))
 		sh.Exit()
@@ -111,7 +104,7 @@ func (sh *shell) command(s *block.Statement) env.Truth {
 		if s.Quiet {
 			sh.Raise(script.Ran)
 		}
-		return sh.Launch(s, sh.words(s.All(), ""), setenvSyntax)
+		return sh.Launch(s, s.All())
 	}
 	return env.Maybe
 }
@@ -130,7 +123,7 @@ func (sh *shell) followsHomebrew(s *block.Statement) bool {
 }
 
 func (sh *shell) source(s *block.Statement) env.Truth {
-	words := sh.words(s.Words, "")
+	words := sh.Words(s.Words, "")
 	if len(words) == 0 {
 		return env.Maybe
 	}
@@ -138,7 +131,7 @@ func (sh *shell) source(s *block.Statement) env.Truth {
 		sh.Args = words[1:]
 		defer func() { sh.Args = outer }()
 	}
-	return sh.Include(words[0], "csh", sh.read)
+	return sh.Include(words[0], sh.read)
 }
 
 // reportBourne reports a setting that is written as sh would have it, and whether the statement is one.

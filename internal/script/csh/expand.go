@@ -18,20 +18,15 @@ type field struct {
 	quoted, wild bool
 }
 
-// words expands words as written. Assigning is the variable that they are for, if any.
-func (sh *shell) words(spans []source.Span, assigning string) (words []script.Word) {
-	for _, span := range spans {
-		for _, f := range sh.fields(span, assigning) {
-			f.Span, f.Value = span, sh.Bounded(f.Value, span)
-			switch {
-			case f.wild:
-				words = append(words, scan.Glob(sh.Evaluator, f.Word)...)
-			case f.quoted || f.Value.Empty() != env.Yes:
-				words = append(words, f.Word)
-			}
-		}
-		if len(words) > scan.MaxItems {
-			return []script.Word{scan.Unknown(span)}
+// word expands a word as written. Assigning is the variable that it is for, if any.
+func (sh *shell) word(span source.Span, assigning string) (words []script.Word) {
+	for _, f := range sh.fields(span, assigning) {
+		f.Span, f.Value = span, sh.Bounded(f.Value, span)
+		switch {
+		case f.wild:
+			words = append(words, scan.Glob(sh.Evaluator, f.Word)...)
+		case f.quoted || f.Value.Empty() != env.Yes:
+			words = append(words, f.Word)
 		}
 	}
 	return words
@@ -63,7 +58,7 @@ func (sh *shell) fields(span source.Span, assigning string) []field {
 		case quote != "'" && c.At("$`"):
 			fields = splice(fields, sh.substitution(c, assigning), quote != "")
 		case quote == "" && start == span.Start && c.At("~"):
-			f.Value = scan.Home(sh.Evaluator, c)
+			f.Value = sh.Home(c)
 		case quote == "" && c.At("{"):
 			c.Bracketed('}', true)
 			f.Value, f.Many = append(f.Value, env.Opaque(c.Since(start))...), true
@@ -80,10 +75,7 @@ func splice(fields []field, items []script.Word, quoted bool) []field {
 	for i, item := range items {
 		parts := []env.Value{item.Value}
 		if !quoted && !item.Many && strings.ContainsAny(item.Value.String(), scan.Space) {
-			parts = nil
-			for _, part := range item.Value.Split(scan.Space) {
-				parts = append(parts, part.Value)
-			}
+			parts = scan.Split(item.Value, scan.Space)
 		}
 		for j, part := range parts {
 			if quoted && i > 0 {
@@ -105,7 +97,7 @@ func (sh *shell) substitution(c *scan.Cursor, assigning string) []script.Word {
 		if slices.ContainsFunc(code, func(token source.Span) bool { return strings.ContainsAny(token.Text(), operators+"()") }) {
 			return []script.Word{scan.Unknown(c.Since(start))}
 		}
-		return []script.Word{scan.Guessed(scan.Output(sh.Evaluator, sh.words(code, ""), c.Since(start)))}
+		return []script.Word{scan.Guessed(scan.Output(sh.Evaluator, sh.Words(code, ""), c.Since(start)))}
 	}
 	c.Take(1)
 	inner := c
@@ -120,10 +112,9 @@ func (sh *shell) substitution(c *scan.Cursor, assigning string) []script.Word {
 			return []script.Word{{Value: env.Literal(c.Since(start))}}
 		}
 	}
-	index := ""
+	var index source.Span
 	if inner.At("[") {
-		text, _ := inner.Bracketed(']', false)
-		index = "[" + text.Text()
+		index, _ = inner.Bracketed(']', false)
 	}
 	at := c.Since(start)
 	switch {
@@ -132,18 +123,15 @@ func (sh *shell) substitution(c *scan.Cursor, assigning string) []script.Word {
 	case query != "":
 		return []script.Word{{Value: env.Opaque(at)}}
 	}
-	items := pick(sh.lookup(name, at, assigning), index, at)
-	if inner.At(":") {
-		return sh.modify(items, inner, at, name)
+	items := sh.lookup(name, at, assigning)
+	if index.Valid() {
+		items = pick(items, index.Text(), at)
 	}
-	return items
+	return sh.modify(items, inner, at, name)
 }
 
 func pick(items []script.Word, index string, at source.Span) []script.Word {
-	if index == "" {
-		return items
-	}
-	if n, err := strconv.Atoi(index[1:]); err == nil && n >= 1 && n <= len(items) && !slices.ContainsFunc(items[:n], scan.IsMany) {
+	if n, err := strconv.Atoi(index); err == nil && n >= 1 && n <= len(items) && !slices.ContainsFunc(items[:n], scan.IsMany) {
 		return items[n-1 : n]
 	}
 	return []script.Word{scan.Unknown(at)}

@@ -7,6 +7,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/script"
 	"ldlens/internal/script/block"
+	"ldlens/internal/script/listshell"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -33,7 +34,7 @@ func (sh *shell) compound(s *block.Statement) bool {
 		inner, _, _ := block.Parenthesized(s.All())
 		sh.InSubshell(script.Parentheses, s.Span, func() {
 			outer := sh.Runner
-			sh.Runner = block.Runner{Evaluator: outer.Evaluator, Do: outer.Do, Guarded: outer.Guarded, Depth: outer.Depth}
+			sh.Runner = block.Runner{Evaluator: outer.Evaluator, Do: outer.Do, Exits: exits, Guarded: outer.Guarded, Depth: outer.Depth}
 			sh.List(statements(inner))
 			sh.Runner = outer
 		})
@@ -65,7 +66,7 @@ func (sh *shell) inlineIf(s *block.Statement) {
 	}
 	holds := sh.test(test)
 	if holds == env.No {
-		sh.words(command, "") // csh expands the whole line first, so an unset variable stops it all the same
+		sh.Words(command, "") // csh expands the whole line first, so an unset variable stops it all the same
 	}
 	sh.Branch(holds, s.Span, func() { sh.One(s.Rest(len(s.Words) - len(command))) }, nil)
 }
@@ -76,9 +77,8 @@ func (sh *shell) foreach(s *block.Statement) {
 		sh.Opaque(s.Span)
 		return
 	}
-	sh.Each(s, sh.words(items, ""), func(item env.Value) {
-		a := &env.Assignment{Name: s.Words[0].Text(), Span: s.Span, NameSpan: s.Words[0], ValueSpan: scan.Cover(s.Words[1:]), Syntax: setSyntax}
-		sh.store(a, []script.Word{{Value: item}}, script.Loop)
+	sh.Each(s, sh.Words(items, ""), func(item env.Value) {
+		sh.store(listshell.Assignment(s.Span, s.Words[0], s.Words[1:], setSyntax), []script.Word{{Value: item}}, script.Loop)
 	})
 }
 
@@ -111,10 +111,10 @@ func (sh *shell) test(words []source.Span) env.Truth {
 		return env.Maybe
 	}
 	defer sh.Depth.Leave()
-	if left, right, found := block.CutLast(words, "||"); found {
+	if left, or, right := block.CutLast(words, "||"); or != "" {
 		return sh.test(left).Or(sh.test(right))
 	}
-	if left, right, found := block.CutLast(words, "&&"); found {
+	if left, and, right := block.CutLast(words, "&&"); and != "" {
 		return sh.test(left).And(sh.test(right))
 	}
 	if inner, rest, ok := block.Parenthesized(words); ok && len(rest) == 0 {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"ldlens/internal/script/block"
+	"ldlens/internal/script/listshell"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -14,30 +15,24 @@ var roles = map[string]block.Role{
 	"endif": block.Closes, "end": block.Closes, "endsw": block.Closes,
 }
 
-type parseKey struct{}
-
-func parse(file *source.File) []*block.Statement {
-	return source.Derive(file, parseKey{}, func() []*block.Statement { return statements(tokens(scan.Body(file))) })
-}
+var parse = scan.PerFile(func(file *source.File) []*block.Statement { return statements(tokens(scan.Body(file))) })
 
 const operators = ";&|<>"
 
 // statements groups tokens. Inside parentheses an operator is a word.
 func statements(tokens []source.Span) []*block.Statement {
-	isOperator, depth := make([]bool, len(tokens)), 0
-	for i, token := range tokens {
-		switch text := token.Text(); text {
+	depth := 0
+	list := listshell.Statements(tokens, func(token string) bool {
+		switch token {
 		case "(":
 			depth++
 		case ")":
 			depth = max(depth-1, 0)
 		case "\n":
-			depth, isOperator[i] = 0, true
-		default:
-			isOperator[i] = depth == 0 && strings.Contains(operators, text[:1])
+			depth = 0
 		}
-	}
-	list := block.Statements(tokens, func(i int) bool { return isOperator[i] })
+		return depth == 0 && strings.Contains(operators+"\n", token[:1])
+	})
 	for i, s := range list {
 		if last := len(s.Words) - 1; s.Keyword == "if" && last >= 0 && s.Words[last].Text() == "then" {
 			s.Keyword, s.Words = "if then", s.Words[:last]
@@ -50,8 +45,8 @@ func statements(tokens []source.Span) []*block.Statement {
 	return block.Nest(list, roles)
 }
 
-func tokens(body source.Span) (tokens []source.Span) {
-	hereDocument := ""
+func tokens(body source.Span) []source.Span {
+	tokens, hereDocument := make([]source.Span, 0, body.Len()/4), ""
 	for c := scan.Over(body); ; {
 		c.While(scan.Blanks)
 		switch {
@@ -98,6 +93,7 @@ func wordAt(c *scan.Cursor) source.Span {
 			c.Accept(quote)
 		default:
 			c.Take(1)
+			c.Until(scan.Space + operators + "()#\\$\"'`")
 		}
 	}
 	return c.Since(start)

@@ -1,6 +1,7 @@
 package csh
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/script"
 	"ldlens/internal/script/block"
+	"ldlens/internal/script/listshell"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -18,12 +20,12 @@ func shadow(name string) string { return "csh " + name }
 
 var (
 	setenvSyntax = &env.Syntax{
-		Reader: "csh", Separator: ":", Quote: scan.ShellQuote, Expand: scan.Expander("${", "}"), KeepOld: scan.KeepOld("${", "}"), Prepend: prepend,
+		Reader: "csh", Separator: ":", Quote: listshell.Quote, Expand: scan.Expander("${", "}"), KeepOld: scan.KeepOld("${", "}"), Prepend: prepend,
 		Source: "source",
 	}
-	setSyntax  = &env.Syntax{Reader: "csh", Separator: ":", Quote: scan.ShellQuote, Expand: scan.Expander("${", "}"), Export: toSetenv}
+	setSyntax  = &env.Syntax{Reader: "csh", Separator: ":", Quote: listshell.Quote, Expand: scan.Expander("${", "}"), Export: toSetenv}
 	pathSyntax = &env.Syntax{
-		Reader: "csh", Separator: " ", Quote: block.QuoteItem, Expand: scan.Expander("${", "}"),
+		Reader: "csh", Separator: " ", Quote: listshell.QuoteItem, Expand: scan.Expander("${", "}"),
 		KeepOld: func(a *env.Assignment) []source.Edit {
 			if !strings.HasSuffix(a.Span.Text(), ")") {
 				return a.ValueSpan.Replace("(" + a.ValueSpan.Text() + " $path)")
@@ -41,7 +43,7 @@ func toSetenv(a *env.Assignment) []source.Edit {
 }
 
 func prepend(statement source.Span, name, folder string) []source.Edit {
-	quoted, ok := scan.ShellQuote(&env.Assignment{}, source.Span{}, folder)
+	quoted, ok := listshell.Quote(&env.Assignment{}, source.Span{}, folder)
 	if !ok || !scan.StartsLine(statement) {
 		return nil
 	}
@@ -65,16 +67,16 @@ func (sh *shell) isSet(name string, at source.Span) env.Truth {
 }
 
 func (sh *shell) lookup(name string, at source.Span, assigning string) []script.Word {
-	position, err := strconv.Atoi(name)
+	_, err := strconv.Atoi(name)
 	switch hidden, isHidden := sh.Env.Lookup(shadow(name)); {
 	case name == "0":
 		return []script.Word{{Value: sh.Name.Expanded(name, at)}}
 	case err == nil:
-		return pick(sh.Args, "["+strconv.Itoa(position), at)
+		return pick(sh.Args, name, at)
 	case name == "argv" || name == "*":
 		return sh.Args
 	case name == "path":
-		return scan.Folders(sh.Lookup("PATH", at, false).Value, "PATH", at, assigning)
+		return listshell.Folders(sh.Lookup("PATH", at, false).Value, "PATH", at, assigning)
 	case name == "home":
 		name = "HOME"
 	case (name == "cwd" || name == "PWD") && sh.Dir != "":
@@ -82,14 +84,14 @@ func (sh *shell) lookup(name string, at source.Span, assigning string) []script.
 	case !env.IsName(name) || name == "PWD" || isHidden && sh.Env.Open():
 		return []script.Word{scan.Unknown(at)}
 	case isHidden:
-		return scan.Listed(hidden, name, at, "")
+		return listshell.Listed(hidden, name, at, "")
 	}
 	variable := sh.Demand(name, at)
 	if variable.Set == env.No {
 		sh.reportUndefined(name, at)
 		return []script.Word{scan.Unknown(at)}
 	}
-	return scan.Listed(variable, name, at, assigning)
+	return listshell.Listed(variable, name, at, assigning)
 }
 
 func (sh *shell) reportUndefined(name string, at source.Span) {
@@ -124,12 +126,8 @@ func (sh *shell) setenv(s *block.Statement) {
 		sh.Opaque(s.Span)
 		return
 	}
-	a := &env.Assignment{Name: name, Span: s.Span, NameSpan: s.Words[0], ValueSpan: s.Span.After(), Syntax: setenvSyntax}
-	if len(s.Words) > 1 {
-		a.ValueSpan = scan.Cover(s.Words[1:])
-	}
-	words := sh.words(s.Words[1:], name)
-	a.Value = env.Join(scan.Values(words), " ")
+	a, words := listshell.Assignment(s.Span, s.Words[0], s.Words[1:], setenvSyntax), sh.Words(s.Words[1:], name)
+	a.Name, a.Value = name, env.Join(scan.Values(words), " ")
 	if len(words) > 1 {
 		a.Value = env.Opaque(a.ValueSpan)
 		if len(s.Words) > 2 && !slices.ContainsFunc(words, scan.IsMany) {
@@ -179,18 +177,16 @@ func (sh *shell) set(s *block.Statement) {
 			sh.Forget("PATH", list)
 			return
 		}
-		a := &env.Assignment{Name: name.Text(), Span: s.Span.Before().Union(end), NameSpan: name, ValueSpan: end.Before(), Syntax: setSyntax}
-		if len(value) > 0 {
-			a.ValueSpan = scan.Cover(value)
-		}
-		sh.assign(a, value, script.Global)
+		sh.assign(&env.Assignment{
+			Name: name.Text(), Span: s.Span.Before().Union(end), NameSpan: name, ValueSpan: cmp.Or(scan.Cover(value), end.Before()), Syntax: setSyntax,
+		}, value)
 	}
 }
 
-func (sh *shell) assign(a *env.Assignment, value []source.Span, scope script.Scope) {
+func (sh *shell) assign(a *env.Assignment, value []source.Span) {
 	if a.Name == "path" {
 		a.Name, a.Syntax = "PATH", pathSyntax
-		a.Value = scan.SearchPath(sh.words(value, "PATH"))
+		a.Value = listshell.SearchPath(sh.Words(value, "PATH"))
 		sh.Assign(script.Setting{Assignment: a, Export: true})
 		return
 	}
@@ -202,7 +198,7 @@ func (sh *shell) assign(a *env.Assignment, value []source.Span, scope script.Sco
 		sh.Forget(a.Name, a.Span)
 		return
 	}
-	sh.store(a, sh.words(value, a.Name), scope)
+	sh.store(a, sh.Words(value, a.Name), script.Global)
 }
 
 type setenvKey struct{ name string }
@@ -237,7 +233,7 @@ func (sh *shell) store(a *env.Assignment, words []script.Word, scope script.Scop
 			sh.SetExported(key, env.No)
 		}
 	}
-	scan.SetItems(sh.Evaluator, key, words)
+	sh.SetItems(key, words)
 	if a.Name == "argv" {
 		sh.Args = []script.Word{scan.Unknown(a.Span)}
 	}

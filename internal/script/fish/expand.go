@@ -12,21 +12,10 @@ import (
 	"ldlens/internal/source"
 )
 
-// words expands words as written. Assigning is the variable that they are for, if any.
-func (sh *shell) words(spans []source.Span, assigning string) (words []script.Word) {
-	for _, span := range spans {
-		words = append(words, sh.word(span, assigning)...)
-		if len(words) > scan.MaxItems {
-			return []script.Word{scan.Unknown(span)}
-		}
-	}
-	return words
-}
-
 // maxParts bounds the parts of one word, each of which copies those before it.
 const maxParts = 100
 
-// word gives every combination of the lists in one word.
+// word gives every combination of the lists in one word. Assigning is the variable that it is for, if any.
 func (sh *shell) word(span source.Span, assigning string) []script.Word {
 	words, quote, wild := []script.Word{{Span: span}}, "", false
 	for c, parts := scan.Over(span), 0; !c.Done(); {
@@ -57,7 +46,7 @@ func (sh *shell) word(span source.Span, assigning string) []script.Word {
 		case quote == "" && c.At("{"):
 			return []script.Word{scan.Unknown(span)}
 		case start == span.Start && c.At("~"):
-			part = []script.Word{{Value: scan.Home(sh.Evaluator, c)}}
+			part = []script.Word{{Value: sh.Home(c)}}
 		default:
 			wild = wild || quote == "" && c.At("*?")
 			part = []script.Word{{Value: env.Literal(c.Take(1).Union(c.Until("\"'\\$({*?")))}}
@@ -160,5 +149,5 @@ func (sh *shell) output(code, at source.Span) script.Word {
 	if s.Keyword == "pwd" && len(s.Words) == 0 { // fish's own keeps links as cd spelt them
 		return sh.lookup("PWD", at, "")[0]
 	}
-	return scan.Guessed(scan.Output(sh.Evaluator, sh.words(s.All(), ""), at))
+	return scan.Guessed(scan.Output(sh.Evaluator, sh.Words(s.All(), ""), at))
 }

@@ -9,6 +9,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/script"
 	"ldlens/internal/script/block"
+	"ldlens/internal/script/listshell"
 	"ldlens/internal/script/modulefile"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
@@ -18,21 +19,19 @@ import (
 var Format = &script.Format{Name: "fish", Patterns: []string{"*.fish"}, Interpreters: []string{"fish"}, Comment: "#", Run: run}
 
 type shell struct {
-	block.Runner
+	listshell.Shell
 	functions  block.Functions
-	locals     []local               // of all the blocks that are open
-	inFunction *[]local              // of the running function as a whole; nil outside one
-	marks      [block.Return + 1]int // for each exit, how many of the locals outlive it
+	inFunction *[]block.Local // the variables of the running function as a whole; nil outside one
 	// library means that the file is loaded among others, whose functions it may call.
 	library  bool
 	homebrew string // the prefix that the last statement, a brew shellenv, printed into a pipe
 }
 
 func run(e *script.Evaluator, file *source.File) {
-	sh := &shell{Runner: block.Runner{Evaluator: e}, functions: block.Functions{}}
-	sh.Do, sh.Scope = sh.do, sh.scope
+	sh := &shell{functions: block.Functions{}}
+	sh.Shell = listshell.Shell{Runner: block.Runner{Evaluator: e, Do: sh.do, Exits: exits}, Dialect: "fish", Syntax: listSyntax, Word: sh.word}
 	if _, started := script.ParseShebang(file.Text); started {
-		block.ReportLineEndings(e, file, "the kernel")
+		sh.ReportLineEndings(file, "the kernel")
 	} else if e.Shell == "" {
 		e.Trace.Lasting, e.Dir, sh.library = true, "", true
 	}
@@ -46,13 +45,7 @@ var inert = strings.Fields(`: _ abbr bg bind block breakpoint commandline comple
 var exits = map[string]block.Exit{"break": block.Break, "continue": block.Continue, "return": block.Return, "exit": block.Return}
 
 func (sh *shell) do(s *block.Statement) env.Truth {
-	if exit, leaves := exits[s.Keyword]; leaves {
-		sh.restore(sh.locals[min(sh.marks[exit], len(sh.locals)):])
-		sh.Leave(exit, s.Span)
-		return env.Maybe
-	}
-	if strings.HasPrefix(s.Keyword, "set") && scan.Pasted(sh.Evaluator, s.Span, "fish") {
-		sh.Opaque(s.Span)
+	if sh.IsPasted(s) {
 		return env.Maybe
 	}
 	if roles[s.Keyword] == block.Opens {
@@ -92,7 +85,7 @@ func (sh *shell) command(s *block.Statement) env.Truth {
 	case assigns:
 		return sh.withVariable(s, name, value)
 	case s.Keyword == "module" || s.Keyword == "ml":
-		return modulefile.Command(sh.Evaluator, sh.words(s.Words, ""))
+		return modulefile.Command(sh.Evaluator, sh.Words(s.Words, ""))
 	case sh.followsHomebrew(s):
 	case definition != nil:
 		sh.call(definition, s)
@@ -100,11 +93,11 @@ func (sh *shell) command(s *block.Statement) env.Truth {
 	case (s.Keyword == "source" || s.Keyword == ".") && len(s.Words) == 1 && !s.Apart && s.Words[0].Text() != "-":
 		return sh.source(s)
 	case s.Keyword == "cd" || s.Keyword == "pushd" || s.Keyword == "popd":
-		return sh.ChangeFolder(sh.words(s.Words, ""))
+		return sh.ChangeFolder(s)
 	case s.Keyword == "command" && strings.HasPrefix(scan.Cover(s.Words).Text(), "-"):
 		return sh.test(s)
 	case s.Keyword == "command" || s.Keyword == "exec":
-		sh.Launch(s, sh.words(s.Words, ""), listSyntax)
+		sh.Launch(s, s.Words)
 		if s.Keyword == "exec" {
 			sh.Exit()
 		}
@@ -116,7 +109,7 @@ func (sh *shell) command(s *block.Statement) env.Truth {
 		if s.Quiet {
 			sh.Raise(script.Ran)
 		}
-		return sh.Launch(s, sh.words(s.All(), ""), listSyntax)
+		return sh.Launch(s, s.All())
 	}
 	return env.Maybe
 }
@@ -127,7 +120,7 @@ func (sh *shell) followsHomebrew(s *block.Statement) bool {
 	sh.homebrew = ""
 	switch argument := scan.Cover(s.Words); {
 	case s.Apart && len(s.Words) > 0 && s.Words[0].Text() == "shellenv":
-		sh.homebrew = scan.HomebrewPrefix(sh.Evaluator, sh.words(s.All(), ""))
+		sh.homebrew = scan.HomebrewPrefix(sh.Evaluator, sh.Words(s.All(), ""))
 		return sh.homebrew != ""
 	case s.Keyword == "eval" || s.Keyword == "source" && !s.Apart && argument.Valid():
 		c := scan.Over(argument)
@@ -135,7 +128,7 @@ func (sh *shell) followsHomebrew(s *block.Statement) bool {
 		prefix = ""
 		if c.At("(") {
 			if inner := statements(substitution(c)); len(inner) > 0 {
-				prefix = scan.HomebrewPrefix(sh.Evaluator, sh.words(inner[0].All(), ""))
+				prefix = scan.HomebrewPrefix(sh.Evaluator, sh.Words(inner[0].All(), ""))
 			}
 		}
 	case s.Keyword != "source" && s.Keyword != "." || !s.Apart:
@@ -174,35 +167,23 @@ func (sh *shell) withVariable(s *block.Statement, name source.Span, value []sour
 		sh.Forget(name.Text(), name)
 		return env.Maybe
 	}
-	outer := []local{{name.Text(), sh.Env.Get(name.Text())}}
-	defer sh.restore(outer)
+	defer sh.Restore([]block.Local{sh.hidden(name.Text())})
 	sh.assign(s.Head(), name, value, forOneCommand)
 	return sh.One(s.Rest(0))
 }
 
 func (sh *shell) source(s *block.Statement) env.Truth {
-	words := sh.words(s.Words, "")
+	words := sh.Words(s.Words, "")
 	if len(words) != 1 {
 		sh.Opaque(s.Span)
 		return env.Maybe
 	}
-	defer sh.mark(block.Return)()
-	return sh.Include(words[0], "fish", parse)
-}
-
-// mark notes which local variables outlive some exits, and returns the function that undoes that.
-func (sh *shell) mark(exits ...block.Exit) func() {
-	outer := sh.marks
-	for _, exit := range exits {
-		sh.marks[exit] = len(sh.locals)
-	}
-	return func() { sh.marks = outer }
+	return sh.Include(words[0], parse)
 }
 
 func (sh *shell) call(definition, s *block.Statement) {
-	args, outer, own := sh.Args, sh.inFunction, []local{}
-	sh.Args, sh.inFunction = sh.words(s.Words, ""), &own
-	defer sh.mark(block.Return)()
+	args, outer, own := sh.Args, sh.inFunction, []block.Local{}
+	sh.Args, sh.inFunction = sh.Words(s.Words, ""), &own
 	if option := slices.IndexFunc(definition.Words, func(word source.Span) bool { return word.Text() == "-a" || word.Text() == "--argument-names" }); option > 0 {
 		for i, name := range definition.Words[option+1:] {
 			if !env.IsName(name.Text()) {
@@ -212,10 +193,10 @@ func (sh *shell) call(definition, s *block.Statement) {
 			if slices.ContainsFunc(sh.Args, scan.IsMany) {
 				items = []script.Word{scan.Unknown(name)}
 			}
-			sh.store(&env.Assignment{Name: name.Text(), Span: name, NameSpan: name, ValueSpan: name.After(), Syntax: listSyntax}, items, "f"+unwritten)
+			sh.store(listshell.Assignment(name, name, nil, listSyntax), items, "f"+unwritten)
 		}
 	}
 	sh.Until(block.Return, s.Span, func() { sh.Block(definition.Body) })
-	sh.restore(own)
+	sh.Restore(own)
 	sh.Args, sh.inFunction = args, outer
 }

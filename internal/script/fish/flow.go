@@ -7,6 +7,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/script"
 	"ldlens/internal/script/block"
+	"ldlens/internal/script/listshell"
 	"ldlens/internal/script/scan"
 )
 
@@ -17,16 +18,13 @@ func (sh *shell) compound(s *block.Statement) env.Truth {
 	case s.Keyword == "if":
 		sh.Choose(s, sh.holds, func(arm *block.Statement) { sh.Block(arm.Body[conditionLength(arm):]) })
 	case s.Keyword == "while":
-		defer sh.mark(block.Break, block.Continue)()
 		sh.Rounds(s.Span, func() {
 			sh.holds(s)
 			sh.Block(s.Body[conditionLength(s):])
 		})
 	case s.Keyword == "for" && len(s.Words) >= 2 && env.IsName(s.Words[0].Text()):
-		defer sh.mark(block.Break, block.Continue)()
-		sh.Each(s, sh.words(s.Words[2:], ""), func(item env.Value) {
-			a := &env.Assignment{Name: s.Words[0].Text(), Span: s.Span, NameSpan: s.Words[0], ValueSpan: scan.Cover(s.Words[1:]), Syntax: listSyntax}
-			sh.store(a, []script.Word{{Value: item}}, unwritten)
+		sh.Each(s, sh.Words(s.Words[2:], ""), func(item env.Value) {
+			sh.store(listshell.Assignment(s.Span, s.Words[0], s.Words[1:], listSyntax), []script.Word{{Value: item}}, unwritten)
 		})
 	case s.Keyword == "switch" && s.Next != nil:
 		sh.switchOn(s)
@@ -76,10 +74,10 @@ func (sh *shell) holds(arm *block.Statement) env.Truth {
 }
 
 func (sh *shell) switchOn(s *block.Statement) {
-	subject := env.Join(scan.Values(sh.words(s.Words, "")), " ")
+	subject := env.Join(scan.Values(sh.Words(s.Words, "")), " ")
 	matches := func(arm *block.Statement) env.Truth {
 		found := env.No
-		for _, pattern := range sh.words(arm.Words, "") {
+		for _, pattern := range sh.Words(arm.Words, "") {
 			found = found.Or(scan.Match(pattern.Value, subject))
 		}
 		return found
@@ -90,7 +88,7 @@ func (sh *shell) switchOn(s *block.Statement) {
 // test decides test, contains, and the search for a program by type or command.
 func (sh *shell) test(s *block.Statement) env.Truth {
 	reads := len(sh.Trace.Reads)
-	args := sh.words(s.Words, "")
+	args := sh.Words(s.Words, "")
 	for i := range sh.Trace.Reads[reads:] {
 		sh.Trace.Reads[reads+i].Guarded = true
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"ldlens/internal/script/block"
+	"ldlens/internal/script/listshell"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -15,18 +16,18 @@ var roles = map[string]block.Role{
 
 const operators = ";\n&|<>"
 
-type parseKey struct{}
+var parse = scan.PerFile(func(file *source.File) []*block.Statement { return statements(scan.Body(file)) })
 
-func parse(file *source.File) []*block.Statement {
-	return source.Derive(file, parseKey{}, func() []*block.Statement { return statements(scan.Body(file)) })
+var joins = map[string]block.Join{"and": block.And, "or": block.Or}
+
+func isOperator(token string) bool {
+	return strings.Contains(operators, token[:1]) || isRedirection(token)
 }
 
 func statements(code source.Span) []*block.Statement {
-	tokens := tokens(code)
-	isOperator := func(i int) bool { return scan.Over(tokens[i]).At(operators) || isRedirection(tokens[i].Text()) }
 	var list []*block.Statement
-	for _, s := range block.Statements(tokens, isOperator) {
-		if join := map[string]block.Join{"and": block.And, "or": block.Or}[s.Keyword]; join != block.Always && len(s.Words) > 0 {
+	for _, s := range listshell.Statements(tokens(code), isOperator) {
+		if join := joins[s.Keyword]; join != block.Always && len(s.Words) > 0 {
 			s = s.Rest(0)
 			s.Join = join
 		}
@@ -62,7 +63,8 @@ func isRedirection(text string) bool {
 	return len(text) > 1 && text[0] >= '0' && text[0] <= '9' && text[1] == '>'
 }
 
-func tokens(code source.Span) (tokens []source.Span) {
+func tokens(code source.Span) []source.Span {
+	tokens := make([]source.Span, 0, code.Len()/4)
 	for c := scan.Over(code); ; {
 		c.While(scan.Blanks)
 		switch {
@@ -76,7 +78,7 @@ func tokens(code source.Span) (tokens []source.Span) {
 			c.Until("\n")
 		case c.At(";\n"):
 			tokens = append(tokens, c.Take(1))
-		case c.At(operators) || isRedirection(c.Text()):
+		case isOperator(c.Text()):
 			tokens = append(tokens, c.Take(1).Union(c.While("&|<>")))
 		default:
 			tokens = append(tokens, wordAt(c))
@@ -99,6 +101,7 @@ func wordAt(c *scan.Cursor) source.Span {
 			c.Bracketed('}', true)
 		default:
 			c.Take(1)
+			c.Until(scan.Space + operators + `"'\({`)
 		}
 	}
 	return c.Since(start)

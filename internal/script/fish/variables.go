@@ -8,6 +8,7 @@ import (
 	"ldlens/internal/env"
 	"ldlens/internal/script"
 	"ldlens/internal/script/block"
+	"ldlens/internal/script/listshell"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -15,11 +16,11 @@ import (
 var (
 	// listSyntax is for a value written as words, and joinedSyntax for one word with colons in it.
 	listSyntax = &env.Syntax{
-		Reader: "fish", Separator: " ", Quote: block.QuoteItem, Expand: scan.Expander("$", ""), Export: export, Prepend: prepend, Source: "source",
+		Reader: "fish", Separator: " ", Quote: listshell.QuoteItem, Expand: scan.Expander("$", ""), Export: export, Prepend: prepend, Source: "source",
 		KeepOld: func(a *env.Assignment) []source.Edit { return a.ValueSpan.After().Replace(" $" + a.Name) },
 	}
 	joinedSyntax = &env.Syntax{
-		Reader: "fish", Separator: ":", Quote: scan.ShellQuote, Expand: expandInWord, Export: export, KeepOld: scan.KeepOld("$", ""),
+		Reader: "fish", Separator: ":", Quote: listshell.Quote, Expand: expandInWord, Export: export, KeepOld: scan.KeepOld("$", ""),
 		Guard: ownWord,
 	}
 )
@@ -52,7 +53,7 @@ func export(a *env.Assignment) []source.Edit {
 }
 
 func prepend(statement source.Span, name, folder string) []source.Edit {
-	quoted, ok := scan.ShellQuote(&env.Assignment{}, source.Span{}, folder)
+	quoted, ok := listshell.Quote(&env.Assignment{}, source.Span{}, folder)
 	if !ok || !scan.StartsLine(statement) {
 		return nil
 	}
@@ -64,7 +65,7 @@ func isPath(name string) bool { return strings.HasSuffix(name, "PATH") }
 
 func joined(name string, items []script.Word) env.Value {
 	if isPath(name) {
-		return scan.SearchPath(items)
+		return listshell.SearchPath(items)
 	}
 	return env.Join(scan.Values(items), " ")
 }
@@ -81,9 +82,9 @@ func (sh *shell) lookup(name string, at source.Span, assigning string) []script.
 	// An unset variable takes the word that it is in with it, so it can leave no stray text.
 	variable := sh.Lookup(name, at, name == assigning)
 	if isPath(name) && variable.Items == nil && variable.Set != env.No && variable.Value.Empty() != env.Yes {
-		return scan.Folders(variable.Value, name, at, assigning)
+		return listshell.Folders(variable.Value, name, at, assigning)
 	}
-	return scan.Listed(variable, name, at, assigning)
+	return listshell.Listed(variable, name, at, assigning)
 }
 
 var longOptions = map[string]string{
@@ -137,14 +138,11 @@ const (
 )
 
 func (sh *shell) assign(statement, name source.Span, value []source.Span, flags string) {
-	a := &env.Assignment{Name: name.Text(), Span: statement, NameSpan: name, ValueSpan: name.After(), Syntax: listSyntax}
-	if len(value) > 0 {
-		a.ValueSpan = scan.Cover(value)
-	}
+	a := listshell.Assignment(statement, name, value, listSyntax)
 	if strings.Contains(a.ValueSpan.Text(), ":") || len(value) == 1 && !strings.HasPrefix(statement.Text(), "set ") {
 		a.Syntax = joinedSyntax
 	}
-	items := sh.words(value, a.Name)
+	items := sh.Words(value, a.Name)
 	if len(items) == 0 && sh.Env.Get(a.Name).Set == env.No && a.Syntax == joinedSyntax && env.About(a.Name).IsList() && strings.Contains(a.ValueSpan.Text(), "$"+a.Name) {
 		sh.Mistake(script.Mistake{
 			Rule: "vanishing-word", Span: a.ValueSpan, Title: "Make $" + a.Name + " a word of its own", Edits: ownWord(a, a.ValueSpan, a.Name),
@@ -169,11 +167,11 @@ func (sh *shell) store(a *env.Assignment, items []script.Word, flags string) {
 		setting.Scope = script.OneCommand
 	case has("l"):
 		setting.Scope = script.Local
-		sh.locals = append(sh.locals, local{a.Name, sh.Env.Get(a.Name)})
+		sh.Locals = append(sh.Locals, sh.hidden(a.Name))
 	case has("f") || !has("gU") && !exists:
 		if sh.inFunction != nil {
 			setting.Scope = script.Local
-			*sh.inFunction = append(*sh.inFunction, local{a.Name, sh.Env.Get(a.Name)})
+			*sh.inFunction = append(*sh.inFunction, sh.hidden(a.Name))
 		}
 	}
 	if has(unwritten) {
@@ -190,7 +188,7 @@ func (sh *shell) store(a *env.Assignment, items []script.Word, flags string) {
 	a.Value = joined(a.Name, items)
 	sh.Assign(setting)
 	if !isPath(a.Name) || len(items) == 0 {
-		scan.SetItems(sh.Evaluator, a.Name, items)
+		sh.SetItems(a.Name, items)
 	}
 	switch {
 	case has("u"):
@@ -206,27 +204,13 @@ func (sh *shell) store(a *env.Assignment, items []script.Word, flags string) {
 	}
 }
 
-// A local is a variable that a block hides, as it was before.
-type local struct {
-	name  string
-	outer env.Variable
+// hidden returns a variable as it is, before a local one hides it.
+func (sh *shell) hidden(name string) block.Local {
+	return block.Local{Name: name, Outer: sh.Env.Get(name)}
 }
 
 func (sh *shell) isLocal(name string) bool {
-	return slices.ContainsFunc(sh.locals, func(l local) bool { return l.name == name })
-}
-
-func (sh *shell) restore(locals []local) {
-	for _, l := range slices.Backward(locals) {
-		sh.Env = sh.Env.With(l.name, l.outer)
-	}
-}
-
-func (sh *shell) scope(body func()) {
-	mark := len(sh.locals)
-	body()
-	sh.restore(sh.locals[mark:])
-	sh.locals = sh.locals[:mark]
+	return slices.ContainsFunc(sh.Locals, func(local block.Local) bool { return local.Name == name })
 }
 
 // pair splits NAME=VALUE as written.
@@ -244,7 +228,7 @@ func (sh *shell) exportPairs(s *block.Statement) {
 			sh.SetExported(word.Text(), env.Yes)
 		case !ok:
 			sh.Opaque(word)
-		case len(sh.words(value, name.Text())) != 1 || strings.HasPrefix(value[0].Text(), "~"):
+		case len(sh.Words(value, name.Text())) != 1 || strings.HasPrefix(value[0].Text(), "~"):
 			sh.Forget(name.Text(), word) // it runs once for each combination
 			sh.SetExported(name.Text(), env.Yes)
 		default:
@@ -258,7 +242,7 @@ func (sh *shell) addPath(s *block.Statement) {
 	flags, words := options(s.Words)
 	old := sh.Env.Get("PATH").Value
 	var added []script.Word
-	for _, folder := range sh.words(words, "") {
+	for _, folder := range sh.Words(words, "") {
 		name, _ := folder.Text()
 		exists, listed := sh.TestFile('d', folder.Value), scan.Contains(scan.Items(old), folder.Value)
 		if exists == env.Yes && listed == env.No && path.IsAbs(name) && path.Clean(name) == name {
@@ -270,9 +254,9 @@ func (sh *shell) addPath(s *block.Statement) {
 	if added == nil {
 		return
 	}
-	items := slices.Concat(added, scan.Folders(old, "PATH", s.Span, "PATH"))
+	items := slices.Concat(added, listshell.Folders(old, "PATH", s.Span, "PATH"))
 	if strings.ContainsAny(flags, "a?n") {
-		items = []script.Word{{Value: scan.SearchPath(items).Doubted(s.Span)}}
+		items = []script.Word{{Value: listshell.SearchPath(items).Doubted(s.Span)}}
 	}
 	sh.store(&env.Assignment{Name: "PATH", Span: s.Span, NameSpan: s.Head(), ValueSpan: scan.Cover(words), Syntax: listSyntax}, items, "gx")
 }

@@ -1,8 +1,6 @@
 package meson
 
 import (
-	"slices"
-	"strconv"
 	"strings"
 
 	"ldlens/internal/env"
@@ -47,21 +45,10 @@ func truth(value env.Value) env.Truth {
 	return env.Maybe
 }
 
-func boolean(holds env.Truth) env.Value {
-	if holds == env.Maybe {
-		return env.Opaque(source.Span{})
-	}
-	return env.Text(strconv.FormatBool(holds == env.Yes))
-}
+func boolean(holds env.Truth) env.Value { return scan.Boolean(holds, source.Span{}) }
 
 // accept reads an operator or a whole keyword, if it comes next.
-func accept(c *scan.Cursor, token string) bool {
-	skipSpace(c)
-	if name := env.NamePrefix(c.Text()); name != "" && name != token {
-		return false
-	}
-	return c.Accept(token)
-}
+func accept(c *scan.Cursor, token string) bool { return skipSpace(c) && c.Token(token) }
 
 // expression evaluates an expression as it reads it.
 func (p *project) expression(c *scan.Cursor) env.Value {
@@ -69,41 +56,23 @@ func (p *project) expression(c *scan.Cursor) env.Value {
 		return env.Opaque(c.Take(c.Len()))
 	}
 	defer p.Depth.Leave()
-	value := p.binary(c, 0)
+	value := p.binary(c)
 	if !accept(c, "?") {
 		return value
 	}
 	yes := p.expression(c)
 	accept(c, ":")
-	no := p.expression(c)
-	switch truth(value) {
-	case env.Yes:
-		return yes
-	case env.No:
-		return no
-	}
-	return env.Opaque(source.Span{})
+	return scan.If(truth(value), yes, p.expression(c), source.Span{})
 }
 
 // operators are the binary ones, the loosest first. "not" is the start of "not in".
 var operators = [][]string{{"or"}, {"and"}, {"==", "!=", "<=", ">=", "<", ">", "in", "not"}, {"+", "-"}, {"/", "*", "%"}}
 
-func (p *project) binary(c *scan.Cursor, level int) env.Value {
-	if level == len(operators) {
-		return p.operand(c)
-	}
-	left := p.binary(c, level+1)
-	for {
-		i := slices.IndexFunc(operators[level], func(operator string) bool { return accept(c, operator) })
-		if i < 0 {
-			return left
-		}
-		operator := operators[level][i]
-		if operator == "not" {
-			accept(c, "in")
-		}
-		left = p.Bounded(apply(operator, left, p.binary(c, level+1)), c.Before())
-	}
+func (p *project) binary(c *scan.Cursor) env.Value {
+	next := func(operator string) bool { return accept(c, operator) && (operator != "not" || accept(c, "in")) }
+	return scan.Infix(operators, next, func() env.Value { return p.operand(c) }, func(operator string, left, right env.Value) env.Value {
+		return p.Bounded(apply(operator, left, right), c.Before())
+	})
 }
 
 func apply(operator string, left, right env.Value) env.Value {
@@ -161,10 +130,10 @@ func (p *project) postfix(c *scan.Cursor) env.Value {
 func (p *project) primary(c *scan.Cursor) env.Value {
 	switch {
 	case c.At("'"):
-		return p.text(c, nil)
+		return readString(c)
 	case c.Sees("f'"):
 		c.Take(1)
-		return p.text(c, p.variable)
+		return scan.Substitute(readString(c), p.variable)
 	case c.Accept("("):
 		defer accept(c, ")")
 		return p.expression(c)
@@ -183,20 +152,6 @@ func (p *project) primary(c *scan.Cursor) env.Value {
 		return p.function(p.arguments(c, name, ")"))
 	}
 	return p.variable(name)
-}
-
-// text evaluates a string. Fill, if it is not nil, gives the value of each @NAME@.
-func (p *project) text(c *scan.Cursor, fill func(source.Span) env.Value) (value env.Value) {
-	inside, raw := readString(c)
-	if raw {
-		value = env.Literal(inside)
-	} else {
-		value = scan.Unescape(inside)
-	}
-	if fill != nil {
-		return scan.Substitute(value, fill)
-	}
-	return value
 }
 
 // A call is the name and the arguments of a function or a method.

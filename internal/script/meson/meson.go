@@ -41,7 +41,7 @@ func run(e *script.Evaluator, file *source.File) {
 		e.State = start
 		e.Conditional = top == ""
 		p := &project{Runner: block.Runner{Evaluator: e}, build: b, top: top}
-		p.Do = p.do
+		p.Do, p.Exits = p.do, exits
 		scan.Store(e, projectFlags, list(), source.Span{})
 		p.file(file)
 	}
@@ -58,10 +58,7 @@ var exits = map[string]block.Exit{"break": block.Break, "continue": block.Contin
 
 func (p *project) do(s *block.Statement) env.Truth {
 	c := scan.Over(s.Words[0])
-	exit, leaves := exits[s.Keyword]
 	switch {
-	case leaves:
-		p.Leave(exit, s.Span)
 	case s.Keyword == "if":
 		p.Choose(s, p.holds, func(arm *block.Statement) { p.List(arm.Body) })
 	case s.Keyword == "foreach":
@@ -85,11 +82,7 @@ func (p *project) holds(arm *block.Statement) env.Truth {
 
 func (p *project) foreach(s *block.Statement) {
 	names, rest, _ := scan.Cut(s.Words[0], ":")
-	var words []script.Word
-	for _, item := range items(p.expression(scan.Over(rest))) {
-		words = append(words, scan.Guessed(item))
-	}
-	p.Each(s, words, func(item env.Value) {
+	p.Each(s, scan.AllGuessed(items(p.expression(scan.Over(rest)))), func(item env.Value) {
 		for name := range strings.SplitSeq(names.Text(), ",") {
 			scan.Store(p.Evaluator, key(strings.TrimSpace(name)), item, s.Span)
 		}

@@ -1,6 +1,7 @@
 package meson
 
 import (
+	"ldlens/internal/env"
 	"ldlens/internal/script/block"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
@@ -11,20 +12,16 @@ var roles = map[string]block.Role{
 	"foreach": block.Opens, "endforeach": block.Closes,
 }
 
-type parseKey struct{}
-
 // parse returns a file's statements. The keyword of each is its first name, and its one word is all that follows.
-func parse(file *source.File) []*block.Statement {
-	return source.Derive(file, parseKey{}, func() []*block.Statement {
-		var list []*block.Statement
-		for c := scan.Over(scan.Body(file)); skipSpace(c); {
-			keyword := c.Name()
-			skipStatement(c)
-			list = append(list, &block.Statement{Keyword: keyword.Text(), Words: []source.Span{c.Since(keyword.End)}, Span: c.Since(keyword.Start)})
-		}
-		return block.Nest(list, roles)
-	})
-}
+var parse = scan.PerFile(func(file *source.File) []*block.Statement {
+	var list []*block.Statement
+	for c := scan.Over(scan.Body(file)); skipSpace(c); {
+		keyword := c.Name()
+		skipStatement(c)
+		list = append(list, &block.Statement{Keyword: keyword.Text(), Words: []source.Span{c.Since(keyword.End)}, Span: c.Since(keyword.Start)})
+	}
+	return block.Nest(list, roles)
+})
 
 // skipSpace reads past blanks, line ends and comments, and reports whether anything is left.
 func skipSpace(c *scan.Cursor) bool {
@@ -46,21 +43,20 @@ func skipStatement(c *scan.Cursor) {
 			readString(c)
 		case c.At("#"):
 			c.Until("\n")
+		case c.Accept("("), c.Accept("["), c.Accept("{"):
+			depth++
+		case c.Accept(")"), c.Accept("]"), c.Accept("}"):
+			depth--
 		default:
-			switch c.Take(1).Text() {
-			case "(", "[", "{":
-				depth++
-			case ")", "]", "}":
-				depth--
-			}
+			c.Take(1)
 		}
 	}
 }
 
-// readString reads a string, and returns what is inside its quotes. Raw means that a backslash in it is only text.
-func readString(c *scan.Cursor) (inside source.Span, raw bool) {
+// readString reads a string, and returns its value. Between three quotes, a backslash is only text.
+func readString(c *scan.Cursor) env.Value {
 	if c.Accept("'''") {
-		return c.Through("'''"), true
+		return env.Literal(c.Through("'''"))
 	}
-	return c.Quoted(), false
+	return scan.Unescape(c.Quoted())
 }

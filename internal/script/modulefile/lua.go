@@ -7,6 +7,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/block"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -14,8 +15,8 @@ import (
 // A lua evaluates the part of Lua that modulefiles use. A result is a variable that is Set unless it is nil or false.
 type lua struct{ *module }
 
-func (l lua) block(block *node) {
-	for _, n := range block.args {
+func (l lua) block(statements *node) {
+	for _, n := range statements.args {
 		if l.Dead || !l.Spend(n.span) {
 			return
 		}
@@ -25,7 +26,7 @@ func (l lua) block(block *node) {
 		case ifNode:
 			l.Branch(l.result(n.args[0]).Set, n.span, func() { l.block(n.args[1]) }, func() { l.block(n.args[2]) })
 		case returnNode:
-			l.Jump(&l.returned, n.span)
+			l.Leave(block.Return, n.span)
 		case unreadable:
 			l.Skip(n.span, "only calls, assignments and conditionals are followed in Lua, so the rest is not checked")
 			l.Opaque(n.span)

@@ -3,6 +3,7 @@ package modulefile
 import (
 	"slices"
 
+	"ldlens/internal/env"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -37,38 +38,22 @@ type luaParser struct {
 	stuck bool
 }
 
-type luaKey struct{}
-
-func parseLua(file *source.File) *node {
-	return source.Derive(file, luaKey{}, func() *node {
-		p := &luaParser{Cursor: scan.Over(scan.Body(file))}
-		top := p.block()
-		if p.stuck || !p.Done() {
-			top.args = append(top.args, &node{span: p.Before()})
-		}
-		return top
-	})
-}
-
-func (p *luaParser) skip() {
-	for p.While(scan.Space + ";"); p.Accept("--"); p.While(scan.Space + ";") {
-		if _, long := p.LongBracket(); !long {
-			p.Through("\n")
-		}
+var parseLua = scan.PerFile(func(file *source.File) *node {
+	p := &luaParser{Cursor: scan.Over(scan.Body(file))}
+	top := p.block()
+	if p.stuck || !p.Done() {
+		top.args = append(top.args, &node{span: p.Before()})
 	}
-}
+	return top
+})
 
-// sees reports whether a keyword or symbol comes next.
-func (p *luaParser) sees(token string) bool {
+func (p *luaParser) skip() { p.Skip(scan.Space+";", "--") }
+
+// accept reads a keyword or symbol, if it comes next.
+func (p *luaParser) accept(token string) bool {
 	p.skip()
-	ahead := *p.Cursor
-	if name := ahead.Name().Text(); name != "" {
-		return name == token
-	}
-	return p.Sees(token)
+	return p.Token(token)
 }
-
-func (p *luaParser) accept(token string) bool { return p.sees(token) && p.Accept(token) }
 
 func (p *luaParser) expect(token string) { p.stuck = p.stuck || !p.accept(token) }
 
@@ -79,7 +64,7 @@ func (p *luaParser) enter() {
 
 func (p *luaParser) block() *node {
 	block := &node{kind: blockNode, span: p.Before()}
-	for p.skip(); !p.stuck && !p.Done() && !slices.ContainsFunc([]string{"end", "else", "elseif"}, p.sees); p.skip() {
+	for p.skip(); !p.stuck && !p.Done() && !slices.Contains([]string{"end", "else", "elseif"}, env.NamePrefix(p.Text())); p.skip() {
 		if statement := p.statement(); !p.stuck {
 			block.args = append(block.args, statement)
 		}
@@ -97,7 +82,7 @@ func (p *luaParser) statement() *node {
 	p.accept("local")
 	target := p.operand()
 	if target.kind == nameNode && p.accept("=") {
-		return &node{kind: assignNode, span: target.span, name: target.name, args: []*node{p.expression(0)}}
+		return &node{kind: assignNode, span: target.span, name: target.name, args: []*node{p.expression()}}
 	}
 	p.stuck = p.stuck || target.kind != callNode
 	return target
@@ -106,7 +91,7 @@ func (p *luaParser) statement() *node {
 func (p *luaParser) conditional() *node {
 	p.enter()
 	defer func() { p.depth-- }()
-	test := p.expression(0)
+	test := p.expression()
 	p.expect("then")
 	yes, no := p.block(), &node{kind: blockNode}
 	switch {
@@ -122,23 +107,20 @@ func (p *luaParser) conditional() *node {
 	return &node{kind: ifNode, span: test.span, args: []*node{test, yes, no}}
 }
 
-// operators are in rising order of precedence.
-var operators = []string{"or", "and", "==", "~=", ".."}
+// operators are the binary ones, the loosest first.
+var operators = [][]string{{"or"}, {"and"}, {"=="}, {"~="}, {".."}}
 
-func (p *luaParser) expression(level int) *node {
-	if level == len(operators) {
-		return p.operand()
+func (p *luaParser) expression() *node {
+	return scan.Infix(operators, func(operator string) bool { return !p.stuck && p.accept(operator) }, p.operand, join)
+}
+
+// join adds an operand to a chain of one operator, so that a long chain is not deep.
+func join(operator string, left, right *node) *node {
+	if left.kind != operatorNode || left.name != operator {
+		left = &node{kind: operatorNode, span: left.span, name: operator, args: []*node{left}}
 	}
-	first := p.expression(level + 1)
-	joined := &node{kind: operatorNode, name: operators[level], args: []*node{first}}
-	for !p.stuck && p.accept(joined.name) {
-		joined.args = append(joined.args, p.expression(level+1))
-	}
-	if len(joined.args) == 1 {
-		return first
-	}
-	joined.span = first.span.Union(joined.args[len(joined.args)-1].span)
-	return joined
+	left.span, left.args = left.span.Union(right.span), append(left.args, right)
+	return left
 }
 
 func (p *luaParser) operand() *node {
@@ -155,7 +137,7 @@ func (p *luaParser) operand() *node {
 	case p.At("0123456789"):
 		p.While("0123456789")
 	case p.Accept("("):
-		n = p.expression(0)
+		n = p.expression()
 		p.expect(")")
 		return n
 	case p.accept("not"):
@@ -186,7 +168,7 @@ func (p *luaParser) nameOrCall() *node {
 	case p.stuck:
 	case p.accept("("):
 		for n.kind = callNode; !p.stuck && !p.accept(")"); p.accept(",") {
-			n.args = append(n.args, p.expression(0))
+			n.args = append(n.args, p.expression())
 		}
 		n.span = p.Since(start)
 	case p.At(`"'{`) || p.Sees("[["):

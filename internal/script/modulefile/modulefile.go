@@ -7,6 +7,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/block"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -34,28 +35,26 @@ func runEntry(e *script.Evaluator, file *source.File) {
 
 // A module is one evaluation of a modulefile, in either language.
 type module struct {
-	*script.Evaluator
+	block.Runner
 	file      *source.File
 	name      string // with its version; "" if the file is checked on its own
 	unloading bool
 	syntax    *env.Syntax
 	// restored are the variables that unloading puts back. That waits until the end, as later lines may read them.
 	restored map[string]env.Variable
-	returned script.State
-	depth    scan.Depth
 }
 
 func evaluate(e *script.Evaluator, file *source.File, name string, unloading bool) {
-	m := &module{Evaluator: e, file: file, name: name, unloading: unloading, restored: map[string]env.Variable{}, returned: script.State{Dead: true}}
-	conditional := e.Conditional
-	if isLua(file) {
-		m.syntax = luaSyntax
-		lua{m}.block(parseLua(file))
-	} else {
-		m.syntax = tclSyntax
-		(&tcl{module: m}).script(scan.Body(file))
-	}
-	e.Land(m.returned, file.Span(0, 0), conditional)
+	m := &module{Runner: block.Runner{Evaluator: e}, file: file, name: name, unloading: unloading, restored: map[string]env.Variable{}}
+	m.Until(block.Return, file.Span(0, 0), func() {
+		if isLua(file) {
+			m.syntax = luaSyntax
+			lua{m}.block(parseLua(file))
+		} else {
+			m.syntax, m.Do, m.Exits = tclSyntax, (&tcl{module: m}).do, tclExits
+			m.List(parseTcl(scan.Body(file)))
+		}
+	})
 	for name, variable := range m.restored {
 		e.Env = e.Env.With(name, variable)
 	}

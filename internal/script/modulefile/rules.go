@@ -34,9 +34,9 @@ func (r *rules) read(view *machine.View, t tool, folder, module string) {
 	}
 }
 
-// ruleCommands returns a file's commands in their Tcl spelling. One that is not plain text is nil.
+// ruleCommands returns a file's commands in their Tcl spelling.
 func ruleCommands(file *source.File) (commands [][]string) {
-	if strings.HasSuffix(file.Path, ".lua") {
+	if isLua(file) {
 		for _, call := range parseLua(file).args {
 			words := []string{strings.ReplaceAll(call.name, "_", "-")}
 			for _, arg := range call.args {
@@ -44,26 +44,22 @@ func ruleCommands(file *source.File) (commands [][]string) {
 			}
 			commands = append(commands, words)
 		}
-	} else {
-		for _, spans := range parseTcl(scan.Body(file)) {
-			var words []string
-			for _, span := range spans {
-				words = append(words, unwrap(span).Text())
-			}
-			commands = append(commands, words)
-		}
+		return commands
 	}
-	for i, words := range commands {
-		if slices.ContainsFunc(words, func(word string) bool { return word == "" || strings.ContainsAny(word, `$[\`) }) {
-			commands[i] = nil
+	for _, s := range parseTcl(scan.Body(file)) {
+		var words []string
+		for _, span := range s.All() {
+			words = append(words, unwrap(span).Text())
 		}
+		commands = append(commands, words)
 	}
 	return commands
 }
 
 // apply reports whether it understood a command.
 func (r *rules) apply(words []string, module string) bool {
-	if len(words) < 3 {
+	isComputed := func(word string) bool { return word == "" || strings.ContainsAny(word, `$[\`) }
+	if len(words) < 3 || slices.ContainsFunc(words, isComputed) {
 		return false
 	}
 	inFull := func(name string) string {

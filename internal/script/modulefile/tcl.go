@@ -7,6 +7,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/block"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -17,21 +18,18 @@ type tcl struct {
 	unread bool // a command that is not understood ran, and may have set any Tcl variable
 }
 
-func (t *tcl) script(code source.Span) {
-	if !t.depth.Enter(t.Evaluator, code) {
-		return
+var tclExits = map[string]block.Exit{"return": block.Return, "continue": block.Return}
+
+func (t *tcl) do(s *block.Statement) env.Truth {
+	if !t.command(s) {
+		t.unread = true
+		t.Opaque(s.Span)
 	}
-	defer t.depth.Leave()
-	for _, words := range parseTcl(code) {
-		if t.Dead || !t.Spend(words[0]) {
-			return
-		}
-		if !t.command(words) {
-			t.unread = true
-			t.Opaque(scan.Cover(words))
-		}
-	}
+	return env.Maybe
 }
+
+// script runs a word as code.
+func (t *tcl) script(word source.Span) { t.List(parseTcl(unwrap(word))) }
 
 func (t *tcl) words(spans []source.Span) []script.Word {
 	words := make([]script.Word, len(spans))
@@ -42,22 +40,19 @@ func (t *tcl) words(spans []source.Span) []script.Word {
 }
 
 // command reports whether it understood.
-func (t *tcl) command(words []source.Span) bool {
-	at := scan.Cover(words)
-	switch verb := words[0].Text(); {
+func (t *tcl) command(s *block.Statement) bool {
+	switch verb, words := s.Keyword, s.Words; {
 	case verb == "if":
-		t.conditional(words[1:])
+		t.conditional(words)
 	case verb == "proc" || slices.Contains(inert, verb):
-	case verb == "return" || verb == "continue":
-		t.Jump(&t.returned, at)
-	case verb == "set" && len(words) == 3 && env.IsName(words[1].Text()):
-		scan.Store(t.Evaluator, t.local(words[1].Text()), t.word(words[2]).Value, at)
-	case verb == "foreach" && len(words) == 4:
-		return t.foreach(words[1].Text(), t.word(words[2]).Value, unwrap(words[3]))
-	case changes[verb] != 0 && len(words) > 1 && (scan.Misassigned(t.Evaluator, verb, words[1:]) || scan.Pasted(t.Evaluator, at, "module")):
-		t.Opaque(at)
+	case verb == "set" && len(words) == 2 && env.IsName(words[0].Text()):
+		scan.Store(t.Evaluator, t.local(words[0].Text()), t.word(words[1]).Value, s.Span)
+	case verb == "foreach" && len(words) == 3:
+		return t.foreach(words[0].Text(), t.word(words[1]).Value, words[2])
+	case changes[verb] != 0 && len(words) > 0 && (scan.Misassigned(t.Evaluator, verb, words) || scan.Pasted(t.Evaluator, s.Span, "module")):
+		t.Opaque(s.Span)
 	default:
-		return t.act(verb, t.words(words[1:]), at)
+		return t.act(verb, t.words(words), s.Span)
 	}
 	return true
 }
@@ -78,15 +73,15 @@ func (t *tcl) conditional(words []source.Span) {
 	if len(words) > 2 && words[1].Text() == "then" {
 		words = slices.Delete(slices.Clone(words), 1, 2)
 	}
-	if len(words) < 2 || !t.depth.Enter(t.Evaluator, words[0]) {
+	if len(words) < 2 || !t.Depth.Enter(t.Evaluator, words[0]) {
 		return
 	}
-	defer t.depth.Leave()
-	t.Branch(t.test(unwrap(words[0])), words[0], func() { t.script(unwrap(words[1])) }, func() {
+	defer t.Depth.Leave()
+	t.Branch(t.test(unwrap(words[0])), words[0], func() { t.script(words[1]) }, func() {
 		if rest := words[2:]; len(rest) > 0 && rest[0].Text() == "elseif" {
 			t.conditional(rest[1:])
 		} else if len(rest) > 0 {
-			t.script(unwrap(rest[len(rest)-1]))
+			t.script(rest[len(rest)-1])
 		}
 	})
 }
@@ -118,12 +113,12 @@ var fileTests = map[string]byte{"exists": 'e', "isdirectory": 'd', "isfile": 'f'
 // substitute returns the result of a command in brackets.
 func (t *tcl) substitute(code, at source.Span) env.Value {
 	commands := parseTcl(code)
-	if len(commands) != 1 || len(commands[0]) < 2 || !t.depth.Enter(t.Evaluator, at) {
+	if len(commands) != 1 || len(commands[0].Words) == 0 || !t.Depth.Enter(t.Evaluator, at) {
 		return env.Opaque(at)
 	}
-	defer t.depth.Leave()
-	verb, topic := commands[0][0].Text(), commands[0][1].Text()
-	args := scan.Values(t.words(commands[0][2:]))
+	defer t.Depth.Leave()
+	verb, topic := commands[0].Keyword, commands[0].Words[0].Text()
+	args := scan.Values(t.words(commands[0].Words[1:]))
 	switch one := len(args) == 1; {
 	case verb == "file" && topic == "join" && len(args) > 0 && !strings.Contains(env.Join(args, "/").String(), "//"):
 		return joinPath(args, at)
@@ -140,7 +135,7 @@ func (t *tcl) substitute(code, at source.Span) env.Value {
 	case verb == "getenv" && len(args) == 0 && env.IsName(topic):
 		return t.Expand(topic, at, "")
 	case verb == "is-loaded" && len(args) == 0:
-		return scan.Bit(t.isLoaded(t.word(commands[0][1]).Value), at)
+		return scan.Bit(t.isLoaded(t.word(commands[0].Words[0]).Value), at)
 	case verb == "is-saved" && len(args) == 0:
 		return scan.Bit(t.TestFile('f', env.Concat(t.Env.Get("HOME").Value, env.Text("/.module/"+topic))), at)
 	case verb == "module-info" && topic == "mode" && one:

@@ -5,6 +5,7 @@ import (
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
+	"ldlens/internal/script/block"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -12,8 +13,8 @@ import (
 type tclKey struct{ start, end int }
 
 // parseTcl splits a script into commands, and those into words as written.
-func parseTcl(code source.Span) [][]source.Span {
-	return source.Derive(code.File, tclKey{code.Start, code.End}, func() (commands [][]source.Span) {
+func parseTcl(code source.Span) []*block.Statement {
+	return source.Derive(code.File, tclKey{code.Start, code.End}, func() (commands []*block.Statement) {
 		for c := scan.Over(code); !c.Done(); c.Take(1) {
 			var words []source.Span
 			for c.While(scan.Blanks); !c.Done() && !c.At(";\n"); c.While(scan.Blanks) {
@@ -26,7 +27,7 @@ func parseTcl(code source.Span) [][]source.Span {
 				}
 			}
 			if words != nil {
-				commands = append(commands, words)
+				commands = append(commands, block.New(words))
 			}
 		}
 		return commands

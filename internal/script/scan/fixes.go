@@ -18,7 +18,8 @@ type Depth int
 // Enter goes one level down and spends a step, or reports that it may not. Leave undoes it if it did.
 func (d *Depth) Enter(e *script.Evaluator, at source.Span) bool {
 	if *d == MaxDepth {
-		TooDeep(e, at)
+		e.Limit(at.Before(), fmt.Sprintf("this nests more than %d deep, so it is not followed", MaxDepth))
+		e.Opaque(at)
 		return false
 	}
 	if !e.Spend(at) {
@@ -30,12 +31,6 @@ func (d *Depth) Enter(e *script.Evaluator, at source.Span) bool {
 
 // Leave goes one level up.
 func (d *Depth) Leave() { *d-- }
-
-// TooDeep gives up on code that nests past the limit.
-func TooDeep(e *script.Evaluator, at source.Span) {
-	e.Limit(at.Before(), fmt.Sprintf("this nests more than %d deep, so it is not followed", MaxDepth))
-	e.Opaque(at)
-}
 
 // WellKnown reports whether a variable means something to a loader or a common tool.
 // The values of others may be secrets, and never go into a message.
@@ -81,17 +76,6 @@ func AsItIs(a *env.Assignment, at source.Span, text string) (string, bool) {
 func Unquoted(_ *env.Assignment, _ source.Span, text string) (string, bool) {
 	return text, Plain(strings.ReplaceAll(text, " ", ""))
 }
-
-// ShellQuote spells text for a place in a shell-like syntax. It refuses text that would need escapes, in which they all differ.
-func ShellQuote(a *env.Assignment, at source.Span, text string) (string, bool) {
-	if !Plain(text) && QuoteAt(a.ValueSpan, at) == 0 {
-		text = `"` + text + `"`
-		return text, !strings.ContainsAny(text[1:len(text)-1], unquotable)
-	}
-	return text, !strings.ContainsAny(text, unquotable)
-}
-
-const unquotable = "\"'`$\\!%\r\n"
 
 // Expander returns the Expand of a Syntax that expands a variable, named between two texts, outside single quotes.
 func Expander(before, after string) func(*env.Assignment, source.Span, string) []source.Edit {

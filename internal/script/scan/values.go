@@ -43,12 +43,25 @@ func Map(value env.Value, at source.Span, function func(string) string) env.Valu
 	return env.Opaque(at)
 }
 
+// If returns one of two values. It is unknown, at a span, if the test is.
+func If(test env.Truth, yes, no env.Value, at source.Span) env.Value {
+	switch test {
+	case env.Yes:
+		return yes
+	case env.No:
+		return no
+	}
+	return env.Opaque(at)
+}
+
 // Bit returns a truth as the text 1 or 0.
 func Bit(truth env.Truth, at source.Span) env.Value {
-	if truth == env.Maybe {
-		return env.Opaque(at)
-	}
-	return env.Computed(map[env.Truth]string{env.Yes: "1", env.No: "0"}[truth], at)
+	return If(truth, env.Computed("1", at), env.Computed("0", at), at)
+}
+
+// Boolean returns a truth as the text true or false.
+func Boolean(truth env.Truth, at source.Span) env.Value {
+	return If(truth, env.Text("true"), env.Text("false"), at)
 }
 
 // Nonzero says whether a value is a number other than 0.
@@ -59,23 +72,21 @@ func Nonzero(value env.Value) env.Truth {
 	return env.Maybe
 }
 
-// Fields splits a value at some characters, and leaves out what is empty.
-func Fields(value env.Value, separators string) (fields []env.Value) {
+// Split cuts a value at each of some characters.
+func Split(value env.Value, separators string) (parts []env.Value) {
 	for _, entry := range value.Split(separators) {
-		if entry.Empty() != env.Yes {
-			fields = append(fields, entry.Value)
-		}
+		parts = append(parts, entry.Value)
 	}
-	return fields
+	return parts
+}
+
+// Fields is Split without what is empty.
+func Fields(value env.Value, separators string) []env.Value {
+	return slices.DeleteFunc(Split(value, separators), func(field env.Value) bool { return field.Empty() == env.Yes })
 }
 
 // Items returns the entries of a search path.
-func Items(value env.Value) (items []env.Value) {
-	for _, entry := range value.Entries() {
-		items = append(items, entry.Value)
-	}
-	return items
-}
+func Items(value env.Value) []env.Value { return Split(value, ":") }
 
 // List joins folders into a search path. A Gap among them brings its own separator.
 func List(items []env.Value) env.Value {
@@ -149,53 +160,10 @@ func Guessed(value env.Value) script.Word {
 	return script.Word{Value: value, Span: value.Span(), Many: !known}
 }
 
-// Home reads a ~ and the user's name after it, and returns that home folder.
-func Home(e *script.Evaluator, c *Cursor) env.Value {
-	tilde := c.Take(1)
-	if user := c.Until("/"); user.Len() > 0 {
-		return env.Opaque(tilde.Union(user))
-	}
-	return e.Env.Get("HOME").Value.Expanded("HOME", tilde)
-}
-
-// Listed returns a list variable's items as an expansion at a span gives them.
-func Listed(variable env.Variable, name string, at source.Span, assigning string) (words []script.Word) {
-	if variable.Items == nil && variable.Set != env.No {
-		return []script.Word{Guessed(script.Expansion(variable.Value, name, at, assigning))}
-	}
-	for _, item := range variable.Items {
-		words = append(words, script.Word{Value: script.Expansion(item, name, at, assigning), Span: at})
+// AllGuessed returns the Guessed word for each of some values.
+func AllGuessed(values []env.Value) (words []script.Word) {
+	for _, value := range values {
+		words = append(words, Guessed(value))
 	}
 	return words
-}
-
-// Folders returns a search path's entries as an expansion at a span gives them, one word for each.
-func Folders(value env.Value, name string, at source.Span, assigning string) (words []script.Word) {
-	for _, item := range Items(script.Expansion(value, name, at, assigning)) {
-		words = append(words, Guessed(item))
-	}
-	return words
-}
-
-// SearchPath joins words into a search path, in which one that may be any number of folders is a Gap.
-func SearchPath(words []script.Word) env.Value {
-	items := Values(words)
-	for i, word := range words {
-		if word.Many && len(word.Value) == 1 {
-			items[i] = slices.Clone(word.Value)
-			items[i][0].Kind = env.Gap
-		}
-	}
-	return List(items)
-}
-
-// SetItems makes a variable that has just been assigned a list of some words, if their number is known.
-func SetItems(e *script.Evaluator, name string, words []script.Word) {
-	variable := e.Env.Get(name)
-	const maxPartlyKnown = 100 // each item is merged at every branch
-	_, known := variable.Value.Known()
-	if !slices.ContainsFunc(words, IsMany) && (known || len(words) < maxPartlyKnown) {
-		variable.Items = Values(words)
-		e.Env = e.Env.With(name, variable)
-	}
 }

@@ -56,7 +56,7 @@ type expression struct {
 // evaluate returns the value of an expression that is written at a span.
 func (j *job) evaluate(code string, at source.Span) env.Value {
 	x := &expression{job: j, rest: code, at: at}
-	if value := x.either(); strings.TrimSpace(x.rest) == "" {
+	if value := x.binary(); strings.TrimSpace(x.rest) == "" {
 		return value
 	}
 	return env.Opaque(at)
@@ -69,64 +69,42 @@ func truthOf(value env.Value) env.Truth {
 	return env.Maybe
 }
 
-func (x *expression) truth(truth env.Truth) env.Value {
-	switch truth {
-	case env.Yes:
-		return env.Text("true")
-	case env.No:
-		return env.Text("false")
-	}
-	return env.Opaque(x.at)
-}
-
 func (x *expression) accept(token string) (found bool) {
 	x.rest, found = strings.CutPrefix(strings.TrimSpace(x.rest), token)
 	return found
 }
 
-func (x *expression) either() env.Value {
-	value := x.both()
-	for x.accept("||") {
-		switch right := x.both(); truthOf(value) {
-		case env.No:
-			value = right
-		case env.Maybe:
-			value = env.Opaque(x.at)
-		}
-	}
-	return value
-}
+// operators are the binary ones, the loosest first.
+var operators = [][]string{{"||"}, {"&&"}, {"==", "!="}}
 
-func (x *expression) both() env.Value {
-	value := x.comparison()
-	for x.accept("&&") {
-		right := x.comparison()
-		if truthOf(value) == env.Yes || truthOf(value) == env.Maybe && scan.Is(right, "false") {
-			value = right
-		}
-	}
-	return value
-}
+func (x *expression) binary() env.Value { return scan.Infix(operators, x.accept, x.operand, x.apply) }
 
-func (x *expression) comparison() env.Value {
-	left := x.operand()
+func (x *expression) apply(operator string, left, right env.Value) env.Value {
 	switch {
-	case x.accept("=="):
-		return x.truth(compare(left, x.operand(), func(a, b string) bool { return a == b }))
-	case x.accept("!="):
-		return x.truth(compare(left, x.operand(), func(a, b string) bool { return a != b }))
+	case operator == "||":
+		return scan.If(truthOf(left), left, right, x.at)
+	case operator != "&&":
+		return x.compare(comparisons[operator], left, right)
+	case truthOf(left) == env.Yes, truthOf(left) == env.Maybe && scan.Is(right, "false"):
+		return right
 	}
 	return left
 }
 
+// comparisons are the operators and functions that test two texts.
+var comparisons = map[string]func(a, b string) bool{
+	"==": func(a, b string) bool { return a == b }, "!=": func(a, b string) bool { return a != b },
+	"startswith": strings.HasPrefix, "endswith": strings.HasSuffix, "contains": strings.Contains,
+}
+
 // compare applies a test to two texts. Like GitHub, it ignores their case.
-func compare(a, b env.Value, test func(a, b string) bool) env.Truth {
+func (x *expression) compare(test func(a, b string) bool, a, b env.Value) env.Value {
 	left, isLeftKnown := a.Known()
 	right, isRightKnown := b.Known()
 	if !isLeftKnown || !isRightKnown {
-		return env.Maybe
+		return env.Opaque(x.at)
 	}
-	return env.Is(test(strings.ToLower(left), strings.ToLower(right)))
+	return scan.Boolean(env.Is(test(strings.ToLower(left), strings.ToLower(right))), x.at)
 }
 
 func (x *expression) operand() env.Value {
@@ -136,10 +114,10 @@ func (x *expression) operand() env.Value {
 	case x.depth > scan.MaxDepth:
 		return env.Opaque(x.at)
 	case x.accept("!"):
-		return x.truth(truthOf(x.operand()).Not())
+		return scan.Boolean(truthOf(x.operand()).Not(), x.at)
 	case x.accept("("):
 		defer x.accept(")")
-		return x.either()
+		return x.binary()
 	case x.accept("'"):
 		var text string
 		text, x.rest, _ = strings.Cut(x.rest, "'")
@@ -155,17 +133,16 @@ func (x *expression) operand() env.Value {
 }
 
 func (x *expression) call(function string) env.Value {
-	arguments := []env.Value{x.either()}
+	arguments := []env.Value{x.binary()}
 	for x.accept(",") {
-		arguments = append(arguments, x.either())
+		arguments = append(arguments, x.binary())
 	}
 	x.accept(")")
-	tests := map[string]func(a, b string) bool{"startswith": strings.HasPrefix, "endswith": strings.HasSuffix, "contains": strings.Contains}
 	switch {
 	case function == "always" || function == "success":
-		return x.truth(env.Yes)
-	case tests[function] != nil && len(arguments) == 2:
-		return x.truth(compare(arguments[0], arguments[1], tests[function]))
+		return env.Text("true")
+	case comparisons[function] != nil && len(arguments) == 2:
+		return x.compare(comparisons[function], arguments[0], arguments[1])
 	}
 	return env.Opaque(x.at)
 }
