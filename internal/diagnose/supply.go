@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"slices"
 	"strings"
 
 	"ldlens/internal/env"
@@ -41,6 +42,7 @@ func (c Cause) WithPackage(view *machine.View, environment env.Env, quick bool) 
 		c.Reason, advice = c.Reason+"; "+answer.Clause, "to install it, run: "
 	}
 	if answer.Command != "" {
+		c.Evidence = slices.Clip(c.Evidence) // the caller's cause keeps its own
 		c.note("%s%s", advice, answer.Command)
 	}
 	return c
