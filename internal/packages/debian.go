@@ -80,7 +80,7 @@ func fromApt(view *machine.View, query Query) (Answer, bool) {
 	name, verb := aptContents.Get(view, query.Arch)[query.Library], " has it"
 	for _, candidate := range policyNames(query.Library) {
 		if name == "" {
-			name, verb = aptNames.Get(view, query.Arch)[candidate], " should have it"
+			name, verb = packageCalled(view, query.Arch, candidate), " should have it"
 		}
 	}
 	if port, _ := debianPort(query.Arch); name != "" && query.Arch != view.Arch {
@@ -105,34 +105,45 @@ func policyNames(soname string) []string {
 	return []string{name + version, name + version + "t64"}
 }
 
-// aptNames maps the names of libraries' packages, and those that they provide, to the package.
-var aptNames = machine.NewMemo(func(view *machine.View, arch platform.Arch) map[string]string {
+// packageCalled returns the library package of a name, or else the first that provides that name, or "".
+func packageCalled(view *machine.View, arch platform.Arch, name string) string {
+	index := aptNames.Get(view, arch)
+	if strings.HasPrefix(name, "lib") && strings.Contains(index, "\n"+name+"\n") {
+		return name
+	}
+	_, rest, _ := strings.Cut(index, "\n"+name+" ")
+	provider, _, _ := strings.Cut(rest, "\n")
+	return provider
+}
+
+// aptNames has a line for each library's package, and a line "NAME PACKAGE" for each name that a package provides.
+// There are tens of thousands, and few are asked for, so a text costs less than a map.
+var aptNames = machine.NewMemo(func(view *machine.View, arch platform.Arch) string {
 	port, _ := debianPort(arch)
-	names, current := map[string]string{}, ""
-	for line := range listLines(view, "*_binary-"+port+"_Packages*") {
+	index := []byte("\n")
+	var current []byte
+	for line := range listLines(view, "*_binary-"+port+"_Packages*", "P") {
 		if name, found := bytes.CutPrefix(line, []byte("Package: ")); found {
-			current = string(name)
-			if strings.HasPrefix(current, "lib") {
-				names[current] = current
+			current = append(append(current[:0], name...), '\n')
+			if bytes.HasPrefix(name, []byte("lib")) {
+				index = append(index, current...)
 			}
-		}
-		if provided, found := bytes.CutPrefix(line, []byte("Provides: lib")); found {
-			for item := range strings.SplitSeq("lib"+string(provided), ", ") {
-				if name, _, _ := strings.Cut(item, " "); names[name] == "" {
-					names[name] = current
-				}
+		} else if bytes.HasPrefix(line, []byte("Provides: lib")) {
+			for item := range bytes.SplitSeq(line[len("Provides: "):], []byte(", ")) {
+				name, _, _ := bytes.Cut(item, []byte(" "))
+				index = append(append(append(index, name...), ' '), current...)
 			}
 		}
 	}
-	return names
+	return string(index)
 })
 
 // aptContents maps each library on the loader's default path to its package.
 var aptContents = machine.NewMemo(func(view *machine.View, arch platform.Arch) map[string]string {
 	port, folder := debianPort(arch)
 	owners := map[string]string{}
-	for line := range listLines(view, "*_Contents-"+port+"*") {
-		if !bytes.HasPrefix(bytes.TrimPrefix(line, []byte("usr/")), []byte("lib/")) || !bytes.Contains(line, []byte(".so")) {
+	for line := range listLines(view, "*_Contents-"+port+"*", ".so") {
+		if !bytes.HasPrefix(bytes.TrimPrefix(line, []byte("usr/")), []byte("lib/")) {
 			continue
 		}
 		words := strings.Fields(string(line))
@@ -144,19 +155,19 @@ var aptContents = machine.NewMemo(func(view *machine.View, arch platform.Arch) m
 	return owners
 })
 
-// listLines yields the lines of apt's lists, as far as they can be read.
-func listLines(view *machine.View, pattern string) iter.Seq[[]byte] {
+// listLines yields those lines of apt's lists that hold some text, as far as they can be read.
+func listLines(view *machine.View, pattern, mark string) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for _, name := range view.Glob("/var/lib/apt/lists/" + pattern) {
-			if !slices.Contains([]string{".xz", ".zst", ".diff_Index"}, path.Ext(name)) && !yieldLines(view, view.Stat(name), yield) {
+			if !slices.Contains([]string{".xz", ".zst", ".diff_Index"}, path.Ext(name)) && !yieldLines(view, view.Stat(name), []byte(mark), yield) {
 				return
 			}
 		}
 	}
 }
 
-func yieldLines(view *machine.View, info *machine.Info, yield func([]byte) bool) (goOn bool) {
-	const longestLine = 1 << 20
+func yieldLines(view *machine.View, info *machine.Info, mark []byte, yield func([]byte) bool) (goOn bool) {
+	const usualPiece, longestLine = 128 << 10, 1 << 20
 	file, err := view.Open(info)
 	if err != nil {
 		return true
@@ -173,7 +184,13 @@ func yieldLines(view *machine.View, info *machine.Info, yield func([]byte) bool)
 		return true
 	}
 	lines := bufio.NewScanner(io.LimitReader(text, maxListBytes))
-	lines.Buffer(make([]byte, longestLine), longestLine)
+	lines.Buffer(make([]byte, usualPiece), longestLine)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		before, _, _ := bytes.Cut(data, mark)
+		skipped := bytes.LastIndexByte(before, '\n') + 1
+		length, line, err := bufio.ScanLines(data[skipped:], atEOF)
+		return skipped + length, line, err
+	})
 	for lines.Scan() {
 		if !yield(lines.Bytes()) {
 			return false

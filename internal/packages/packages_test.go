@@ -3,6 +3,7 @@ package packages_test
 import (
 	"bytes"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/pierrec/lz4/v4"
@@ -33,6 +34,22 @@ func TestPackedList(t *testing.T) {
 		}
 		if got := packages.For(m.View(), packages.Query{Library: "libglow.so.2"}).Command; got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestLongList(t *testing.T) {
+	filler := strings.Repeat("Version: 1\nDescription: nothing of note\n", 10000)
+	root := t.TempDir()
+	testenv.WriteFile(t, filepath.Join(root, "var/lib/apt/lists/mirror_dists_stable_main_binary-amd64_Packages"),
+		filler+"Package: first\n"+filler+"Provides: libdim1 (= 1), libglow2\n\nPackage: second\nProvides: libdim1\n\n"+filler+"Package: libglow2")
+	m, err := machine.New(machine.Options{Root: root, OS: platform.Linux, Arch: platform.AMD64})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for library, want := range map[string]string{"libglow.so.2": "sudo apt install libglow2", "libdim.so.1": "sudo apt install first", "libglow.so.3": ""} {
+		if got := packages.For(m.View(), packages.Query{Library: library}).Command; got != want {
+			t.Errorf("%s: got %q, want %q", library, got, want)
 		}
 	}
 }
