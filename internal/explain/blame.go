@@ -47,8 +47,9 @@ func (f failure) is(fault *loader.Fault) bool {
 // blame gives the message, place and fixes of the nearest finding that fits, or returns "".
 func (e *explainer) blame(entries []analysis.Entry, fits func(check.Finding) bool) string {
 	var relayed []check.Finding // on a line that only launches the script at fault
-	for _, entry := range entries {
-		for _, finding := range check.Merge([]*check.Result{e.check(entry)}) {
+	// The batches double, since the entry point at fault is most often among the first.
+	for from, to := 0, 1; from < len(entries); from, to = to, min(2*to, len(entries)) {
+		for _, finding := range e.check(entries[from:to]...) {
 			if finding.Relayed {
 				relayed = append(relayed, finding)
 			} else if fits(finding) {

@@ -86,6 +86,29 @@ var patterns = sync.OnceValue(func() (compiled []func() *regexp.Regexp) {
 	return compiled
 })
 
+// markers holds the forms' markers by their first two bytes, so that one pass over a text looks for all.
+var markers = sync.OnceValue(func() *[1 << 10][]string {
+	var table [1 << 10][]string
+	for _, f := range forms() {
+		table[startOf(f.marker)] = append(table[startOf(f.marker)], f.marker)
+	}
+	return &table
+})
+
+// startOf makes one number of the low five bits of a text's first two bytes.
+func startOf(text string) int { return int(text[0]&31)<<5 | int(text[1]&31) }
+
+func hasMarker(text string) bool {
+	for table := markers(); len(text) >= 2; text = text[1:] {
+		for _, marker := range table[startOf(text)] {
+			if strings.HasPrefix(text, marker) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // formsOf yields the number of each form that a line has, with the recognised words and then their parts.
 func formsOf(line string) iter.Seq2[int, []string] {
 	return func(yield func(int, []string) bool) {
@@ -127,7 +150,7 @@ func (p *project) explain(log *source.File) []Explanation {
 	seen, said := map[string]bool{}, map[string]bool{}
 	for e.line = 1; e.line <= log.LineOf(len(log.Text)); e.line++ {
 		e.text = e.lineAt(e.line)
-		if e.explainLine(seen, otherMachine) && !said[e.Message] {
+		if hasMarker(e.text) && e.explainLine(seen, otherMachine) && !said[e.Message] {
 			said[e.Message], e.found = true, append(e.found, e.Explanation)
 		}
 		if len(seen) > maxErrors*10 || len(e.found) > maxErrors {

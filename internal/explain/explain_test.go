@@ -116,6 +116,14 @@ func TestLinuxLoaders(t *testing.T) {
 	})
 }
 
+func TestLibrariesOfPythonEnvironments(t *testing.T) {
+	const site, absent = "/home/u/miniconda3/lib/python3.11/site-packages", ": cannot open shared object file"
+	explains(t, linux[:strings.Index(linux, "-- home")]+"lib "+site+"/heat/lib/libheat.so\nlib "+site+"/deep/in/here/libdeep.so\n", []example{
+		{"solver: error while loading shared libraries: libheat.so" + absent, "", "is in " + site + "/heat/lib, which is not searched"},
+		{"ImportError: libdeep.so" + absent, "", "is in " + site + "/deep/in/here, which is not searched"},
+	})
+}
+
 func TestPythonAndBuilds(t *testing.T) {
 	explains(t, linux, []example{
 		{"ModuleNotFoundError: No module named 'fast'", "", "installed, as /home/u/miniconda3/"},

@@ -3,6 +3,8 @@ package explain
 import (
 	"cmp"
 	"path"
+	"slices"
+	"strings"
 
 	"ldlens/internal/lazy"
 	"ldlens/internal/platform"
@@ -12,14 +14,18 @@ import (
 
 const fromContainer = "it holds messages of Docker or the like"
 
+// containerMarks are in the output of Docker and its kin. BuildKit starts each line with its step and the time.
+var containerMarks = []string{"standard_init_linux.go", "OCI runtime", " ---> Running in "}
+
 var (
-	containerMark = lazy.Regexp(`standard_init_linux\.go|OCI runtime| ---> Running in |(?m:^#\d+ \d+\.\d+ )`)
+	buildKitLine  = lazy.Regexp(`\n#\d+ \d+\.\d+ `)
 	tracebackFile = lazy.Regexp(`File "(/[^"]+)", line \d`)
 )
 
 // wholeLogIsForeign returns the sign that all of a log is from another machine, or "".
 func (e *explainer) wholeLogIsForeign() string {
-	if containerMark().MatchString(e.log.Text) {
+	isMarked := func(mark string) bool { return strings.Contains(e.log.Text, mark) }
+	if slices.ContainsFunc(containerMarks, isMarked) || buildKitLine().MatchString("\n"+e.log.Text) {
 		return fromContainer
 	}
 	return e.absence(firstGroup(tracebackFile(), e.log.Text))

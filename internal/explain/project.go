@@ -15,6 +15,7 @@ import (
 	"ldlens/internal/locate"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/parallel"
 	"ldlens/internal/script"
 	"ldlens/internal/script/formats"
 	"ldlens/internal/script/pyfile"
@@ -81,22 +82,24 @@ func (p *project) walk() (files []string) {
 // findEntries returns the project's entry points, and then the start-up files, as if the user had named each.
 func (p *project) findEntries() (scripts, binaries []analysis.Entry) {
 	sniffed := 0
-	var programs []analysis.Entry // in Python, which come last as a script may be what starts them
-	for _, file := range p.files() {
-		if formats.ByName(file) == nil {
-			sniffed++
-			if sniffed > maxSniffed {
-				continue
-			}
+	files := slices.DeleteFunc(slices.Clone(p.files()), func(file string) bool {
+		if formats.ByName(file) != nil {
+			return false
 		}
-		entry, known := check.EntryFor(p.view, file)
+		sniffed++
+		return sniffed > maxSniffed
+	})
+	entries, known := make([]analysis.Entry, len(files)), make([]bool, len(files))
+	parallel.For(len(files), func(i int) { entries[i], known[i] = check.EntryFor(p.view.View(), files[i]) })
+	var programs []analysis.Entry // in Python, which come last as a script may be what starts them
+	for i, entry := range entries {
 		entry.Named = true
 		switch {
-		case !known:
+		case !known[i]:
 		case entry.Format == nil:
 			binaries = append(binaries, entry)
 		case pyfile.Is(entry.Format):
-			if len(programs) < maxScripts && pyfile.IsProgram(p.view, file) {
+			if len(programs) < maxScripts && pyfile.IsProgram(p.view, entry.Path) {
 				programs = append(programs, entry)
 			}
 		case len(scripts) < maxScripts:
@@ -125,11 +128,20 @@ func (p *project) scriptsAbout(names ...string) []analysis.Entry {
 	})
 }
 
-func (p *project) check(entry analysis.Entry) *check.Result {
-	if p.verdicts[entry.Path] == nil {
-		p.verdicts[entry.Path] = p.checker.Check(p.checker.Machine.View(), entry)
+// check returns what check finds in some entry points, in their order. Each is checked only once.
+func (p *project) check(entries ...analysis.Entry) (findings []check.Finding) {
+	results := make([]*check.Result, len(entries))
+	parallel.For(len(entries), func(i int) {
+		results[i] = p.verdicts[entries[i].Path]
+		if results[i] == nil {
+			results[i] = p.checker.Check(p.checker.Machine.View(), entries[i])
+		}
+	})
+	for _, result := range results {
+		p.verdicts[result.Entry.Path] = result
+		findings = append(findings, check.Merge([]*check.Result{result})...)
 	}
-	return p.verdicts[entry.Path]
+	return findings
 }
 
 // mayTryFixIn counts one more trial of an entry point, and reports whether it is within the bound.

@@ -77,10 +77,6 @@ func failureOf(l *launch.Launch, fault *loader.Fault) failure {
 	return f
 }
 
-func hasMarker(text string) bool {
-	return slices.ContainsFunc(forms(), func(f form) bool { return strings.Contains(text, f.marker) })
-}
-
 // Recognise returns the words of an error in a line, or "". It reads no file.
 func Recognise(line string) string {
 	for i, match := range formsOf(line[:min(len(line), maxLine)]) {
@@ -98,7 +94,7 @@ func (e *explainer) blameCommand(f failure) string {
 		return ""
 	}
 	isTheFault := func(finding check.Finding) bool { return e.isTheFault(finding, f) }
-	if !slices.ContainsFunc(check.Merge([]*check.Result{e.typed}), isTheFault) {
+	if !slices.ContainsFunc(e.check(e.typed.Entry), isTheFault) {
 		return ""
 	}
 	isOnSetting := func(finding check.Finding) bool {
