@@ -166,7 +166,7 @@ func (r *fixRun) write(ctx context.Context, m mending, out *terminal.Buffer) {
 		}
 	}
 	for _, step := range m.Steps {
-		if ctx.Err() != nil && len(step.Fix.Patches) > 0 || r.hasFailed(m.machine, step.Fix) {
+		if ctx.Err() != nil && len(step.Fix.Patches) > 0 || r.hasFailed(m.machine, *step.Fix) {
 			continue
 		}
 		originals, err := patch.Apply(context.WithoutCancel(ctx), m.machine.View(), step.Fix.Patches...)

@@ -61,7 +61,8 @@ func foldByKey(found []analysis.Diagnostic) []analysis.Diagnostic {
 	kept := found[:0]
 	byIdentity, byKey := make(map[identity]int, len(found)), make(map[analysis.Key]int, len(found))
 	for _, d := range found {
-		owner, repeated := byIdentity[identityOf(d)]
+		id := identityOf(d)
+		owner, repeated := byIdentity[id]
 		if !repeated || writtenTwice(kept[owner], d) {
 			owner = len(kept)
 		}
@@ -70,7 +71,7 @@ func foldByKey(found []analysis.Diagnostic) []analysis.Diagnostic {
 				owner = min(owner, i)
 			}
 		}
-		byIdentity[identityOf(d)] = owner
+		byIdentity[id] = owner
 		for _, key := range d.Keys {
 			byKey[key] = owner
 		}
@@ -177,18 +178,17 @@ type Finding struct {
 func Merge(results []*Result) []Finding {
 	results = slices.Clone(results)
 	slices.SortFunc(results, func(a, b *Result) int { return strings.Compare(a.Entry.Path, b.Entry.Path) })
-	m := merger{callers: callersOf(results), inText: map[analysis.Key]bool{}, direct: map[analysis.Key]bool{}}
+	callers := callersOf(results)
 	var findings []Finding
 	for _, result := range results {
 		findings = slices.Grow(findings, len(result.Diagnostics))
 		for _, d := range result.Diagnostics {
-			if finding := (Finding{d, result, results}); !m.excused(finding, maxCallerDepth) {
-				m.note(finding)
+			if finding := (Finding{d, result, results}); !callers.excuse(finding, maxCallerDepth) {
 				findings = append(findings, finding)
 			}
 		}
 	}
-	findings = oneForEachCause(slices.DeleteFunc(findings, m.shownOnBetterLine))
+	findings = oneForEachCause(onBestLines(findings, callers))
 	for i := range findings {
 		f := &findings[i]
 		f.Severity = cmp.Or(f.Result.Checker.Severities[f.Rule], f.Severity)
@@ -199,14 +199,10 @@ func Merge(results []*Result) []Finding {
 	return findings
 }
 
-type merger struct {
-	callers map[string][]*Result
-	inText  map[analysis.Key]bool // causes that are reported on some line
-	direct  map[analysis.Key]bool // causes that are reported in the script at fault
-}
+// callers maps each entry point that has findings to the others that cover it.
+type callers map[string][]*Result
 
-// callersOf maps each entry point that has findings to the others that cover it.
-func callersOf(results []*Result) map[string][]*Result {
+func callersOf(results []*Result) callers {
 	troubled := map[string]*Result{}
 	for _, result := range results {
 		if len(result.Diagnostics) > 0 {
@@ -218,7 +214,7 @@ func callersOf(results []*Result) map[string][]*Result {
 			}
 		}
 	}
-	callers := map[string][]*Result{}
+	found := callers{}
 	for _, caller := range results {
 		for _, path := range caller.Covers {
 			callee := troubled[path]
@@ -227,44 +223,47 @@ func callersOf(results []*Result) map[string][]*Result {
 			}
 			// Of two files that load each other, the first speaks for both.
 			if _, mutual := slices.BinarySearch(callee.Covers, caller.Path); !mutual || caller.Path < path {
-				callers[path] = append(callers[path], caller)
+				found[path] = append(found[path], caller)
 			}
 		}
 	}
-	return callers
+	return found
 }
 
 // maxCallerDepth bounds a chain of files that call one another, which may be a circle.
 const maxCallerDepth = 3
 
-// excused reports whether the entry point has callers, and none of them meets the fault, or only ones that are excused in turn.
-func (m *merger) excused(f Finding, depth int) bool {
-	callers := m.callers[cmp.Or(f.Subject, f.Result.Path)]
-	if !f.Contextual || len(callers) == 0 || depth == 0 {
+// excuse reports whether the entry point has callers, and none of them meets the fault, or only ones that are excused in turn.
+func (c callers) excuse(f Finding, depth int) bool {
+	own := c[cmp.Or(f.Subject, f.Result.Path)]
+	if !f.Contextual || len(own) == 0 || depth == 0 {
 		return false
 	}
-	return !slices.ContainsFunc(callers, func(caller *Result) bool {
+	return !slices.ContainsFunc(own, func(caller *Result) bool {
 		return slices.ContainsFunc(caller.Diagnostics, func(d analysis.Diagnostic) bool {
 			same := identityOf(d) == identityOf(f.Diagnostic) ||
 				slices.ContainsFunc(d.Keys, func(cause analysis.Key) bool { return slices.Contains(f.Keys, cause) })
-			return same && !m.excused(Finding{Diagnostic: d, Result: caller}, depth-1)
+			return same && !c.excuse(Finding{Diagnostic: d, Result: caller}, depth-1)
 		})
 	})
 }
 
-func (m *merger) note(f Finding) {
-	for _, cause := range f.Keys {
-		if f.Span.InText() && f.Severity.IsProblem() {
-			m.inText[cause] = true
-			m.direct[cause] = m.direct[cause] || !f.Relayed && len(m.callers[f.Result.Path]) > 0
+// onBestLines drops a binary's finding if a line has its cause, and a relayed one if the launched script itself has.
+func onBestLines(findings []Finding, callers callers) []Finding {
+	if !slices.ContainsFunc(findings, func(f Finding) bool { return !f.Span.InText() || f.Relayed }) {
+		return findings
+	}
+	inText, direct := map[analysis.Key]bool{}, map[analysis.Key]bool{}
+	for _, f := range findings {
+		for _, cause := range f.Keys {
+			if f.Span.InText() && f.Severity.IsProblem() {
+				inText[cause] = true
+				direct[cause] = direct[cause] || !f.Relayed && len(callers[f.Result.Path]) > 0
+			}
 		}
 	}
-}
-
-// shownOnBetterLine reports whether a line has the cause of a binary's finding, or the launched script itself has that of a relayed one.
-func (m *merger) shownOnBetterLine(f Finding) bool {
-	return slices.ContainsFunc(f.Keys, func(cause analysis.Key) bool {
-		return !f.Span.InText() && m.inText[cause] || f.Relayed && m.direct[cause]
+	return slices.DeleteFunc(findings, func(f Finding) bool {
+		return slices.ContainsFunc(f.Keys, func(cause analysis.Key) bool { return !f.Span.InText() && inText[cause] || f.Relayed && direct[cause] })
 	})
 }
 

@@ -52,7 +52,7 @@ func placeOf(d analysis.Diagnostic, revision source.Revision) place {
 
 // Compare weighs what Checker.Run finds for an entry point before a fix, and in a view that assumes it.
 func Compare(before, after *Result, fix analysis.Fix) Trial {
-	trial := Trial{gained: map[place]int{}, revision: source.Revise(fix.Edits)}
+	trial := Trial{gained: make(map[place]int, max(len(before.Diagnostics)-len(after.Diagnostics), 0)), revision: source.Revise(fix.Edits)}
 	// Most findings stay as they are, and in their order, so those need no counting.
 	unmatched := after.Diagnostics
 	for _, d := range before.Diagnostics {

@@ -137,8 +137,9 @@ type pair[T any] struct{ before, after []T }
 
 // pairUp groups the events of both sides by position, in the order in which they first happen.
 func pairUp[T any](c *comparison, events func(*side) []T, at func(*side, T) position) []*pair[T] {
+	before, after := events(c.before), events(c.after)
 	var pairs []*pair[T]
-	byPosition := map[position]*pair[T]{}
+	byPosition := make(map[position]*pair[T], max(len(before), len(after)))
 	find := func(s *side, event T) *pair[T] {
 		key := at(s, event)
 		if byPosition[key] == nil {
@@ -147,11 +148,11 @@ func pairUp[T any](c *comparison, events func(*side) []T, at func(*side, T) posi
 		}
 		return byPosition[key]
 	}
-	for _, event := range events(c.before) {
+	for _, event := range before {
 		p := find(c.before, event)
 		p.before = append(p.before, event)
 	}
-	for _, event := range events(c.after) {
+	for _, event := range after {
 		p := find(c.after, event)
 		p.after = append(p.after, event)
 	}

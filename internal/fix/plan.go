@@ -41,7 +41,7 @@ func (c Change) Write(m *machine.Machine) error {
 // A Step is one fix of a plan. Its finding's span is in the text as earlier rounds left it.
 type Step struct {
 	Finding *check.Finding
-	Fix     analysis.Fix
+	Fix     *analysis.Fix
 }
 
 // A Scope says which fixes a plan may hold.
@@ -109,7 +109,7 @@ type line struct {
 	number int
 }
 
-func linesOf(fix analysis.Fix) (lines []line) {
+func linesOf(fix *analysis.Fix) (lines []line) {
 	for _, edit := range fix.Edits {
 		for number := edit.Span.Line(); number <= edit.Span.After().Line(); number++ {
 			lines = append(lines, line{edit.Span.Path(), number})
@@ -123,15 +123,18 @@ func linesOf(fix analysis.Fix) (lines []line) {
 
 // choose takes for each finding the best fix that earns a verdict, leaving for a later round those that would collide.
 func (p *Prover) choose(findings []check.Finding, scope Scope, least verdict) (proved []Step) {
-	findings = slices.Clone(findings)
+	waiting := make([]Step, 0, len(findings))
 	for i, finding := range findings {
-		findings[i].Fixes = slices.DeleteFunc(slices.Clone(finding.Fixes), func(fix analysis.Fix) bool {
-			step := Step{&findings[i], fix}
-			allowed := finding.Severity.IsProblem() && p.ownership(step) != NotOwn && (scope.Accepts == nil || scope.Accepts(fix))
-			return !allowed || least == safe && !p.mayBeSafe(step)
-		})
+		for j, fix := range finding.Fixes {
+			step := Step{&findings[i], &finding.Fixes[j]}
+			if finding.Severity.IsProblem() && p.atBest(step) >= least && (scope.Accepts == nil || scope.Accepts(fix)) {
+				waiting = append(waiting, step)
+			}
+		}
 	}
-	for batches := propose(findings); len(batches) > 0 && proved == nil; batches = propose(findings) {
+	for len(waiting) > 0 && proved == nil {
+		var batches [][]Step
+		batches, waiting = propose(waiting)
 		for _, batch := range batches {
 			proved = append(proved, p.sift(batch, least)...)
 		}
@@ -153,34 +156,30 @@ func (p *Prover) sift(steps []Step, least verdict) []Step {
 	return slices.Concat(p.sift(steps[:len(steps)/2], least), p.sift(steps[len(steps)/2:], least))
 }
 
-// propose uses up the next fix of each finding that collides with no other, and groups them by how they are proved.
-func propose(findings []check.Finding) (batches [][]Step) {
+// propose takes the next step of each finding that collides with no other, and groups them by how they are proved.
+func propose(waiting []Step) (batches [][]Step, left []Step) {
 	type group struct {
 		result  *check.Result
 		class   analysis.Class
 		reveals bool
 	}
-	taken, groups := make(map[line]bool, len(findings)), map[group]int{}
-	for i, finding := range findings {
-		if len(finding.Fixes) == 0 {
-			continue
-		}
-		step := Step{&findings[i], finding.Fixes[0]}
+	taken, groups := make(map[line]bool, len(waiting)), map[group]int{}
+	for i, step := range waiting {
 		lines := linesOf(step.Fix)
-		if slices.ContainsFunc(lines, func(l line) bool { return taken[l] }) {
+		if i > 0 && waiting[i-1].Finding == step.Finding || slices.ContainsFunc(lines, func(l line) bool { return taken[l] }) {
+			left = append(left, step)
 			continue
 		}
 		for _, l := range lines {
 			taken[l] = true
 		}
-		findings[i].Fixes = finding.Fixes[1:]
-		key := group{finding.Result, step.Fix.Class, step.Fix.MayReveal()}
+		key := group{step.Finding.Result, step.Fix.Class, step.Fix.MayReveal()}
 		if _, ok := groups[key]; !ok {
 			groups[key], batches = len(batches), append(batches, nil)
 		}
 		batches[groups[key]] = append(batches[groups[key]], step)
 	}
-	return batches
+	return batches, left
 }
 
 // add takes a round's steps into the plan, and returns them as one fix.

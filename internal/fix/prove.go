@@ -13,6 +13,7 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
 	"ldlens/internal/machine"
+	"ldlens/internal/source"
 )
 
 // A verdict is what a proof shows of a fix. Higher is better.
@@ -55,7 +56,7 @@ func In(view *machine.View) *Prover {
 func (p *Prover) Proved(finding check.Finding) []analysis.Fix {
 	var proved []analysis.Fix
 	for _, fix := range finding.Fixes {
-		found, _ := p.judge([]Step{{&finding, fix}})
+		found, _ := p.judge([]Step{{&finding, &fix}})
 		switch {
 		case found == safe && (len(proved) == 0 || !proved[0].Safe):
 			fix.Safe = true
@@ -69,16 +70,11 @@ func (p *Prover) Proved(finding check.Finding) []analysis.Fix {
 
 // MayChange reports whether the files of a finding's fix may be changed, at least after asking.
 func (p *Prover) MayChange(finding check.Finding, fix analysis.Fix) bool {
-	return p.ownership(Step{&finding, fix}) != NotOwn
+	return p.atBest(Step{&finding, &fix}) != refused
 }
 
-// mayBeSafe reports whether a step meets the conditions that need no proof.
-func (p *Prover) mayBeSafe(step Step) bool {
-	return step.Fix.Class != analysis.Choice && step.Finding.Severity.IsProblem() && p.ownership(step) == Own
-}
-
-// ownership returns the least right that the user has to a file of a step.
-func (p *Prover) ownership(step Step) Ownership {
+// atBest returns the verdict that the conditions which need no proof leave a step. It is refused if a file is not the user's.
+func (p *Prover) atBest(step Step) verdict {
 	least, of := Own, p.Ownership
 	if of == nil {
 		of = Only(step.Finding.Result.Path)
@@ -86,7 +82,13 @@ func (p *Prover) ownership(step Step) Ownership {
 	for _, path := range step.Fix.Paths() {
 		least = min(least, of(path))
 	}
-	return least
+	switch {
+	case least == NotOwn:
+		return refused
+	case least == Own && step.Fix.Class != analysis.Choice && step.Finding.Severity.IsProblem():
+		return safe
+	}
+	return suggested
 }
 
 // judge proves some steps of one entry point and one class, taken together. It also returns what is found after them.
@@ -103,7 +105,7 @@ func (p *Prover) judge(steps []Step) (verdict, *check.Result) {
 		return refused, nil
 	}
 	found, readers := safe, readersOf(fix, steps[0].Finding)
-	if slices.ContainsFunc(steps, func(step Step) bool { return !p.mayBeSafe(step) }) {
+	if slices.ContainsFunc(steps, func(step Step) bool { return p.atBest(step) != safe }) {
 		found = suggested
 	}
 	if len(readers) > maxReaders && !p.Thorough {
@@ -129,7 +131,7 @@ func (p *Prover) judge(steps []Step) (verdict, *check.Result) {
 }
 
 func combined(steps []Step) analysis.Fix {
-	all := analysis.Fix{Class: steps[0].Fix.Class, Reveals: true}
+	all := analysis.Fix{Class: steps[0].Fix.Class, Reveals: true, Edits: make([]source.Edit, 0, len(steps))}
 	for _, step := range steps {
 		all.Edits, all.Patches = append(all.Edits, step.Fix.Edits...), append(all.Patches, step.Fix.Patches...)
 		all.Reveals = all.Reveals && step.Fix.MayReveal()

@@ -22,9 +22,11 @@ var (
 // shiftsPayload reports whether a fix changes the length of a script that carries data, which it may find by its offset.
 func shiftsPayload(pass *analysis.Pass, fix analysis.Fix) bool {
 	return slices.ContainsFunc(source.Files(fix.Edits), func(file *source.File) bool {
+		if !carriesPayload(pass, file) {
+			return false
+		}
 		text, err := source.Apply(file, fix.Edits)
-		sameLength := err == nil && len(text) == len(file.Text) && strings.Count(text, "\n") == strings.Count(file.Text, "\n")
-		return !sameLength && carriesPayload(pass, file)
+		return err != nil || len(text) != len(file.Text) || strings.Count(text, "\n") != strings.Count(file.Text, "\n")
 	})
 }
 

@@ -1,5 +1,12 @@
 package report
 
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"io"
+)
+
 // A Diagnostic is a finding as JSON has it.
 type Diagnostic struct {
 	Location
@@ -24,25 +31,49 @@ type Fix struct {
 	Preferred bool   `json:"preferred"`
 }
 
-// Diagnostics returns findings in the form for JSON, in which no list is null.
-func Diagnostics(findings []Finding) []Diagnostic {
-	diagnostics := make([]Diagnostic, len(findings))
-	for i, f := range findings {
-		d := Diagnostic{f.Locate(f.Span), f.Severity.String(), f.Rule, f.Message, []Note{}, []Fix{}, f.Commands}
-		for _, note := range f.Related {
-			at := d.Location
-			if note.Span.Path() != "" {
-				at = f.Locate(note.Span)
-			}
-			d.Related = append(d.Related, Note{at, note.Message})
-		}
-		for _, command := range f.Commands {
-			d.Related = append(d.Related, Note{d.Location, "run: " + command})
-		}
-		for _, fix := range f.Fixes {
-			d.Fixes = append(d.Fixes, Fix{fix.Title, fix.Safe})
-		}
-		diagnostics[i] = d
+// diagnostic returns a finding in the form for JSON, in which no list is null.
+func (f Finding) diagnostic() Diagnostic {
+	d := Diagnostic{f.Locate(f.Span), f.Severity.String(), f.Rule, f.Message, []Note{}, []Fix{}, f.Commands}
+	for _, note := range f.Related {
+		d.Related = append(d.Related, Note{cmp.Or(f.Locate(note.Span), d.Location), note.Message})
 	}
-	return diagnostics
+	for _, command := range f.Commands {
+		d.Related = append(d.Related, Note{d.Location, "run: " + command})
+	}
+	for _, fix := range f.Fixes {
+		d.Fixes = append(d.Fixes, Fix{fix.Title, fix.Safe})
+	}
+	return d
+}
+
+// writeJSON writes one finding at a time, since the text of them all may take more memory than their check did.
+func (r Report) writeJSON(w io.Writer) error {
+	out := bufio.NewWriterSize(w, 64<<10) // Flush returns its error
+	encoder := newEncoder(withoutLineEnd{out}, "    ")
+	out.WriteString("{\n  \"diagnostics\": [")
+	separator, end := "", ""
+	for _, f := range r.Findings {
+		out.WriteString(separator + "\n    ")
+		_ = encoder.Encode(f.diagnostic())
+		separator, end = ",", "\n  "
+	}
+	out.WriteString(end + "],\n  \"unjudged\": ")
+	_ = newEncoder(out, "  ").Encode(append([]Unjudged{}, r.Unjudged...))
+	out.WriteString("}\n")
+	return out.Flush()
+}
+
+// withoutLineEnd drops the line feed with which an encoder ends each value.
+type withoutLineEnd struct{ io.Writer }
+
+func (w withoutLineEnd) Write(value []byte) (int, error) { return w.Writer.Write(value[:len(value)-1]) }
+
+// WriteJSON writes a value as indented JSON.
+func WriteJSON(w io.Writer, value any) error { return newEncoder(w, "").Encode(value) }
+
+func newEncoder(w io.Writer, margin string) *json.Encoder {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(margin, "  ")
+	return encoder
 }

@@ -5,7 +5,6 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -64,7 +63,7 @@ func (r Report) Write(w io.Writer, format Format) error {
 	var err error
 	switch format {
 	case JSON:
-		err = WriteJSON(w, map[string]any{"diagnostics": Diagnostics(r.Findings), "unjudged": append([]Unjudged{}, r.Unjudged...)})
+		err = r.writeJSON(w)
 	case SARIF:
 		err = WriteJSON(w, r.sarif())
 	case GitHub:
@@ -119,12 +118,4 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// WriteJSON writes a value as indented JSON.
-func WriteJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
 }

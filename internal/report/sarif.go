@@ -24,13 +24,14 @@ func (r Report) sarif() object {
 		}
 	}
 	results := make([]object, len(r.Findings))
-	for i, d := range Diagnostics(r.Findings) {
+	for i, f := range r.Findings {
+		d := f.diagnostic()
 		related := make([]object, len(d.Related))
 		for id, note := range d.Related {
 			related[id] = object{"id": id, "physicalLocation": sarifLocation(note.Location), "message": sarifMessage(note.Message)}
 		}
 		results[i] = object{
-			"ruleId": d.Rule, "level": sarifLevels[r.Findings[i].Severity], "message": sarifMessage(d.Message),
+			"ruleId": d.Rule, "level": sarifLevels[f.Severity], "message": sarifMessage(d.Message),
 			"ruleIndex":        slices.IndexFunc(rules, func(rule analysis.Rule) bool { return rule.Name == d.Rule }),
 			"locations":        []object{{"physicalLocation": sarifLocation(d.Location)}},
 			"relatedLocations": related, "properties": object{"fixes": d.Fixes},

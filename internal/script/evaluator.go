@@ -104,6 +104,9 @@ func (e *Evaluator) Mistake(mistake Mistake) {
 		}
 		e.run.mistaken[key] = true
 		e.run.kept += 2 // it becomes a finding with a fix
+		if all := e.Trace.Mistakes; len(all) == cap(all) {
+			e.Trace.Mistakes = slices.Grow(all, len(all)) // append would copy a long list five times over
+		}
 		e.Trace.Mistakes = append(e.Trace.Mistakes, mistake)
 	}
 }

@@ -60,7 +60,7 @@ var (
 	token = lazy.Regexp(`</?(?:key|string|array|dict)>|\$\(\w+\)[\w/.:$-]*|\$+\(|#!|[:+?]?=|(?:\$\(\w+\)|\\[^` + blanks + `]|[^` + blanks + `"'“”‘’;|&()<>,\[\]=` + "`" + `])+|(?s:.)`)
 	// What follows a name: an equals sign, or the colon of JSON or YAML.
 	equals   = lazy.Regexp(`^[` + blanks + `]*[:+?]?=`)
-	keyEnd   = lazy.Regexp(`^(?:"\s*:|</key>)`)
+	keyEnd   = lazy.Regexp(`^"\s*:`)
 	document = lazy.Regexp(`<<-?\s*['"\\]?(\w+)`)
 )
 
@@ -183,12 +183,12 @@ func (r *reader) isName(name, text, rest string) bool {
 	switch {
 	case !isVariableName(name):
 		return false
-	case keyEnd().MatchString(rest):
+	case strings.HasPrefix(rest, "</key>") || strings.HasPrefix(rest, `"`) && keyEnd().MatchString(rest):
 		lead := strings.TrimSuffix(r.text, text+rest)
 		return strings.HasSuffix(lead, `"`) || strings.HasSuffix(lead, ">")
 	case r.followsHidden() || r.place == inOtherValue:
 		return false
-	case equals().MatchString(rest):
+	case strings.HasPrefix(strings.TrimLeft(rest, " "), "=") || equals().MatchString(rest):
 		return r.place != inArguments && !strings.HasPrefix(rest, "==") || isKnown(name)
 	}
 	return r.place == atName || r.place == atCommand && text == name+":"

@@ -27,6 +27,7 @@ func Apply(f *File, edits []Edit) (string, error) {
 		return cmp.Or(a.Span.Start-b.Span.Start, a.Span.End-b.Span.End)
 	})
 	var out strings.Builder
+	out.Grow(len(f.Text))
 	done := 0
 	for _, edit := range edits {
 		if edit.Span.Start < done {

@@ -21,11 +21,13 @@ func Revise(edits []Edit) Revision {
 	edits = slices.Clone(edits)
 	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Or(a.Span.Start-b.Span.Start, a.Span.End-b.Span.End) })
 	r := Revision{}
-	for _, edit := range edits {
+	for i, edit := range edits {
 		path := edit.Span.Path()
 		var last revised
 		if len(r[path]) > 0 {
 			last = r[path][len(r[path])-1]
+		} else {
+			r[path] = make([]revised, 0, len(edits)-i)
 		}
 		start := edit.Span.Start + last.end - last.old.End
 		lines := last.lines + strings.Count(edit.Text, "\n") - strings.Count(edit.Span.Text(), "\n")

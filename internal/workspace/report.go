@@ -136,14 +136,15 @@ func (w *Workspace) Report(candidates []*Candidate, results []*check.Result) *Re
 // Merge returns the findings of results for any machines, by file and position.
 func Merge(results []*check.Result) (findings []check.Finding) {
 	targets := byMachine(results)
+	if len(targets) == 1 {
+		return check.Merge(results)
+	}
 	for _, target := range targets {
 		findings = append(findings, check.Merge(target.Results)...)
 	}
-	if len(targets) > 1 {
-		slices.SortStableFunc(findings, func(a, b check.Finding) int {
-			return cmp.Or(strings.Compare(LocationOf(a).Host(), LocationOf(b).Host()), a.Span.Start-b.Span.Start)
-		})
-	}
+	slices.SortStableFunc(findings, func(a, b check.Finding) int {
+		return cmp.Or(strings.Compare(LocationOf(a).Host(), LocationOf(b).Host()), a.Span.Start-b.Span.Start)
+	})
 	return findings
 }
 
