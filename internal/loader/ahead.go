@@ -18,7 +18,10 @@ func (b *builder) readAhead(image *Image) {
 }
 
 func (b *builder) offer(image *Image) {
-	if file, view := image.File, b.v.View(); file != nil {
+	if b.helperView == nil {
+		b.helperView = b.v.View()
+	}
+	if file, view := image.File, b.helperView; file != nil {
 		b.helper.Offer(func() { fileSymbols.Get(view, file) })
 	}
 }

@@ -30,7 +30,9 @@ type builder struct {
 	refused bool
 	search  search
 	helper  parallel.Helper
-	scratch []*object.Symbols
+	// helperView serves all of the helper's jobs.
+	helperView *machine.View
+	scratch    []*object.Symbols
 }
 
 var builders = sync.Pool{New: func() any {

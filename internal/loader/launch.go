@@ -80,15 +80,18 @@ const (
 	anyPlugin
 )
 
-func newLaunch(request Request, format object.Format, bind bool) launch {
+func newLaunch(request *Request, format object.Format, bind bool) launch {
 	key := launch{program: request.Program, interpreter: request.Interpreter, arch: request.Arch, bind: bind, standIn: request.StandIn, noCache: request.NoCache}
-	var settings []byte
-	for i, about := range variables {
+	settings := make([]byte, 0, 64)
+	for i := range variables {
+		about := &variables[i]
 		if about.reader != 0 && about.reader != format {
 			continue
 		}
-		if _, seen := request.Env.Lookup(about.name); !seen && about.rare {
-			continue
+		if about.rare {
+			if _, seen := request.Env.Lookup(about.name); !seen {
+				continue
+			}
 		}
 		if setting := settingOf(request.Env.Passed(about.name)); setting.set {
 			settings = append(binary.LittleEndian.AppendUint32(append(settings, byte(i)), uint32(len(setting.text))), setting.text...)
@@ -111,10 +114,11 @@ func newLaunch(request Request, format object.Format, bind bool) launch {
 }
 
 func settingOf(value env.Value, passed env.Truth) setting {
+	if passed == env.No {
+		return setting{}
+	}
 	text, known := value.Known()
 	switch {
-	case passed == env.No:
-		return setting{}
 	case known && passed == env.Maybe:
 		return setting{unknown, true}
 	case known:

@@ -8,14 +8,14 @@ import (
 )
 
 // Load loads a program and binds its symbols. It returns nil if the program is not a readable binary.
-func Load(v *machine.View, request Request) *Process { return start(v, request, true) }
+func Load(v *machine.View, request Request) *Process { return start(v, &request, true) }
 
 // Closure is like Load, but reads no symbols and checks no signatures.
-func Closure(v *machine.View, request Request) *Process { return start(v, request, false) }
+func Closure(v *machine.View, request Request) *Process { return start(v, &request, false) }
 
 var processes = machine.NewMemo(build)
 
-func start(v *machine.View, request Request, bind bool) *Process {
+func start(v *machine.View, request *Request, bind bool) *Process {
 	if request.Dir != "" {
 		request.Program = machine.Join(request.Dir, request.Program)
 	}

@@ -68,7 +68,10 @@ func (p *elfParser) readDynamic() bool {
 	var values dynamicValues
 	needs := make([]need, 0, 32)
 	for size := int(p.pick(8, 16)); len(table) >= size; table = table[size:] {
-		tag, value := p.word(table, 0, 0), p.word(table, 4, 8)
+		tag, value := p.u32(table, 0), p.u32(table, 4)
+		if p.wide { // word does this too, but is too large to be inlined
+			tag, value = p.u64(table, 0), p.u64(table, 8)
+		}
 		if tag == 0 {
 			break
 		}

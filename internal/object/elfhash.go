@@ -75,10 +75,11 @@ func (p *elfSymbolParser) readBuckets(start, count uint64) uint64 {
 		p.fail(ErrUnwritten, "the hash table is blank")
 	}
 	table := p.bytes(extent{start, 4 * count}, "the hash table")
-	p.exports.buckets = make([]uint32, len(table)/4)
-	for i := range p.exports.buckets {
-		p.exports.buckets[i] = uint32(p.u32(table, 4*uint64(i)))
+	buckets, order := make([]uint32, len(table)/4), p.encoding
+	for i := range buckets {
+		buckets[i] = uint32(order.u32(table[4*i:], 0))
 	}
+	p.exports.buckets = buckets
 	return start + 4*count
 }
 
@@ -87,13 +88,14 @@ func (p *elfSymbolParser) readLinks(start, count uint64) {
 		p.fail(ErrMalformed, "the hash table is too large")
 	}
 	table := p.bytes(extent{start, 4 * count}, "the hash table")
-	p.exports.symbols = make([]elfExport, len(table)/4)
-	for i := range p.exports.symbols {
-		link := uint32(p.u32(table, 4*uint64(i)))
-		if p.exports.symbols[i].link = link; link == 0 && p.exports.gnu {
+	symbols, order := make([]elfExport, len(table)/4), p.encoding
+	for i := range symbols {
+		symbols[i].link = uint32(order.u32(table[4*i:], 0))
+		if symbols[i].link == 0 && p.exports.gnu {
 			p.fail(ErrUnwritten, "the hash table is blank")
 		}
 	}
+	p.exports.symbols = symbols
 }
 
 func (e *elfExports) defines(symbol *Import) bool {

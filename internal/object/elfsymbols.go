@@ -107,10 +107,10 @@ func (p *elfSymbolParser) readSymbols(count uint64) {
 	if p.tables.versym != 0 {
 		versym = p.bytes(extent{p.tables.versym, count * 2}, "the table of versions")
 	}
-	uses := slices.Grow(p.names[0], len(p.exports.symbols))
+	uses, order := slices.Grow(p.names[0], len(p.exports.symbols)), p.encoding
 	for i, entry := range p.records(extent{p.tables.symbols, count * size}, size, "the symbol table") {
-		if at, binding := p.u32(entry, 0), entry[infoAt]>>4; binding != stbLocal && at != 0 {
-			uses = append(uses, nameUse{uint32(at), uint32(i), p.u16(versym, 2*i), flagIf(binding == stbWeak, weakImport), p.u16(entry, sectionAt) != 0})
+		if at, binding := order.u32(entry, 0), entry[infoAt]>>4; binding != stbLocal && at != 0 {
+			uses = append(uses, nameUse{uint32(at), uint32(i), order.u16(versym, 2*i), flagIf(binding == stbWeak, weakImport), order.u16(entry, sectionAt) != 0})
 		} else if i > 0 && allZero(entry) {
 			p.fail(ErrUnwritten, "the symbol table is blank")
 		}
@@ -128,7 +128,9 @@ func (p *elfSymbolParser) readSymbols(count uint64) {
 			}
 		}
 	}
-	slices.SortFunc(p.list.imports, func(a, b packedImport) int { return cmp.Compare(a.index, b.index) })
+	if p.tables.strings.size >= scanSize { // otherwise they were read in this order
+		slices.SortFunc(p.list.imports, func(a, b packedImport) int { return cmp.Compare(a.index, b.index) })
+	}
 }
 
 // inTableOrder groups symbols by the part of the string table that has their names, so that one scan serves each group.

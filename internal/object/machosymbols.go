@@ -94,9 +94,13 @@ func (s *stream) number() uint64 {
 }
 
 func (s *stream) text() []byte {
-	text, rest, ended := bytes.Cut(s.rest, []byte{0})
-	s.rest, s.broken = rest, s.broken || !ended
-	return text
+	text, end := s.rest, bytes.IndexByte(s.rest, 0)
+	if end < 0 {
+		s.rest, s.broken = nil, true
+		return text
+	}
+	s.rest = text[end+1:]
+	return text[:end]
 }
 
 // The bind opcodes, by their high four bits.

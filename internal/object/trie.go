@@ -30,7 +30,8 @@ func findInTrie(trie []byte, name string) Export {
 			if s.broken || child == 0 || child >= uint64(len(trie)) {
 				return Export{Damaged: true}
 			}
-			if len(label) <= len(rest) && rest[:len(label)] == string(label) {
+			fits := len(label) <= len(rest) && (len(label) == 0 || label[0] == rest[0]) // most edges differ at once
+			if fits && rest[:len(label)] == string(label) {
 				node, rest = trie[child:], rest[len(label):]
 			}
 		}

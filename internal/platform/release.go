@@ -1,8 +1,8 @@
 package platform
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -36,8 +36,15 @@ func ParseVersion(text string) (Version, bool) {
 	return version, true
 }
 
-// Compare orders two versions.
-func (v Version) Compare(w Version) int { return slices.Compare(v[:], w[:]) }
+// Compare orders two versions. With slices.Compare, both would be moved to the heap in every other package.
+func (v Version) Compare(w Version) int {
+	for i := range v {
+		if v[i] != w[i] {
+			return cmp.Compare(v[i], w[i])
+		}
+	}
+	return 0
+}
 
 // AtLeast reports whether v is major.minor or later.
 func (v Version) AtLeast(major, minor int) bool { return v.Compare(Version{major, minor}) >= 0 }
