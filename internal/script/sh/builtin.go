@@ -103,6 +103,9 @@ func (s *shell) variableBuiltin(name string, args []script.Word, at source.Span)
 	case "print":
 		s.printsToVariable(args)
 	case "trap":
+		if slices.ContainsFunc(args, func(arg script.Word) bool { return scan.Is(arg.Value, "DEBUG") }) {
+			s.setOption(unseenSetting, env.Maybe)
+		}
 		if s.reached != nil && len(args) > 1 {
 			s.traps = append(s.traps, s.embedArguments(args[:1]))
 		}

@@ -141,6 +141,9 @@ func (s *shell) program(words []script.Word) env.Truth {
 
 // start hands a program to the host of the line, or else launches it.
 func (s *shell) start(words []script.Word) env.Truth {
+	if s.option(unseenSetting) != env.No {
+		s.Opaque(words[0].Span)
+	}
 	command := script.Command{
 		Words: words, Statement: s.current, Syntax: s.scalarSyntax(), Guarded: s.mayFail(),
 		Escape: s.code.escapeIn(words[0].Span.Union(words[len(words)-1].Span)),

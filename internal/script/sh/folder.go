@@ -40,7 +40,7 @@ func (s *shell) cd(args []script.Word, at source.Span, push bool) env.Truth {
 	if len(args) == 0 && !push {
 		args = []script.Word{{Value: s.Env.Get("HOME").Value, Span: at}}
 	}
-	if len(args) != 1 || strings.IndexAny(args[0].Value.String(), "-+") == 0 {
+	if len(args) != 1 || strings.IndexAny(args[0].Value.String(), "-+") == 0 || s.searchesCDPATH(args[0].Value.String()) {
 		s.Dir = ""
 		s.print(env.Opaque(at))
 		return env.Maybe
@@ -52,6 +52,12 @@ func (s *shell) cd(args []script.Word, at source.Span, push bool) env.Truth {
 		return env.Maybe
 	}
 	return works
+}
+
+// searchesCDPATH reports whether cd may find a folder somewhere other than below the working one.
+func (s *shell) searchesCDPATH(folder string) bool {
+	first, _, _ := strings.Cut(folder, "/")
+	return first != "" && first != "." && first != ".." && strings.Trim(s.Env.Get("CDPATH").Value.Likely().String(), ".:…") != ""
 }
 
 func (s *shell) popd(args []script.Word, at source.Span) env.Truth {

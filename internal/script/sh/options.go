@@ -20,6 +20,8 @@ const (
 	lastPipe      option = "-lastpipe"
 	noCaseMatch   option = "-nocasematch"
 	wordSplit     option = "-shwordsplit"
+	kshArrays     option = "-ksharrays"
+	unseenSetting option = "-keyword"  // set -k or a DEBUG trap, by which any command may get settings that it does not show
 	otherGlobbing option = "-globbing" // any that changes what a pattern matches
 )
 
@@ -35,6 +37,8 @@ var options = []struct {
 	{lastPipe, []string{"lastpipe"}},
 	{noCaseMatch, []string{"nocasematch"}},
 	{wordSplit, []string{"shwordsplit"}},
+	{kshArrays, []string{"ksharrays"}},
+	{unseenSetting, []string{"k", "keyword"}},
 	{otherGlobbing, []string{"dotglob", "globdots", "nocaseglob", "failglob"}},
 }
 
@@ -59,7 +63,7 @@ func (s *shell) setNamedOption(name string, on env.Truth) {
 	}
 	for _, o := range options {
 		switch {
-		case !slices.Contains(o.names, name), name == "f" && s.dialect == zsh:
+		case !slices.Contains(o.names, name), (name == "f" || name == "k") && s.dialect == zsh:
 		case o.key == otherGlobbing:
 			s.setOption(o.key, env.Maybe)
 		default:
@@ -135,6 +139,7 @@ func (s *shell) emulate(args []script.Word, at source.Span) {
 		switch arg.Value.String() {
 		case "sh", "ksh":
 			s.setOption(wordSplit, env.Maybe)
+			s.setOption(kshArrays, env.Is(i == len(args)-1).And(env.Maybe))
 		case "-c":
 			s.eval(args[i+1:], at)
 			return

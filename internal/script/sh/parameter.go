@@ -84,7 +84,7 @@ func (s *shell) operand(p *syntax.ParamExp, inQuotes bool) operand {
 		}
 	}
 	variable := s.lookup(name, at, p.Exp != nil)
-	if s.parameterMistake(p, variable) {
+	if s.parameterMistake(p, variable) || variable.Array && name != "@" && s.option(kshArrays) != env.No {
 		return unknownOperand(at)
 	}
 	if name == "ORIGIN" && variable.Set != env.Yes && p.Exp == nil && !s.code.has(script.Assigned, name) {

@@ -56,6 +56,19 @@ func (u *unit) command(value source.Span) {
 		return scan.InsertLine(statement, `Environment="`+name+"="+list+`"`)
 	}
 	flat.Launch(u.Evaluator, script.Command{Words: words, Statement: value, Syntax: &syntax, Escape: escapeIn(value, !strings.Contains(prefix, ":")), Guarded: u.guarded || strings.Contains(prefix, "-")})
+	if slices.ContainsFunc(words, changesManager) {
+		u.Env = u.Env.Doubted(value)
+	}
+}
+
+// changesManager reports whether an argument, or shell code in it, has a verb by which systemctl sets variables for the commands after it.
+func changesManager(argument script.Word) bool {
+	for word := range strings.FieldsSeq(argument.Value.String()) {
+		if word == "set-environment" || word == "import-environment" {
+			return true
+		}
+	}
+	return false
 }
 
 func (u *unit) reportRelative(program script.Word) {
