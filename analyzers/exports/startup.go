@@ -88,8 +88,7 @@ func (c *checker) traceOf(name string) *script.Trace {
 	if format == nil {
 		format = sh.Format
 	}
-	trace, _ := launch.Script(c.View, format, name, file, c.Start)
-	return trace
+	return launch.Outcome(c.View, format, name, file, c.Start)
 }
 
 // sets reports whether a trace sets a variable on any line, reached or not.

@@ -58,8 +58,7 @@ func isSourcedAtStartup(pass *analysis.Pass, file string) bool {
 	if err != nil {
 		return false
 	}
-	trace, _ := launch.Script(pass.View, pass.Entry.Format, name, text, pass.Start)
-	return trace.Owns(file)
+	return launch.Outcome(pass.View, pass.Entry.Format, name, text, pass.Start).Owns(file)
 }
 
 // stored finds that a file of a kind which has to be deployed only lies in a repository.

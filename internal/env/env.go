@@ -26,9 +26,9 @@ type Variable struct {
 // An Env is an immutable set of variables. The zero Env is an empty starting environment.
 //
 // A front end may keep other state that forks and merges with branches, such as
-// its options, under keys that are not names. All and Doubted pass over those.
+// its options, under keys that are not names. All, Inherited and Doubted pass over those.
 type Env struct {
-	root *node
+	named, other *node
 	// open means that something opaque ran, so that even a loader variable
 	// which was never seen may be set.
 	open bool
@@ -61,9 +61,16 @@ func (e Env) Gives(name string) bool {
 	return seen && (variable.By != nil || variable.Set == Yes) && variable.Set.And(variable.Exported) != No
 }
 
+func (e *Env) treeOf(key string) **node {
+	if IsName(key) {
+		return &e.named
+	}
+	return &e.other
+}
+
 func (e Env) find(name string) *Variable {
 	hash := maphash.String(seed, name)
-	for n := e.root; n != nil; n, hash = n.children[hash&3], hash>>2 {
+	for n := *e.treeOf(name); n != nil; n, hash = n.children[hash&3], hash>>2 {
 		if n.name == name {
 			return n.variable
 		}
@@ -120,7 +127,8 @@ func (v Variable) passed() (Value, Truth) {
 
 // With returns the environment with one variable replaced.
 func (e Env) With(name string, variable Variable) Env {
-	e.root = e.root.with(name, &variable, maphash.String(seed, name))
+	tree := e.treeOf(name)
+	*tree = (*tree).with(name, &variable, maphash.String(seed, name))
 	return e
 }
 
@@ -134,22 +142,25 @@ func (e Env) Without(name string) Env { return e.With(name, Variable{Set: No, Ex
 
 // Changed returns, in order, the names whose variables may differ between two environments.
 func (e Env) Changed(other Env) []string {
-	if e.root == other.root {
-		return nil
-	}
-	names := make([]string, 0, 8)
+	var names []string
 	collect := func(n *node) { names = append(names, n.name) }
-	e.root.differences(other.root, collect)
-	other.root.differences(e.root, collect)
+	e.differences(other, collect)
+	other.differences(e, collect)
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// differences calls visit for each variable that is not shared with another environment.
+func (e Env) differences(from Env, visit func(*node)) {
+	e.named.differences(from.named, visit)
+	e.other.differences(from.other, visit)
 }
 
 // All yields the variables that were seen, in order of name.
 func (e Env) All() iter.Seq2[string, Variable] {
 	return func(yield func(string, Variable) bool) {
-		for _, name := range e.Changed(Env{}) {
-			if IsName(name) && !yield(name, e.Get(name)) {
+		for _, name := range (Env{named: e.named}).Changed(Env{}) {
+			if !yield(name, e.Get(name)) {
 				return
 			}
 		}
@@ -157,14 +168,14 @@ func (e Env) All() iter.Seq2[string, Variable] {
 }
 
 // Inherited returns the environment that a child process starts with.
-func (e Env) Inherited() Env { return Env{root: e.root.inherited(), open: e.open} }
+func (e Env) Inherited() Env { return Env{named: e.named.inherited(), open: e.open} }
 
 // Doubted returns the environment after code that cannot be read may have changed anything.
 func (e Env) Doubted(at source.Span) Env { return e.DoubtedSince(Env{}, at) }
 
 // DoubtedSince is Doubted, at the cost of only what differs from an earlier result of either.
 func (e Env) DoubtedSince(earlier Env, at source.Span) Env {
-	return Env{root: e.root.doubted(earlier.root, at), open: true}
+	return Env{named: e.named.doubted(earlier.named, at), other: e.other, open: true}
 }
 
 // Forgotten reports whether there is nothing left to doubt about the variable.
@@ -181,7 +192,7 @@ func (v Variable) Doubted(at source.Span) Variable {
 func Merge(a, b Env, at source.Span) Env {
 	merged := a
 	merged.open = a.open || b.open
-	a.root.differences(b.root, func(n *node) {
+	a.differences(b, func(n *node) {
 		x := n.variable
 		y, _ := b.Shared(n.name)
 		// A guess is worth keeping only for a variable that people will ask about.
@@ -190,7 +201,7 @@ func Merge(a, b Env, at source.Span) Env {
 		}
 	})
 	// What only the second has is kept however little is known of it, since to be unseen says more: that nothing set it.
-	b.root.differences(a.root, func(n *node) {
+	b.differences(a, func(n *node) {
 		if unseen, seen := a.Shared(n.name); !seen {
 			merged = merged.With(n.name, mergeVariables(*unseen, *n.variable, at))
 		}

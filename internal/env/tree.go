@@ -58,7 +58,7 @@ func (n *node) doubted(done *node, at source.Span) *node {
 		doneBelow = done.children
 	}
 	variable, children := n.variable, n.children
-	if variable != nil && !variable.Forgotten() && IsName(n.name) && !About(n.name).Stable {
+	if variable != nil && !variable.Forgotten() && !About(n.name).Stable {
 		variable = new(variable.Doubted(at))
 	}
 	for i, child := range children {
@@ -103,7 +103,7 @@ func (n *node) stripped() *node {
 
 // inherited returns the variable as a child process gets it, or nil if the child is not to have seen it.
 func (v *Variable) inherited(name string) *Variable {
-	if v == nil || !IsName(name) {
+	if v == nil {
 		return nil
 	}
 	value, passed := v.passed()

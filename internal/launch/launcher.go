@@ -44,24 +44,28 @@ type launcher struct {
 
 // Script evaluates a file, started by a path in its own folder, and returns all that it launches.
 func Script(view *machine.View, format *script.Format, name string, file *source.File, start env.Env) (*script.Trace, []*Launch) {
-	return evaluate(view, format, name, file, start, false)
+	return evaluate(view, format, name, file, start, func(*script.Evaluator) {})
 }
 
 // Recorded is like Script, and also fills in the trace's Commands.
 func Recorded(view *machine.View, format *script.Format, name string, file *source.File, start env.Env) (*script.Trace, []*Launch) {
-	return evaluate(view, format, name, file, start, true)
+	return evaluate(view, format, name, file, start, (*script.Evaluator).Record)
 }
 
-func evaluate(view *machine.View, format *script.Format, name string, file *source.File, start env.Env, record bool) (*script.Trace, []*Launch) {
+// Outcome is Script for a file that no rule will judge, so the lines that do not run get no look.
+func Outcome(view *machine.View, format *script.Format, name string, file *source.File, start env.Env) *script.Trace {
+	trace, _ := evaluate(view, format, name, file, start, func(e *script.Evaluator) { e.OnlyForEffects = true })
+	return trace
+}
+
+func evaluate(view *machine.View, format *script.Format, name string, file *source.File, start env.Env, prepare func(*script.Evaluator)) (*script.Trace, []*Launch) {
 	l := &launcher{view: view, followed: map[*source.File]int{}}
 	e := script.New(view, l, name, path.Dir(name), l.throughShebang(name, start))
 	if script.IsStartup(name) {
 		// A start-up file is sourced, by a shell that may be anywhere.
 		e.Name, e.Dir, e.Trace.Lasting = env.Opaque(source.Span{}), "", true
 	}
-	if record {
-		e.Record()
-	}
+	prepare(e)
 	e.Evaluate(format, file)
 	if e.Site() != nil {
 		return fromHere(e.Trace, l.launches)

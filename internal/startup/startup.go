@@ -128,7 +128,7 @@ func (s *Session) read(view *machine.View, name string, format *script.Format) {
 	if err != nil || format == nil || s.reads(file) {
 		return
 	}
-	trace, _ := launch.Script(view, format, name, file, s.Exit)
+	trace := launch.Outcome(view, format, name, file, s.Exit)
 	s.Steps = append(s.Steps, Step{Path: name, Format: format, Start: s.Exit, Trace: trace})
 	s.Exit = trace.Exit
 }

@@ -25,11 +25,11 @@ var Format = &script.Format{
 	Comment:      "#",
 	Run: func(e *script.Evaluator, file *source.File) {
 		s := newShell(e, dialectOf(e, file), e.Args)
+		s.Env = s.Env.Without(outputKey) // a key that comes early stays near the top of the tree
 		// An option that is off on both sides of a branch then stays known.
 		for _, o := range options {
 			s.setOption(o.key, env.No)
 		}
-		s.Env = s.Env.Without(outputKey) // a key that comes early stays near the top of the tree
 		s.code = s.parsed(file)
 		if s.code.startsAsYAML() {
 			e.Skip(file.Span(0, 0), "the file starts with a YAML key, so some tool reads it before any shell")
