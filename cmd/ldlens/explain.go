@@ -36,7 +36,7 @@ func (a *app) explainCommand() *cobra.Command {
 	}
 	a.addBatchFlags(command, report.Formats...)
 	// However short the log is, the search for its launch reads a whole project.
-	command.PreRun = func(*cobra.Command, []string) { paceCollector(commandHeap, true) }
+	command.PreRun = func(*cobra.Command, []string) { paceCollector(manyFiles) }
 	return command
 }
 

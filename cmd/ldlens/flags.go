@@ -87,7 +87,7 @@ func (a *app) addBatchFlags(command *cobra.Command, formats ...report.Format) {
 	addChoice(command, "format", &a.format, "the form of the output", formats...)
 	addChoice(command, "color", &a.colour, "when to colour text", "auto", "always", "never")
 	command.Flags().BoolVar(&a.exitZero, "exit-zero", false, "exit with 0 even if there are errors or warnings")
-	command.PreRun = func(_ *cobra.Command, args []string) { paceCollector(commandHeap, isLargeJob(args)) }
+	command.PreRun = func(_ *cobra.Command, args []string) { paceCollector(pacingFor(args)) }
 }
 
 func (a *app) addScanFlags(command *cobra.Command) {

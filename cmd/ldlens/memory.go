@@ -11,10 +11,21 @@ import (
 	"ldlens/internal/script/formats"
 )
 
-// How large the heap may grow before it is collected. The first time it may be a quarter larger, and most commands end before that.
-const (
-	commandHeap = 40 << 20
-	serverHeap  = 12 << 20
+// A pacing says how much memory a job trades for time.
+type pacing struct {
+	// heap is the size at which the heap is collected. The first time it may be a quarter larger, and most commands end before that.
+	heap int64
+	// growth is the percentage by which a larger heap grows between collections.
+	growth     int
+	largePages bool
+}
+
+var (
+	serving      = pacing{heap: 12 << 20, growth: 50}
+	oneShortFile = pacing{heap: 40 << 20, growth: 50}
+	manyFiles    = pacing{heap: 40 << 20, growth: 50, largePages: true}
+	// Much of what one file needs stays in use until its end, so an early collection frees little.
+	oneLongFile = pacing{heap: 80 << 20, growth: 100, largePages: true}
 )
 
 // Near these limits the collector works harder, rather than let the process grow.
@@ -24,8 +35,6 @@ const (
 )
 
 const (
-	// leastGrowth is the percentage by which a larger heap grows between collections.
-	leastGrowth = 50
 	// goFirstHeap is the heap at which Go first collects, when GOGC is 100.
 	goFirstHeap = 4 << 20
 	// besideHeap is a generous allowance for the runtime's own memory.
@@ -35,41 +44,40 @@ const (
 )
 
 var (
-	pacing           sync.Once
+	paced            sync.Once
 	readLargeArchive atomic.Bool
 )
 
 // paceCollector lets the heap grow to a size before it is collected, unless GOGC or GOMEMLIMIT is set.
-// IsLarge means a command on many files or on a long one, which is likely to fill that heap at once.
-func paceCollector(heap int64, isLarge bool) {
-	pacing.Do(func() {
+func paceCollector(p pacing) {
+	paced.Do(func() {
 		if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 			return
 		}
-		first := heap + heap/4
-		if isLarge {
+		first := p.heap + p.heap/4
+		if p.largePages {
 			useLargePages(largePages)
 		}
 		pace(int(100*first/goFirstHeap), first+besideHeap)
-		runtime.AddCleanup(new(*int), paceNextCycle, heap)
+		runtime.AddCleanup(new(*int), paceNextCycle, p)
 	})
 }
 
 // paceNextCycle runs some time after each collection.
-func paceNextCycle(heap int64) {
+func paceNextCycle(p pacing) {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := max(int64(sample[0].Value.Uint64()), goFirstHeap)
-	growth := int(100*heap/live) - 100
+	growth := int(100*p.heap/live) - 100
 	switch {
-	case growth > leastGrowth:
-		pace(growth, heap+besideHeap) // the limit holds if more is in use after the next collection
+	case growth > p.growth:
+		pace(growth, p.heap+besideHeap) // the limit holds if more is in use after the next collection
 	case readLargeArchive.Load():
-		pace(leastGrowth, archiveLimit)
+		pace(p.growth, archiveLimit)
 	default:
-		pace(leastGrowth, usualLimit)
+		pace(p.growth, usualLimit)
 	}
-	runtime.AddCleanup(new(*int), paceNextCycle, heap)
+	runtime.AddCleanup(new(*int), paceNextCycle, p)
 }
 
 func pace(growth int, limit int64) {
@@ -85,12 +93,18 @@ func saveMemory(archiveSize int64) {
 	}
 }
 
-// isLargeJob reports whether a command's arguments name anything but one short script, or one binary or archive.
-func isLargeJob(args []string) bool {
+// pacingFor chooses by what a command's arguments name. A binary or an archive counts as short, since little of it is read.
+func pacingFor(args []string) pacing {
 	if len(args) != 1 {
-		return true
+		return manyFiles
 	}
 	const longText = 64 << 10
-	info, err := os.Stat(args[0])
-	return err == nil && (info.IsDir() || info.Size() > longText && formats.ByName(args[0]) != nil)
+	switch info, err := os.Stat(args[0]); {
+	case err != nil:
+	case info.IsDir():
+		return manyFiles
+	case info.Size() > longText && formats.ByName(args[0]) != nil:
+		return oneLongFile
+	}
+	return oneShortFile
 }

@@ -18,7 +18,7 @@ func (a *app) serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			paceCollector(serverHeap, false)
+			paceCollector(serving)
 			err = server.Serve(command.Context(), a.stdin, a.stdout, server.Options{Workspace: options, Version: version()})
 			if errors.Is(err, server.ErrNoShutdown) {
 				a.status, err = 1, nil // as LSP asks
