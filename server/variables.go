@@ -100,7 +100,7 @@ func (q *query) describeEntry(entry env.Entry, dir string) string {
 	case !known:
 		return code(entry.String()) + " — partly known, " + q.origin(entry.Value)
 	case text == "":
-		return "an empty entry — " + q.origin(env.Concat(entry.Value, entry.Before, entry.After))
+		return "an empty entry — " + q.origin(env.Concat(entry.Value, entry.Before(), entry.After()))
 	case text[0] != '/' && (dir == "" || !strings.Contains(text, "/") && text != "."):
 		return code(text) + " — relative, " + q.origin(entry.Value)
 	}

@@ -14,9 +14,9 @@ import (
 
 // checkEmpty reports an empty entry, which means the working folder, if a file there hides the one that was meant.
 func (c *checker) checkEmpty(setting *script.Setting, entry env.Entry) {
-	separator := entry.Before
-	if separator == nil || separator[0].By != setting.Assignment && entry.After != nil {
-		separator = entry.After
+	separator := entry.Before()
+	if separator == nil || separator[0].By != setting.Assignment && entry.After() != nil {
+		separator = entry.After()
 	}
 	// An empty entry at the edge of the old value was there before.
 	if separator == nil || len(entry.Value) == 0 && slices.ContainsFunc(setting.Old.Value.Entries(), isEmpty) {
@@ -52,7 +52,7 @@ func (c *checker) findStray(setting *script.Setting) (hidden string, found bool)
 	for _, l := range launchesBetween(c.Launches, setting.Step, end) {
 		variable := l.Env.Get(setting.Name)
 		library := libraryFromEmptyEntry(l, setting.Name)
-		programFromEmptyEntry := setting.Name == "PATH" && isEmpty(l.Entry) && len(l.Entry.Before)+len(l.Entry.After) > 0
+		programFromEmptyEntry := setting.Name == "PATH" && isEmpty(l.Entry) && len(l.Entry.Before())+len(l.Entry.After()) > 0
 		if library == "" && !programFromEmptyEntry || !variable.Descends(setting.Assignment) {
 			continue
 		}

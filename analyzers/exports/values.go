@@ -52,7 +52,7 @@ func addedEntries(setting *script.Setting) []env.Entry {
 	part := setting.Value[max(first-margin, 0):min(last+margin+1, len(setting.Value))]
 	return slices.DeleteFunc(part.Entries(), func(entry env.Entry) bool {
 		if entry.Empty() == env.Yes {
-			return !slices.ContainsFunc(env.Concat(entry.Before, entry.Value, entry.After), own)
+			return !slices.ContainsFunc(env.Concat(entry.Before(), entry.Value, entry.After()), own)
 		}
 		return !slices.ContainsFunc(entry.Value, func(piece env.Piece) bool { return own(piece) && (piece.Text != "" || piece.Kind != env.Known) })
 	})

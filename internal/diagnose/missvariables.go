@@ -124,7 +124,7 @@ func (m *miss) wrongListedFile() (Cause, bool) {
 	switch {
 	case m.need.Name == "":
 		c = because(WrongListedFile, "%s has an empty entry, which dyld refuses", variable)
-		c.Span = env.Concat(entry.Before, entry.After).Span()
+		c.Span = env.Concat(entry.Before(), entry.After()).Span()
 		c.offer(analysis.Fix{Title: "Remove the empty entry", Edits: entry.Remove()})
 		return c, true
 	case m.need.Role == loader.Preloaded && len(parts) > 1 && !slices.ContainsFunc(parts, unusable):

@@ -97,7 +97,7 @@ func (r *Report) variableTable(facts env.Facts) Table {
 		case !known:
 			rows = append(rows, Row{entry.String(), from, "known only when it runs", entry.Span()})
 		case text == "":
-			at := cmp.Or(entry.Before.Span(), entry.After.Span(), entry.Span())
+			at := cmp.Or(entry.Before().Span(), entry.After().Span(), entry.Span())
 			rows = append(rows, Row{"(empty)", cmp.Or(r.place(at), from), "the working folder", at})
 		case !own && len(rows) > 0 && rows[len(rows)-1].Remark == from && rows[len(rows)-1].Caveat == "":
 			rows[len(rows)-1].Thing += ":" + text

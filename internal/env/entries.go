@@ -10,9 +10,27 @@ import (
 // An Entry is one item of a search path. One that is not Known may stand for any number of items.
 type Entry struct {
 	Value
-	// Before and After are the separators on either side; nil at the ends of the list.
-	Before, After Value
+	before, after separator
 }
+
+// A separator is one byte of a piece. The zero separator is none.
+type separator struct {
+	piece *Piece
+	at    int
+}
+
+func (s separator) value() Value {
+	if s.piece == nil {
+		return nil
+	}
+	return Value{s.piece.Slice(s.at, s.at+1)}
+}
+
+// Before returns the separator before the entry, or nil.
+func (e Entry) Before() Value { return e.before.value() }
+
+// After returns the separator after the entry, or nil.
+func (e Entry) After() Value { return e.after.value() }
 
 // Entries splits a search path at its colons. A value known to be empty has no entries.
 func (v Value) Entries() []Entry { return v.Split(":") }
@@ -28,11 +46,11 @@ func (v Value) Split(separators string) []Entry {
 	}
 	entries := make([]Entry, 1, cuts+1)
 	current := func() *Entry { return &entries[len(entries)-1] }
-	// The entries and their separators all share one array.
-	pieces := make(Value, 0, len(v)+2*cuts)
-	extend := func(value Value, piece Piece) Value {
+	// The entries all share one array.
+	pieces := make(Value, 0, len(v)+cuts)
+	extend := func(piece Piece) {
 		pieces = append(pieces, piece)
-		return slices.Clip(pieces[len(pieces)-len(value)-1:])
+		current().Value = pieces[len(pieces)-len(current().Value)-1:]
 	}
 	for i, piece := range v {
 		if piece.Kind == Gap {
@@ -40,7 +58,7 @@ func (v Value) Split(separators string) []Entry {
 			if len(current().Value) > 0 {
 				entries = append(entries, Entry{})
 			}
-			current().Value = extend(nil, piece)
+			extend(piece)
 			if i+1 < len(v) && !v[i+1:].startsWithAny(separators) {
 				entries = append(entries, Entry{})
 			}
@@ -53,15 +71,14 @@ func (v Value) Split(separators string) []Entry {
 				break
 			}
 			if at > 0 {
-				current().Value = extend(current().Value, piece.Slice(from, from+at))
+				extend(piece.Slice(from, from+at))
 			}
-			separator := extend(nil, piece.Slice(from+at, from+at+1))
-			current().After = separator
-			entries = append(entries, Entry{Before: separator})
+			current().after = separator{&v[i], from + at}
+			entries = append(entries, Entry{before: current().after})
 			from += at + 1
 		}
 		if from == 0 || from < len(piece.Text) {
-			current().Value = extend(current().Value, piece.Slice(from, len(piece.Text)))
+			extend(piece.Slice(from, len(piece.Text)))
 		}
 	}
 	for i := range entries {
@@ -102,7 +119,7 @@ func (v Value) startsWithAny(characters string) bool {
 }
 
 // Join puts a separator, which is written nowhere, between values.
-func Join(values []Value, separator string) Value {
+func Join(values []Value, between string) Value {
 	size := len(values) - 1
 	for _, value := range values {
 		size += len(value)
@@ -110,7 +127,7 @@ func Join(values []Value, separator string) Value {
 	out := slices.Grow(Value(nil), max(size, 0))
 	for i, value := range values {
 		if i > 0 {
-			out = append(out, Piece{Text: separator})
+			out = append(out, Piece{Text: between})
 		}
 		out = append(out, value...)
 	}

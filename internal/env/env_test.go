@@ -38,7 +38,7 @@ func TestEntries(t *testing.T) {
 func TestEntriesKeepTheirSource(t *testing.T) {
 	file := source.NewFile("/f", "X=/one:/two")
 	entry := env.Literal(file.Span(2, 11)).Entries()[1]
-	if entry.Span().Text() != "/two" || entry.Before.Span().Start != 6 {
+	if entry.Span().Text() != "/two" || entry.Before().Span().Start != 6 {
 		t.Errorf("the entry is at %q", entry.Span().Text())
 	}
 }

@@ -41,8 +41,12 @@ var binaries = machine.NewMemo(func(v *machine.View, path string) result[*Binary
 
 // Open reads a binary's headers, once for all views.
 func Open(v *machine.View, path string) (*Binary, error) {
-	path = v.RealPath(path)
-	opened := binaries.Get(v.Holder(path), path)
+	info := v.Stat(path)
+	if !info.Exists() {
+		_, err := v.Open(info)
+		return nil, err
+	}
+	opened := binaries.Get(v.Holder(info.Path), info.Path)
 	return opened.value, opened.err
 }
 

@@ -81,8 +81,9 @@ var runtimes = []runtime{
 
 // ByCode returns the libraries that the code which a runtime is given opens, in order, and those that it looks for in vain.
 func (p Program) ByCode() ([]Library, []Search) {
+	name := strings.TrimRight(path.Base(p.Path), "0123456789.")
 	for _, r := range runtimes {
-		if slices.Contains(r.programs, strings.TrimRight(path.Base(p.Path), "0123456789.")) {
+		if slices.Contains(r.programs, name) {
 			return r.libraries(p)
 		}
 	}

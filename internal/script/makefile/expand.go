@@ -16,7 +16,10 @@ const deferred = "deferred text"
 
 func key(name string) string { return "make " + name }
 
-var defaults = map[string]string{"CC": "cc", "CXX": "g++", "FC": "f77", "LD": "ld", "AR": "ar", "RM": "rm -f", "MAKE": "make", "SHELL": "/bin/sh", ".SHELLFLAGS": "-c"}
+var defaults = map[string]env.Value{
+	"CC": env.Text("cc"), "CXX": env.Text("g++"), "FC": env.Text("f77"), "LD": env.Text("ld"), "AR": env.Text("ar"), "RM": env.Text("rm -f"),
+	"MAKE": env.Text("make"), "SHELL": env.Text("/bin/sh"), ".SHELLFLAGS": env.Text("-c"),
+}
 
 // isOptional reports whether a variable is one that makefiles leave for the user, who by default does not set it.
 func isOptional(name string) bool {
@@ -33,18 +36,15 @@ func (m *maker) variable(name string) env.Variable {
 		return m.configured.variable(name)
 	}
 	outer, seen := m.start.Lookup(name)
-	text := func(text string) env.Variable {
-		return env.Variable{Value: env.Text(text), Set: env.Yes, Exported: env.No}
-	}
 	switch {
 	case m.unread:
 		return env.Variable{Value: env.Opaque(source.Span{})}
 	case (name == "CURDIR" || name == "PWD") && m.Dir != "":
-		return text(m.Dir)
+		return env.Variable{Value: env.Text(m.Dir), Set: env.Yes, Exported: env.No}
 	case seen && name != "SHELL" && name != "PWD":
 		return outer
-	case defaults[name] != "":
-		return text(defaults[name])
+	case defaults[name] != nil:
+		return env.Variable{Value: defaults[name], Set: env.Yes, Exported: env.No}
 	case isOptional(name):
 		return env.Variable{Set: env.No, Exported: env.No}
 	}
@@ -67,8 +67,12 @@ func (m *maker) value(name string, at source.Span) (value env.Value) {
 	}
 	m.expanding[name], m.used[name] = true, true
 	defer delete(m.expanding, name)
-	if len(variable.Value) == 1 && variable.Value[0].Var == deferred {
+	switch {
+	case len(variable.Value) != 1:
+	case variable.Value[0].Var == deferred:
 		return m.expand(variable.Value[0].Origin)
+	default:
+		return slices.Clip(variable.Value)
 	}
 	for _, piece := range variable.Value {
 		if piece.Var == deferred {
@@ -176,7 +180,10 @@ func (m *maker) reference(c *scan.Cursor) env.Value {
 func (m *maker) letter(c *scan.Cursor, start int) env.Value {
 	meant := scan.Over(c.Span).Name()
 	name := c.Take(1).Text()
-	if _, bound := m.binding(name); meant.Len() < 2 || bound || m.variable(name).Set == env.Yes {
+	if bound, isBound := m.binding(name); isBound {
+		return bound.Expanded(name, c.Since(start))
+	}
+	if meant.Len() < 2 || m.variable(name).Set == env.Yes {
 		return m.value(name, c.Since(start)).Expanded(name, c.Since(start))
 	}
 	at := c.File.Span(start, meant.End)

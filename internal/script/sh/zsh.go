@@ -66,7 +66,7 @@ func unique(value env.Value) env.Value {
 	var seen []string
 	for _, entry := range value.Entries() {
 		if text := entry.String(); !slices.Contains(seen, text) {
-			out, seen = env.Concat(out, entry.Before, entry.Value), append(seen, text)
+			out, seen = env.Concat(out, entry.Before(), entry.Value), append(seen, text)
 		}
 	}
 	return out

@@ -115,6 +115,9 @@ func (u *unit) substitute(word script.Word) script.Word {
 		u.Lookup(name, word.Span, true)
 		return scan.Unknown(word.Span)
 	}
+	if !strings.Contains(word.Value.String(), "$") {
+		return word
+	}
 	var value env.Value
 	for _, piece := range word.Value {
 		if !piece.Verbatim() {
