@@ -40,7 +40,7 @@ func (q *query) terminal(_ context.Context, a *argument) (any, error) {
 	explanations, err := q.explanations(a)
 	w, offers := q.newPageWriter(), []failureCause{}
 	for _, found := range explanations {
-		if !found.Severity.IsProblem() || found.AddsNothing() {
+		if !found.Severity.IsProblem() || found.AddsNothing {
 			continue
 		}
 		d := found.AtCause()

@@ -211,10 +211,7 @@ func (e *explainer) isTheFault(finding check.Finding, f failure) bool {
 	if index < 0 {
 		return false
 	}
-	pass, err := e.checker.Evaluate(e.view, finding.Result.Entry)
-	if err != nil {
-		return false
-	}
+	pass := e.evaluate(e.view, finding.Result.Entry)
 	var faults []*loader.Fault
 	launches := e.launches(pass, f)
 	if pass.Entry.Format == nil {
@@ -250,10 +247,7 @@ func isReadAsMeant(finding check.Finding) bool {
 
 // supplies reports whether an entry point gives the load what it lacked, in a launch or in the environment that it leaves.
 func (e *explainer) supplies(view *machine.View, entry analysis.Entry, f failure) bool {
-	pass, err := e.checker.Evaluate(view, entry)
-	if err != nil {
-		return false
-	}
+	pass := e.evaluate(view, entry)
 	works := func(environment env.Env, dir, program string) bool {
 		if f.lacksSymbol() {
 			process := loader.Load(view, loader.Request{Program: cmp.Or(e.file(f.requester), program), Dir: dir, Env: environment})
@@ -273,11 +267,7 @@ func (e *explainer) supplies(view *machine.View, entry analysis.Entry, f failure
 func (e *explainer) noteSettings(names ...string) {
 	const mostNoted = 3
 	for _, entry := range e.scriptsAbout(names...) {
-		pass, err := e.checker.Evaluate(e.view, entry)
-		if err != nil {
-			continue
-		}
-		for _, setting := range pass.Trace.Settings {
+		for _, setting := range e.evaluate(e.view, entry).Trace.Settings {
 			note := analysis.Note{Span: setting.NameSpan, Message: setting.Name + " is set here"}
 			if slices.Contains(names, setting.Name) && !slices.Contains(e.Related, note) && len(e.Related) < mostNoted {
 				e.Related = append(e.Related, note)

@@ -52,9 +52,10 @@ type Explanation struct {
 	analysis.Diagnostic
 	// Commands are ready to paste into a shell.
 	Commands []string
+	// AddsNothing means that the explanation only says what the error does.
+	AddsNothing bool
 	// behind is the finding of check behind the error, if there is one.
-	behind      *analysis.Diagnostic
-	addsNothing bool
+	behind *analysis.Diagnostic
 }
 
 // A form is one way in which a program words an error.

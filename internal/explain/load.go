@@ -187,8 +187,9 @@ func (e *explainer) lacking(f failure) string {
 	}
 	what := cmp.Or(diagnose.Demangle(f.symbol), "version "+f.version)
 	var copies []string
+	lack := "and no loaded library has it"
 	if f.library != "" {
-		copies = e.copies(f)
+		copies, lack = e.copies(f), "which "+f.library+" lacks"
 	}
 	if slices.ContainsFunc(copies, func(file string) bool {
 		return path.IsAbs(f.library) && e.view.RealPath(file) == e.view.RealPath(f.library)
@@ -198,10 +199,6 @@ func (e *explainer) lacking(f failure) string {
 	if len(copies) > 0 && e.otherMachine == "" && !strings.HasPrefix(f.version, "GLIBC_") {
 		e.prepend(e.view.System().LibraryPath, path.Dir(copies[0]))
 		return fmt.Sprintf("%s lacks %s and was loaded in place of %s, which has it", f.library, what, copies[0])
-	}
-	lack := "and no loaded library has it"
-	if f.library != "" {
-		lack = "which " + f.library + " lacks"
 	}
 	advice := cmp.Or(e.supplier(f), familyAdvice(f), unsettled+"most often an older copy of a library came first, or it was linked without a library that it uses")
 	return fmt.Sprintf("%s needs %s, %s: %s", cmp.Or(f.requester, "the program"), what, lack, advice)

@@ -144,6 +144,14 @@ func (p *project) check(entries ...analysis.Entry) (findings []check.Finding) {
 	return findings
 }
 
+// evaluate returns an entry point's pass. That of a file which cannot be read has no launch and no setting.
+func (p *project) evaluate(view *machine.View, entry analysis.Entry) *analysis.Pass {
+	if pass, err := p.checker.Evaluate(view, entry); err == nil {
+		return pass
+	}
+	return &analysis.Pass{View: view, Entry: entry, Trace: new(script.Trace)}
+}
+
 // mayTryFixIn counts one more trial of an entry point, and reports whether it is within the bound.
 func (p *project) mayTryFixIn(entry analysis.Entry) bool {
 	size := max(p.view.Stat(entry.Path).Size, leastTried)

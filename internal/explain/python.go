@@ -127,6 +127,6 @@ func (e *explainer) noModule(p []string) string {
 			}
 		}
 	}
-	e.addsNothing = true
+	e.AddsNothing = true
 	return p[0] + " is in none of the usual Python environments here: install it with python -m pip, or build it if it is the project's own"
 }

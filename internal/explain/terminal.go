@@ -50,10 +50,7 @@ func Output(checker *check.Checker, commands []Command, log *source.File, folder
 
 // firstFault explains the first load that fails in the typed text, from an offset on.
 func (p *project) firstFault(log *source.File, start int) []Explanation {
-	pass, err := p.checker.Evaluate(p.view, p.typed.Entry)
-	if err != nil {
-		return nil
-	}
+	pass := p.evaluate(p.view, p.typed.Entry)
 	for _, l := range pass.Launches {
 		if l.Process == nil || len(l.Process.Faults) == 0 || l.Within(pass.Trace).Word().Span.Start < start {
 			continue
@@ -117,8 +114,7 @@ func (e *explainer) blameCommand(f failure) string {
 
 // isOnLaunch reports whether a finding is on the name of the program that fails, for want of a setting to blame.
 func (e *explainer) isOnLaunch(finding check.Finding) bool {
-	pass, err := e.checker.Evaluate(e.view, finding.Result.Entry)
-	return err == nil && slices.ContainsFunc(pass.Launches, func(l *launch.Launch) bool {
+	return slices.ContainsFunc(e.evaluate(e.view, finding.Result.Entry).Launches, func(l *launch.Launch) bool {
 		return l.Word().Span.Path() == finding.Span.Path() && l.Word().Span.Start == finding.Span.Start
 	})
 }
@@ -149,6 +145,3 @@ func (x Explanation) AtCause() analysis.Diagnostic {
 
 // IsOfBuild reports whether the error is a compiler's or a linker's.
 func (x Explanation) IsOfBuild() bool { return x.Rule == buildRule }
-
-// AddsNothing reports whether the explanation only says what the error does.
-func (x Explanation) AddsNothing() bool { return x.addsNothing }
