@@ -29,9 +29,7 @@ func (q *query) examine() *doctor.Report {
 
 func (q *query) doctor(context.Context, *argument) (any, error) {
 	examined := q.examine()
-	var text strings.Builder
-	err := examined.Write(&text)
-	return advice{text.String(), q.problems(proved(examined.Findings))}, err
+	return advice{string(examined.Text(false)), q.problems(proved(examined.Findings))}, nil
 }
 
 func (w *pageWriter) putDoctor() {

@@ -42,8 +42,8 @@ func (a *app) doctor() error {
 	examined := doctor.Examine(checker, workspace.LoginEnvironment(checker), terminal)
 	a.conclude(fails(examined.Findings))
 	if a.format == report.Text {
-		examined.Coloured = a.coloured(a.stdout)
-		return examined.Write(a.stdout)
+		_, err := a.stdout.Write(examined.Text(a.coloured(a.stdout)))
+		return err
 	}
 	findings, _ := report.Prove(examined.Findings, startupFiles{w})
 	return a.report(findings).Write(a.stdout, a.format)

@@ -28,7 +28,6 @@ var Doc = &analysis.Analyzer{Name: "doctor", Doc: doc}
 type Report struct {
 	// Findings hold fixes that are not yet proved.
 	Findings []check.Finding
-	Coloured bool
 
 	view     *machine.View
 	session  startup.Session

@@ -11,12 +11,8 @@ import (
 
 func screenOf(t *testing.T, archive string, terminal ...string) string {
 	t.Helper()
-	var text strings.Builder
 	report := Examine(analysistest.NewChecker(t, archive, analyzers.All...), env.FromList([]string{"HOME=/home/u", "PATH=/usr/bin:/bin", "TOKEN=secret"}), terminal)
-	if err := report.Write(&text); err != nil {
-		t.Fatal(err)
-	}
-	return text.String()
+	return string(report.Text(false))
 }
 
 const installed = `

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -13,25 +12,19 @@ import (
 // widestColumn bounds the padding, so that one long entry does not push every line off the screen.
 const widestColumn = 48
 
-type screen struct {
-	*Report
-	terminal.Buffer
-}
-
-// Write writes the report as text.
-func (r *Report) Write(w io.Writer) error {
-	s := &screen{r, terminal.Buffer{Coloured: r.Coloured}}
+// Text returns the report as text.
+func (r *Report) Text(coloured bool) []byte {
+	s := &terminal.Buffer{Coloured: coloured}
 	s.Line(terminal.Bold, r.Session())
 	for _, t := range r.Tables() {
-		s.table(t)
+		t.put(s)
 	}
-	s.putFindings()
-	_, err := w.Write(s.Bytes)
-	return err
+	r.putFindings(s)
+	return s.Bytes
 }
 
-// table puts a heading and its rows.
-func (s *screen) table(t Table) {
+// put writes the heading and the rows.
+func (t Table) put(s *terminal.Buffer) {
 	width := 0
 	for _, row := range t.Rows {
 		if size := utf8.RuneCountInString(row.Thing); size <= widestColumn {
@@ -54,18 +47,18 @@ func (s *screen) table(t Table) {
 	}
 }
 
-func (s *screen) putFindings() {
-	if len(s.Findings) == 0 {
+func (r *Report) putFindings(s *terminal.Buffer) {
+	if len(r.Findings) == 0 {
 		s.Line(terminal.Green, "Nothing to change")
 		return
 	}
 	s.Line(terminal.Bold, "What to change")
 	var prover fix.Prover
-	for _, f := range s.Findings {
-		s.Put(terminal.Plain, "  ", s.place(f.Span), ": ")
-		report.PutMessage(&s.Buffer, f.Diagnostic)
+	for _, f := range r.Findings {
+		s.Put(terminal.Plain, "  ", r.place(f.Span), ": ")
+		report.PutMessage(s, f.Diagnostic)
 		if fixes := prover.Proved(f); len(fixes) > 0 {
-			report.PutFix(&s.Buffer, "    ", fixes[0])
+			report.PutFix(s, "    ", fixes[0])
 		}
 	}
 }
