@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
-	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -21,18 +20,8 @@ import (
 const maxListBytes = 1 << 30
 
 // debianPorts give Debian's name for each processor, and the folder of its libraries.
-var debianPorts = []struct {
-	arch         platform.Arch
-	name, folder string
-}{{platform.AMD64, "amd64", "x86_64-linux-gnu"}, {platform.ARM64, "arm64", "aarch64-linux-gnu"}, {platform.I386, "i386", "i386-linux-gnu"}}
-
-func debianPort(arch platform.Arch) (name, folder string) {
-	for _, port := range debianPorts {
-		if port.arch == arch {
-			return port.name, port.folder
-		}
-	}
-	return "", ""
+var debianPorts = map[platform.Arch]struct{ name, folder string }{
+	platform.AMD64: {"amd64", "x86_64-linux-gnu"}, platform.ARM64: {"arm64", "aarch64-linux-gnu"}, platform.I386: {"i386", "i386-linux-gnu"},
 }
 
 // isOnDefaultPath reports whether the loader would find a packaged file, whose path may lack its first slash.
@@ -50,12 +39,12 @@ func fromDpkg(view *machine.View, query Query) (Answer, bool) {
 // installedLibraries maps the libraries that dpkg has installed, and that are not there, to their packages.
 var installedLibraries = machine.NewMemo(func(view *machine.View, arch platform.Arch) map[string]string {
 	const records = "/var/lib/dpkg/info"
-	port, folder := debianPort(arch)
+	port := debianPorts[arch]
 	gone := map[string]string{}
 	// Only packages of libraries are installed for a named processor, so that few lists need be read.
 	for _, entry := range view.List(records) {
 		owner, isList := strings.CutSuffix(entry.Name, ".list")
-		name, isPorts := strings.CutSuffix(owner, ":"+port)
+		name, isPorts := strings.CutSuffix(owner, ":"+port.name)
 		if !isList || !isPorts && (!strings.HasPrefix(name, "lib") || strings.Contains(name, ":")) {
 			continue
 		}
@@ -64,7 +53,7 @@ var installedLibraries = machine.NewMemo(func(view *machine.View, arch platform.
 		}
 		for line := range strings.Lines(textOf(view, records+"/"+entry.Name)) {
 			file := strings.TrimSuffix(line, "\n")
-			if strings.Contains(file, ".so") && isOnDefaultPath(file, folder) && !view.Stat(file).Exists() {
+			if strings.Contains(file, ".so") && isOnDefaultPath(file, port.folder) && !view.Stat(file).Exists() {
 				gone[path.Base(file)] = name
 			}
 		}
@@ -83,8 +72,8 @@ func fromApt(view *machine.View, query Query) (Answer, bool) {
 			name, verb = packageCalled(view, query.Arch, candidate), " should have it"
 		}
 	}
-	if port, _ := debianPort(query.Arch); name != "" && query.Arch != view.Arch {
-		name += ":" + port
+	if name != "" && query.Arch != view.Arch {
+		name += ":" + debianPorts[query.Arch].name
 	}
 	return Answer{"the package " + name + verb, terminal.Command("sudo", "apt", "install", name)}, isPackageName(name)
 }
@@ -119,10 +108,9 @@ func packageCalled(view *machine.View, arch platform.Arch, name string) string {
 // aptNames has a line for each library's package, and a line "NAME PACKAGE" for each name that a package provides.
 // There are tens of thousands, and few are asked for, so a text costs less than a map.
 var aptNames = machine.NewMemo(func(view *machine.View, arch platform.Arch) string {
-	port, _ := debianPort(arch)
 	index := []byte("\n")
 	var current []byte
-	for line := range listLines(view, "*_binary-"+port+"_Packages*", "P") {
+	eachLine(view, "*_binary-"+debianPorts[arch].name+"_Packages*", "P", func(line []byte) {
 		if name, found := bytes.CutPrefix(line, []byte("Package: ")); found {
 			current = append(append(current[:0], name...), '\n')
 			if bytes.HasPrefix(name, []byte("lib")) {
@@ -134,43 +122,41 @@ var aptNames = machine.NewMemo(func(view *machine.View, arch platform.Arch) stri
 				index = append(append(append(index, name...), ' '), current...)
 			}
 		}
-	}
+	})
 	return string(index)
 })
 
 // aptContents maps each library on the loader's default path to its package.
 var aptContents = machine.NewMemo(func(view *machine.View, arch platform.Arch) map[string]string {
-	port, folder := debianPort(arch)
+	port := debianPorts[arch]
 	owners := map[string]string{}
-	for line := range listLines(view, "*_Contents-"+port+"*", ".so") {
+	eachLine(view, "*_Contents-"+port.name+"*", ".so", func(line []byte) {
 		if !bytes.HasPrefix(bytes.TrimPrefix(line, []byte("usr/")), []byte("lib/")) {
-			continue
+			return
 		}
 		words := strings.Fields(string(line))
-		if len(words) == 2 && isOnDefaultPath(words[0], folder) {
+		if len(words) == 2 && isOnDefaultPath(words[0], port.folder) {
 			first, _, _ := strings.Cut(words[1], ",")
 			owners[path.Base(words[0])] = path.Base(first) // a section comes before the name
 		}
-	}
+	})
 	return owners
 })
 
-// listLines yields those lines of apt's lists that hold some text, as far as they can be read.
-func listLines(view *machine.View, pattern, mark string) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for _, name := range view.Glob("/var/lib/apt/lists/" + pattern) {
-			if !slices.Contains([]string{".xz", ".zst", ".diff_Index"}, path.Ext(name)) && !yieldLines(view, view.Stat(name), []byte(mark), yield) {
-				return
-			}
+// eachLine calls do for those lines of apt's lists that hold some text, as far as they can be read.
+func eachLine(view *machine.View, pattern, mark string, do func(line []byte)) {
+	for _, name := range view.Glob("/var/lib/apt/lists/" + pattern) {
+		if !slices.Contains([]string{".xz", ".zst", ".diff_Index"}, path.Ext(name)) {
+			readList(view, view.Stat(name), []byte(mark), do)
 		}
 	}
 }
 
-func yieldLines(view *machine.View, info *machine.Info, mark []byte, yield func([]byte) bool) (goOn bool) {
+func readList(view *machine.View, info *machine.Info, mark []byte, do func(line []byte)) {
 	const usualPiece, longestLine = 128 << 10, 1 << 20
 	file, err := view.Open(info)
 	if err != nil {
-		return true
+		return
 	}
 	defer file.Close()
 	var text io.Reader = io.NewSectionReader(file, 0, info.Size)
@@ -181,7 +167,7 @@ func yieldLines(view *machine.View, info *machine.Info, mark []byte, yield func(
 		text, err = gzip.NewReader(text)
 	}
 	if err != nil {
-		return true
+		return
 	}
 	lines := bufio.NewScanner(io.LimitReader(text, maxListBytes))
 	lines.Buffer(make([]byte, usualPiece), longestLine)
@@ -192,9 +178,6 @@ func yieldLines(view *machine.View, info *machine.Info, mark []byte, yield func(
 		return skipped + length, line, err
 	})
 	for lines.Scan() {
-		if !yield(lines.Bytes()) {
-			return false
-		}
+		do(lines.Bytes())
 	}
-	return true
 }

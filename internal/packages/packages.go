@@ -4,6 +4,7 @@
 package packages
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -37,9 +38,7 @@ var sources = []func(*machine.View, Query) (Answer, bool){fromWheel, fromConda, 
 
 // For returns what a machine knows of where a library comes from.
 func For(view *machine.View, query Query) Answer {
-	if query.Arch == "" {
-		query.Arch = view.Arch
-	}
+	query.Arch = cmp.Or(query.Arch, view.Arch)
 	query.Library = path.Base(query.Library)
 	for _, source := range sources {
 		if answer, found := source(view, query); found {

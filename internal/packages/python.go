@@ -3,6 +3,7 @@ package packages
 // This file reads the records of conda and of installed wheels.
 
 import (
+	"cmp"
 	"encoding/json"
 	"path"
 	"slices"
@@ -64,7 +65,7 @@ var condaLibraries = machine.NewMemo(func(view *machine.View, prefix string) map
 })
 
 // wheelWords give the word in a wheel's name for the libraries whose own name is not there.
-var wheelWords = [][2]string{{"cudart", "runtime"}, {"cublaslt", "cublas"}, {"cufftw", "cufft"}, {"nvtoolsext", "nvtx"}, {"nvinfer", "tensorrt"}}
+var wheelWords = map[string]string{"cudart": "runtime", "cublaslt": "cublas", "cufftw": "cufft", "nvtoolsext": "nvtx", "nvinfer": "tensorrt"}
 
 // fromWheel finds a requirement of the wheel that needs the library, which is named for it and is not installed.
 func fromWheel(view *machine.View, query Query) (Answer, bool) {
@@ -74,9 +75,7 @@ func fromWheel(view *machine.View, query Query) (Answer, bool) {
 	}
 	library := normalise(query.Library[:strings.IndexByte(query.Library+".", '.')])
 	word, _, _ := strings.Cut(strings.TrimPrefix(library, "lib"), "_")
-	if row := slices.IndexFunc(wheelWords, func(row [2]string) bool { return row[0] == word }); row >= 0 {
-		word = wheelWords[row][1]
-	}
+	word = cmp.Or(wheelWords[word], word)
 	installed := map[string]string{}
 	for _, folder := range view.Glob(machine.EscapeGlob(packages) + "/*.dist-info") {
 		name, _, _ := strings.Cut(path.Base(folder), "-")
