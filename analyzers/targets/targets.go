@@ -55,7 +55,7 @@ func (c checker) isShipped(name string) bool {
 	if top == "" || c.Only {
 		return top != ""
 	}
-	return !layout.Tests.In(path.Dir(name[len(top):])) && !layout.InstalledBelow(c.View, top, path.Dir(name))
+	return !layout.Tests.In(path.Dir(name[len(top):])) && layout.InstalledBelow(c.View, top, path.Dir(name)) == ""
 }
 
 // findings returns what is wrong with a binary on the targets, each on the binary itself.

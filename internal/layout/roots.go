@@ -22,23 +22,16 @@ var markers = []string{"pyvenv.cfg", "conda-meta", ".spack-db"}
 // Installed returns the outermost folder of a package manager that holds a real path, or "".
 // Examples are node_modules, a virtual environment, a conda installation and Homebrew's Cellar.
 // The system's own folders do not count: see machine.BelongsToSystem.
-func Installed(view *machine.View, name string) string {
+func Installed(view *machine.View, name string) string { return InstalledBelow(view, "", name) }
+
+// InstalledBelow is like Installed, but looks only on the way down from a folder.
+func InstalledBelow(view *machine.View, top, name string) string {
 	for folder := range downTo(name) {
-		if isFilledByManager(view, folder) {
+		if len(folder) > len(top) && isFilledByManager(view, folder) {
 			return folder
 		}
 	}
 	return ""
-}
-
-// InstalledBelow reports whether a package manager's folder lies on the way down from a folder to a real path.
-func InstalledBelow(view *machine.View, top, name string) bool {
-	for folder := range downTo(name) {
-		if len(folder) > len(top) && isFilledByManager(view, folder) {
-			return true
-		}
-	}
-	return false
 }
 
 func isFilledByManager(view *machine.View, folder string) bool {

@@ -44,7 +44,7 @@ func installationOf(file string) string {
 }
 
 func (w *Workspace) isOwnBelow(view *machine.View, folder, file string) bool {
-	if !machine.Within(file, folder) || machine.BelongsToSystem(file) || layout.InstalledBelow(view, folder, file) {
+	if !machine.Within(file, folder) || machine.BelongsToSystem(file) || layout.InstalledBelow(view, folder, file) != "" {
 		return false
 	}
 	return !w.isExcluded(view.HostPath(folder), view.HostPath(file))
