@@ -1,6 +1,7 @@
 package conflicts
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,15 +12,7 @@ import (
 )
 
 // renamed gives the family of the libraries whose versions differ in more than numbers.
-func renamed(name string) string {
-	switch name {
-	case "libgtk-x11", "libgdk-x11":
-		return strings.TrimSuffix(name, "-x11")
-	case "libmpich":
-		return "libmpi"
-	}
-	return name
-}
+var renamed = map[string]string{"libgtk-x11": "libgtk", "libgdk-x11": "libgdk", "libmpich": "libmpi"}
 
 // family returns what the sonames of a library's major versions share, or "" for a name without a version.
 // A number may be part of the name, as in libpng16.so.16, libgtk-3.so.0 and libQt6Core.so.6.
@@ -35,7 +28,8 @@ func family(soname string) string {
 	if number == "" && !strings.HasSuffix(unnumbered, "-") && !strings.Contains(name, ".") {
 		return "" // as plugin1.so
 	}
-	return renamed(strings.TrimSuffix(unnumbered, "-"))
+	name = strings.TrimSuffix(unnumbered, "-")
+	return cmp.Or(renamed[name], name)
 }
 
 func (s subject) checkVersions() {

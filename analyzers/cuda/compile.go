@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
-	"ldlens/internal/env"
 	"ldlens/internal/python"
 	"ldlens/internal/script"
 	"ldlens/internal/script/scan"
@@ -70,10 +69,7 @@ func (s scene) arguments() []script.Word {
 }
 
 func (s scene) flagsIn(variable string) (flags []script.Word) {
-	value, passed := s.env.Passed(variable)
-	if passed == env.No {
-		return nil
-	}
+	value, _ := s.env.Passed(variable)
 	for _, flag := range scan.Fields(value.Likely(), scan.Space) {
 		flags = append(flags, script.Word{Value: flag, Span: flag.Span()})
 	}

@@ -91,20 +91,16 @@ func (s scene) checkHostCompiler(c choice, doubts analysis.Doubts) {
 			return host.Major <= newest
 		})
 	}
-	s.report(fmt.Sprint(c.Root, d.Span.Start, s.at()), d)
+	cause := fmt.Sprint(c.Root, d.Span.Start)
+	if s.launch != nil {
+		cause += fmt.Sprint(" ", s.launch.Word().Span.Start) // each launch needs its own edit
+	}
+	s.report(cause, d)
 }
 
 // compilesCUDA reports whether nvcc is given a .cu file, which includes the header that makes the check.
 func (s scene) compilesCUDA() bool {
 	return slices.ContainsFunc(s.launch.Words, func(word script.Word) bool { return strings.HasSuffix(word.Value.String(), ".cu") })
-}
-
-// at tells one launch's findings from another's, where each needs its own edit.
-func (s scene) at() int {
-	if s.launch == nil {
-		return 0
-	}
-	return s.launch.Word().Span.Start
 }
 
 func (s scene) useHost(program string, named script.Word) []source.Edit {

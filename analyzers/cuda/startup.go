@@ -83,11 +83,7 @@ func (s scene) checkSystem(version platform.Version, what string, choices []choi
 	first, last, _ := toolkit.MacSystems(version)
 	needs := "has no CUDA"
 	if suitable := toolkit.ForMac(system); len(suitable) > 0 {
-		var names []string
-		for _, v := range suitable {
-			names = append(names, v.String())
-		}
-		needs = "needs CUDA " + strings.Join(names, " or ")
+		needs = "needs CUDA " + strings.Join(suitable, " or ")
 	}
 	d := analysis.Diagnostic{
 		Rule: systemRule, Span: s.blame(choices),

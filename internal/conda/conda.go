@@ -2,6 +2,7 @@
 package conda
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -39,10 +40,8 @@ func Prefix(view *machine.View, environment env.Env, nameOrPath string) (string,
 			}
 		}
 	}
-	if found := f.existing(candidates); len(found) > 0 {
-		return found[0], true
-	}
-	return "", false
+	found := cmp.Or(f.existing(candidates)...)
+	return found, found != ""
 }
 
 // All returns the real folder of every environment that can be found, the installations first.

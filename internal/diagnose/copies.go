@@ -143,11 +143,12 @@ func (m *miss) findCopies() []string {
 		return folders
 	}
 	const mostTried = 8
+	likeliest := folders[:min(len(folders), mostTried)]
 	if m.process.Standalone {
 		// What a copy lacks is left to the host, and so is no fault. The one that leaves least is the likeliest.
-		m.rankByImports(folders[:min(len(folders), mostTried)])
+		m.rankByImports(likeliest)
 	}
-	if working := slices.DeleteFunc(slices.Clone(folders[:min(len(folders), mostTried)]), m.wouldFallShort); len(working) > 0 {
+	if working := slices.DeleteFunc(slices.Clone(likeliest), m.wouldFallShort); len(working) > 0 {
 		return working
 	}
 	return folders
@@ -155,18 +156,14 @@ func (m *miss) findCopies() []string {
 
 // rankByImports puts first the folders whose copies define the most of the requester's imports.
 func (m *miss) rankByImports(folders []string) {
-	if len(folders) < 2 {
-		return
-	}
 	imports, met := m.need.By.File.Imports(m.view), map[string]int{}
 	for _, folder := range folders {
-		library, count := m.usable(machine.Join(folder, m.leaf)), 0
+		library := m.usable(machine.Join(folder, m.leaf))
 		for _, name := range imports {
 			if library.Defines(m.view, name, "") {
-				count++
+				met[folder]++
 			}
 		}
-		met[folder] = count
 	}
 	slices.SortStableFunc(folders, func(a, b string) int { return met[b] - met[a] })
 }

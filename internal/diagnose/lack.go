@@ -49,12 +49,7 @@ func (l *load) explainLack(fault *loader.Fault) Cause {
 }
 
 // symbol returns the first symbol that is missing, or "".
-func (k *lack) symbol() string {
-	if len(k.fault.Symbols) == 0 {
-		return ""
-	}
-	return k.fault.Symbols[0]
-}
+func (k *lack) symbol() string { return cmp.Or(k.fault.Symbols...) }
 
 // suspects returns the requests whose library may be the one at fault.
 func (k *lack) suspects() []*loader.Need {

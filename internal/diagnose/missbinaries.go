@@ -41,7 +41,7 @@ func (m *miss) brokenRpath() (Cause, bool) {
 	steps := slices.DeleteFunc(slices.Clone(m.steps), func(step loader.Step) bool { return step.Owner == nil || isPadding(step) })
 	for _, step := range steps {
 		flaw := possibleFlaw(step.Owner.File, step.Entry)
-		if folder := m.reachedBy(step.Owner, flaw.Repair); folder != "" {
+		if folder := m.firstFolder(step.Owner, flaw.Repair, m.holds); folder != "" {
 			c := m.blameRpath(step, flaw.Problem, m.copiesFrom(folder))
 			c.offer(flaw.Fix(step.Owner.File, step.Entry))
 			return c, true
@@ -83,11 +83,11 @@ func (m *miss) whyDead(step loader.Step) string {
 	return ""
 }
 
-// reachedBy returns the first folder with a usable copy that some entries of an image name, or "".
-func (m *miss) reachedBy(owner *loader.Image, entries []string) string {
+// firstFolder returns the first real folder that some entries of an image name and that passes a test, or "".
+func (l *load) firstFolder(owner *loader.Image, entries []string, fits func(string) bool) string {
 	for _, entry := range entries {
-		if folder, known := rpath.Folder(m.view, owner, entry); known && m.holds(folder) {
-			return m.view.RealPath(folder)
+		if folder, known := rpath.Folder(l.view, owner, entry); known && fits(folder) {
+			return l.view.RealPath(folder)
 		}
 	}
 	return ""
@@ -119,7 +119,7 @@ func (m *miss) uninheritedRpath() (Cause, bool) {
 		return Cause{}, false
 	}
 	for _, owner := range requesters(m.need)[1:] {
-		folder := m.reachedBy(owner, owner.File.Rpaths)
+		folder := m.firstFolder(owner, owner.File.Rpaths, m.holds)
 		if folder == "" {
 			continue
 		}
@@ -153,7 +153,7 @@ func (m *miss) wrongName() (Cause, bool) {
 	c := because(WrongName, "%s %s", m.name, problem)
 	c.Copies, c.inBinary = m.copies, !m.usesRunPath() || m.inSharedCache()
 	for _, owner := range slices.Backward(requesters(m.need)) {
-		if folder := m.reachedBy(owner, owner.File.Rpaths); folder != "" {
+		if folder := m.firstFolder(owner, owner.File.Rpaths, m.holds); folder != "" {
 			c.Copies = m.copiesFrom(folder)
 		}
 	}

@@ -234,14 +234,8 @@ func (l *load) reach(g goal) analysis.Fix {
 }
 
 func (l *load) rpathLeadsTo(g goal) bool {
-	for _, owner := range requesters(g.need) {
-		for _, entry := range owner.File.Rpaths {
-			if folder, known := rpath.Folder(l.view, owner, entry); known && l.view.RealPath(folder) == l.view.RealPath(g.folder) {
-				return true
-			}
-		}
-	}
-	return false
+	isGoal := func(folder string) bool { return l.view.RealPath(folder) == l.view.RealPath(g.folder) }
+	return slices.ContainsFunc(requesters(g.need), func(owner *loader.Image) bool { return l.firstFolder(owner, owner.File.Rpaths, isGoal) != "" })
 }
 
 // withFurtherPatches adds to a patch those for the libraries that would still be missing after it.

@@ -23,13 +23,11 @@ var prefixes = []string{
 	"~/*", "~/.*", "~/opt/*", "/usr", "/snap",
 }
 
-var (
-	libraryFolders = []string{
-		"lib", "lib64", "lib32", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu",
-		"extras/CUPTI/lib64", "extras/CUPTI/lib", "targets/x86_64-linux/lib", "targets/sbsa-linux/lib", "nvvm/lib64",
-		"targets/aarch64-linux/lib", "lib/aarch64-linux-gnu/tegra", "lib/x86_64-linux-gnu/nvidia/current",
-	}
-)
+var libraryFolders = []string{
+	"lib", "lib64", "lib32", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu",
+	"extras/CUPTI/lib64", "extras/CUPTI/lib", "targets/x86_64-linux/lib", "targets/sbsa-linux/lib", "nvvm/lib64",
+	"targets/aarch64-linux/lib", "lib/aarch64-linux-gnu/tegra", "lib/x86_64-linux-gnu/nvidia/current",
+}
 
 // oddPlaces hold libraries too, but are tried only when the usual places have none.
 var oddPlaces = []string{

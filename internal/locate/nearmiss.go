@@ -36,18 +36,15 @@ func NearMiss(view *machine.View, absent string) Miss {
 		miss.Dangling = view.Stat(absent[:miss.To]).Path
 	}
 	wrong := absent[miss.From:miss.To]
+	seen := map[string]bool{} // names that lead to one place are one suggestion
 	for _, name := range slices.Backward(view.List(absent[:miss.From])) {
-		if resembles(wrong, name.Name, miss.Dangling != "") && view.Stat(miss.With(absent, name.Name)).Exists() {
-			miss.Meant = append(miss.Meant, name.Name)
+		if !resembles(wrong, name.Name, miss.Dangling != "") {
+			continue
+		}
+		if place := view.Stat(miss.With(absent, name.Name)); place.Exists() && !seen[place.Path] {
+			seen[place.Path], miss.Meant = true, append(miss.Meant, name.Name)
 		}
 	}
-	// Names that lead to one place are one suggestion.
-	seen := map[string]bool{}
-	miss.Meant = slices.DeleteFunc(miss.Meant, func(name string) bool {
-		place := view.RealPath(miss.With(absent, name))
-		defer func() { seen[place] = true }()
-		return seen[place]
-	})
 	return miss
 }
 

@@ -36,7 +36,6 @@ type System struct {
 	ARM64Name  string // what uname -m prints on a 64-bit ARM processor
 	Format     Format
 	FormatName string
-	Loader     string
 	// IgnoresCase means that the usual file system takes "Lib" and "lib" for one name.
 	IgnoresCase bool
 
@@ -48,8 +47,6 @@ type System struct {
 	FallbackPath string
 	// Preload lists libraries that are loaded first, separated by any of PreloadSeparators.
 	Preload, PreloadSeparators string
-	// LibraryPathSeparators each end an entry of LibraryPath.
-	LibraryPathSeparators string
 
 	// RpathSeparator joins several folders in one rpath. It is "" if each needs an rpath of its own.
 	RpathSeparator string
@@ -83,9 +80,9 @@ const linuxPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 var Systems = []*System{
 	{
 		OS: Linux, Name: "Linux", Kernel: "Linux", ARM64Name: "aarch64",
-		Format: ELF, FormatName: "ELF", Loader: "ld.so",
+		Format: ELF, FormatName: "ELF",
 		VariablePrefix: "LD_", LibraryPath: "LD_LIBRARY_PATH", FallbackPath: "LD_LIBRARY_PATH",
-		Preload: "LD_PRELOAD", PreloadSeparators: ": ", LibraryPathSeparators: ":;",
+		Preload: "LD_PRELOAD", PreloadSeparators: ": ",
 		RpathSeparator: ":", OriginTokens: []string{"$ORIGIN", "${ORIGIN}"}, RpathTool: "patchelf", LibrarySuffix: ".so",
 		Homes: "/home", RootHome: "/root", ServicePath: linuxPath,
 		Folders:   []string{"/home", "/root", "/lib", "/lib32", "/lib64", "/proc", "/sys", "/snap", "/run", "/media"},
@@ -94,9 +91,9 @@ var Systems = []*System{
 	},
 	{
 		OS: MacOS, Name: "macOS", Kernel: "Darwin", ARM64Name: "arm64",
-		Format: MachO, FormatName: "Mach-O", Loader: "dyld", IgnoresCase: true,
+		Format: MachO, FormatName: "Mach-O", IgnoresCase: true,
 		VariablePrefix: "DYLD_", LibraryPath: "DYLD_LIBRARY_PATH", FallbackPath: "DYLD_FALLBACK_LIBRARY_PATH",
-		Preload: "DYLD_INSERT_LIBRARIES", PreloadSeparators: ":", LibraryPathSeparators: ":",
+		Preload: "DYLD_INSERT_LIBRARIES", PreloadSeparators: ":",
 		OriginTokens: []string{"@loader_path", "@executable_path"}, RpathTool: "install_name_tool", LibrarySuffix: ".dylib",
 		Homes: "/Users", RootHome: "/var/root", ServicePath: "/usr/bin:/bin:/usr/sbin:/sbin",
 		Folders: []string{"/Users", "/Applications", "/Library", "/System", "/Developer", "/Volumes", "/private"},

@@ -2,6 +2,7 @@ package toolkit
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,14 +90,13 @@ func SuitsMac(toolkit, system platform.Version) bool {
 	return !known || system.Compare(first) >= 0 && system.Compare(last) <= 0
 }
 
-// ForMac returns the toolkits that are for a macOS, oldest first.
-func ForMac(system platform.Version) (suitable []platform.Version) {
-	for toolkit := range macSystems {
+// ForMac returns the numbers of the toolkits that are for a macOS, oldest first.
+func ForMac(system platform.Version) (suitable []string) {
+	for _, toolkit := range slices.SortedFunc(maps.Keys(macSystems), version.Compare) {
 		if SuitsMac(toolkit, system) {
-			suitable = append(suitable, toolkit)
+			suitable = append(suitable, toolkit.String())
 		}
 	}
-	slices.SortFunc(suitable, version.Compare)
 	return suitable
 }
 

@@ -157,12 +157,8 @@ func libraryOf(v *machine.View, process *loader.Process, need *loader.Need) *Lib
 // routine reports whether a library came from the system's own folders in the ordinary way.
 // Searching again for each of those would be most of the work of a tree, to show nothing.
 func routine(need *loader.Need) bool {
-	switch need.Winner.Source {
-	case loader.Cache, loader.Default, loader.SharedCache, loader.AlreadyLoaded:
-		return machine.BelongsToSystem(need.Image.Path)
-	default:
-		return false
-	}
+	ordinary := []loader.Source{loader.Cache, loader.Default, loader.SharedCache, loader.AlreadyLoaded}
+	return slices.Contains(ordinary, need.Winner.Source) && machine.BelongsToSystem(need.Image.Path)
 }
 
 // rivals notes the other files in a successful search.
