@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
@@ -12,6 +11,7 @@ import (
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
 	"ldlens/internal/live"
+	"ldlens/internal/parallel"
 )
 
 func (s *server) publish(update live.Update) {
@@ -28,7 +28,7 @@ func (s *server) publish(update live.Update) {
 	}
 	if update.Settled {
 		s.endProgress()
-		s.noteChange()
+		parallel.Wake(s.changed)
 	}
 }
 
@@ -50,12 +50,11 @@ func (s *server) diagnostic(f check.Finding, file string, name func(string) stri
 }
 
 func (s *server) ruleNamed(name string) (analysis.Rule, error) {
-	rules := s.rules()
-	i := slices.IndexFunc(rules, func(rule analysis.Rule) bool { return rule.Name == name })
-	if i < 0 {
-		return analysis.Rule{}, fmt.Errorf("there is no rule %q", name)
+	rule, err := analysis.RuleNamed(s.rules(), name)
+	if err != nil {
+		err = fmt.Errorf("there is no rule %q", name) // an editor has no command that lists them
 	}
-	return rules[i], nil
+	return rule, err
 }
 
 func markdownOf(rule analysis.Rule) string { return "# " + rule.Name + "\n\n" + rule.Text + "\n" }

@@ -152,10 +152,3 @@ func (s *server) announceChanges() {
 		cancel()
 	}
 }
-
-func (s *server) noteChange() {
-	select {
-	case s.changed <- struct{}{}:
-	default:
-	}
-}

@@ -13,9 +13,8 @@ import (
 	"go.lsp.dev/protocol"
 
 	"ldlens/internal/analysis"
-	"ldlens/internal/config"
 	"ldlens/internal/live"
-	"ldlens/internal/platform"
+	"ldlens/internal/parallel"
 	"ldlens/internal/target"
 	"ldlens/internal/workspace"
 )
@@ -96,17 +95,7 @@ func (s settings) with(change fields) settings {
 
 // apply adds the settings to the command line's options, but for those that it returns as mistakes.
 func (t targetSettings) apply(options *workspace.Options, folders []string) error {
-	var mistakes []error
-	if system, version, err := platform.ParseOS(t.OS); err == nil {
-		options.OS, options.Version = system, version
-	} else if t.OS != "" {
-		mistakes = append(mistakes, err)
-	}
-	if arch, err := platform.ParseArch(t.Arch); err == nil {
-		options.Arch = arch
-	} else if t.Arch != "" {
-		mistakes = append(mistakes, err)
-	}
+	mistakes := []error{options.SetSystem(t.OS, t.Arch)}
 	if root := t.Root; root != "" {
 		if !filepath.IsAbs(root) && len(folders) > 0 {
 			root = filepath.Join(folders[0], root)
@@ -130,19 +119,13 @@ func (t targetSettings) apply(options *workspace.Options, folders []string) erro
 	options.Severities = map[string]analysis.Severity{}
 	for rule, name := range t.Severity {
 		severity, err := analysis.ParseSeverity(name)
-		one := workspace.Options{Analyzers: options.Analyzers, Severities: map[string]analysis.Severity{rule: severity}}
-		err = errors.Join(err, one.Check())
-		if err == nil {
+		_, noRule := analysis.RuleNamed(workspace.Rules(options.Analyzers), rule)
+		if err == nil && noRule == nil {
 			options.Severities[rule] = severity
 		}
-		mistakes = append(mistakes, err)
+		mistakes = append(mistakes, err, noRule)
 	}
-	options.Exclude = slices.DeleteFunc(slices.Clone(t.Exclude), func(pattern string) bool {
-		err := config.CheckPattern(pattern)
-		mistakes = append(mistakes, err)
-		return err != nil
-	})
-	return errors.Join(mistakes...)
+	return errors.Join(append(mistakes, options.SetExclude(t.Exclude))...)
 }
 
 // restart scans the folders under the present settings.
@@ -199,7 +182,7 @@ func (s *server) configure(change fields) {
 	s.mu.Unlock()
 	if reflect.DeepEqual(old.targetSettings, next.targetSettings) {
 		s.warnOfSettings(next.mistake)
-		s.noteChange()
+		parallel.Wake(s.changed)
 	} else if err := s.restart(); err != nil {
 		s.warn(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/parallel"
 )
 
 const (
@@ -62,7 +63,7 @@ func (w *Watcher) poll() {
 				changed = w.compare(folder, last) || changed
 			}
 			if changed {
-				signal(w.Ready)
+				parallel.Wake(w.Ready)
 			}
 			// One slow round may only mean that the computer stalled, which is no reason for a long rest.
 			took := time.Since(began)

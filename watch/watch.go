@@ -18,6 +18,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"ldlens/internal/machine"
+	"ldlens/internal/parallel"
 )
 
 // A burst of events is reported once it pauses, or has gone on for a while.
@@ -109,7 +110,7 @@ func (w *Watcher) Add(folder string) bool {
 		return false
 	}
 	w.polled[folder] = &snapshot{names}
-	signal(w.wake)
+	parallel.Wake(w.wake)
 	return true
 }
 
@@ -182,7 +183,7 @@ func (w *Watcher) receive(events <-chan fsnotify.Event, failures <-chan error) {
 			w.pendingMu.Unlock()
 		case <-settled.C:
 			began = time.Time{}
-			signal(w.Ready)
+			parallel.Wake(w.Ready)
 			continue
 		case <-w.done:
 			return
@@ -191,12 +192,5 @@ func (w *Watcher) receive(events <-chan fsnotify.Event, failures <-chan error) {
 			began = time.Now()
 		}
 		settled.Reset(min(pause, longestBurst-time.Since(began)))
-	}
-}
-
-func signal(channel chan<- struct{}) {
-	select {
-	case channel <- struct{}{}:
-	default:
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -102,22 +103,16 @@ func (a *app) addScanFlags(command *cobra.Command) {
 }
 
 func (a *app) options() (workspace.Options, error) {
-	options := workspace.Options{Analyzers: analyzers.All, Root: a.root, Environ: a.environ, Env: a.env, Exclude: a.exclude, Command: a.line}
-	var badSystem, badArch, badEnv, badTargets error
-	if a.system != "" {
-		options.OS, options.Version, badSystem = platform.ParseOS(a.system)
-	}
-	if a.arch != "" {
-		options.Arch, badArch = platform.ParseArch(a.arch)
-	}
+	options := workspace.Options{Analyzers: analyzers.All, Root: a.root, Environ: a.environ, Env: a.env, Command: a.line, TargetsOnly: true}
+	badSystem, badPatterns := options.SetSystem(a.system, a.arch), options.SetExclude(a.exclude)
+	var badEnv, badTargets error
 	for i, pair := range a.env {
 		if name, _, ok := strings.Cut(pair, "="); !ok || !env.IsName(name) {
 			badEnv = fmt.Errorf("--env number %d is not NAME=VALUE", i+1) // its text may be a secret
 		}
 	}
 	options.Targets, badTargets = target.ParseAll(a.targets)
-	options.TargetsOnly = true
-	return options, errors.Join(badSystem, badArch, badEnv, badTargets)
+	return options, cmp.Or(errors.Join(badSystem, badEnv, badTargets), badPatterns)
 }
 
 // batchOptions are the options of a command that a person waits for.

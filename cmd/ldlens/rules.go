@@ -27,14 +27,14 @@ func (a *app) rulesCommand() *cobra.Command {
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeRule,
 		RunE: func(_ *cobra.Command, names []string) error {
-			rules := allRules()
-			if len(names) == 1 {
-				rules = slices.DeleteFunc(rules, func(rule analysis.Rule) bool { return rule.Name != names[0] })
+			if len(names) == 0 {
+				return a.writeRules(allRules(), false)
 			}
-			if len(rules) == 0 {
-				return fmt.Errorf(`there is no rule %q: "ldlens rules" lists them`, names[0])
+			rule, err := analysis.RuleNamed(allRules(), names[0])
+			if err != nil {
+				return err
 			}
-			return a.writeRules(rules, len(names) == 1)
+			return a.writeRules([]analysis.Rule{rule}, true)
 		},
 	}
 	addChoice(command, "format", &a.format, "the form of the output", report.Text, report.JSON, markdown)

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -38,4 +39,12 @@ func Rules(analyzers []*Analyzer) []Rule {
 	}
 	slices.SortFunc(rules, func(a, b Rule) int { return strings.Compare(a.Name, b.Name) })
 	return rules
+}
+
+// RuleNamed returns one of some rules.
+func RuleNamed(rules []Rule, name string) (Rule, error) {
+	if i := slices.IndexFunc(rules, func(rule Rule) bool { return rule.Name == name }); i >= 0 {
+		return rules[i], nil
+	}
+	return Rule{}, fmt.Errorf(`there is no rule %q: "ldlens rules" lists them`, name)
 }

@@ -104,9 +104,9 @@ func isIgnored(view *machine.View, top, name string) bool {
 
 func parseIgnore(text string) (lines []ignoreLine) {
 	for line := range strings.Lines(strings.TrimPrefix(text, source.BOM)) {
-		pattern, negated := strings.CutPrefix(strings.TrimSpace(line), "!")
-		if pattern != "" && pattern[0] != '#' && config.CheckPattern(pattern) == nil {
-			lines = append(lines, ignoreLine{config.NewPattern(pattern), negated})
+		text, negated := strings.CutPrefix(strings.TrimSpace(line), "!")
+		if pattern, err := config.ParsePattern(text); err == nil && text[0] != '#' {
+			lines = append(lines, ignoreLine{pattern, negated})
 		}
 	}
 	return lines

@@ -154,10 +154,10 @@ func (c *Config) applyGPUs(values []Text) {
 
 func (c *Config) patterns(s setting) (patterns []Pattern) {
 	for _, value := range s.values {
-		if err := CheckPattern(value.Text); err != nil {
+		if pattern, err := ParsePattern(value.Text); err != nil {
 			c.mistake(value.Span, "%v", err)
 		} else {
-			patterns = append(patterns, NewPattern(value.Text))
+			patterns = append(patterns, pattern)
 		}
 	}
 	return patterns

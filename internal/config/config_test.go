@@ -110,7 +110,8 @@ func TestPatterns(t *testing.T) {
 		{"../build/*.so", "../build/p.so", true},
 		{strings.Repeat("**/a/", 40) + "b", strings.Repeat("a/", 200), false},
 	} {
-		if got := NewPattern(test.pattern).Match(test.path); got != test.want {
+		pattern, _ := ParsePattern(test.pattern)
+		if got := pattern.Match(test.path); got != test.want {
 			t.Errorf("%q on %q = %v", test.pattern, test.path, got)
 		}
 	}

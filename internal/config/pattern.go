@@ -11,24 +11,19 @@ import (
 // A Pattern matches paths below the folder of an ldlens.toml, as a line of .gitignore does.
 type Pattern struct{ glob string }
 
-// CheckPattern says why text is not a pattern, or returns nil.
-func CheckPattern(text string) error {
-	if !doublestar.ValidatePattern(NewPattern(text).glob) || strings.Trim(text, "/") == "" {
-		return fmt.Errorf("%q is not a pattern of file names", text)
-	}
-	return nil
-}
-
-// NewPattern reads a pattern. One with no slash but at its end matches at any
+// ParsePattern reads a pattern. One with no slash but at its end matches at any
 // depth, and "**" stands for any number of folders.
-func NewPattern(text string) Pattern {
+func ParsePattern(text string) (Pattern, error) {
 	// In .gitignore a brace is an ordinary character.
-	text = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`).Replace(strings.TrimSuffix(text, "/"))
-	if !strings.Contains(text, "/") {
-		text = "**/" + text
+	glob := strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`).Replace(strings.TrimSuffix(text, "/"))
+	if !strings.Contains(glob, "/") {
+		glob = "**/" + glob
 	}
-	glob := strings.TrimPrefix(path.Clean(text), "/")
-	return Pattern{strings.TrimSuffix(glob, "/**")} // Match adds that ending itself
+	glob = strings.TrimSuffix(strings.TrimPrefix(path.Clean(glob), "/"), "/**") // Match adds that ending itself
+	if !doublestar.ValidatePattern(glob) || strings.Trim(text, "/") == "" {
+		return Pattern{}, fmt.Errorf("%q is not a pattern of file names", text)
+	}
+	return Pattern{glob}, nil
 }
 
 // Match reports whether a relative path, or a folder above it, matches.

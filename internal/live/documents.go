@@ -1,6 +1,7 @@
 package live
 
 import (
+	"ldlens/internal/parallel"
 	"ldlens/internal/workspace"
 )
 
@@ -46,7 +47,7 @@ func (l *Live) CloseDocument(name string) {
 		delete(l.documents, name)
 		l.uninstall(d)
 		l.reconcile()
-		wake(l.diskWork)
+		parallel.Wake(l.diskWork)
 	}
 }
 
@@ -55,7 +56,7 @@ func (l *Live) Saved() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.saved = true
-	wake(l.diskWork)
+	parallel.Wake(l.diskWork)
 }
 
 // documentsOf returns the open documents that stand for the file at a real path. Links may give it several.
@@ -122,7 +123,7 @@ func (l *Live) install(d *document) {
 		l.hurry(p)
 	} else {
 		l.flush(newChange().add(key{file: at.Host()}))
-		wake(l.diskWork)
+		parallel.Wake(l.diskWork)
 	}
 	others := 0
 	for _, related := range []set{l.index.byKey[key{file: at.Host()}], l.index.callers[at]} {
@@ -134,5 +135,5 @@ func (l *Live) install(d *document) {
 			l.hurry(p)
 		}
 	}
-	wake(l.typed)
+	parallel.Wake(l.typed)
 }

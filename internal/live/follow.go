@@ -156,8 +156,10 @@ func (f *follower) apply(batch watch.Batch) {
 	f.noteChanged(changed)
 	if changes := f.sum((*machine.Machine).Changes); changes != f.linked {
 		f.linked = changes
-		for _, link := range f.inventory.StaleLinks() {
-			events[link], paths[link] = true, true
+		for link, view := range f.inventory.Links() {
+			if view.Stale() {
+				events[link], paths[link] = true, true
+			}
 		}
 		f.live.followLinks()
 	}
@@ -336,7 +338,7 @@ func (f *follower) sweep() {
 		return
 	}
 	views := map[*machine.Machine][]*machine.View{}
-	for _, view := range f.inventory.Views() {
+	for _, view := range f.inventory.Links() {
 		views[view.Machine] = append(views[view.Machine], view)
 	}
 	l.mu.Lock()

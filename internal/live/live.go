@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"ldlens/internal/check"
+	"ldlens/internal/parallel"
 	"ldlens/internal/workspace"
 	"ldlens/watch"
 )
@@ -24,6 +25,7 @@ import (
 // checks the rest, and one publishes. None of them runs while nothing changes.
 type Live struct {
 	publish func(Update)
+	life    context.Context // ends at Stop
 	stop    context.CancelFunc
 	tasks   sync.WaitGroup
 	// reading is read-locked while a view is in use, and write-locked to sweep. It is taken before mu.
@@ -51,7 +53,9 @@ type state struct {
 	ctx     context.Context // ends with the state
 	abandon context.CancelFunc
 
-	progress func(done, total int) // may be nil
+	// These are what the workspace was made from.
+	options workspace.Options
+	paths   []string
 
 	found  []*workspace.Candidate // on disk
 	open   map[string]*document   // by real path; the latest edited, if a file is open under several names
@@ -97,18 +101,17 @@ func Start(options workspace.Options, paths []string, publish func(Update)) (*Li
 }
 
 func start(options workspace.Options, paths []string, publish func(Update), budget watch.Budget) (*Live, error) {
-	w, err := workspace.New(options, paths...)
-	if err != nil {
-		return nil, err
-	}
 	workers := runtime.GOMAXPROCS(0)
 	ctx, stop := context.WithCancel(context.Background())
 	l := &Live{
-		publish: publish, stop: stop,
+		publish: publish, life: ctx, stop: stop,
 		diskWork: make(chan struct{}, 1), typed: make(chan struct{}, 1), outgoing: make(chan struct{}, 1), queued: make(chan struct{}, workers),
 		documents: map[string]*document{}, shown: map[string]File{}, names: map[string][]string{}, outbox: map[string]File{},
 	}
-	l.begin(w, options.Progress)
+	if err := l.Reset(options, paths); err != nil {
+		stop()
+		return nil, err
+	}
 	l.tasks.Go(func() { l.followDisk(ctx, watch.New(budget)) })
 	serve := func(wake <-chan struct{}, work func() bool) {
 		l.tasks.Go(func() {
@@ -133,51 +136,42 @@ func start(options workspace.Options, paths []string, publish func(Update), budg
 // Stop ends all work and releases the watches.
 func (l *Live) Stop() {
 	l.stop()
-	l.mu.Lock()
-	l.abandon()
-	l.mu.Unlock()
 	l.tasks.Wait()
 }
 
 // Reset scans again with other options or paths. After an error, the old ones stay in force.
 func (l *Live) Reset(options workspace.Options, paths []string) error {
-	w, err := workspace.New(options, paths...)
-	if err == nil {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.begin(w, options.Progress)
-	}
-	return err
+	return l.begin(options, paths, nil)
 }
 
 // reload starts a state again from its own options, unless another has replaced it.
-func (l *Live) reload(old *state) bool {
-	w, err := old.Renew()
+func (l *Live) reload(old *state) bool { return l.begin(old.options, old.paths, old) == nil }
+
+// begin starts a state in place of an old one, or of any if old is nil.
+func (l *Live) begin(options workspace.Options, paths []string, old *state) error {
+	w, err := workspace.New(options, paths...)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err == nil && l.state == old {
-		l.begin(w, old.progress)
+	if err != nil || old != nil && old != l.state {
+		return err
 	}
-	return err == nil
-}
-
-func (l *Live) begin(w *workspace.Workspace, progress func(done, total int)) {
 	if l.state != nil {
 		l.abandon()
 	}
 	l.state = &state{
-		Workspace: w, progress: progress, open: map[string]*document{}, points: map[workspace.Location]*point{},
+		Workspace: w, options: options, paths: paths, open: map[string]*document{}, points: map[workspace.Location]*point{},
 		index: newIndex(), pending: newChange(), busy: 1, flushed: time.Now(),
 		changedAt: map[string]time.Time{}, later: map[string]time.Time{},
 	}
-	l.ctx, l.abandon = context.WithCancel(context.Background())
+	l.ctx, l.abandon = context.WithCancel(l.life)
 	for _, d := range l.documents {
 		d.candidate = nil
 	}
 	for _, d := range l.documents {
 		l.install(d)
 	}
-	wake(l.diskWork)
+	parallel.Wake(l.diskWork)
+	return nil
 }
 
 func (l *Live) current() *state {
@@ -190,13 +184,6 @@ func (l *Live) current() *state {
 func (l *Live) standAside() {
 	l.typing.RLock()
 	defer l.typing.RUnlock()
-}
-
-func wake(channel chan<- struct{}) {
-	select {
-	case channel <- struct{}{}:
-	default:
-	}
 }
 
 // Status returns the number of entry points, and whether the first scan is still going on.
@@ -227,7 +214,7 @@ func Watch(ctx context.Context, options workspace.Options, paths []string, show 
 		changed = changed || len(update.Files) > 0
 		if changed && update.Settled {
 			changed = false
-			wake(due)
+			parallel.Wake(due)
 		}
 	})
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
+	"ldlens/internal/parallel"
 	"ldlens/internal/source"
 	"ldlens/internal/workspace"
 )
@@ -27,7 +28,7 @@ func (l *Live) flush(c *change) {
 		}
 	}
 	if len(l.outbox) > 0 || l.unsent.Settled {
-		wake(l.outgoing)
+		parallel.Wake(l.outgoing)
 	}
 }
 

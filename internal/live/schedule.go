@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"ldlens/internal/check"
+	"ldlens/internal/parallel"
 	"ldlens/internal/workspace"
 )
 
@@ -62,10 +63,10 @@ func (l *Live) reconcile() {
 func (l *Live) enqueue(p *point) {
 	if l.open[p.Location().Host()] != nil {
 		l.hurry(p)
-		wake(l.typed)
+		parallel.Wake(l.typed)
 	} else if !p.queued {
 		p.due, p.queued, l.queue = true, true, append(l.queue, p)
-		wake(l.queued)
+		parallel.Wake(l.queued)
 	}
 }
 
@@ -120,7 +121,7 @@ func (l *Live) checkUrgent() bool {
 	}
 	if l.state == s {
 		l.flush(done)
-		wake(l.diskWork)
+		parallel.Wake(l.diskWork)
 	}
 	return true
 }
@@ -141,11 +142,11 @@ func (l *Live) checkNext() bool {
 	s.busy++
 	l.run(s, p, nil)
 	s.checked++
-	if !s.scanned && s.progress != nil && l.state == s {
-		s.progress(s.checked, s.checked+len(s.queue)+s.busy-1)
+	if !s.scanned && s.options.Progress != nil && l.state == s {
+		s.options.Progress(s.checked, s.checked+len(s.queue)+s.busy-1)
 	}
 	if l.release(s) {
-		wake(l.diskWork)
+		parallel.Wake(l.diskWork)
 	}
 	return true
 }

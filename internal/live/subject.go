@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/check"
 	"ldlens/internal/machine"
 	"ldlens/internal/needs"
+	"ldlens/internal/parallel"
 	"ldlens/internal/workspace"
 )
 
@@ -44,7 +45,7 @@ func (l *Live) Read(name string, use func(*Subject) error) error {
 		c = saved
 	}
 	s.Checker, s.Path, s.Entry = c.Checker(), c.Real, c.Entry
-	defer wake(l.diskWork) // the machine remembers what is read, so those folders need watches
+	defer parallel.Wake(l.diskWork) // the machine remembers what is read, so those folders need watches
 	return use(s)
 }
 

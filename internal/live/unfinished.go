@@ -13,6 +13,7 @@ import (
 	"ldlens/internal/check"
 	"ldlens/internal/machine"
 	"ldlens/internal/object"
+	"ldlens/internal/parallel"
 	"ldlens/internal/source"
 )
 
@@ -53,7 +54,7 @@ func (l *Live) isUnfinished(s *state, m *machine.Machine, info *machine.Info) bo
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s.lookAgain(host, min(max(soonestRetry, age/4), patience-age))
-	wake(l.diskWork)
+	parallel.Wake(l.diskWork)
 	return true
 }
 
@@ -70,7 +71,7 @@ func (l *Live) wasOvertaken(s *state, m *machine.Machine, info *machine.Info) bo
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s.lookAgain(m.HostPath(info.Path), soonestRetry)
-	wake(l.diskWork)
+	parallel.Wake(l.diskWork)
 	return true
 }
 

@@ -23,3 +23,11 @@ func For(n int, do func(i int)) {
 	work()
 	others.Wait()
 }
+
+// Wake sends on a channel, unless it is full and so will wake its receiver anyway.
+func Wake(channel chan<- struct{}) {
+	select {
+	case channel <- struct{}{}:
+	default:
+	}
+}

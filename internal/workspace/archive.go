@@ -78,8 +78,7 @@ func shipmentOfArchive(project *target.Shipment, file string, files *archive.Fil
 
 // checkArchive checks all that an archive holds. The result is that of one entry point, the archive.
 // Its findings have the members' paths and no fixes, and it covers the members that were checked.
-func (w *Workspace) checkArchive(ctx context.Context, c *Candidate) (*check.Result, error) {
-	view := c.Checker().Machine.View()
+func (w *Workspace) checkArchive(ctx context.Context, view *machine.View, c *Candidate) (*check.Result, error) {
 	whole := &check.Result{Checker: c.Checker(), Entry: c.Entry, Path: view.RealPath(c.Entry.Path), View: view}
 	opened, done, err := w.openArchive(ctx, view, c.Entry.Path)
 	defer done()
@@ -90,14 +89,10 @@ func (w *Workspace) checkArchive(ctx context.Context, c *Candidate) (*check.Resu
 	}
 	slices.Sort(whole.Covers)
 	if err != nil {
-		whole.Diagnostics, whole.Unjudged, whole.Covers = nil, nil, nil
+		refusal := analysis.Diagnostic{Rule: check.UnreadableRule, Span: source.Binary(whole.Path), Message: "not checked: " + err.Error()}
+		whole.Diagnostics, whole.Unjudged, whole.Covers = []analysis.Diagnostic{refusal.Weighed()}, nil, nil
 	}
 	return whole, err
-}
-
-// refused returns the finding for an archive that cannot be read.
-func refused(file string, err error) analysis.Diagnostic {
-	return analysis.Diagnostic{Rule: check.UnreadableRule, Span: source.Binary(file), Message: "not checked: " + err.Error()}.Weighed()
 }
 
 func (w *Workspace) checkMembers(ctx context.Context, p *project, files *archive.Files, whole *check.Result) error {

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/check"
 	"ldlens/internal/config"
+	"ldlens/internal/lazy"
 	"ldlens/internal/machine"
 	"ldlens/internal/script"
 	"ldlens/internal/script/formats"
@@ -59,22 +58,17 @@ func (c *Candidate) Same(other *Candidate) bool {
 
 // Check checks the entry point. An archive that cannot be read has a finding that says why, and that is the error too.
 func (c *Candidate) Check(ctx context.Context) (*check.Result, error) {
-	if c.typed != nil {
-		return c.Checker().Check(c.Checker().Machine.View().AssumeText(c.typed), c.Entry), nil
+	view := c.Checker().Machine.View()
+	switch {
+	case c.opener != nil:
+		return c.opener.checkArchive(ctx, view, c)
+	case c.typed != nil:
+		view = view.AssumeText(c.typed)
+	case c.Entry.Format != nil:
+		view.Room = source.AwaitRoom(int(view.Stat(c.Real).Size))
+		defer view.Room.Release()
 	}
-	if c.opener == nil {
-		view := c.Checker().Machine.View()
-		if c.Entry.Format != nil {
-			view.Room = source.AwaitRoom(int(view.Stat(c.Real).Size))
-			defer view.Room.Release()
-		}
-		return c.Checker().Check(view, c.Entry), nil
-	}
-	result, err := c.opener.checkArchive(ctx, c)
-	if err != nil {
-		result.Diagnostics = []analysis.Diagnostic{refused(result.Path, err)}
-	}
-	return result, err
+	return c.Checker().Check(view, c.Entry), nil
 }
 
 // NameOf returns how the user knows a candidate's file.
@@ -118,7 +112,7 @@ func (w *Workspace) Opened(name, text string, shell bool) *Candidate {
 		format = sh.Format
 	}
 	excluded := matches(p.settings.Exclude, p.folder, path) || slices.ContainsFunc(w.regions, func(r region) bool {
-		return machine.Within(path, r.path) && matches(w.excluded(), r.path, path)
+		return machine.Within(path, r.path) && matches(w.options.Exclude, r.path, path)
 	})
 	if format != nil && !excluded {
 		c.Entry = analysis.Entry{Path: target, Format: format, Named: true}
@@ -133,9 +127,7 @@ func entryFor(view *machine.View, target string) (analysis.Entry, bool) {
 	return check.EntryFor(view, target)
 }
 
-var shellLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^\x{FEFF}?[ \t]*(?:(?:export|source|\.|cd|exec|env|set|unset|module|conda|if \[\[?)[ \t]|[A-Za-z_]\w*\+?=|(?:DY)?LD_\w+|"?(?:\$\w|\$\{|[.~]{0,2}/\w))`)
-})
+var shellLine = lazy.Regexp(`(?m)^\x{FEFF}?[ \t]*(?:(?:export|source|\.|cd|exec|env|set|unset|module|conda|if \[\[?)[ \t]|[A-Za-z_]\w*\+?=|(?:DY)?LD_\w+|"?(?:\$\w|\$\{|[.~]{0,2}/\w))`)
 
 // mayBeShell reports whether a text of no known format, asked for by name, is read as shell.
 // It takes some evidence, since "ldlens fix *" must not rewrite prose or another language.

@@ -190,9 +190,9 @@ func locate(t *testing.T, options Options, path string) (*check.Checker, string)
 	t.Helper()
 	w, err := New(options, path)
 	must(t, err)
-	checker, target, err := w.Locate(path)
+	place, _, err := w.find(path)
 	must(t, err)
-	return checker, target
+	return place.Checker, place.Path
 }
 
 func TestNothingAboveOrOutsideTheRootLeaksIn(t *testing.T) {

@@ -1,30 +1,18 @@
 package workspace
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 
 	"ldlens/internal/analysis"
-	"ldlens/internal/check"
 	"ldlens/internal/machine"
 	"ldlens/internal/script/typed"
 	"ldlens/internal/source"
 )
 
-// CheckCommand checks a shell line as if it were typed in a folder of this computer.
-// The report calls the line's file typed.FileName.
-func (w *Workspace) CheckCommand(ctx context.Context, line, folder string) (*Report, error) {
-	c, err := w.command(line, folder)
-	if err != nil {
-		return nil, err
-	}
-	result, err := c.Check(ctx)
-	return w.Report([]*Candidate{c}, []*check.Result{result}), err
-}
-
-func (w *Workspace) command(line, folder string) (*Candidate, error) {
-	folder = w.resolve(folder)
+// command returns the candidate for a shell line that is typed in the working folder. The report calls its file typed.FileName.
+func (w *Workspace) command(line string) (*Candidate, error) {
+	folder := w.resolve(w.cwd)
 	if _, inside := w.base.TargetPath(folder); !inside {
 		folder = w.base.Root
 	}

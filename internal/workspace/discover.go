@@ -28,7 +28,6 @@ import (
 type scan struct {
 	*Workspace
 	ctx      context.Context
-	exclude  []config.Pattern
 	observer Observer // nil unless the scan is for an Inventory
 	workers  sync.WaitGroup
 	spare    chan struct{} // a place for each goroutine beyond the first
@@ -39,8 +38,7 @@ type scan struct {
 	links   map[string]*machine.View // kept only for an Inventory
 	extra   []region                 // build folders, and folders that links lead to
 	skipped []Skipped
-	barred  []string   // folders that may not be listed
-	blank   []Location // files that start with zeros, as a binary does while it is linked
+	barred  []string // folders that may not be listed
 }
 
 // A place is how a scan came to a folder.
@@ -51,16 +49,9 @@ type place struct {
 
 func (w *Workspace) newScan(ctx context.Context, observer Observer) *scan {
 	return &scan{
-		Workspace: w, ctx: ctx, observer: observer, exclude: w.excluded(), spare: make(chan struct{}, runtime.GOMAXPROCS(0)),
+		Workspace: w, ctx: ctx, observer: observer, spare: make(chan struct{}, runtime.GOMAXPROCS(0)),
 		walked: map[string]place{}, links: map[string]*machine.View{},
 	}
-}
-
-func (w *Workspace) excluded() (patterns []config.Pattern) {
-	for _, text := range w.options.Exclude {
-		patterns = append(patterns, config.NewPattern(text))
-	}
-	return patterns
 }
 
 // run scans regions, and then those that they bring in.
@@ -92,7 +83,7 @@ func (s *scan) region(r region) error {
 	}
 	view := p.checker.Machine.View()
 	if r.builder == nil && archive.Is(view, target) {
-		s.add(&Candidate{Path: r.path, name: r.name, project: p, Entry: analysis.Entry{Path: target, Named: true}, Real: info.Path, id: info.ID, opener: s.Workspace})
+		gather(s, &s.found, &Candidate{Path: r.path, name: r.name, project: p, Entry: analysis.Entry{Path: target, Named: true}, Real: info.Path, id: info.ID, opener: s.Workspace})
 		return nil
 	}
 	if info.IsFolder() {
@@ -107,24 +98,19 @@ func (s *scan) region(r region) error {
 	case mayBeShell(view, target):
 		entry.Format = sh.Format
 	default:
-		s.skip(Skipped{Name: r.name, Why: "it is no script, build file or binary that ldlens reads", Named: true})
+		gather(s, &s.skipped, Skipped{Name: r.name, Why: "it is no script, build file or binary that ldlens reads", Named: true})
 		return nil
 	}
 	entry.Named = true
-	s.add(&Candidate{Path: r.path, name: r.name, project: p, Entry: entry, Real: info.Path, id: info.ID})
+	gather(s, &s.found, &Candidate{Path: r.path, name: r.name, project: p, Entry: entry, Real: info.Path, id: info.ID})
 	return nil
 }
 
-func (s *scan) skip(file Skipped) {
+// gather adds to one of a scan's lists.
+func gather[T any](s *scan, list *[]T, item T) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.skipped = append(s.skipped, file)
-}
-
-func (s *scan) add(c *Candidate) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.found = append(s.found, c)
+	*list = append(*list, item)
 }
 
 // keepLink notes what was read to learn where a path leads, so that an Inventory can tell when that changes.
@@ -194,7 +180,7 @@ func (s *scan) spawn(task func()) {
 }
 
 func (s *scan) excludes(r *region, p *project, path string) bool {
-	return r.builder == nil && (matches(p.settings.Exclude, p.folder, path) || matches(s.exclude, r.path, path))
+	return r.builder == nil && s.isExcluded(p, r.path, path)
 }
 
 // passesOver reports whether a folder holds the packages of a virtual environment that merely lies below the region.
@@ -214,9 +200,7 @@ func (s *scan) visit(r *region, p *project, path string, kind machine.Kind) {
 	case kind == machine.Folder:
 		if !skipsFolder(name) && !r.passesOver(p, path) && !showsRunningSystem(p.checker.Machine, path) && !s.excludes(r, p, path) {
 			if err := s.folder(r, p, path); errors.Is(err, fs.ErrPermission) { // one that has just gone is no loss
-				s.mu.Lock()
-				defer s.mu.Unlock()
-				s.barred = append(s.barred, s.spell(path))
+				gather(s, &s.barred, s.spell(path))
 			}
 		}
 	case kind == machine.Absent:
@@ -251,13 +235,13 @@ func (s *scan) file(r *region, p *project, path string, kind machine.Kind) {
 		return
 	}
 	if known && info.IsFile() && (r.builder == nil || entry.Format == nil) {
-		s.add(&Candidate{Path: path, project: p, Entry: entry, Real: info.Path, id: info.ID})
+		gather(s, &s.found, &Candidate{Path: path, project: p, Entry: entry, Real: info.Path, id: info.ID})
 	}
 }
 
 func (s *scan) wheel(p *project, path string) {
 	if target, inside := p.checker.Machine.TargetPath(path); inside {
-		s.add(&Candidate{Path: path, project: p, Entry: analysis.Entry{Path: target}, Real: target, opener: s.Workspace})
+		gather(s, &s.found, &Candidate{Path: path, project: p, Entry: analysis.Entry{Path: target}, Real: target, opener: s.Workspace})
 	}
 }
 
@@ -274,12 +258,10 @@ func (s *scan) promising(m *machine.Machine, target string) bool {
 		return true // it may be filled by way of a hard link
 	}
 	if kind := check.Unsupported(head); kind != nil && formats.ByName(target) == nil {
-		s.skip(Skipped{Name: s.spell(m.HostPath(target)), Why: "it is " + kind.Error()})
+		gather(s, &s.skipped, Skipped{Name: s.spell(m.HostPath(target)), Why: "it is " + kind.Error()})
 	}
-	if object.IsBlank(head) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.blank = append(s.blank, Location{m, target})
+	if s.observer != nil && object.IsBlank(head) {
+		s.observer.Blank(Location{m, target})
 	}
 	return isPromising(target, head)
 }

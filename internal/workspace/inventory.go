@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -10,7 +11,7 @@ import (
 	"ldlens/internal/machine"
 )
 
-// An Observer follows the scans of an Inventory. Entering may be called by several goroutines at once.
+// An Observer follows the scans of an Inventory. Entering and Blank may be called by several goroutines at once.
 type Observer interface {
 	// Entering is told of a folder on disk before it is listed.
 	Entering(folder string)
@@ -47,18 +48,8 @@ func (v *Inventory) Candidates() []*Candidate { return slices.Collect(maps.Value
 // Walks reports whether entry points are looked for in a folder.
 func (v *Inventory) Walks(folder string) bool { return v.walked[folder].region != nil }
 
-// Views returns what was read to follow links. The folders that they read must be watched.
-func (v *Inventory) Views() []*machine.View { return slices.Collect(maps.Values(v.links)) }
-
-// StaleLinks returns the links that now lead to something else, or to something that has changed.
-func (v *Inventory) StaleLinks() (paths []string) {
-	for path, view := range v.links {
-		if view.Stale() {
-			paths = append(paths, path)
-		}
-	}
-	return paths
-}
+// Links returns what was read to follow each link. The folders that those views read must be watched.
+func (v *Inventory) Links() iter.Seq2[string, *machine.View] { return maps.All(v.links) }
 
 func (v *Inventory) regions() []region { return slices.Concat(v.workspace.regions, v.extra) }
 
@@ -162,9 +153,6 @@ func take[V any](known map[string]V, paths map[string]bool, deep bool) map[strin
 
 // replace lists what a scan found in place of the old candidates, and reports whether they differ.
 func (v *Inventory) replace(old map[string]*Candidate, s *scan) (differs bool) {
-	for _, at := range s.blank {
-		v.observer.Blank(at)
-	}
 	for _, c := range s.found {
 		// A file that was named may lie in a folder that is scanned as well.
 		if other := v.found[c.Path]; other == nil || other.name == "" {

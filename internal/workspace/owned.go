@@ -47,11 +47,11 @@ func (w *Workspace) isOwnBelow(view *machine.View, folder, file string) bool {
 	if !machine.Within(file, folder) || machine.BelongsToSystem(file) || layout.InstalledBelow(view, folder, file) != "" {
 		return false
 	}
-	return !w.isExcluded(view.HostPath(folder), view.HostPath(file))
+	host := view.HostPath(file)
+	return !w.isExcluded(w.projectAt(host), view.HostPath(folder), host)
 }
 
 // isExcluded reports whether its project's settings exclude a path of this computer, or the options do as seen from a folder.
-func (w *Workspace) isExcluded(folder, file string) bool {
-	p := w.projectAt(file)
-	return matches(p.settings.Exclude, p.folder, file) || matches(w.excluded(), folder, file)
+func (w *Workspace) isExcluded(p *project, folder, file string) bool {
+	return matches(p.settings.Exclude, p.folder, file) || matches(w.options.Exclude, folder, file)
 }

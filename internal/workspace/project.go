@@ -37,41 +37,27 @@ func (w *Workspace) projectOf(folder string) *project {
 }
 
 func (w *Workspace) nearest(folder string) *project {
-	if p := w.projects[folder]; p != nil {
-		return p
+	if w.projects[folder] == nil {
+		w.projects[folder] = w.ownOrInherited(folder)
 	}
-	var p *project
-	root := w.base.Root
-	switch {
-	case folder == "":
-		p = w.newProject("", &config.Config{})
-	case folder != root && machine.Within(root, folder): // settings above the root do not reach into it
-		p = w.nearest("")
-	default:
-		p = w.ownOrInherited(folder)
-	}
-	w.projects[folder] = p
-	return p
+	return w.projects[folder]
 }
 
 func (w *Workspace) ownOrInherited(folder string) *project {
-	if settings := w.readSettings(folder); settings != nil {
-		return w.newProject(folder, settings)
+	switch root := w.base.Root; {
+	case folder == "":
+		return w.newProject("", &config.Config{})
+	case folder != root && machine.Within(root, folder): // settings above the root do not reach into it
+		return w.nearest("")
+	}
+	m, path := w.see(filepath.Join(folder, config.FileName))
+	if file, err := m.View().Text(path); err == nil {
+		return w.newProject(folder, config.Parse(file))
 	}
 	if folder == "/" {
 		return w.nearest("")
 	}
 	return w.nearest(filepath.Dir(folder))
-}
-
-// readSettings returns a folder's own ldlens.toml, or nil.
-func (w *Workspace) readSettings(folder string) *config.Config {
-	m, path := w.see(filepath.Join(folder, config.FileName))
-	file, err := m.View().Text(path)
-	if err != nil {
-		return nil
-	}
-	return config.Parse(file)
 }
 
 // under returns the path that a setting means, from the folder of its file.
@@ -83,7 +69,7 @@ func (w *Workspace) newProject(folder string, settings *config.Config) *project 
 	p.checker = &check.Checker{
 		Machine:    m,
 		Start:      w.starter(m, settings),
-		Excludes:   func(path string) bool { return w.isExcluded(w.cwd, m.HostPath(path)) },
+		Excludes:   func(path string) bool { return w.isExcluded(w.projectAt(m.HostPath(path)), w.cwd, m.HostPath(path)) },
 		Severities: map[string]analysis.Severity{},
 		GPUs:       settings.GPUs,
 	}

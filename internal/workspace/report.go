@@ -52,7 +52,7 @@ func (w *Workspace) Check(ctx context.Context) (*Report, error) {
 	problem := s.run(w.regions)
 	candidates := Choose(s.found)
 	if w.options.Command != "" {
-		typed, err := w.command(w.options.Command, w.cwd)
+		typed, err := w.command(w.options.Command)
 		if err != nil {
 			return nil, err
 		}

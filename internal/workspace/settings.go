@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"fmt"
 	"slices"
 
 	"ldlens/internal/analysis"
@@ -46,18 +45,11 @@ func withSettings(analyzers []*analysis.Analyzer, problems []config.Mistake) []*
 
 func severityMistakes(settings *config.Config, rules []analysis.Rule) (mistakes []config.Mistake) {
 	for _, pair := range settings.Severities {
-		if err := checkRuleName(pair.Key.Text, rules); err != nil {
+		if _, err := analysis.RuleNamed(rules, pair.Key.Text); err != nil {
 			mistakes = append(mistakes, config.Mistake{Span: pair.Key.Span, Message: err.Error()})
 		} else if _, err := analysis.ParseSeverity(pair.Value.Text); err != nil {
 			mistakes = append(mistakes, config.Mistake{Span: pair.Value.Span, Message: err.Error()})
 		}
 	}
 	return mistakes
-}
-
-func checkRuleName(name string, rules []analysis.Rule) error {
-	if slices.ContainsFunc(rules, func(rule analysis.Rule) bool { return rule.Name == name }) {
-		return nil
-	}
-	return fmt.Errorf(`there is no rule %q: "ldlens rules" lists them`, name)
 }

@@ -45,24 +45,40 @@ type Options struct {
 	// Login makes entry points start from the user's start-up files, evaluated.
 	Login      bool
 	Severities map[string]analysis.Severity
-	// Exclude holds patterns, as in ldlens.toml, that apply below each path given.
-	Exclude []string
+	// Exclude applies below each path given.
+	Exclude []config.Pattern
 	// Progress, if not nil, is told how many entry points a scan has checked. Calls never overlap.
 	Progress func(done, total int)
 	// Reading, if not nil, is told how many bytes of an archive have been read, and 0 of 0 at the end. Calls may overlap.
 	Reading func(name string, done, total int64)
 }
 
-// Check reports the patterns and the rules' names that are wrong.
-func (o Options) Check() error {
-	var mistakes []error
-	for _, pattern := range o.Exclude {
-		mistakes = append(mistakes, config.CheckPattern(pattern))
+// SetSystem takes the names of the target's system and processor, but not one that is "" or wrong.
+func (o *Options) SetSystem(os, arch string) (mistakes error) {
+	if system, version, err := platform.ParseOS(os); err == nil {
+		o.OS, o.Version = system, version
+	} else if os != "" {
+		mistakes = err
 	}
-	for _, name := range slices.Sorted(maps.Keys(o.Severities)) {
-		mistakes = append(mistakes, checkRuleName(name, Rules(o.Analyzers)))
+	if processor, err := platform.ParseArch(arch); err == nil {
+		o.Arch = processor
+	} else if arch != "" {
+		mistakes = errors.Join(mistakes, err)
 	}
-	return errors.Join(mistakes...)
+	return mistakes
+}
+
+// SetExclude takes those of some texts that are patterns.
+func (o *Options) SetExclude(texts []string) (mistakes error) {
+	o.Exclude = nil
+	for _, text := range texts {
+		if pattern, err := config.ParsePattern(text); err == nil {
+			o.Exclude = append(o.Exclude, pattern)
+		} else {
+			mistakes = errors.Join(mistakes, err)
+		}
+	}
+	return mistakes
 }
 
 // A Workspace is some paths, and the targets that they are checked for. It is safe for concurrent use.
@@ -75,9 +91,7 @@ type Workspace struct {
 	// spellings are the regions' names by their paths, and relative is whether any is relative.
 	spellings map[string]string
 	relative  bool
-	// asGiven are the options before a root that is an archive was opened.
-	asGiven Options
-	root    rootArchive
+	root      rootArchive
 
 	mu       sync.Mutex
 	projects map[string]*project // by the real path of any folder that they govern
@@ -98,15 +112,12 @@ func New(options Options, paths ...string) (*Workspace, error) {
 	if slices.Contains(paths, "") {
 		return nil, errors.New("a path is empty") // as from a variable that is not set
 	}
-	if err := options.Check(); err != nil {
-		return nil, err
-	}
 	// Unlike os.Getwd, this ignores $PWD, from which ".." may lead elsewhere.
 	cwd, err := syscall.Getwd()
 	if err != nil {
 		return nil, fmt.Errorf("the working folder: %w", err)
 	}
-	w := &Workspace{options: options, asGiven: options, cwd: cwd, projects: map[string]*project{}, machines: map[string]*machine.Machine{}}
+	w := &Workspace{options: options, cwd: cwd, projects: map[string]*project{}, machines: map[string]*machine.Machine{}}
 	if w.host, err = w.machineFor(machine.Options{}); err != nil {
 		return nil, err
 	}
@@ -136,15 +147,6 @@ func New(options Options, paths ...string) (*Workspace, error) {
 	}
 	w.base, err = w.machineFor(target)
 	return w, err
-}
-
-// Renew returns a workspace of the same options and paths that has read nothing yet.
-func (w *Workspace) Renew() (*Workspace, error) {
-	paths := make([]string, len(w.regions))
-	for i, r := range w.regions {
-		paths[i] = r.name
-	}
-	return New(w.asGiven, paths...)
 }
 
 // see returns the machine through which a path is read before its project is known, and the path there.
@@ -207,13 +209,6 @@ func (w *Workspace) Machines() []*machine.Machine {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Collect(maps.Values(w.machines))
-}
-
-// Locate returns the checker that governs a file or folder, and its path on that
-// checker's target. It is an error if nothing is there. For an archive, see find.
-func (w *Workspace) Locate(name string) (*check.Checker, string, error) {
-	place, _, err := w.find(name)
-	return place.Checker, place.Path, err
 }
 
 // Checker returns the checker that governs the working folder, or the root if that is elsewhere, for work that has no file.
