@@ -62,7 +62,7 @@ func Parse(file *source.File) *Config {
 		c := &Config{}
 		seen := map[[2]string]bool{}
 		for _, s := range c.read(file) {
-			if id := [2]string{s.key[0].Text, s.name().Text}; seen[id] {
+			if id := [2]string{s.Key[0], s.name().Text}; seen[id] {
 				c.mistake(s.name().Span, "%s is set twice, and the first is used", s.name().Text)
 			} else {
 				seen[id] = true
@@ -82,15 +82,15 @@ var (
 	tables    = []string{"env", "severity", "hosts"}
 )
 
-func (c *Config) apply(s setting) {
-	first, name := s.key[0].Text, s.name()
+func (c *Config) apply(s Field) {
+	first, name := s.Key[0], s.name()
 	switch {
-	case slices.Contains(plainKeys, first) && len(s.key) == 1:
+	case slices.Contains(plainKeys, first) && len(s.Key) == 1:
 		c.applyPlain(s)
-	case slices.Contains(tables, first) && len(s.key) == 1:
+	case slices.Contains(tables, first) && len(s.Key) == 1:
 		c.mistake(name.Span, "%s is a table: write [%[1]s], with its keys on the lines below", first)
-	case slices.Contains(tables, first) && len(s.key) > 2:
-		c.mistake(s.key[1].Span.Union(name.Span), "a key of [%s] that has a dot in it needs quotes", first)
+	case slices.Contains(tables, first) && len(s.Key) > 2:
+		c.mistake(s.spans[1].Union(name.Span), "a key of [%s] that has a dot in it needs quotes", first)
 	case slices.Contains(tables, first) && slices.Contains(plainKeys, name.Text):
 		c.mistake(name.Span, "%s is in the table [%s] here: move it above the first table", name.Text, first)
 	case first == "hosts":
@@ -98,43 +98,43 @@ func (c *Config) apply(s setting) {
 	case first == "env" && !env.IsName(name.Text):
 		c.mistake(name.Span, "%q cannot be the name of a variable", name.Text)
 	case first == "env" && c.single(s):
-		c.Env = append(c.Env, Pair{name, s.values[0]})
+		c.Env = append(c.Env, Pair{name, s.Values[0]})
 	case first == "severity" && c.single(s):
-		c.Severities = append(c.Severities, Pair{name, s.values[0]})
+		c.Severities = append(c.Severities, Pair{name, s.Values[0]})
 	case !slices.Contains(tables, first):
 		known := strings.Join(slices.Concat(plainKeys, tables), ", ")
-		c.mistake(s.key[0].Span, "unknown setting %q: the settings are %s", first, known)
+		c.mistake(s.spans[0], "unknown setting %q: the settings are %s", first, known)
 	}
 }
 
-func (c *Config) single(s setting) bool {
-	if s.list {
+func (c *Config) single(s Field) bool {
+	if s.IsList {
 		c.mistake(s.name().Span, "%s takes one value, not a list", s.name().Text)
 	}
-	return !s.list
+	return !s.IsList
 }
 
-func (c *Config) applyPlain(s setting) {
+func (c *Config) applyPlain(s Field) {
 	var err error
 	switch name := s.name().Text; {
 	case name == "targets":
-		c.Targets = s.values
+		c.Targets = s.Values
 	case name == "build":
-		c.Build = s.values
+		c.Build = s.Values
 	case name == "exclude":
 		c.Exclude = c.patterns(s)
 	case name == "gpus":
-		c.applyGPUs(s.values)
+		c.applyGPUs(s.Values)
 	case !c.single(s):
 	case name == "os":
-		c.OS, c.Version, err = platform.ParseOS(s.values[0].Text)
+		c.OS, c.Version, err = platform.ParseOS(s.Values[0].Text)
 	case name == "arch":
-		c.Arch, err = platform.ParseArch(s.values[0].Text)
+		c.Arch, err = platform.ParseArch(s.Values[0].Text)
 	case name == "root":
-		c.Root = s.values[0]
+		c.Root = s.Values[0]
 	}
 	if err != nil {
-		c.mistake(s.values[0].Span, "%v", err)
+		c.mistake(s.Values[0].Span, "%v", err)
 	}
 }
 
@@ -152,8 +152,8 @@ func (c *Config) applyGPUs(values []Text) {
 	}
 }
 
-func (c *Config) patterns(s setting) (patterns []Pattern) {
-	for _, value := range s.values {
+func (c *Config) patterns(s Field) (patterns []Pattern) {
+	for _, value := range s.Values {
 		if pattern, err := ParsePattern(value.Text); err != nil {
 			c.mistake(value.Span, "%v", err)
 		} else {

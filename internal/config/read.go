@@ -18,25 +18,34 @@ const (
 	maxKeyDepth     = 8
 )
 
-// A setting is one full key, and its value or list of values.
-type setting struct {
-	key    []Text
-	values []Text
-	list   bool
+// A Field is one full key of a TOML file, and its value or list of values. The span of a string includes its quotes.
+type Field struct {
+	Key    []string
+	Values []Text
+	IsList bool
+
+	spans []source.Span // of the names in Key
 }
 
-func (s setting) name() Text { return s.key[len(s.key)-1] }
+type fieldsKey struct{}
+
+// Fields returns what another tool's TOML file sets, on the lines that can be read.
+func Fields(file *source.File) []Field {
+	return source.Derive(file, fieldsKey{}, func() []Field { return new(Config).read(file) })
+}
+
+func (s Field) name() Text { return Text{s.Key[len(s.Key)-1], s.spans[len(s.Key)-1]} }
 
 // A reader flattens the file. Its data has the file's offsets, with bad lines blanked.
 type reader struct {
 	file     *source.File
 	data     []byte
-	settings []setting
+	settings []Field
 	mistakes []Mistake
 }
 
 // read returns the settings of every line that is TOML.
-func (c *Config) read(file *source.File) []setting {
+func (c *Config) read(file *source.File) []Field {
 	if len(file.Text) > maxSize {
 		c.mistake(file.Span(0, 0), "%s is larger than the limit of %d MiB, so it is ignored", FileName, maxSize>>20)
 		return nil
@@ -68,19 +77,19 @@ func (r *reader) parse() (bad source.Span, message string) {
 	r.settings, r.mistakes = nil, nil
 	var parser unstable.Parser
 	parser.Reset(r.data)
-	var table []Text
+	var table Field
 	done := 0 // where the last setting or table name ends
 	for parser.NextExpression() {
 		if node := parser.Expression(); node.Kind == unstable.KeyValue {
 			r.add(table, node)
 			done = r.text(node).Span.End
 		} else {
-			table = r.key(nil, node)
-			done = table[len(table)-1].Span.End
+			table = r.key(Field{}, node)
+			done = table.name().Span.End
 		}
 	}
-	var failure *unstable.ParserError
-	if !errors.As(parser.Error(), &failure) {
+	failure, ok := errors.AsType[*unstable.ParserError](parser.Error())
+	if !ok {
 		return source.Span{}, ""
 	}
 	// A list that is never closed fails on a later line, which is not to blame.
@@ -102,33 +111,34 @@ func (r *reader) text(node *unstable.Node) Text {
 	return Text{string(node.Data), r.file.Span(int(node.Raw.Offset), int(node.Raw.Offset+node.Raw.Length))}
 }
 
-func (r *reader) key(table []Text, node *unstable.Node) []Text {
-	key := slices.Clip(table)
-	for names := node.Key(); names.Next() && len(key) < maxKeyDepth; {
-		key = append(key, r.text(names.Node()))
+func (r *reader) key(table Field, node *unstable.Node) Field {
+	s := Field{Key: slices.Clip(table.Key), spans: slices.Clip(table.spans)}
+	for names := node.Key(); names.Next() && len(s.Key) < maxKeyDepth; {
+		name := r.text(names.Node())
+		s.Key, s.spans = append(s.Key, name.Text), append(s.spans, name.Span)
 	}
-	return key
+	return s
 }
 
-func (r *reader) add(table []Text, pair *unstable.Node) {
-	s := setting{key: r.key(table, pair)}
+func (r *reader) add(table Field, pair *unstable.Node) {
+	s := r.key(table, pair)
 	switch value := pair.Value(); value.Kind {
 	case unstable.InlineTable:
 		for pairs := value.Children(); pairs.Next(); {
-			r.add(s.key, pairs.Node())
+			r.add(s, pairs.Node())
 		}
 		return
 	case unstable.Array:
-		s.list = true
+		s.IsList = true
 		for items := value.Children(); items.Next(); {
 			if kind := items.Node().Kind; kind == unstable.Array || kind == unstable.InlineTable {
 				r.mistakes = append(r.mistakes, Mistake{s.name().Span, s.name().Text + " takes a list of strings"})
 				return
 			}
-			s.values = append(s.values, r.text(items.Node()))
+			s.Values = append(s.Values, r.text(items.Node()))
 		}
 	default:
-		s.values = []Text{r.text(value)}
+		s.Values = []Text{r.text(value)}
 	}
 	r.settings = append(r.settings, s)
 }
