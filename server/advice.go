@@ -29,7 +29,7 @@ func (q *query) examine() *doctor.Report {
 
 func (q *query) doctor(context.Context, *argument) (any, error) {
 	examined := q.examine()
-	return advice{string(examined.Text(false)), q.problems(proved(examined.Findings))}, nil
+	return advice{string(examined.Text(false)), q.problems(examined.Findings)}, nil
 }
 
 func (w *pageWriter) putDoctor() {
@@ -84,7 +84,10 @@ func (q *query) explain(_ context.Context, a *argument) (any, error) {
 	explanations, err := q.explanations(a)
 	var problems []problem
 	for _, found := range explanations {
-		p := q.explainedProblem(found)
+		p := q.problemOf(found.Diagnostic)
+		if commands := q.otherCommands(found); commands != nil {
+			p.Fixes = append(p.Fixes, remedy{Title: "Run this", Commands: commands})
+		}
 		for i, related := range found.Related {
 			if related.Span.InText() && related.Span.Path() != logPath {
 				p.Related[i].Message = fmt.Sprintf("%s:%d: %s", plain(q.Name(related.Span.Path())), related.Span.Line(), p.Related[i].Message)
@@ -96,14 +99,6 @@ func (q *query) explain(_ context.Context, a *argument) (any, error) {
 		return advice{Text: nothingRecognised + "\n"}, err
 	}
 	return advice{strings.TrimPrefix(describeProblems(problems), "\n"), problems}, nil
-}
-
-func (q *query) explainedProblem(found explain.Explanation) problem {
-	p := q.problems([]analysis.Diagnostic{found.Diagnostic})[0]
-	if commands := q.otherCommands(found); commands != nil {
-		p.Fixes = append(p.Fixes, remedy{Title: "Run this", Commands: commands})
-	}
-	return p
 }
 
 // otherCommands returns an explanation's commands, unless they only make one of its fixes by hand.

@@ -95,7 +95,7 @@ func (q *query) fixAll(ctx context.Context, _ *argument) (any, error) {
 		Text      string `json:"text"`
 		LineFeeds bool   `json:"lineFeeds"`
 	}
-	edits, count := q.mend(func(analysis.Fix) bool { return true })
+	edits, count := q.mend(nil)
 	if len(edits) == 0 {
 		return result{Text: "Nothing here has a safe fix. The quick-fix menu has any suggestions."}, nil
 	}

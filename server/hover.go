@@ -43,7 +43,7 @@ func (s *server) hover(ctx context.Context, params *protocol.HoverParams) (*prot
 func (s *server) definition(ctx context.Context, params *protocol.DefinitionParams) ([]protocol.Location, error) {
 	return askEvaluated(ctx, s, params.TextDocument.URI, func(q *query, pass *analysis.Pass) []protocol.Location {
 		if span := q.definitionAt(pass, q.offset(q.file, params.Position)); span.Path() != "" {
-			return []protocol.Location{q.locate(span)}
+			return []protocol.Location{s.location(q.Name(span.Path()), span)}
 		}
 		return nil
 	})

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -47,10 +48,7 @@ func (s *server) admit(method string) error {
 
 func (s *server) initialize(_ context.Context, params *protocol.InitializeParams) (*protocol.InitializeResult, error) {
 	s.client = clientOf(&params.Capabilities)
-	s.encoding = encoding(protocol.PositionEncodingKindUTF16)
-	if general := params.Capabilities.General; general != nil {
-		s.encoding = chooseEncoding(general.PositionEncodings)
-	}
+	s.encoding = chooseEncoding(orZero(params.Capabilities.General).PositionEncodings)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.phase, s.settings = initialized, initialSettings(params.InitializationOptions, &s.client.clientOptions)
@@ -74,25 +72,23 @@ func (s *server) initialize(_ context.Context, params *protocol.InitializeParams
 	return &protocol.InitializeResult{Capabilities: s.capabilities(), ServerInfo: info}, nil
 }
 
-func isSet(flag *bool) bool { return flag != nil && *flag }
+// orZero returns an optional part of a message, or its default.
+func orZero[T any](part *T) T { return *cmp.Or(part, new(T)) }
 
 func clientOf(can *protocol.ClientCapabilities) client {
-	c := client{markup: protocol.MarkupKindMarkdown, progress: can.Window != nil && isSet(can.Window.WorkDoneProgress)}
-	c.showsDocuments = can.Window != nil && can.Window.ShowDocument != nil && can.Window.ShowDocument.Support
-	if text := can.TextDocument; text != nil && text.Hover != nil && len(text.Hover.ContentFormat) > 0 {
-		if !slices.Contains(text.Hover.ContentFormat, c.markup) {
-			c.markup = protocol.MarkupKindPlainText
-		}
+	window, w := orZero(can.Window), orZero(can.Workspace)
+	c := client{
+		markup: protocol.MarkupKindMarkdown, progress: orZero(window.WorkDoneProgress), showsDocuments: orZero(window.ShowDocument).Support,
+		configuration: orZero(w.Configuration), appliesEdits: orZero(w.ApplyEdit), versionedEdits: orZero(orZero(w.WorkspaceEdit).DocumentChanges),
 	}
-	if w := can.Workspace; w != nil {
-		c.configuration, c.appliesEdits = isSet(w.Configuration), isSet(w.ApplyEdit)
-		c.versionedEdits = w.WorkspaceEdit != nil && isSet(w.WorkspaceEdit.DocumentChanges)
-		if w.InlayHint != nil && isSet(w.InlayHint.RefreshSupport) {
-			c.refreshes = append(c.refreshes, protocol.MethodWorkspaceInlayHintRefresh)
-		}
-		if w.CodeLens != nil && isSet(w.CodeLens.RefreshSupport) {
-			c.refreshes = append(c.refreshes, protocol.MethodWorkspaceCodeLensRefresh)
-		}
+	if formats := orZero(orZero(can.TextDocument).Hover).ContentFormat; len(formats) > 0 && !slices.Contains(formats, c.markup) {
+		c.markup = protocol.MarkupKindPlainText
+	}
+	if orZero(orZero(w.InlayHint).RefreshSupport) {
+		c.refreshes = append(c.refreshes, protocol.MethodWorkspaceInlayHintRefresh)
+	}
+	if orZero(orZero(w.CodeLens).RefreshSupport) {
+		c.refreshes = append(c.refreshes, protocol.MethodWorkspaceCodeLensRefresh)
 	}
 	return c
 }
@@ -100,7 +96,7 @@ func clientOf(can *protocol.ClientCapabilities) client {
 func (s *server) capabilities() protocol.ServerCapabilities {
 	yes := protocol.Boolean(true)
 	return protocol.ServerCapabilities{
-		PositionEncoding: protocol.PositionEncodingKind(s.encoding),
+		PositionEncoding: s.encoding,
 		// Whole texts cannot drift from the editor's, as ranges do where carriage returns are the very fault.
 		TextDocumentSync:       &protocol.TextDocumentSyncOptions{OpenClose: new(true), Change: new(protocol.TextDocumentSyncKindFull), Save: yes},
 		CompletionProvider:     &protocol.CompletionOptions{TriggerCharacters: []string{"/", "$"}},
@@ -125,11 +121,9 @@ func isRunning(pid int) bool { return pid > 0 && !errors.Is(syscall.Kill(pid, 0)
 
 // followEditor ends the server if the editor dies while something else holds its pipes open.
 func (s *server) followEditor(pid int) {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
 	for isRunning(pid) {
 		select {
-		case <-ticker.C:
+		case <-time.After(time.Second):
 		case <-s.ctx.Done():
 			return
 		}
@@ -154,7 +148,5 @@ func (s *server) didChangeWorkspaceFolders(params *protocol.DidChangeWorkspaceFo
 	})
 	s.folders = slices.Concat(kept, added)
 	s.mu.Unlock()
-	if err := s.restart(); err != nil {
-		s.warn(err)
-	}
+	s.warn(s.restart())
 }

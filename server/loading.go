@@ -85,7 +85,7 @@ func (q *query) tree(_ context.Context, a *argument) (any, error) {
 		return nil, err
 	}
 	l.tree.File = q.Name(l.binary.Path)
-	result := treeResult{Problems: q.problems(proved(q.findingsOf(l)))}
+	result := treeResult{Problems: q.problems(q.findingsOf(l))}
 	for _, p := range result.Problems {
 		changesBinary := func(r remedy) bool { return len(r.Commands) > 0 }
 		result.Repairable = result.Repairable || q.file == nil && slices.ContainsFunc(p.Fixes, changesBinary)

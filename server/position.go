@@ -12,21 +12,21 @@ import (
 )
 
 // An encoding is the unit in which a client counts characters.
-type encoding protocol.PositionEncodingKind
+type encoding = protocol.PositionEncodingKind
 
 // chooseEncoding takes the client's favourite among those that LSP defines.
-func chooseEncoding(offered []protocol.PositionEncodingKind) encoding {
-	known := []protocol.PositionEncodingKind{protocol.PositionEncodingKindUTF16, protocol.PositionEncodingKindUTF8, protocol.PositionEncodingKindUTF32}
+func chooseEncoding(offered []encoding) encoding {
+	known := []encoding{protocol.PositionEncodingKindUTF16, protocol.PositionEncodingKindUTF8, protocol.PositionEncodingKindUTF32}
 	for _, kind := range offered {
 		if slices.Contains(known, kind) {
-			return encoding(kind)
+			return kind
 		}
 	}
-	return encoding(known[0])
+	return known[0]
 }
 
-func (e encoding) width(r rune) uint32 {
-	switch protocol.PositionEncodingKind(e) {
+func (m mapper) width(r rune) uint32 {
+	switch m.encoding {
 	case protocol.PositionEncodingKindUTF8:
 		return uint32(utf8.RuneLen(r))
 	case protocol.PositionEncodingKindUTF32:
@@ -53,7 +53,7 @@ func (m mapper) offset(file *source.File, at protocol.Position) int {
 
 // A mapper turns spans into ranges in one file as the editor has it.
 type mapper struct {
-	encoding
+	encoding encoding
 	// showsMark means that the editor counts a byte-order mark as a character.
 	showsMark bool
 	// hidesReturns means that the editor shows lines that end in CRLF as if they ended in LF.

@@ -90,18 +90,23 @@ func proved(findings []check.Finding) []analysis.Diagnostic {
 	return diagnostics
 }
 
-func (q *query) problems(diagnostics []analysis.Diagnostic) (problems []problem) {
-	for _, d := range diagnostics {
-		p := problem{place: q.placeOf(d.Span), Severity: d.Severity.String(), Rule: d.Rule, Message: plain(d.Message)}
-		for _, related := range d.Related {
-			p.Related = append(p.Related, note{q.placeOf(related.Span), plain(related.Message)})
-		}
-		for _, offer := range d.Fixes {
-			p.Fixes = append(p.Fixes, remedy{plain(offer.Title), offer.Safe, q.commandsFor(offer)})
-		}
-		problems = append(problems, p)
+// problems returns findings with their proved fixes.
+func (q *query) problems(findings []check.Finding) (problems []problem) {
+	for _, d := range proved(findings) {
+		problems = append(problems, q.problemOf(d))
 	}
 	return problems
+}
+
+func (q *query) problemOf(d analysis.Diagnostic) problem {
+	p := problem{place: q.placeOf(d.Span), Severity: d.Severity.String(), Rule: d.Rule, Message: plain(d.Message)}
+	for _, related := range d.Related {
+		p.Related = append(p.Related, note{q.placeOf(related.Span), plain(related.Message)})
+	}
+	for _, offer := range d.Fixes {
+		p.Fixes = append(p.Fixes, remedy{plain(offer.Title), offer.Safe, q.commandsFor(offer)})
+	}
+	return p
 }
 
 // commandsFor returns the shell commands that make a fix's changes to binaries by hand.

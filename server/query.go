@@ -85,7 +85,3 @@ func (q *query) evaluate() (*analysis.Pass, error) {
 func (q *query) holds(span source.Span, offset int) bool {
 	return span.Path() == q.file.Path && span.Start <= offset && offset <= span.End
 }
-
-func (q *query) locate(span source.Span) protocol.Location {
-	return q.server.location(q.Name(span.Path()), span)
-}

@@ -57,7 +57,7 @@ func (q *query) patchBinaries(ctx context.Context, remedy analysis.Fix) (repairR
 		}
 	}
 	originals, err := patch.Apply(ctx, q.view, remedy.Patches...)
-	if refusal := (*patch.Refusal)(nil); errors.As(err, &refusal) {
+	if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
 		return repairResult{false, strings.Join(append([]string{plain(err.Error())}, refusal.Commands...), "\n")}, nil
 	}
 	if err == nil && len(remedy.Edits) > 0 {

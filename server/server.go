@@ -94,15 +94,12 @@ func Serve(ctx context.Context, stdin io.Reader, stdout io.Writer, options Optio
 		err = cause
 	}
 	s.end(nil)
-	stopped := make(chan struct{})
+	farewell, stopped := context.WithTimeout(context.Background(), longestFarewell)
 	go func() {
 		s.stop()
-		close(stopped)
+		stopped()
 	}()
-	select {
-	case <-stopped:
-	case <-time.After(longestFarewell):
-	}
+	<-farewell.Done()
 	return err
 }
 
@@ -129,8 +126,11 @@ func (s *server) workspace() *live.Live {
 // notify sends a notification. If that fails the connection is ending, which Serve sees.
 func (s *server) notify(method string, params any) { _ = s.conn.Notify(s.ctx, method, params) }
 
-// warn tells the user of a problem that is in no file.
+// warn tells the user of a problem that is in no file, if there is one.
 func (s *server) warn(err error) {
+	if err == nil {
+		return
+	}
 	oneLine := strings.ReplaceAll(err.Error(), "\n", "; ")
 	s.notify(protocol.MethodWindowShowMessage, &protocol.ShowMessageParams{Type: protocol.MessageTypeWarning, Message: "ldlens: " + plain(oneLine)})
 }

@@ -141,7 +141,7 @@ func (s *server) restart() (err error) {
 	options := s.options.Workspace
 	s.warnOfSettings(settings.mistake, settings.apply(&options, folders))
 	options.Login, options.Progress = true, s.beginProgress().report
-	options.Reading = (&readings{server: s, byName: map[string]*progress{}}).report
+	options.Reading = s.readings()
 	if running != nil {
 		return running.Reset(options, folders)
 	}
@@ -183,8 +183,8 @@ func (s *server) configure(change fields) {
 	if reflect.DeepEqual(old.targetSettings, next.targetSettings) {
 		s.warnOfSettings(next.mistake)
 		parallel.Wake(s.changed)
-	} else if err := s.restart(); err != nil {
-		s.warn(err)
+	} else {
+		s.warn(s.restart())
 	}
 }
 

@@ -151,8 +151,8 @@ func (s *server) handler() jsonrpc2.Handler {
 
 // refuse returns the error for a failed message. For a notification any would close the connection.
 func (s *server) refuse(message *jsonrpc2.Request, err error) error {
-	var coded *jsonrpc2.Error
-	if !errors.As(err, &coded) {
+	coded, ok := errors.AsType[*jsonrpc2.Error](err)
+	if !ok {
 		coded = jsonrpc2.NewError(jsonrpc2.Code(protocol.LSPErrorCodesRequestFailed), plain(err.Error()))
 	}
 	if message.IsCall() {

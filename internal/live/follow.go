@@ -57,7 +57,10 @@ func (l *Live) followDisk(ctx context.Context, watcher *watch.Watcher) {
 		}
 		if s := l.current(); s != f.state {
 			f = &follower{live: l, state: s, watcher: watcher, added: map[string]bool{}}
-			f.work(f.scan)
+			f.work(func() {
+				f.inventory = s.Inventory(s.ctx, f)
+				f.reconcile()
+			})
 			l.mu.Lock()
 			l.release(s)
 			l.mu.Unlock()
@@ -70,11 +73,6 @@ func (l *Live) followDisk(ctx context.Context, watcher *watch.Watcher) {
 			timer.Reset(time.Until(due))
 		}
 	}
-}
-
-func (f *follower) scan() {
-	f.inventory = f.state.Inventory(f.state.ctx, f)
-	f.reconcile()
 }
 
 func (f *follower) reconcile() {
@@ -91,11 +89,12 @@ func (f *follower) reconcile() {
 // Entering implements workspace.Observer.
 func (f *follower) Entering(folder string) {
 	f.live.standAside()
-	f.watch(folder)
+	f.watch(folder, folder)
 }
 
-func (f *follower) watch(folder string) {
-	if f.watcher.Add(folder) {
+// watch watches a folder, or a file in it.
+func (f *follower) watch(path, folder string) {
+	if f.watcher.Add(path) {
 		f.adding.Lock()
 		defer f.adding.Unlock()
 		f.added[folder] = true
@@ -264,42 +263,34 @@ func (f *follower) nextDue() time.Time {
 	return next
 }
 
-// dependencies returns the folders in which something has been looked up, and those above a root.
-func (f *follower) dependencies() map[string]bool {
-	folders := map[string]bool{}
+// dependencies returns the paths that must be watched, each with the folder in which its watch sees changes.
+// They are the folders in which something has been looked up, and those above a root.
+func (f *follower) dependencies() map[string]string {
+	paths := map[string]string{}
 	for _, m := range f.state.Machines() {
 		for _, folder := range hostPaths(m, m.Folders()) {
-			folders[folder] = true
+			paths[folder] = folder
 		}
 		for above := m.Root; len(above) > 1; {
 			above = filepath.Dir(above)
-			folders[above] = true
+			paths[above] = above
 		}
 	}
-	return folders
-}
-
-// hardLinked returns the entry points that have several names. Only a watch on the file itself sees a write by way of any of them.
-func (f *follower) hardLinked() (files []string) {
+	// Only a watch on an entry point itself sees a write by way of any of its names.
 	for _, c := range f.found {
 		if at := c.Location(); at.Machine.View().Stat(at.Path).HardLinked {
-			files = append(files, at.Host())
+			paths[at.Host()] = filepath.Dir(at.Host())
 		}
 	}
-	return files
+	return paths
 }
 
 // watchDependencies watches what has been read, and then catches up on what changed before its watch began.
 func (f *follower) watchDependencies(mayHaveLostWatches bool) {
 	if probes := f.sum((*machine.Machine).Probes); probes != f.probes || mayHaveLostWatches {
 		f.probes = probes
-		for folder := range f.dependencies() {
-			f.watch(folder)
-		}
-		for _, file := range f.hardLinked() {
-			if f.watcher.Add(file) {
-				f.added[filepath.Dir(file)] = true
-			}
+		for path, folder := range f.dependencies() {
+			f.watch(path, folder)
 		}
 	}
 	if len(f.added) == 0 {
@@ -355,8 +346,5 @@ func (f *follower) sweep() {
 	debug.FreeOSMemory() // a server may now be idle for hours
 	f.size, f.sweepAt = f.sum((*machine.Machine).Size), time.Time{}
 	needed := f.dependencies()
-	for _, file := range f.hardLinked() {
-		needed[file] = true
-	}
-	f.watcher.Drop(func(folder string) bool { return !needed[folder] && !f.inventory.Walks(folder) })
+	f.watcher.Drop(func(folder string) bool { return needed[folder] == "" && !f.inventory.Walks(folder) })
 }
