@@ -89,7 +89,7 @@ func (a *app) show(scanned *workspace.Report) error {
 			a.say("ldlens: not checked: " + file.Name + ": " + file.Why)
 		}
 	}
-	findings, unproved := report.Prove(scanned.Findings, scanned)
+	findings, unproved := report.Prove(scanned.Findings, scanned.Name, scanned.Workspace.Ownership)
 	r := a.report(findings)
 	r.Unjudged, r.ListsUnjudged = unjudgedIn(scanned), a.unjudged
 	err := r.Write(a.stdout, a.format)
@@ -98,7 +98,7 @@ func (a *app) show(scanned *workspace.Report) error {
 	} else if a.format == report.Text && err == nil {
 		out := a.buffer(a.stderr)
 		out.Put(terminal.Bold, r.Tally(), " in ", report.Count(scanned.Checked, "file"), " checked.")
-		out.Line(terminal.Plain, advice(r.CountFixes()))
+		out.Line(terminal.Plain, r.Advice())
 		if len(r.Unjudged) > 0 && !a.unjudged {
 			out.Line(terminal.Plain, countUnjudged(len(r.Unjudged)))
 		}
@@ -110,7 +110,7 @@ func (a *app) show(scanned *workspace.Report) error {
 	return err
 }
 
-func whyNothing(unjudged []report.Unjudged) string {
+func whyNothing(unjudged []check.Unjudged) string {
 	if len(unjudged) > 0 {
 		return "Nothing was checked: " + unjudged[0].Why + "."
 	}
@@ -118,14 +118,15 @@ func whyNothing(unjudged []report.Unjudged) string {
 }
 
 // unjudgedIn returns the files that were skipped, and then the places in those that were checked.
-func unjudgedIn(scanned *workspace.Report) (places []report.Unjudged) {
+func unjudgedIn(scanned *workspace.Report) (places []check.Unjudged) {
 	for _, file := range scanned.Skipped {
-		places = append(places, report.Unjudged{File: file.Name, Why: file.Why})
+		places = append(places, check.Unjudged{Path: file.Name, Why: file.Why})
 	}
 	for _, target := range scanned.Targets {
 		for _, result := range target.Results {
 			for _, place := range result.Unjudged {
-				places = append(places, report.Unjudged{File: scanned.Name(target.Machine, place.Path), Line: place.Line, Column: place.Column, Why: place.Why})
+				place.Path = scanned.Name(target.Machine, place.Path)
+				places = append(places, place)
 			}
 		}
 	}
@@ -145,19 +146,4 @@ func fails(findings []check.Finding) bool {
 
 func (a *app) report(findings []report.Finding) report.Report {
 	return report.Report{Findings: findings, Coloured: a.coloured(a.stdout), Version: version(), Rules: allRules}
-}
-
-// advice says which command mends how many of the findings.
-func advice(count report.FixCount) (text string) {
-	command := "ldlens fix"
-	if count.InBinaries {
-		command += " --binaries"
-	}
-	if count.Safe > 0 {
-		text = fmt.Sprintf(` "%s" mends %d.`, command, count.Safe)
-	}
-	if count.Suggested > 0 {
-		text += fmt.Sprintf(` "%s --ask" offers %s.`, command, report.Count(count.Suggested, "suggestion"))
-	}
-	return text
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"strings"
 	"syscall"
 
@@ -13,22 +11,15 @@ import (
 	"ldlens/internal/terminal"
 )
 
-func (a *app) diff(ctx context.Context, paths []string, flags fixFlags) error {
-	if a.format != report.Text {
-		return errors.New("--diff prints a diff, so it takes no --format")
-	}
-	r, err := a.startFix(ctx, paths, flags)
-	if err != nil {
-		return err
-	}
-	out := a.buffer(a.stdout)
+func (r *fixRun) writeDiff() error {
+	out := r.buffer(r.stdout)
 	for _, m := range r.safeFixes() {
-		if err := m.putDiff(out, a.isTerminal(a.stdout) || out.Coloured); err != nil {
+		if err := m.putDiff(out, r.isTerminal(r.stdout) || out.Coloured); err != nil {
 			return err
 		}
 	}
-	a.conclude(fails(r.scanned.Findings))
-	_, err = a.stdout.Write(out.Bytes)
+	r.conclude(fails(r.scanned.Findings))
+	_, err := r.stdout.Write(out.Bytes)
 	return err
 }
 

@@ -45,14 +45,12 @@ func (a *app) doctor() error {
 		_, err := a.stdout.Write(examined.Text(a.coloured(a.stdout)))
 		return err
 	}
-	findings, _ := report.Prove(examined.Findings, startupFiles{w})
+	findings, _ := report.Prove(examined.Findings, w.Name, startupOwnership)
 	return a.report(findings).Write(a.stdout, a.format)
 }
 
-// startupFiles are the files of a workspace that names none. Those that a login reads are the user's own, unless the system has them.
-type startupFiles struct{ *workspace.Workspace }
-
-func (startupFiles) Ownership(m *machine.Machine, path string) fix.Ownership {
+// startupOwnership takes the files that a login reads for the user's own, unless the system has them.
+func startupOwnership(m *machine.Machine, path string) fix.Ownership {
 	if machine.BelongsToSystem(path) || machine.Within(path, "/etc") || layout.Installed(m.View(), path) != "" {
 		return fix.NotOwn
 	}

@@ -22,26 +22,21 @@ import (
 	"ldlens/internal/workspace"
 )
 
-// fixFlags are the flags of the fix command.
-type fixFlags struct{ ask, diff, binaries bool }
-
 func (a *app) fixCommand() *cobra.Command {
-	var flags fixFlags
+	r := &fixRun{app: a, log: a.stdout, failed: map[string]bool{}, repaired: map[string]bool{}}
 	command := &cobra.Command{
 		Use:     "fix [flags] [PATH...]",
 		Short:   "Apply the safe fixes, then show what is left",
 		Example: "  ldlens fix --diff\n  ldlens fix --ask run.sh\n  ldlens fix --ask --binaries build/",
 		RunE: func(command *cobra.Command, paths []string) error {
-			if flags.diff {
-				return a.diff(command.Context(), orHere(paths), flags)
-			}
-			return a.fix(command.Context(), orHere(paths), flags)
+			r.paths = orHere(paths)
+			return r.run(command.Context())
 		},
 	}
 	a.addScanFlags(command)
-	command.Flags().BoolVar(&flags.ask, "ask", false, "also show each suggestion, and ask whether to apply it")
-	command.Flags().BoolVar(&flags.diff, "diff", false, "change nothing, and print the safe fixes as a diff")
-	command.Flags().BoolVar(&flags.binaries, "binaries", false, "also repair the rpaths and library names in binaries")
+	command.Flags().BoolVar(&r.ask, "ask", false, "also show each suggestion, and ask whether to apply it")
+	command.Flags().BoolVar(&r.diff, "diff", false, "change nothing, and print the safe fixes as a diff")
+	command.Flags().BoolVar(&r.binaries, "binaries", false, "also repair the rpaths and library names in binaries")
 	command.MarkFlagsMutuallyExclusive("ask", "diff")
 	return command
 }
@@ -49,7 +44,8 @@ func (a *app) fixCommand() *cobra.Command {
 // A fixRun is one run of the fix command.
 type fixRun struct {
 	*app
-	fixFlags
+	ask, diff, binaries bool // its own flags
+
 	paths   []string
 	scanned *workspace.Report // the files as they are now
 	log     io.Writer         // where the steps are listed
@@ -66,19 +62,9 @@ type mending struct {
 	name    func(path string) string
 }
 
-func (a *app) startFix(ctx context.Context, paths []string, flags fixFlags) (*fixRun, error) {
-	r := &fixRun{app: a, fixFlags: flags, paths: paths, log: a.stdout, failed: map[string]bool{}, repaired: map[string]bool{}}
-	if a.format != report.Text {
-		r.log = a.stderr
-	}
-	var err error
-	r.scanned, err = a.scan(ctx, paths)
-	return r, err
-}
-
 func (r *fixRun) scope(m *machine.Machine) fix.Scope {
 	return fix.Scope{
-		Ownership: func(path string) fix.Ownership { return r.scanned.Ownership(m, path) },
+		Ownership: func(path string) fix.Ownership { return r.scanned.Workspace.Ownership(m, path) },
 		Accepts: func(f analysis.Fix) bool {
 			return (r.binaries || len(f.Patches) == 0) && !r.hasFailed(m, f)
 		},
@@ -105,17 +91,26 @@ func (r *fixRun) safeFixes() (mendings []mending) {
 	return mendings
 }
 
-func (a *app) fix(ctx context.Context, paths []string, flags fixFlags) error {
-	r, err := a.startFix(ctx, paths, flags)
+func (r *fixRun) run(ctx context.Context) (err error) {
+	if r.format != report.Text {
+		if r.diff {
+			return errors.New("--diff prints a diff, so it takes no --format")
+		}
+		r.log = r.stderr
+	}
+	r.scanned, err = r.scan(ctx, r.paths)
 	if err != nil {
 		return err // a mistyped command changes nothing
+	}
+	if r.diff {
+		return r.writeDiff()
 	}
 	err = r.apply(ctx, r.safeFixes()...)
 	if err == nil && r.ask {
 		err = r.askAll(ctx)
 	}
 	if err == nil {
-		err = a.show(r.scanned)
+		err = r.show(r.scanned)
 	}
 	return errors.Join(r.problems, err)
 }

@@ -36,34 +36,30 @@ type flags struct {
 // A choice is a flag that takes one of a few words.
 type choice[T ~string] struct {
 	value *T
-	words []T
+	words []string
 }
 
 func (c choice[T]) String() string { return string(*c.value) }
 
-func (c choice[T]) Type() string { return strings.Join(c.list(), "|") }
+func (c choice[T]) Type() string { return strings.Join(c.words, "|") }
 
 func (c choice[T]) Set(word string) error {
-	if !slices.Contains(c.words, T(word)) {
-		return fmt.Errorf("use one of %s", strings.Join(c.list(), ", "))
+	if !slices.Contains(c.words, word) {
+		return fmt.Errorf("use one of %s", strings.Join(c.words, ", "))
 	}
 	*c.value = T(word)
 	return nil
 }
 
-func (c choice[T]) list() (words []string) {
-	for _, word := range c.words {
-		words = append(words, string(word))
-	}
-	return words
-}
-
 // addChoice adds a flag whose default is the first of its words.
 func addChoice[T ~string](command *cobra.Command, name string, value *T, usage string, words ...T) {
 	*value = words[0]
-	c := choice[T]{value, words}
+	c := choice[T]{value: value}
+	for _, word := range words {
+		c.words = append(c.words, string(word))
+	}
 	command.Flags().Var(c, name, usage)
-	complete(command, name, cobra.ShellCompDirectiveNoFileComp, c.list()...)
+	complete(command, name, cobra.ShellCompDirectiveNoFileComp, c.words...)
 }
 
 func complete(command *cobra.Command, flag string, directive cobra.ShellCompDirective, words ...string) {

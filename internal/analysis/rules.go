@@ -13,10 +13,15 @@ type Rule struct {
 	Text   string // paragraphs and indented examples, which read as Markdown
 }
 
+// Opening returns the rule's first paragraph, on one line.
+func (r Rule) Opening() string {
+	paragraph, _, _ := strings.Cut(r.Text, "\n\n")
+	return strings.ReplaceAll(paragraph, "\n", " ")
+}
+
 // Summary returns the rule's first sentence.
 func (r Rule) Summary() string {
-	paragraph, _, _ := strings.Cut(r.Text, "\n\n")
-	sentence, _, _ := strings.Cut(strings.ReplaceAll(paragraph, "\n", " "), ". ")
+	sentence, _, _ := strings.Cut(r.Opening(), ". ")
 	return strings.TrimSuffix(sentence, ".") + "."
 }
 

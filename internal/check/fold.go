@@ -19,10 +19,10 @@ import (
 
 // An Unjudged is a place of which ldlens cannot tell whether it works. Most files have one, so it does not hold their text.
 type Unjudged struct {
-	Path string
-	// Line and Column count from 1. They are 0 for a whole file.
-	Line, Column int
-	Why          string
+	Path   string `json:"file"`
+	Line   int    `json:"line"` // from 1, as is Column; both are 0 for a whole file
+	Column int    `json:"column"`
+	Why    string `json:"why"`
 }
 
 func unjudgedAt(span source.Span, why string) Unjudged {

@@ -27,16 +27,11 @@ func suppressed(d analysis.Diagnostic) bool {
 	isSilenced := func(rule string) bool {
 		return silenced[suppression{rule, 0}] || silenced[suppression{rule, d.Span.Line()}]
 	}
-	return len(silenced) > 0 && (isSilenced(d.Rule) || slices.ContainsFunc(formerRules(d.Rule), isSilenced))
+	return len(silenced) > 0 && (isSilenced(d.Rule) || slices.ContainsFunc(formerRules[d.Rule], isSilenced))
 }
 
-// formerRules returns the rules under which the first release reported what a rule reports now.
-func formerRules(rule string) []string {
-	if rule == "swallowed-setting" {
-		return []string{"clobbered-path", "missing-folder", "unexpanded-text"}
-	}
-	return nil
-}
+// formerRules are the rules under which the first release reported what a rule reports now.
+var formerRules = map[string][]string{"swallowed-setting": {"clobbered-path", "missing-folder", "unexpanded-text"}}
 
 var commentMarks = []string{"#", "//", "<!--", ";", "--"}
 

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+
+	"ldlens/internal/check"
 )
 
 // A Diagnostic is a finding as JSON has it.
@@ -58,7 +60,7 @@ func (r Report) writeJSON(w io.Writer) error {
 		separator, end = ",", "\n  "
 	}
 	out.WriteString(end + "],\n  \"unjudged\": ")
-	_ = newEncoder(out, "  ").Encode(append([]Unjudged{}, r.Unjudged...))
+	_ = newEncoder(out, "  ").Encode(append([]check.Unjudged{}, r.Unjudged...))
 	out.WriteString("}\n")
 	return out.Flush()
 }

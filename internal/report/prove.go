@@ -18,18 +18,13 @@ const (
 	batchSize      = 16      // findings that share one Prover, and so one baseline
 )
 
-// Files tells how the user knows the files of a machine, and which are the user's own.
-type Files interface {
-	Name(m *machine.Machine, path string) string
-	Ownership(m *machine.Machine, path string) fix.Ownership
-}
-
 // Prove keeps the proved fixes of each finding. It also counts the findings whose fixes were dropped untried.
-func Prove(found []check.Finding, files Files) (findings []Finding, untried int) {
+// Name tells how the user knows a file of a machine, and ownership whether it is the user's own.
+func Prove(found []check.Finding, name func(*machine.Machine, string) string, ownership func(*machine.Machine, string) fix.Ownership) (findings []Finding, untried int) {
 	findings = make([]Finding, len(found))
 	chosen := map[*check.Result][]int{}
 	for i, f := range found {
-		findings[i] = Finding{Diagnostic: f.Diagnostic, Show: func(path string) string { return files.Name(f.Result.Checker.Machine, path) }}
+		findings[i] = Finding{Diagnostic: f.Diagnostic, Show: func(path string) string { return name(f.Result.Checker.Machine, path) }}
 		findings[i].Fixes = nil
 		switch n := len(chosen[f.Result]); {
 		case len(f.Fixes) == 0:
@@ -48,7 +43,7 @@ func Prove(found []check.Finding, files Files) (findings []Finding, untried int)
 		first := found[batches[batch][0]]
 		defer source.AwaitRoom(len(first.Span.File.Text)).Release()
 		m := first.Result.Checker.Machine
-		prover := fix.Prover{Ownership: func(path string) fix.Ownership { return files.Ownership(m, path) }}
+		prover := fix.Prover{Ownership: func(path string) fix.Ownership { return ownership(m, path) }}
 		for _, i := range batches[batch] {
 			findings[i].Fixes = prover.Proved(found[i])
 			findings[i].OutOfReach = !slices.ContainsFunc(findings[i].Fixes, func(f analysis.Fix) bool { return prover.MayChange(found[i], f) })

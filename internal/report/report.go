@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/check"
 	"ldlens/internal/source"
 )
 
@@ -38,18 +39,11 @@ type Finding struct {
 	OutOfReach bool
 }
 
-// An Unjudged is a place of which ldlens cannot tell whether it works.
-type Unjudged struct {
-	File   string `json:"file"`
-	Line   int    `json:"line"`
-	Column int    `json:"column"`
-	Why    string `json:"why"`
-}
-
 // A Report is the findings of one run.
 type Report struct {
 	Findings []Finding
-	Unjudged []Unjudged
+	// Unjudged have the paths by which the reader knows their files.
+	Unjudged []check.Unjudged
 	// ListsUnjudged adds those to the text. JSON always has them.
 	ListsUnjudged bool
 	Coloured      bool
@@ -59,13 +53,12 @@ type Report struct {
 }
 
 // Write writes the report.
-func (r Report) Write(w io.Writer, format Format) error {
-	var err error
+func (r Report) Write(w io.Writer, format Format) (err error) {
 	switch format {
 	case JSON:
-		err = r.writeJSON(w)
+		return r.writeJSON(w)
 	case SARIF:
-		err = WriteJSON(w, r.sarif())
+		return WriteJSON(w, r.sarif())
 	case GitHub:
 		_, err = w.Write(r.annotations())
 	case Text:
@@ -102,14 +95,6 @@ func (l Location) String() string {
 		return l.File
 	}
 	return fmt.Sprintf("%s:%d:%d", l.File, l.Line, l.Column)
-}
-
-// note returns a note on one line, with its place if it has one.
-func (f Finding) note(note analysis.Note) string {
-	if at := f.Locate(note.Span); at.File != "" {
-		return at.String() + ": " + note.Message
-	}
-	return note.Message
 }
 
 // Count returns a number and its noun, as in "2 errors".

@@ -18,8 +18,9 @@ func (r Report) sarif() object {
 	rules := r.Rules()
 	descriptors := make([]object, len(rules))
 	for i, rule := range rules {
+		description := clip([]rune(rule.Opening()), 1000) // GitHub takes 1,024 characters
 		descriptors[i] = object{
-			"id": rule.Name, "shortDescription": object{"text": rule.Summary()}, "fullDescription": object{"text": description(rule)},
+			"id": rule.Name, "shortDescription": object{"text": rule.Summary()}, "fullDescription": object{"text": description},
 			"help": object{"text": rule.Text, "markdown": rule.Text},
 		}
 	}
@@ -46,12 +47,6 @@ func (r Report) sarif() object {
 			"results":    results,
 		}},
 	}
-}
-
-// description returns a rule's first paragraph, which keeps within the 1,024 characters that GitHub takes.
-func description(rule analysis.Rule) string {
-	paragraph, _, _ := strings.Cut(rule.Text, "\n\n")
-	return clip([]rune(strings.ReplaceAll(paragraph, "\n", " ")), 1000)
 }
 
 // sarifMessage escapes brackets, which would otherwise make links.

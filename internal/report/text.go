@@ -23,7 +23,7 @@ func (r Report) text() []byte {
 	}
 	if r.ListsUnjudged {
 		for _, place := range r.Unjudged {
-			out.Put(terminal.Bold, Location{File: place.File, Line: place.Line, Column: place.Column}.String(), ": ")
+			out.Put(terminal.Bold, Location{File: place.Path, Line: place.Line, Column: place.Column}.String(), ": ")
 			out.Put(terminal.Cyan, "not judged: ")
 			out.Line(terminal.Plain, place.Why)
 		}
@@ -59,7 +59,10 @@ func (f Finding) putExcerpt(out *terminal.Buffer, span source.Span) {
 func (f Finding) putDetails(out *terminal.Buffer, indent string) {
 	for i, note := range f.Related {
 		out.Put(terminal.Cyan, indent, "note: ")
-		out.Line(terminal.Plain, f.note(note))
+		if at := f.Locate(note.Span); at.File != "" {
+			out.Put(terminal.Plain, at.String(), ": ")
+		}
+		out.Line(terminal.Plain, note.Message)
 		if i == 0 && f.Span.Path() == LogPath && note.Span.Path() != LogPath {
 			f.putExcerpt(out, note.Span) // the line that is to blame for a log's error
 		}
@@ -103,25 +106,27 @@ func (r Report) Tally() string {
 	return strings.Join(parts, ", ")
 }
 
-// A FixCount is how many errors and warnings have a fix of each sort.
-type FixCount struct {
-	Safe, Suggested int
-	// InBinaries means that the best fix of some of them changes a binary.
-	InBinaries bool
-}
-
-// CountFixes counts each finding under its best fix.
-func (r Report) CountFixes() (count FixCount) {
+// Advice says which command mends how many of the errors and warnings. Each counts under its best fix.
+func (r Report) Advice() (text string) {
+	command, safe, suggested := "ldlens fix", 0, 0
 	for _, f := range r.Findings {
 		if !f.Severity.IsProblem() || len(f.Fixes) == 0 || f.OutOfReach {
 			continue
 		}
 		if f.Fixes[0].Safe {
-			count.Safe++
+			safe++
 		} else {
-			count.Suggested++
+			suggested++
 		}
-		count.InBinaries = count.InBinaries || len(f.Fixes[0].Patches) > 0
+		if len(f.Fixes[0].Patches) > 0 {
+			command = "ldlens fix --binaries"
+		}
 	}
-	return count
+	if safe > 0 {
+		text = fmt.Sprintf(` "%s" mends %d.`, command, safe)
+	}
+	if suggested > 0 {
+		text += fmt.Sprintf(` "%s --ask" offers %s.`, command, Count(suggested, "suggestion"))
+	}
+	return text
 }

@@ -10,14 +10,14 @@ import (
 	"sync"
 
 	"ldlens/internal/check"
-	"ldlens/internal/fix"
 	"ldlens/internal/machine"
 	"ldlens/internal/parallel"
 )
 
 // A Report is what was found in a workspace.
 type Report struct {
-	Targets []*Target
+	Workspace *Workspace
+	Targets   []*Target
 	// Findings are those of all targets, by file and position.
 	Findings []check.Finding
 	// Checked counts the entry points.
@@ -27,7 +27,6 @@ type Report struct {
 	// Skipped are the files that were named, or look like programs, and are of no kind that can be checked.
 	Skipped []Skipped
 
-	workspace  *Workspace
 	candidates []*Candidate
 	results    []*check.Result // one for each candidate
 	names      map[Location]string
@@ -72,7 +71,7 @@ func (r *Report) Again(ctx context.Context) (*Report, error) {
 	for _, target := range r.Targets {
 		target.Machine.Refresh("/")
 	}
-	again, err := r.workspace.checkAll(ctx, r.candidates, slices.Clone(r.results))
+	again, err := r.Workspace.checkAll(ctx, r.candidates, slices.Clone(r.results))
 	if again != nil {
 		again.Skipped, again.Barred = r.Skipped, r.Barred
 	}
@@ -120,7 +119,7 @@ func (c *Candidate) checkAsNamed(ctx context.Context) (*check.Result, error) {
 
 // Report puts together the results of some candidates.
 func (w *Workspace) Report(candidates []*Candidate, results []*check.Result) *Report {
-	r := &Report{workspace: w, candidates: candidates, results: results, Checked: len(results), Targets: byMachine(results), names: map[Location]string{}}
+	r := &Report{Workspace: w, candidates: candidates, results: results, Checked: len(results), Targets: byMachine(results), names: map[Location]string{}}
 	for i, c := range candidates {
 		if c.opener != nil {
 			r.Checked += len(results[i].Covers) - 1 // its members count, and not the archive
@@ -166,10 +165,5 @@ func (r *Report) Name(m *machine.Machine, path string) string {
 	if name, ok := r.names[Location{m, path}]; ok {
 		return name
 	}
-	return r.workspace.Name(m, path)
-}
-
-// Ownership is Workspace.Ownership.
-func (r *Report) Ownership(m *machine.Machine, path string) fix.Ownership {
-	return r.workspace.Ownership(m, path)
+	return r.Workspace.Name(m, path)
 }

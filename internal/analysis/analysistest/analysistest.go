@@ -168,12 +168,8 @@ func parseWant(t *testing.T, place, text string) want {
 }
 
 func (w want) matches(f check.Finding) bool {
-	text := f.Rule + ": " + f.Message
-	for _, note := range f.Related {
-		text += "\n" + note.Message
-	}
 	return w.place == placeOf(f) && (w.severity == f.Severity || w.severity == 0 && f.Severity.IsProblem()) &&
-		!slices.ContainsFunc(w.patterns, func(pattern *regexp.Regexp) bool { return !pattern.MatchString(text) })
+		!slices.ContainsFunc(w.patterns, func(pattern *regexp.Regexp) bool { return !pattern.MatchString(textOf(f)) })
 }
 
 func placeOf(f check.Finding) string {
@@ -183,12 +179,16 @@ func placeOf(f check.Finding) string {
 	return f.Span.Path()
 }
 
-func describe(f check.Finding) string {
-	text := fmt.Sprintf("%s: %s: %s: %s", placeOf(f), f.Severity, f.Rule, f.Message)
+func textOf(f check.Finding) string {
+	text := f.Rule + ": " + f.Message
 	for _, note := range f.Related {
-		text += "\n\t" + note.Message
+		text += "\n" + note.Message
 	}
 	return text
+}
+
+func describe(f check.Finding) string {
+	return fmt.Sprintf("%s: %s: %s", placeOf(f), f.Severity, textOf(f))
 }
 
 func compareFindings(t *testing.T, findings []check.Finding, wants []want) {
