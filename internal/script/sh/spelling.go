@@ -196,11 +196,15 @@ func (s *shell) unclosedMistake(at source.Span) bool {
 	open, start := scan.OpenQuote(text)
 	mistake := script.Mistake{Rule: "unclosed-quote", Span: set.value, Title: "Add the closing quote"}
 	switch brace := strings.LastIndex(text, "${"); {
-	case open != 0:
-		mistake.Message, mistake.Edits = "the quote is not closed", set.value.After().Replace(string(open))
-		if start == len(text)-1 {
-			mistake.Message, mistake.Title, mistake.Edits = "the quote was never opened", "Add the opening quote", set.value.Before().Replace(string(open))
+	case open != 0 && start == len(text)-1:
+		mistake.Message, mistake.Title = "the quote was never opened", "Add the opening quote"
+		if set.likelyEnd(0) == len(text) {
+			mistake.Edits = set.value.Before().Replace(string(open))
 		}
+	case open != 0:
+		end := set.likelyEnd(start)
+		mistake.Message, mistake.Edits = "the quote is not closed", set.value.Slice(end, end).Replace(string(open))
+		mistake.Choice = set.likelyEnd(0) < len(text)
 	case brace >= 0 && !strings.Contains(text[brace:], "}"):
 		end := brace + 2 + len(env.NamePrefix(text[brace+2:]))
 		mistake.Message, mistake.Edits = "the brace has no closing }", set.value.Slice(end, end).Replace("}")
@@ -209,6 +213,20 @@ func (s *shell) unclosedMistake(at source.Span) bool {
 	}
 	mistake.Message = fmt.Sprintf("%s is not set, and the shell misreads the lines after it: %s", set.name, mistake.Message)
 	return s.report(set.name, mistake)
+}
+
+// likelyEnd returns the first place in the value, from an offset on, at which another word or command seems to follow.
+// A blank may also be part of a folder's name, as in My App.
+func (set setting) likelyEnd(from int) int {
+	text := set.value.Text()
+	for i := from; i < len(text); i++ {
+		next, _, _ := strings.Cut(text[i+1:], " ")
+		startsWord := set.keyword == "" || next == "" || strings.Contains(next, "=") || strings.ContainsAny(next[:1], "/.-$~&|<>")
+		if text[i] == ' ' && startsWord || strings.ContainsRune("\t;&|<>", rune(text[i])) {
+			return i
+		}
+	}
+	return len(text)
 }
 
 // bracketMistake reports a search path that does not parse for an unquoted folder such as Program Files (x86).
