@@ -30,6 +30,7 @@ func TestMakefileText(t *testing.T) {
 		{"one letter", makefile, "export PATH := /opt/geo/bin:$PATH", `1 "one-letter-variable"`, "export PATH := /opt/geo/bin:$(PATH)", ""},
 		{"one letter of its own name", makefile, "export PATH = /opt/geo/bin:$PATH", `1 "one-letter-variable"`, "export PATH := /opt/geo/bin:$(PATH)", ""},
 		{"recursive", makefile, "PATH = /opt/geo/bin:$(PATH)", `1 "recursive-variable"`, "PATH := /opt/geo/bin:$(PATH)", ""},
+		{"recursive by +=", makefile, "PATH += /opt/geo/bin:$(PATH)", `1 "recursive-variable"`, "PATH := /opt/geo/bin:$(PATH)", ""},
 		{"shell's variable", makefile, "export PATH = /opt/geo/bin:$$PATH", `1 "unexpanded-text"`, "export PATH := /opt/geo/bin:$(PATH)", ""},
 		{"quotes", makefile, `export LD_LIBRARY_PATH = "/opt/geo/lib"`, `1 "literal-quotes"`, `export LD_LIBRARY_PATH = /opt/geo/lib`, ""},
 		{"near miss", makefile, "export LD_LIBRARY_PATH = /opt/geo/lib64\nrun:\n\t@/opt/geo/bin/survey", `1 "lib64"`, "export LD_LIBRARY_PATH = /opt/geo/lib\nrun:\n\t@/opt/geo/bin/survey", ""},

@@ -62,7 +62,7 @@ func (m *maker) value(name string, at source.Span) (value env.Value) {
 	}
 	variable := m.variable(name)
 	if m.expanding[name] {
-		m.reportRecursion(name, variable.By, at)
+		m.reportRecursion(name, variable, at)
 		return env.Opaque(at)
 	}
 	m.expanding[name], m.used[name] = true, true
@@ -84,16 +84,26 @@ func (m *maker) value(name string, at source.Span) (value env.Value) {
 	return m.Bounded(value, at)
 }
 
-func (m *maker) reportRecursion(name string, by *env.Assignment, at source.Span) {
+func (m *maker) reportRecursion(name string, variable env.Variable, at source.Span) {
+	by := variable.By
 	if by == nil || !by.ValueSpan.Contains(at) || !env.About(name).IsList() {
 		return
 	}
-	if _, operator, _ := cutOperator(by.Span); operator.Text() == "=" {
-		m.Mistake(script.Mistake{
-			Rule: "recursive-variable", Span: at, Message: "make stops here: with =, " + name + " is expanded at each use, and so refers to itself for ever",
-			Title: "Assign with :=", Edits: referring(by, name, nil),
-		})
+	_, operator, _ := cutOperator(by.Span)
+	// += expands at once what it adds to a variable that := has set, as a file that is not seen may have.
+	appendsLazily := operator.Text() == "+=" && variable.Value[0].Kind == env.Known && !m.fragment && !m.evaluates
+	if operator.Text() != "=" && !appendsLazily {
+		return
 	}
+	mistake := script.Mistake{
+		Rule: "recursive-variable", Span: at, Title: "Assign with :=", Choice: appendsLazily,
+		Message: "make stops here: with " + operator.Text() + ", " + name + " is expanded at each use, and so refers to itself for ever",
+	}
+	if !usesLaterVariable(by) {
+		mistake.Edits = operator.Replace(":=")
+	}
+	m.Mistake(mistake)
+	m.store(name, variable.Doubted(at))
 }
 
 // expandRecipe is expand for a line of a recipe, whose continuations make leaves to the shell, less one tab.

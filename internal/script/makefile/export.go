@@ -106,7 +106,7 @@ func (m *maker) exportOne(name string) {
 	m.assigning = name
 	value := m.value(name, at)
 	m.assigning = ""
-	if variable.By == nil || variable.Exported == env.Maybe || m.evaluates || m.reportQuotes(variable.By, value) {
+	if m.variable(name).By == nil || variable.Exported == env.Maybe || m.evaluates || m.reportQuotes(variable.By, value) {
 		m.Env = m.Env.With(name, env.Variable{Value: value.Doubted(at), Exported: variable.Exported})
 		return
 	}
