@@ -32,6 +32,8 @@ type Env struct {
 	// open means that something opaque ran, so that even a loader variable
 	// which was never seen may be set.
 	open bool
+	// ranHere means that it ran in this very process.
+	ranHere bool
 }
 
 // FromList returns the environment that NAME=VALUE strings describe. Later ones win.
@@ -175,7 +177,7 @@ func (e Env) Doubted(at source.Span) Env { return e.DoubtedSince(Env{}, at) }
 
 // DoubtedSince is Doubted, at the cost of only what differs from an earlier result of either.
 func (e Env) DoubtedSince(earlier Env, at source.Span) Env {
-	return Env{named: e.named.doubted(earlier.named, at), other: e.other, open: true}
+	return Env{named: e.named.doubted(earlier.named, at), other: e.other, open: true, ranHere: true}
 }
 
 // Forgotten reports whether there is nothing left to doubt about the variable.
@@ -191,7 +193,7 @@ func (v Variable) Doubted(at source.Span) Variable {
 // Merge returns what is known when either environment may hold. The span is the undecided branch.
 func Merge(a, b Env, at source.Span) Env {
 	merged := a
-	merged.open = a.open || b.open
+	merged.open, merged.ranHere = a.open || b.open, a.ranHere || b.ranHere
 	a.differences(b, func(n *node) {
 		x := n.variable
 		y, _ := b.Shared(n.name)
@@ -232,6 +234,9 @@ func mergeVariables(a, b Variable, at source.Span) Variable {
 
 // Open reports whether code that cannot be read has run.
 func (e Env) Open() bool { return e.open }
+
+// MayHaveFunctions reports whether such code has run in this very process, where it may have defined functions and aliases.
+func (e Env) MayHaveFunctions() bool { return e.ranHere }
 
 // Covers reports whether all that is claimed of v is also true of other.
 func (v Variable) Covers(other Variable) bool {

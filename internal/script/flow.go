@@ -123,7 +123,7 @@ func (e *Evaluator) widen(after State, reads []Read, at source.Span) (matters bo
 	if e.Dir != after.Dir && e.Dir != "" {
 		e.Dir, matters = "", true
 	}
-	if after.Env.Open() && !e.Env.Open() {
+	if after.Env.MayHaveFunctions() && !e.Env.MayHaveFunctions() || after.Env.Open() && !e.Env.Open() {
 		e.Env, matters = e.Env.Doubted(at), true
 	}
 	for _, name := range e.Env.Changed(after.Env) {

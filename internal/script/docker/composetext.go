@@ -46,7 +46,7 @@ func interpolated(node yamltext.Node) script.Word {
 		value = append(value, rest.Slice(0, dollar)...)
 		switch {
 		case strings.HasPrefix(after, "$"):
-			end++
+			end += 1 + len(env.NamePrefix(after[1:]))
 			value = append(value, rest.Slice(dollar+1, end)...)
 		case size == 0:
 			value = append(value, rest.Slice(dollar, end)...)

@@ -81,6 +81,9 @@ func escape(c *scan.Cursor, quote string) env.Value {
 	switch {
 	case c.At(map[string]string{"": `\"'$ *?~#(){}[]<>&|;`, `"`: `\"$`, "'": `\'`}[quote]):
 		escaped := c.Take(1)
+		if escaped.Text() == "$" { // it stays in one piece with the name, for the rule on variables that are not expanded
+			return env.Literal(escaped.Union(c.Name()))
+		}
 		return env.Computed(escaped.Text(), backslash.Union(escaped))
 	case quote != "":
 		return env.Literal(backslash)

@@ -77,7 +77,30 @@ func (sh *Shell) IsPasted(s *block.Statement) bool {
 
 // Launch runs some of a statement's words as a program.
 func (sh *Shell) Launch(s *block.Statement, words []source.Span) env.Truth {
-	return sh.Run(script.Command{Words: sh.Words(words, ""), Statement: s.Span, Syntax: sh.Syntax, Guarded: sh.Guarded})
+	escape := func(at source.Span, text string) (string, bool) { return sh.escape(text, scan.QuoteAt(s.Span, at)) }
+	return sh.Run(script.Command{Words: sh.Words(words, ""), Statement: s.Span, Syntax: sh.Syntax, Escape: escape, Guarded: sh.Guarded})
+}
+
+// escape spells text for a place in an argument where a quote, or none, is open.
+func (sh *Shell) escape(text string, quote byte) (string, bool) {
+	if quote == 0 {
+		return text, scan.Plain(strings.ReplaceAll(text, "=", ""))
+	}
+	var spelt strings.Builder
+	for _, r := range text {
+		isSpecial := r == rune(quote) || quote == '"' && (r == '$' || r == '`' && sh.Dialect == "csh")
+		switch {
+		case r == '\n' || r == '!' && sh.Dialect == "csh":
+			return "", false
+		case sh.Dialect == "fish" && (isSpecial || r == '\\'):
+			spelt.WriteString(`\` + string(r))
+		case isSpecial: // csh has no escapes inside quotes
+			spelt.WriteString(string(quote) + `\` + string(r) + string(quote))
+		default:
+			spelt.WriteRune(r)
+		}
+	}
+	return spelt.String(), true
 }
 
 // Include follows a source command into a file, unless that is written for another shell.

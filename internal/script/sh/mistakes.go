@@ -149,7 +149,7 @@ func (s *shell) callMistake(c *syntax.CallExpr) bool {
 		return false
 	}
 	set, isSetting := readSetting(s.own(c.Args[1]))
-	if s.isFunction(command) != env.No || s.Env.Open() && command != "set" {
+	if s.isFunction(command) != env.No || s.Env.MayHaveFunctions() && command != "set" {
 		return false
 	}
 	at := s.own(c.Args[0])
