@@ -118,7 +118,8 @@ func TestLinuxLoaders(t *testing.T) {
 
 func TestLibrariesOfPythonEnvironments(t *testing.T) {
 	const site, absent = "/home/u/miniconda3/lib/python3.11/site-packages", ": cannot open shared object file"
-	explains(t, linux[:strings.Index(linux, "-- home")]+"lib "+site+"/heat/lib/libheat.so\nlib "+site+"/deep/in/here/libdeep.so\n", []example{
+	machine, _, _ := strings.Cut(linux, "-- home")
+	explains(t, machine+"lib "+site+"/heat/lib/libheat.so\nlib "+site+"/deep/in/here/libdeep.so\n", []example{
 		{"solver: error while loading shared libraries: libheat.so" + absent, "", "is in " + site + "/heat/lib, which is not searched"},
 		{"ImportError: libdeep.so" + absent, "", "is in " + site + "/deep/in/here, which is not searched"},
 	})
