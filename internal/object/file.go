@@ -87,8 +87,6 @@ type File struct {
 	PointerAuth   bool             // Mach-O: arm64e
 	Static        bool             // Mach-O: a program that runs without dyld
 	Restrict      bool             // Mach-O: has a __RESTRICT,__restrict section
-	// Padding is how many bytes the load commands of a Mach-O may grow by. It is negative after a patch that does not fit.
-	Padding int
 
 	layout  *layout
 	patched bool

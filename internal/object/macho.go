@@ -153,7 +153,7 @@ func commands(r *reader, headers []byte) iter.Seq2[types.LoadCmd, []byte] {
 
 // checkCommands checks every size and offset against the file, and notes where the tables are.
 func checkCommands(r *reader, file *File, headers []byte) {
-	tables, content := file.layout.macho, r.size
+	tables := file.layout.macho
 	table := func(command []byte, at, entrySize uint64) extent {
 		part := extent{r.u32(command, at), r.u32(command, at+4) * entrySize}
 		r.holds(part, "a table")
@@ -165,7 +165,7 @@ func checkCommands(r *reader, file *File, headers []byte) {
 		}
 		switch kind {
 		case types.LC_SEGMENT, types.LC_SEGMENT_64:
-			content = min(content, checkSegment(r, file, command))
+			checkSegment(r, file, command)
 		case types.LC_SYMTAB:
 			tables.symbols, tables.strings = table(command, 8, r.pick(12, 16)), table(command, 16, 1)
 		case types.LC_DYLD_INFO, types.LC_DYLD_INFO_ONLY:
@@ -179,22 +179,13 @@ func checkCommands(r *reader, file *File, headers []byte) {
 			tables.signature = table(command, 8, 1)
 		}
 	}
-	file.Padding = int(content) - len(headers)
 }
 
-// checkSegment returns the lowest offset of the segment's content.
-func checkSegment(r *reader, file *File, command []byte) uint64 {
-	place, lowest := readSegment(r, command).file, r.size
-	if r.holds(place, "a segment") && place.offset > 0 && place.size > 0 {
-		lowest = place.offset
-	}
-	for section, header := range sections(r, command) {
-		if section.offset > 0 && section.size > 0 {
-			lowest = min(lowest, section.offset)
-		}
+func checkSegment(r *reader, file *File, command []byte) {
+	r.holds(readSegment(r, command).file, "a segment")
+	for _, header := range sections(r, command) {
 		file.Restrict = file.Restrict || string(cstring(header[16:32], 0)) == "__RESTRICT" && string(cstring(header[:16], 0)) == "__restrict"
 	}
-	return lowest
 }
 
 // sections yields the place and the header of each section in a segment's command.

@@ -159,11 +159,6 @@ lib /elf format=elf`)
 	if after.ID != same.ID || !slices.Equal(after.Rpaths, same.Rpaths) || !slices.Equal(after.Needs, same.Needs) || before.Needs[0].Name != "/b" {
 		t.Errorf("got %+v", after)
 	}
-	textBefore, _, _ := before.Section(v, "__TEXT,__text")
-	textAfter, _, _ := same.Section(v, "__TEXT,__text")
-	if want := before.Padding - int(textAfter-textBefore); after.Padding != want {
-		t.Errorf("padding is %d, want %d", after.Padding, want)
-	}
 	if !open(t, v, "/elf").Patched(patch).Runpath {
 		t.Error("a first run path is a DT_RUNPATH")
 	}

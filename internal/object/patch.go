@@ -27,13 +27,8 @@ func (f *File) Patched(patch Patch) *File {
 	for i, need := range f.Needs {
 		changed.Needs[i].Name = cmp.Or(patch.ChangeNeeds[need.Name], need.Name)
 	}
-	switch {
-	case f.Format == MachO:
-		changed.Padding -= changed.namesSize() - f.namesSize()
-	case len(changed.Rpaths) == 0 && len(f.Rpaths) > 0:
-		changed.Runpath = false
-	case len(changed.Rpaths) > 0 && len(f.Rpaths) == 0:
-		changed.Runpath = true
+	if f.Format == ELF && (len(changed.Rpaths) == 0) != (len(f.Rpaths) == 0) {
+		changed.Runpath = len(changed.Rpaths) > 0 // a first run path is a DT_RUNPATH
 	}
 	return &changed
 }
@@ -53,21 +48,6 @@ func (p Patch) rpaths(old []string) []string {
 		}
 	}
 	return entries
-}
-
-// namesSize is the size of the load commands that a patch can change.
-func (f *File) namesSize() int {
-	const rpathHeader, dylibHeader = 12, 24
-	word := f.Bits / 8
-	command := func(header int, name string) int { return (header + len(name) + word) / word * word }
-	size := command(dylibHeader, f.ID)
-	for _, entry := range f.Rpaths {
-		size += command(rpathHeader, entry)
-	}
-	for _, need := range f.Needs {
-		size += command(dylibHeader, need.Name)
-	}
-	return size
 }
 
 // Assume returns a view like v in which a patch has been applied.
