@@ -38,12 +38,6 @@ const (
 // ErrCutOff is wrapped by the error for an archive that ends too soon.
 var ErrCutOff = errors.New("it is cut off, or still being written")
 
-// Options say how the reading of an archive is followed.
-type Options struct {
-	// Progress, if not nil, is told how many bytes have been read. Calls never overlap.
-	Progress func(done, total int64)
-}
-
 // An Archive is an opened file, or an OCI folder.
 type Archive struct {
 	// Files are the members. They are nil for an archive of images.
@@ -102,9 +96,10 @@ func holdsTar(file *io.SectionReader) bool {
 }
 
 // Open reads the list of an archive's members, or of its images. Reading stops when ctx ends.
-func Open(ctx context.Context, view *machine.View, name string, options Options) (*Archive, error) {
+// Progress, if not nil, is told how many bytes have been read. Its calls never overlap.
+func Open(ctx context.Context, view *machine.View, name string, progress func(done, total int64)) (*Archive, error) {
 	info := view.Stat(name)
-	disk := &meter{ctx: ctx, progress: options.Progress}
+	disk := &meter{ctx: ctx, progress: progress}
 	if info.IsFolder() {
 		images, err := (&imageStore{view: view, folder: info.Path, disk: disk}).images()
 		return &Archive{Images: images}, err
@@ -128,7 +123,7 @@ func Open(ctx context.Context, view *machine.View, name string, options Options)
 		return nil, err
 	}
 	store := &imageStore{view: inside.View(), folder: "/", outer: files}
-	if !store.holdsImages() {
+	if !store.isOCI() && store.saved() == nil {
 		return &Archive{Files: files}, nil
 	}
 	images, err := store.images()

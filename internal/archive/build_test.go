@@ -122,7 +122,7 @@ func open(t testing.TB, name, content string) (*Archive, error) {
 	source.Put("/"+name, 0o644, []byte(content))
 	m, err := machine.New(options)
 	must(t, err)
-	return Open(t.Context(), m.View(), "/"+name, Options{})
+	return Open(t.Context(), m.View(), "/"+name, nil)
 }
 
 // filesOf opens an archive, or its first image, as a check does.

@@ -91,44 +91,42 @@ func (f *Files) find(name string) *node {
 	return at
 }
 
-// add puts an entry in place of whatever has its name. Only folders merge.
-func (f *Files) add(e entry) error {
-	if e.name == "/" {
-		return nil
-	}
-	folder, err := f.follow(path.Dir(e.name), true)
-	if err != nil {
-		return refuse("its entry %q %v", e.name[1:], err)
-	}
-	if e.node.kind == machine.Absent {
-		e.node = f.hardLinkTo(e.node.link)
-		if e.node == nil {
-			return refuse("its entry %q is a hard link to no file of the archive", e.name[1:])
+// add puts each entry in place of whatever has its name. Only folders merge.
+func (f *Files) add(entries []entry) error {
+	for _, e := range entries {
+		if e.name == "/" {
+			continue
 		}
+		folder, err := f.follow(path.Dir(e.name), true)
+		if err == nil && e.node.kind == machine.Absent {
+			e.node, err = f.hardLinkTo(e.node.link)
+		}
+		if err != nil {
+			return refuse("its entry %q %v", e.name[1:], err)
+		}
+		name := strings.Clone(path.Base(e.name))
+		if old := folder.children[name]; old != nil && old.kind == machine.Folder && e.node.kind == machine.Folder {
+			e.node.children = old.children
+		}
+		if e.node.id == 0 {
+			f.lastID++
+			e.node.id = f.lastID
+		}
+		folder.children[name] = e.node
 	}
-	name := strings.Clone(path.Base(e.name))
-	if old := folder.children[name]; old != nil && old.kind == machine.Folder && e.node.kind == machine.Folder {
-		e.node.children = old.children
-	}
-	if e.node.id == 0 {
-		f.lastID++
-		e.node.id = f.lastID
-	}
-	folder.children[name] = e.node
 	return nil
 }
 
-func (f *Files) hardLinkTo(name string) *node {
-	folder, err := f.follow(path.Dir(name), false)
-	if err != nil || folder == nil {
-		return nil
+func (f *Files) hardLinkTo(name string) (*node, error) {
+	var file *node
+	if folder, _ := f.follow(path.Dir(name), false); folder != nil {
+		file = folder.children[path.Base(name)]
 	}
-	file := folder.children[path.Base(name)]
 	if file == nil || file.kind == machine.Folder {
-		return nil
+		return nil, refusal("is a hard link to no file of the archive")
 	}
 	file.hardLinked = true
-	return file
+	return file, nil
 }
 
 // Why a path cannot be followed. Each reads well after the path.

@@ -96,11 +96,6 @@ func (s *imageStore) decode(name string, into any) error {
 	return nil
 }
 
-func (s *imageStore) has(name string) bool {
-	_, err := s.stat(name)
-	return err == nil
-}
-
 // saved returns the list that docker save writes, or nil. Many other things are called manifest.json.
 func (s *imageStore) saved() (list []savedImage) {
 	if s.decode("manifest.json", &list) != nil || len(list) == 0 || list[0].Config == "" {
@@ -109,10 +104,10 @@ func (s *imageStore) saved() (list []savedImage) {
 	return list
 }
 
-func (s *imageStore) holdsImages() bool { return s.has(layoutFile) || s.saved() != nil }
+func (s *imageStore) isOCI() bool { return s.view.Stat(machine.Join(s.folder, layoutFile)).IsFile() }
 
 func (s *imageStore) images() (images []*Image, err error) {
-	if s.has(layoutFile) {
+	if s.isOCI() {
 		images, err = s.indexed("index.json", "")
 	}
 	if len(images) == 0 && err == nil {

@@ -87,13 +87,5 @@ func (f *Files) apply(layer []entry) error {
 			delete(folder.children, hidden)
 		}
 	}
-	for _, e := range layer {
-		if strings.Contains(e.name, "/"+whiteout) {
-			continue
-		}
-		if err := f.add(e); err != nil {
-			return err
-		}
-	}
-	return nil
+	return f.add(slices.DeleteFunc(layer, func(e entry) bool { return strings.Contains(e.name, "/"+whiteout) }))
 }

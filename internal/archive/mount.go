@@ -2,6 +2,7 @@ package archive
 
 import (
 	"cmp"
+	"strings"
 
 	"ldlens/internal/machine"
 )
@@ -19,10 +20,7 @@ func (f *Files) On(outer *machine.Machine, folder string) (*machine.Machine, err
 }
 
 func (m mount) inside(name string) (string, bool) {
-	if !machine.Within(name, m.at) {
-		return "", false
-	}
-	return cmp.Or(name[len(m.at):], "/"), true
+	return cmp.Or(strings.TrimPrefix(name, m.at), "/"), machine.Within(name, m.at)
 }
 
 func (m mount) Lstat(name string) *machine.Info {

@@ -2,10 +2,12 @@ package archive
 
 import (
 	"archive/tar"
+	"cmp"
 	"errors"
 	"io"
 	"math"
 	"path"
+	"slices"
 	"strings"
 
 	"ldlens/internal/machine"
@@ -18,13 +20,8 @@ func (f *Files) readTar(file *io.SectionReader) error {
 	if err != nil {
 		return err
 	}
-	for _, e := range entries {
-		f.compressed = f.compressed || e.node.stream != nil && !e.node.stream.direct
-		if err := f.add(e); err != nil {
-			return err
-		}
-	}
-	return nil
+	f.compressed = slices.ContainsFunc(entries, func(e entry) bool { return e.node.stream != nil && !e.node.stream.direct })
+	return f.add(entries)
 }
 
 // A tarPass is the first pass through a tar file. Package tar skips a member by Seek.
@@ -125,12 +122,7 @@ func (p *tarPass) finish() error {
 func (p *tarPass) entryOf(header *tar.Header, content io.Reader) (entry, error) {
 	f := p.files
 	name, err := f.cleanName(header.Name)
-	if err == nil {
-		err = f.allowance.addMember(len(name) + len(header.Linkname))
-	}
-	if err == nil {
-		err = f.allowance.expand(uint64(max(p.at-p.counted, 0)))
-	}
+	err = cmp.Or(err, f.allowance.addMember(len(name)+len(header.Linkname)), f.allowance.expand(uint64(max(p.at-p.counted, 0))))
 	if err != nil {
 		return entry{}, err
 	}

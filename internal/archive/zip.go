@@ -3,6 +3,7 @@ package archive
 import (
 	"archive/zip"
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -34,22 +35,23 @@ func (f *Files) readZip(file *io.SectionReader, name string) error {
 	if isWheel {
 		f.install(entries, pythonOf(name))
 	}
-	for _, e := range entries {
-		if err := f.add(e); err != nil {
-			return err
-		}
+	return f.add(entries)
+}
+
+// Zip opens a zip file as it is. One that cannot be read has no members. Their content can be read until done is called.
+func Zip(view *machine.View, info *machine.Info) (members *zip.Reader, done func(), err error) {
+	file, err := view.Open(info)
+	if err != nil {
+		return &zip.Reader{}, func() {}, err
 	}
-	return nil
+	members, err = zip.NewReader(file, info.Size)
+	return cmp.Or(members, &zip.Reader{}), func() { _ = file.Close() }, err
 }
 
 // IsCutOff reports whether a zip file lacks its end, as it does while it is written.
 func IsCutOff(view *machine.View, info *machine.Info) bool {
-	file, err := view.Open(info)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	_, err = zip.NewReader(file, info.Size)
+	_, done, err := Zip(view, info)
+	done()
 	return errors.Is(err, zip.ErrFormat)
 }
 
@@ -65,12 +67,7 @@ func whyNoZip(file *io.SectionReader) error {
 func (f *Files) zipEntry(file *io.SectionReader, member *zip.File, isWheel bool) (entry, error) {
 	const encrypted = 1
 	name, err := f.cleanName(strings.ReplaceAll(member.Name, `\`, "/"))
-	if err == nil {
-		err = f.allowance.addMember(len(name))
-	}
-	if err == nil {
-		err = f.allowance.expand(member.UncompressedSize64)
-	}
+	err = cmp.Or(err, f.allowance.addMember(len(name)), f.allowance.expand(member.UncompressedSize64))
 	mode := member.Mode()
 	switch {
 	case err != nil:

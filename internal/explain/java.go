@@ -1,11 +1,11 @@
 package explain
 
 import (
-	"archive/zip"
 	"fmt"
 	"path"
 	"strings"
 
+	"ldlens/internal/archive"
 	"ldlens/internal/terminal"
 )
 
@@ -55,25 +55,13 @@ func (e *explainer) inJar(leaf string) (jar, member string) {
 			continue
 		}
 		opened++
-		for _, member := range e.membersOf(file) {
+		members, done, _ := archive.Zip(e.view, e.view.Stat(file))
+		done()
+		for _, member := range members.File {
 			if path.Base(member.Name) == leaf {
 				return file, member.Name
 			}
 		}
 	}
 	return "", ""
-}
-
-func (e *explainer) membersOf(jar string) []*zip.File {
-	info := e.view.Stat(jar)
-	reader, err := e.view.Open(info)
-	if err != nil {
-		return nil
-	}
-	defer reader.Close()
-	archive, err := zip.NewReader(reader, info.Size)
-	if err != nil {
-		return nil
-	}
-	return archive.File
 }

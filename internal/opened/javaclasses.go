@@ -1,7 +1,6 @@
 package opened
 
 import (
-	"archive/zip"
 	"bytes"
 	"encoding/binary"
 	"io"
@@ -9,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"ldlens/internal/archive"
 	"ldlens/internal/machine"
 )
 
@@ -69,24 +69,17 @@ var classLoads = machine.NewMemo(func(view *machine.View, search classSearch) (l
 // openClassPlace returns a function that reads a file of a folder or a jar, or gives nil.
 func openClassPlace(view *machine.View, place string) (read func(name string) []byte, done func()) {
 	info := view.Stat(place)
-	inFolder := func(name string) []byte {
-		text, err := view.ReadAll(view.Stat(place + "/" + name))
-		if err != nil || !info.IsFolder() {
-			return nil
-		}
-		return []byte(text)
-	}
-	file, err := view.Open(info)
-	if err != nil {
-		return inFolder, func() {}
-	}
-	jar, err := zip.NewReader(file, info.Size)
+	jar, done, _ := archive.Zip(view, info)
 	return func(name string) []byte {
+		if !info.IsFolder() {
+			return readMember(jar, name)
+		}
+		text, err := view.ReadAll(view.Stat(place + "/" + name))
 		if err != nil {
 			return nil
 		}
-		return readMember(jar, name)
-	}, func() { _ = file.Close() }
+		return []byte(text)
+	}, done
 }
 
 func readMember(jar fs.FS, name string) []byte {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ldlens/internal/archive"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
 	"ldlens/internal/platform"
@@ -42,15 +43,8 @@ func mayShip(view *machine.View, place, file string) bool {
 		system := machine.EscapeGlob(place) + "/" + strings.ToLower(view.System().Kernel) + "*/"
 		return view.Stat(place+"/"+file).Exists() || view.Glob(system+machine.EscapeGlob(file)) != nil
 	}
-	reader, err := view.Open(info)
-	if err != nil {
-		return false
-	}
-	defer reader.Close()
-	jar, err := zip.NewReader(reader, info.Size)
-	if err != nil {
-		return false
-	}
+	jar, done, _ := archive.Zip(view, info)
+	defer done()
 	isIt := func(member *zip.File) bool { return path.Base(member.Name) == file || path.Ext(member.Name) == ".jar" }
 	return slices.ContainsFunc(jar.File, isIt) || manifestField(readMember(jar, manifestName), "Class-Path") != ""
 }

@@ -37,14 +37,14 @@ type contents struct {
 
 // openArchive reads the list of an archive's members, and tells the user how far it has come until done is called.
 func (w *Workspace) openArchive(ctx context.Context, view *machine.View, file string) (opened *archive.Archive, done func(), err error) {
-	var options archive.Options
+	var progress func(read, total int64)
 	done = func() {}
 	if w.options.Reading != nil {
 		name := w.Name(view.Machine, file)
-		options.Progress = func(read, total int64) { w.options.Reading(name, read, total) }
+		progress = func(read, total int64) { w.options.Reading(name, read, total) }
 		done = func() { w.options.Reading(name, 0, 0) }
 	}
-	opened, err = archive.Open(ctx, view, file, options)
+	opened, err = archive.Open(ctx, view, file, progress)
 	return opened, done, err
 }
 
