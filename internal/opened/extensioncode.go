@@ -86,7 +86,7 @@ func (s *scripted) readRuby(file *source.File, reason source.Span) {
 		case line.block == "begin":
 			triedComputed = strings.Contains(name, "#{")
 		case isFallback:
-			s.load(s.find(name+s.extensionSuffix()), line.span)
+			s.load(s.find(name+s.view.System().ExtensionSuffix), line.span)
 		case line.block != "":
 		case first == "require":
 			s.requireRuby(name, line.span)
@@ -98,9 +98,9 @@ func (s *scripted) readRuby(file *source.File, reason source.Span) {
 
 func (s *scripted) rubyFiles(name string) []string {
 	if stem, isExtension := strings.CutSuffix(name, ".so"); isExtension {
-		return []string{stem + s.extensionSuffix()}
+		return []string{stem + s.view.System().ExtensionSuffix}
 	}
-	return []string{strings.TrimSuffix(name, ".rb") + ".rb", name + s.extensionSuffix()}
+	return []string{strings.TrimSuffix(name, ".rb") + ".rb", name + s.view.System().ExtensionSuffix}
 }
 
 func (s *scripted) requireRuby(name string, span source.Span) {
@@ -133,7 +133,7 @@ func (s *scripted) readPerl(file *source.File, reason source.Span) {
 		case slices.Contains([]string{"XSLoader::load", "bootstrap", "__PACKAGE__->bootstrap"}, first):
 			folder := strings.ReplaceAll(module, "::", "/")
 			if top, isModule := strings.CutSuffix(file.Path, folder+".pm"); isModule {
-				s.load(firstFile(s.view, []string{top + "auto/" + folder}, path.Base(folder)+s.extensionSuffix()), line.span)
+				s.load(firstFile(s.view, []string{top + "auto/" + folder}, path.Base(folder)+s.view.System().ExtensionSuffix), line.span)
 			}
 		}
 	}

@@ -7,11 +7,9 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
-	"ldlens/internal/platform"
 	"ldlens/internal/source"
 )
 
@@ -29,27 +27,20 @@ type language struct {
 	require func(*scripted, string, source.Span)
 }
 
-func rubyLanguage() *language {
-	const gems = "/gems/*/lib "
-	return &language{
-		variable: "RUBYLIB", preload: "-r", versions: "lib/ruby/[0-9]*", read: (*scripted).readRuby, require: (*scripted).requireRuby,
-		folders: "lib/ruby/site_ruby/% lib/ruby/site_ruby/%/*-* lib/ruby/vendor_ruby lib/*/ruby/vendor_ruby/% lib/ruby/% lib/ruby/%/*-*-* lib/*/ruby/% " +
-			strings.Join([]string{"$GEM_HOME", "~/.gem/ruby/%", "~/.local/share/gem/ruby/%", "lib/ruby/gems/%", "../var/lib/gems/%", ""}, gems),
-	}
+var ruby = &language{
+	variable: "RUBYLIB", preload: "-r", versions: "lib/ruby/[0-9]*", read: (*scripted).readRuby, require: (*scripted).requireRuby,
+	folders: "lib/ruby/site_ruby/% lib/ruby/site_ruby/%/*-* lib/ruby/vendor_ruby lib/*/ruby/vendor_ruby/% lib/ruby/% lib/ruby/%/*-*-* lib/*/ruby/% " +
+		"$GEM_HOME/gems/*/lib ~/.gem/ruby/%/gems/*/lib ~/.local/share/gem/ruby/%/gems/*/lib lib/ruby/gems/%/gems/*/lib ../var/lib/gems/%/gems/*/lib",
 }
 
-func perlLanguage() *language {
-	return &language{
-		variable: "PERL5LIB", preload: "-M", versions: "share/perl/5.*.* lib/5.* lib/perl5/5.*.*", read: (*scripted).readPerl, require: (*scripted).requirePerl,
-		folders: "local/lib/*/perl/% local/share/perl/% lib/*/perl5/* share/perl5 lib/site_perl/%/*-* lib/site_perl/% " +
-			"lib/perl5/site_perl/%/*-* lib/perl5/site_perl/% local/lib64/perl5 lib64/perl5/vendor_perl",
-	}
+var perl = &language{
+	variable: "PERL5LIB", preload: "-M", versions: "share/perl/5.*.* lib/5.* lib/perl5/5.*.*", read: (*scripted).readPerl, require: (*scripted).requirePerl,
+	folders: "local/lib/*/perl/% local/share/perl/% lib/*/perl5/* share/perl5 lib/site_perl/%/*-* lib/site_perl/% " +
+		"lib/perl5/site_perl/%/*-* lib/perl5/site_perl/% local/lib64/perl5 lib64/perl5/vendor_perl",
 }
 
-var rubyOnce, perlOnce = sync.OnceValue(rubyLanguage), sync.OnceValue(perlLanguage)
-
-func (p Program) ruby() ([]Library, []Search) { return p.extensions(rubyOnce(), p.Dir), nil }
-func (p Program) perl() ([]Library, []Search) { return p.extensions(perlOnce(), ""), nil }
+func (p Program) ruby() ([]Library, []Search) { return p.extensions(ruby, p.Dir), nil }
+func (p Program) perl() ([]Library, []Search) { return p.extensions(perl, ""), nil }
 
 // An installation is an interpreter, and the settings that tell it where modules are.
 type installation struct {
@@ -188,12 +179,4 @@ func (s *scripted) load(name string, span source.Span) {
 	} else if file, err := s.view.Text(name); err == nil && len(file.Text) <= maxSourceBytes {
 		s.read(s, file, span)
 	}
-}
-
-// extensionSuffix returns how the name of an extension ends.
-func (s *scripted) extensionSuffix() string {
-	if s.view.OS == platform.MacOS {
-		return ".bundle"
-	}
-	return ".so"
 }

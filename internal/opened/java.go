@@ -30,11 +30,9 @@ var (
 )
 
 // javaFolders are the default java.library.path after the loader's variable, as any common build of Java has it.
-func javaFolders(system platform.OS) []string {
-	if system == platform.MacOS {
-		return []string{"~/Library/Java/Extensions", "/Library/Java/Extensions", "/usr/lib/java", "."}
-	}
-	return []string{"/usr/java/packages/lib", "/usr/lib/*-linux-gnu/jni", "/usr/lib/*-linux-gnu", "/usr/lib/jni", "/usr/lib64", "/lib64", "/lib", "/usr/lib"}
+var javaFolders = map[platform.OS][]string{
+	platform.MacOS: {"~/Library/Java/Extensions", "/Library/Java/Extensions", "/usr/lib/java", "."},
+	platform.Linux: {"/usr/java/packages/lib", "/usr/lib/*-linux-gnu/jni", "/usr/lib/*-linux-gnu", "/usr/lib/jni", "/usr/lib64", "/lib64", "/lib", "/usr/lib"},
 }
 
 // A javaCommand is what java's command line says.
@@ -211,7 +209,7 @@ func (p Program) javaSearch(command javaCommand) (search Search, allKnown bool) 
 	if !allKnown {
 		return search, false
 	}
-	for _, pattern := range javaFolders(p.View.OS) {
+	for _, pattern := range javaFolders[p.View.OS] {
 		folder := p.file(strings.Replace(pattern, "~", p.Env.Likely("HOME"), 1))
 		search.Folders, allKnown = append(search.Folders, p.View.Glob(folder)...), allKnown && folder != ""
 	}

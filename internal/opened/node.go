@@ -3,6 +3,7 @@ package opened
 // This file follows a Node program's unconditional requires and imports to its addons.
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -97,7 +98,7 @@ func resolve(view *machine.View, folder string, required require) string {
 	case path.IsAbs(name) || name == "." || name == ".." || strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../"):
 		return resolveFile(view, machine.Join(folder, name))
 	default:
-		return resolvePackage(view, layout.Nearest(view, folder, "node_modules/"+name), required.isImport)
+		return resolvePackage(view, layout.Nearest(view, folder, "node_modules/"+name), cmp.Or(required.keyword, "require"))
 	}
 }
 
@@ -105,7 +106,7 @@ func resolve(view *machine.View, folder string, required require) string {
 type require struct {
 	name     string
 	argument string // the string with which the module is called at once, or ""
-	isImport bool
+	keyword  string // "import", or "" for a call
 	fallback string // what is required instead if this fails, or ""
 	span     source.Span
 }
@@ -131,7 +132,7 @@ func readRequires(kernel string, file *source.File) (requires []require) {
 		}
 		if t.text == "from" || t.text == "import" {
 			if name, _, found := all[i+1:].constant(); found {
-				requires = append(requires, require{name: name, isImport: true, span: all[i+1].span})
+				requires = append(requires, require{name: name, keyword: "import", span: all[i+1].span})
 			}
 		}
 		rest, isCall := all[i:].cut("require", "(")

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"ldlens/internal/layout"
+	"ldlens/internal/lazy"
 	"ldlens/internal/loader"
 	"ldlens/internal/machine"
-	"ldlens/internal/platform"
 	"ldlens/internal/script/scan"
 )
 
@@ -59,15 +59,11 @@ func resolveFile(view *machine.View, name string) string {
 	return ""
 }
 
-// resolvePackage returns the file that Node loads for a package's name, or "".
-func resolvePackage(view *machine.View, folder string, isImport bool) string {
+// resolvePackage returns the file that Node loads for a package's name, or "". How is "import" or "require".
+func resolvePackage(view *machine.View, folder, how string) string {
 	exported := manifests.Get(view, folder).Exports
 	if folder == "" || exported == nil {
 		return resolveFile(view, folder)
-	}
-	how := "require"
-	if isImport {
-		how = "import"
 	}
 	for {
 		switch value := exported.(type) {
@@ -94,9 +90,11 @@ func packageAddon(view *machine.View, folder, name string) string {
 		return ""
 	}
 	file := cmp.Or(machine.EscapeGlob(strings.TrimSuffix(name, ".node")), "*") + ".node"
-	patterns := []string{"build/Release/" + file, "prebuilds/" + nodePlatform(view) + "/" + file}
+	system := strings.ToLower(view.System().Kernel) + "-" + strings.Replace(string(view.Arch), "x86_64", "x64", 1) // as Node names it
+	patterns := []string{"build/Release/" + file, "prebuilds/" + system + "/" + file}
 	if binary := manifests.Get(view, top).Binary; binary.Name != "" {
-		patterns = []string{path.Join(anyForFields(binary.Folder), machine.EscapeGlob(binary.Name)+".node")}
+		folders := templateField().ReplaceAllString(machine.EscapeGlob(binary.Folder), "*")
+		patterns = []string{path.Join(folders, machine.EscapeGlob(binary.Name)+".node")}
 	}
 	for _, pattern := range patterns {
 		addons := view.Glob(machine.EscapeGlob(top) + "/" + pattern)
@@ -117,25 +115,5 @@ func isForMusl(addon string) bool {
 	return slices.Contains(strings.Split(path.Base(addon), "."), "musl")
 }
 
-// nodePlatform returns the machine as Node names it, such as linux-x64.
-func nodePlatform(view *machine.View) string {
-	processor := string(view.Arch)
-	if view.Arch == platform.AMD64 {
-		processor = "x64"
-	}
-	return strings.ToLower(view.System().Kernel) + "-" + processor
-}
-
-// anyForFields returns the pattern that a template with {fields} stands for.
-func anyForFields(template string) string {
-	var pattern strings.Builder
-	for template != "" {
-		text, field, hasField := strings.Cut(template, "{")
-		pattern.WriteString(machine.EscapeGlob(text))
-		if hasField {
-			pattern.WriteByte('*')
-		}
-		_, template, _ = strings.Cut(field, "}")
-	}
-	return pattern.String()
-}
+// templateField matches a field of node-pre-gyp's, such as {arch}.
+var templateField = lazy.Regexp(`\{[^}]*\}?`)

@@ -8,7 +8,6 @@ package opened
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"ldlens/internal/env"
@@ -66,26 +65,16 @@ type Search struct {
 	IsOptional bool
 }
 
-// A runtime is a program that runs a language, and opens the native libraries which its code names.
-type runtime struct {
-	programs  []string
-	libraries func(Program) ([]Library, []Search)
-}
-
-var runtimes = []runtime{
-	{[]string{"java"}, Program.java},
-	{[]string{"node", "nodejs", "electron", "Electron"}, Program.node},
-	{[]string{"ruby"}, Program.ruby},
-	{[]string{"perl"}, Program.perl},
+// runtimes are the programs that run a language, and open the native libraries which its code names.
+var runtimes = map[string]func(Program) ([]Library, []Search){
+	"java": Program.java, "ruby": Program.ruby, "perl": Program.perl,
+	"node": Program.node, "nodejs": Program.node, "electron": Program.node, "Electron": Program.node,
 }
 
 // ByCode returns the libraries that the code which a runtime is given opens, in order, and those that it looks for in vain.
 func (p Program) ByCode() ([]Library, []Search) {
-	name := strings.TrimRight(path.Base(p.Path), "0123456789.")
-	for _, r := range runtimes {
-		if slices.Contains(r.programs, name) {
-			return r.libraries(p)
-		}
+	if libraries := runtimes[strings.TrimRight(path.Base(p.Path), "0123456789.")]; libraries != nil {
+		return libraries(p)
 	}
 	return nil, nil
 }

@@ -56,6 +56,8 @@ type System struct {
 	RpathTool string
 	// LibrarySuffix ends the name of a shared library that has no version.
 	LibrarySuffix string
+	// ExtensionSuffix ends the name of an extension of Ruby or Perl.
+	ExtensionSuffix string
 
 	// Homes holds the users' home folders, and RootHome is the administrator's.
 	Homes, RootHome string
@@ -83,7 +85,7 @@ var Systems = []*System{
 		Format: ELF, FormatName: "ELF",
 		VariablePrefix: "LD_", LibraryPath: "LD_LIBRARY_PATH", FallbackPath: "LD_LIBRARY_PATH",
 		Preload: "LD_PRELOAD", PreloadSeparators: ": ",
-		RpathSeparator: ":", OriginTokens: []string{"$ORIGIN", "${ORIGIN}"}, RpathTool: "patchelf", LibrarySuffix: ".so",
+		RpathSeparator: ":", OriginTokens: []string{"$ORIGIN", "${ORIGIN}"}, RpathTool: "patchelf", LibrarySuffix: ".so", ExtensionSuffix: ".so",
 		Homes: "/home", RootHome: "/root", ServicePath: linuxPath,
 		Folders:   []string{"/home", "/root", "/lib", "/lib32", "/lib64", "/proc", "/sys", "/snap", "/run", "/media"},
 		Programs:  []string{"apt", "apt-get", "dnf", "yum", "pacman", "zypper", "apk", "systemctl", "ldconfig", "modprobe"},
@@ -94,7 +96,7 @@ var Systems = []*System{
 		Format: MachO, FormatName: "Mach-O", IgnoresCase: true,
 		VariablePrefix: "DYLD_", LibraryPath: "DYLD_LIBRARY_PATH", FallbackPath: "DYLD_FALLBACK_LIBRARY_PATH",
 		Preload: "DYLD_INSERT_LIBRARIES", PreloadSeparators: ":",
-		OriginTokens: []string{"@loader_path", "@executable_path"}, RpathTool: "install_name_tool", LibrarySuffix: ".dylib",
+		OriginTokens: []string{"@loader_path", "@executable_path"}, RpathTool: "install_name_tool", LibrarySuffix: ".dylib", ExtensionSuffix: ".bundle",
 		Homes: "/Users", RootHome: "/var/root", ServicePath: "/usr/bin:/bin:/usr/sbin:/sbin",
 		Folders: []string{"/Users", "/Applications", "/Library", "/System", "/Developer", "/Volumes", "/private"},
 		Programs: []string{
