@@ -39,7 +39,7 @@ func readCache(v *machine.View, path string, g *glibcSystem) *linkerCache {
 	if err != nil {
 		return &linkerCache{unreadable: errors.Is(err, fs.ErrPermission) || errors.Is(err, machine.ErrTooLarge)}
 	}
-	cache, flags := &linkerCache{choices: make(map[string]cacheChoice, len(file.Text)/64)}, portOf(g.arch).cacheFlags
+	cache, flags := &linkerCache{choices: make(map[string]cacheChoice, len(file.Text)/64)}, ports[g.arch].cacheFlags
 	parseCache(file.Text, func(entry cacheEntry) {
 		if entry.flags != flags && (flags != 0 || files.Get(v, entry.path).slice(g.arch) == nil) {
 			return
@@ -131,7 +131,7 @@ func CacheOf(arch platform.Arch, paths map[string]string) string {
 	var text strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(paths)) {
 		at := uint32(headerSize + entrySize*len(paths) + text.Len())
-		for _, field := range []uint32{portOf(arch).cacheFlags, at, at + uint32(len(name)) + 1, 0, 0, 0} {
+		for _, field := range []uint32{ports[arch].cacheFlags, at, at + uint32(len(name)) + 1, 0, 0, 0} {
 			data = binary.LittleEndian.AppendUint32(data, field)
 		}
 		text.WriteString(name + "\x00" + paths[name] + "\x00")

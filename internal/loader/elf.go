@@ -19,32 +19,22 @@ type elfPort struct {
 	cacheFlags  uint32 // of its entries in ld.so.cache
 }
 
-func portOf(arch platform.Arch) elfPort {
-	switch arch {
-	case platform.AMD64:
-		return elfPort{"/lib64/ld-linux-x86-64.so.2", "/lib/ld-musl-x86_64.so.1", "x86_64-linux-gnu", "x86_64", 0x303}
-	case platform.ARM64:
-		return elfPort{"/lib/ld-linux-aarch64.so.1", "/lib/ld-musl-aarch64.so.1", "aarch64-linux-gnu", "aarch64", 0xa03}
-	case platform.I386:
-		return elfPort{"/lib/ld-linux.so.2", "/lib/ld-musl-i386.so.1", "i386-linux-gnu", "i686", 0x3}
-	case "arm":
-		return elfPort{"/lib/ld-linux-armhf.so.3", "/lib/ld-musl-armhf.so.1", "arm-linux-gnueabihf", "v7l", 0x903}
-	case "ppc64":
-		return elfPort{"/lib64/ld64.so.2", "/lib/ld-musl-powerpc64le.so.1", "powerpc64le-linux-gnu", "", 0}
-	case "s390x":
-		return elfPort{"/lib/ld64.so.1", "/lib/ld-musl-s390x.so.1", "s390x-linux-gnu", "", 0}
-	case "riscv64":
-		return elfPort{"/lib/ld-linux-riscv64-lp64d.so.1", "/lib/ld-musl-riscv64.so.1", "riscv64-linux-gnu", "", 0}
-	}
-	return elfPort{}
+var ports = map[platform.Arch]elfPort{
+	platform.AMD64: {"/lib64/ld-linux-x86-64.so.2", "/lib/ld-musl-x86_64.so.1", "x86_64-linux-gnu", "x86_64", 0x303},
+	platform.ARM64: {"/lib/ld-linux-aarch64.so.1", "/lib/ld-musl-aarch64.so.1", "aarch64-linux-gnu", "aarch64", 0xa03},
+	platform.I386:  {"/lib/ld-linux.so.2", "/lib/ld-musl-i386.so.1", "i386-linux-gnu", "i686", 0x3},
+	"arm":          {"/lib/ld-linux-armhf.so.3", "/lib/ld-musl-armhf.so.1", "arm-linux-gnueabihf", "v7l", 0x903},
+	"ppc64":        {"/lib64/ld64.so.2", "/lib/ld-musl-powerpc64le.so.1", "powerpc64le-linux-gnu", "", 0},
+	"s390x":        {"/lib/ld64.so.1", "/lib/ld-musl-s390x.so.1", "s390x-linux-gnu", "", 0},
+	"riscv64":      {"/lib/ld-linux-riscv64-lp64d.so.1", "/lib/ld-musl-riscv64.so.1", "riscv64-linux-gnu", "", 0},
 }
 
 // Interpreter returns where a Linux system keeps its loader, or "" for a processor that is not known.
 func Interpreter(model Model, arch platform.Arch) string {
 	if model == Musl {
-		return portOf(arch).musl
+		return ports[arch].musl
 	}
-	return portOf(arch).glibc
+	return ports[arch].glibc
 }
 
 // setUpELF chooses the loader. It returns why the file cannot run on the target, given what its header alone said.
@@ -95,7 +85,7 @@ func otherSystem(v *machine.View, file *object.File) string {
 			return "a BSD or another Unix, not Linux"
 		case need.Name == "liblog.so" || need.Name == "libandroid.so" || need.Name == "libc++_shared.so":
 			return "Android"
-		case strings.HasPrefix(need.Name, "libc.musl-") && v.Stat(portOf(file.Arch).glibc).Exists() && !v.Stat("/lib/"+need.Name).Exists():
+		case strings.HasPrefix(need.Name, "libc.musl-") && v.Stat(ports[file.Arch].glibc).Exists() && !v.Stat("/lib/"+need.Name).Exists():
 			return "musl, and this system uses glibc"
 		}
 	}
@@ -103,13 +93,13 @@ func otherSystem(v *machine.View, file *object.File) string {
 }
 
 func anyLoader(v *machine.View, arch platform.Arch) bool {
-	port := portOf(arch)
+	port := ports[arch]
 	return v.Stat(port.glibc).Exists() || v.Stat(port.musl).Exists()
 }
 
 // hostInterpreter returns the loader that a library's host most likely has.
 func hostInterpreter(v *machine.View, file *object.File) string {
-	port := portOf(file.Arch)
+	port := ports[file.Arch]
 	for _, need := range file.Needs {
 		switch {
 		case need.Name == "libc.so.6":

@@ -91,7 +91,7 @@ func pathStart(data []byte, slash int) int {
 
 // usualFolders stands in for an interpreter that cannot be read.
 func usualFolders(v *machine.View, arch platform.Arch) []string {
-	triplet := portOf(arch).triplet
+	triplet := ports[arch].triplet
 	folders := []string{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib", "/usr/lib"}
 	if !v.Stat(folders[0]).Exists() && !v.Stat(folders[1]).Exists() && v.Stat("/usr/lib64/libc.so.6").Exists() {
 		return []string{"/lib64", "/usr/lib64"}

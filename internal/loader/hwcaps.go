@@ -50,7 +50,7 @@ func (g *glibcSystem) platform(v *machine.View) string {
 	if g.arch == platform.AMD64 && slices.Contains(processors.Get(v, struct{}{}), "GenuineIntel") && supports(v, 1) == env.Yes {
 		return "haswell"
 	}
-	return portOf(g.arch).platform
+	return ports[g.arch].platform
 }
 
 func (g *glibcSystem) hasLevels() bool {
@@ -103,7 +103,7 @@ func (f *searchFolder) addLegacy(v *machine.View, g *glibcSystem, parent string)
 			f.subfolders = append(f.subfolders, subfolder{path, true})
 		}
 	}
-	name := portOf(g.arch).platform + "/"
+	name := ports[g.arch].platform + "/"
 	if g.arch == platform.AMD64 && v.Stat(parent+"haswell/").IsFolder() && g.platform(v) == "haswell" {
 		add(parent + "haswell/" + name)
 		add(parent + "haswell/")

@@ -23,7 +23,7 @@ func muslForGlibc(v *machine.View, named interpreter) *musl {
 		return nil
 	}
 	const gcompat = "/lib/libgcompat.so.0"
-	path := portOf(named.file.Arch).musl
+	path := ports[named.file.Arch].musl
 	own := files.Get(v, path).binary
 	if own == nil {
 		return nil

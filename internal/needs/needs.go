@@ -72,7 +72,7 @@ func Of(view *machine.View, top string) (*Report, error) {
 	files := map[string]bool{}
 	for _, p := range s.parts {
 		files[p.Path], r.Musl = true, r.Musl || p.model == loader.Musl
-		r.addLibraries(p, s.system(p.model))
+		r.addLibraries(p)
 	}
 	r.Binaries = len(files)
 	slices.Sort(r.Outside)
@@ -87,13 +87,13 @@ func Of(view *machine.View, top string) (*Report, error) {
 	return r, nil
 }
 
-func (r *Report) addLibraries(p *part, clean *target.Target) {
+func (r *Report) addLibraries(p *part) {
 	add := func(list *[]string, name string) {
 		if r.askedBy[name] == "" {
 			*list, r.askedBy[name] = append(*list, name), p.name
 		}
 	}
-	for _, name := range p.lacksOn(clean) {
+	for _, name := range p.lacksOn(p.clean()) {
 		add(&r.Outside, name)
 	}
 	for _, i := range p.unreached {

@@ -1,6 +1,7 @@
 package needs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -34,14 +35,10 @@ type survey struct {
 	byFile   map[*object.File]*part
 	held     map[string]bool // the names of the files and links
 	shipment *target.Shipment
-	systems  map[loader.Model]*target.Target
 }
 
 func newSurvey(view *machine.View, top string) (*survey, error) {
-	s := &survey{
-		view: view, top: top, byFile: map[*object.File]*part{}, held: map[string]bool{},
-		shipment: &target.Shipment{Paths: []string{top}}, systems: map[loader.Model]*target.Target{},
-	}
+	s := &survey{view: view, top: top, byFile: map[*object.File]*part{}, held: map[string]bool{}, shipment: &target.Shipment{Paths: []string{top}}}
 	files, err := s.filesBelow(top)
 	found, problems := make([][]*part, len(files)), make([]error, len(files))
 	parallel.For(len(files), func(i int) { found[i], problems[i] = s.read(files[i]) })
@@ -132,7 +129,7 @@ func (s *survey) loadAll() {
 
 // load notes the needs of a part, and of all that it loads and that has not had its turn.
 func (s *survey) load(first *part) {
-	there := s.shipment.On(s.view, s.system(first.model), first.Arch)
+	there := s.shipment.On(s.view, first.clean(), first.Arch)
 	process := loader.Closure(there, loader.Request{Program: first.Path, Dir: "/", Arch: first.Arch})
 	if process == nil {
 		return // it has just gone
@@ -156,12 +153,5 @@ func (s *survey) load(first *part) {
 	}
 }
 
-func (s *survey) system(model loader.Model) *target.Target {
-	if model == "" {
-		model = loader.Glibc
-	}
-	if s.systems[model] == nil {
-		s.systems[model] = target.Unlimited(model)
-	}
-	return s.systems[model]
-}
+// clean returns the system on which a part is loaded.
+func (p *part) clean() *target.Target { return target.Unlimited[cmp.Or(p.model, loader.Glibc)] }

@@ -76,7 +76,7 @@ func (r *Report) addSystems(parts []*part) {
 func (r *Report) addTag(parts []*part) {
 	model := cmp.Or(modelOf(parts), loader.Glibc)
 	if model == loader.Dyld {
-		r.Tag, r.Bundle = macTag(parts), append(r.Bundle, lackingOn(target.Unlimited(model), parts)...)
+		r.Tag, r.Bundle = macTag(parts), append(r.Bundle, lackingOn(target.Unlimited[model], parts)...)
 		return
 	}
 	tags := target.LinuxTags(model, parts[0].Arch)

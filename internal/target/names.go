@@ -109,17 +109,11 @@ func ofMac(version platform.Version) *Target {
 	return &Target{Name: "macos@" + number, Title: "macOS " + number, Loader: loader.Dyld, Version: version}
 }
 
-// Unlimited returns a clean system on which no version is too new.
-func Unlimited(model loader.Model) *Target {
-	t := &Target{Name: string(model), Title: "a clean system", Loader: model}
-	switch model {
-	case loader.Glibc:
-		t.libraries = strings.Fields(compilerLibraries)
-	case loader.Dyld:
-		t.Version, _ = platform.ParseVersion(macReleases[len(macReleases)-1])
-	case loader.Musl:
-	}
-	return t
+// Unlimited holds, for each loader, a clean system on which no version is too new.
+var Unlimited = map[loader.Model]*Target{
+	loader.Glibc: {Name: "glibc", Title: "a clean system", Loader: loader.Glibc, libraries: strings.Fields(compilerLibraries)},
+	loader.Musl:  {Name: "musl", Title: "a clean system", Loader: loader.Musl},
+	loader.Dyld:  {Name: "dyld", Title: "a clean system", Loader: loader.Dyld, Version: platform.NewestMacOS},
 }
 
 // Systems returns every release of the distributions and of macOS, each line from its oldest.

@@ -14,16 +14,18 @@ import (
 var tagProcessors = []struct {
 	name   string
 	arches []platform.Arch
+	// firstPolicy is the last number of its oldest manylinux tag.
+	firstPolicy int
 }{
-	{"x86_64", []platform.Arch{platform.AMD64}},
-	{"aarch64", []platform.Arch{platform.ARM64}},
-	{"arm64", []platform.Arch{platform.ARM64}},
-	{"universal2", []platform.Arch{platform.AMD64, platform.ARM64}},
-	{"i686", []platform.Arch{platform.I386}},
-	{"armv7l", []platform.Arch{"arm"}},
-	{"ppc64le", []platform.Arch{"ppc64"}},
-	{"s390x", []platform.Arch{"s390x"}},
-	{"riscv64", []platform.Arch{"riscv64"}},
+	{"x86_64", []platform.Arch{platform.AMD64}, oldestGlibc},
+	{"aarch64", []platform.Arch{platform.ARM64}, 17},
+	{name: "arm64", arches: []platform.Arch{platform.ARM64}},
+	{name: "universal2", arches: []platform.Arch{platform.AMD64, platform.ARM64}},
+	{"i686", []platform.Arch{platform.I386}, oldestGlibc},
+	{"armv7l", []platform.Arch{"arm"}, 17},
+	{"ppc64le", []platform.Arch{"ppc64"}, 17},
+	{"s390x", []platform.Arch{"s390x"}, 17},
+	{"riscv64", []platform.Arch{"riscv64"}, 31},
 }
 
 // OfWheel returns what the name of a wheel's file promises. It is nil for a wheel that names no system known here.
@@ -106,22 +108,11 @@ func LinuxTags(model loader.Model, arch platform.Arch) (tags []*Target) {
 			return []*Target{ofTag("musllinux_1_2_" + processor.name)}
 		}
 		for _, p := range policies {
-			if p.glibc >= firstPolicy(arch) {
+			if p.glibc >= processor.firstPolicy {
 				tags = append(tags, ofTag(fmt.Sprintf("manylinux_2_%d_%s", p.glibc, processor.name)))
 			}
 		}
 		break
 	}
 	return tags
-}
-
-// firstPolicy returns the last number of the oldest manylinux tag that a processor has.
-func firstPolicy(arch platform.Arch) int {
-	switch arch {
-	case platform.AMD64, platform.I386:
-		return oldestGlibc
-	case "riscv64":
-		return 31
-	}
-	return 17
 }
