@@ -1,6 +1,7 @@
 package running
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -67,16 +68,10 @@ func Read(pid int) (*Process, error) {
 func (p *Process) file(name string) string { return fmt.Sprintf("/proc/%d/%s", p.PID, name) }
 
 func (p *Process) read() error {
-	program, err := os.Readlink(p.file("exe"))
-	if err != nil {
-		return err
-	}
-	environ, err := os.ReadFile(p.file("environ"))
-	if err != nil {
-		return err
-	}
-	maps, err := os.ReadFile(p.file("maps"))
-	if err != nil {
+	program, errProgram := os.Readlink(p.file("exe"))
+	environ, errEnviron := os.ReadFile(p.file("environ"))
+	maps, errMaps := os.ReadFile(p.file("maps"))
+	if err := cmp.Or(errProgram, errEnviron, errMaps); err != nil {
 		return err
 	}
 	if !isSameFile(p.file("root/"), "/") {
