@@ -103,6 +103,12 @@ func (v *View) ReadAll(info *Info) (string, error) {
 	return unsafe.String(unsafe.SliceData(text), len(text)), nil // nothing else refers to the bytes
 }
 
+// Contents is like ReadAll for a path, but gives "" for a file that cannot be read.
+func (v *View) Contents(name string) string {
+	text, _ := v.ReadAll(v.Stat(name))
+	return text
+}
+
 // RealPath returns the path by which results name a file: with links resolved
 // if it exists, and otherwise as given.
 func (v *View) RealPath(name string) string {

@@ -51,7 +51,7 @@ var installedLibraries = machine.NewMemo(func(view *machine.View, arch platform.
 		if arch != view.Arch {
 			name = owner
 		}
-		for line := range strings.Lines(textOf(view, records+"/"+entry.Name)) {
+		for line := range strings.Lines(view.Contents(records + "/" + entry.Name)) {
 			file := strings.TrimSuffix(line, "\n")
 			if strings.Contains(file, ".so") && isOnDefaultPath(file, port.folder) && !view.Stat(file).Exists() {
 				gone[path.Base(file)] = name

@@ -75,19 +75,13 @@ func searchCommand(view *machine.View, query Query) string {
 // distribution returns the names of the machine's distribution, and of those that it is like.
 func distribution(view *machine.View) (ids []string) {
 	for _, name := range []string{"/etc/os-release", "/usr/lib/os-release"} {
-		for line := range strings.Lines(textOf(view, name)) {
+		for line := range strings.Lines(view.Contents(name)) {
 			if key, value, _ := strings.Cut(line, "="); key == "ID" || key == "ID_LIKE" {
 				ids = append(ids, strings.Fields(strings.Trim(value, "\"'\r\n"))...)
 			}
 		}
 	}
 	return ids
-}
-
-// textOf returns a file's text, or "". The view does not keep it.
-func textOf(view *machine.View, name string) string {
-	text, _ := view.ReadAll(view.Stat(name)) // a record that cannot be read names nothing
-	return text
 }
 
 // isPackageName reports whether a name from a record can be given to an installer, which must not take it for an option.

@@ -33,7 +33,7 @@ func fromConda(view *machine.View, query Query) (Answer, bool) {
 	for _, prefix := range slices.Concat(conda.All(view, query.Env), []string{own, path.Join(own, "../..")}) {
 		record, found := condaLibraries.Get(view, prefix)[query.Library]
 		for _, file := range view.Glob(machine.EscapeGlob(prefix) + "/pkgs/*/lib/" + machine.EscapeGlob(query.Library)) {
-			found = found || json.Unmarshal([]byte(textOf(view, path.Join(file, "../../info/index.json"))), &record) == nil
+			found = found || json.Unmarshal([]byte(view.Contents(path.Join(file, "../../info/index.json"))), &record) == nil
 		}
 		if found {
 			return install("conda's package "+record.Name+" "+record.Version+" has it", record.Name+"="+record.Version)
@@ -52,7 +52,7 @@ var condaLibraries = machine.NewMemo(func(view *machine.View, prefix string) map
 			condaRecord
 			Files []string
 		}
-		if json.Unmarshal([]byte(textOf(view, name)), &record) != nil {
+		if json.Unmarshal([]byte(view.Contents(name)), &record) != nil {
 			continue
 		}
 		for _, file := range record.Files {
@@ -82,7 +82,7 @@ func fromWheel(view *machine.View, query Query) (Answer, bool) {
 		installed[normalise(name)] = folder
 	}
 	owner := ownerOf(view, installed, strings.TrimPrefix(query.User, packages+"/"))
-	for line := range strings.Lines(textOf(view, installed[owner]+"/METADATA")) {
+	for line := range strings.Lines(view.Contents(installed[owner] + "/METADATA")) {
 		requirement, found := strings.CutPrefix(line, "Requires-Dist:")
 		requirement, _, _ = strings.Cut(requirement, ";")
 		requirement = strings.Join(strings.FieldsFunc(requirement, func(r rune) bool { return strings.ContainsRune(" ()\r\n", r) }), "")
@@ -103,7 +103,7 @@ func ownerOf(view *machine.View, installed map[string]string, file string) strin
 		return name
 	}
 	for name, folder := range installed {
-		for line := range strings.Lines(textOf(view, folder+"/RECORD")) {
+		for line := range strings.Lines(view.Contents(folder + "/RECORD")) {
 			if strings.HasPrefix(line, file+",") {
 				return name
 			}

@@ -3,6 +3,7 @@ package python
 // This file holds the calls and assignments that change what a program loads.
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -36,7 +37,7 @@ func (e *evaluator) act(function string, args arguments) value {
 		}
 		if known && firstWord(name) != "" {
 			e.add(step{kind: importStep, name: strings.Clone(name)})
-			return value{kind: reference, text: name}
+			return referenceTo(name)
 		}
 	}
 	if e.world == nil {
@@ -55,11 +56,8 @@ func (e *evaluator) act(function string, args arguments) value {
 	case "site.addsitedir":
 		e.addFolders(appendStep, textOf(first.spelling()).from(first))
 	case "sys.path.remove":
-		folder, known := e.absolute(first)
-		if !known {
-			folder = Unknown
-		}
-		e.add(step{kind: removeStep, name: path.Clean(folder)})
+		folder, _ := e.absolute(first)
+		e.add(step{kind: removeStep, name: path.Clean(cmp.Or(folder, Unknown))})
 	case "sys.path.pop":
 		if first.kind == number && first.number == 0 {
 			e.add(step{kind: removeStep})
@@ -106,7 +104,7 @@ func (e *evaluator) act(function string, args arguments) value {
 		e.mayWrite = e.mayWrite || slices.Contains(writers, topOf(function))
 		e.guessed = e.guessed || slices.Contains(openers, lastName(function)+"(")
 		if module, name := splitName(function); module != "" && name != "" && unicode.IsUpper(rune(name[0])) {
-			return value{kind: reference, text: instanceName(function, args.start)}
+			return referenceTo(instanceName(function, args.start))
 		}
 	}
 	return value{}

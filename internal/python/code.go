@@ -83,12 +83,6 @@ var sources = machine.NewMemo(func(view *machine.View, key sourceKey) *code {
 	return skim(view, key, unsafe.String(unsafe.SliceData(*buffer), size))
 })
 
-// readSource reads a file without keeping it, as View.Text would.
-func readSource(view *machine.View, name string) string {
-	text, _ := view.ReadAll(view.Stat(name)) // a file that cannot be read imports nothing
-	return text
-}
-
 // An outline is what is known of a file whatever runs it.
 type outline struct {
 	statements []statement
@@ -170,7 +164,7 @@ func RunsAsModule(file *source.File) bool {
 
 // HasMainBlock reports whether a file tests if it is the program that Python was given.
 func HasMainBlock(view *machine.View, name string) bool {
-	return slices.ContainsFunc(statements(readSource(view, name), false), isMainTest)
+	return slices.ContainsFunc(statements(view.Contents(name), false), isMainTest)
 }
 
 // MayImport reports whether a file so much as holds the word. One that does not can load nothing.

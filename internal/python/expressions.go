@@ -206,9 +206,9 @@ func (e *evaluator) binary(before []token, operator string, after []token) value
 	case operator == "+":
 		return sum(a, b)
 	case operator == "|" && a.kind == number && b.kind == number:
-		return value{kind: number, number: a.number | b.number}
+		return numberOf(a.number | b.number)
 	case operator == "*" && a.kind == number && b.kind == number && max(a.number, b.number) < 1<<15:
-		return value{kind: number, number: a.number * b.number}
+		return numberOf(a.number * b.number)
 	case operator == "/" && (a.kind == pathObject || b.kind == pathObject):
 		return pathOf(joined(a, b).spelling()).from(a, b)
 	case operator == "%" && a.kind == text && b.kind == list:
@@ -246,7 +246,7 @@ func (e *evaluator) chain(tokens []token) value {
 		case next.kind == quoted:
 			current = sum(current, e.atom(next))
 		case next.text == "[" && current.is("ctypes.cdll"):
-			current = e.call(value{kind: reference, text: "ctypes.CDLL"}, e.arguments(next, tokens[0].start))
+			current = e.call(referenceTo("ctypes.CDLL"), e.arguments(next, tokens[0].start))
 		case next.text == "[":
 			current = e.subscript(current, next.inner)
 		case next.text == "(":
@@ -278,12 +278,12 @@ func (e *evaluator) atom(t token) value {
 		return value{}
 	}
 	if n, err := strconv.ParseInt(t.text, 0, 32); t.text[0] <= '9' && err == nil {
-		return value{kind: number, number: int(n)}
+		return numberOf(int(n))
 	}
 	if bound, found := e.names.values[e.keyOf(t.text, e.frame)]; found {
 		return e.constant(bound)
 	}
-	return e.constant(value{kind: reference, text: t.text})
+	return e.constant(referenceTo(t.text))
 }
 
 func (e *evaluator) literal(t token) value {

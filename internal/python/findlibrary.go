@@ -18,7 +18,7 @@ const foundLibrary = "a found library"
 func (e *evaluator) findLibrary(args arguments) value {
 	name, known := args.get(0, "name", value{}).known()
 	if !known || e.world == nil || e.supposed == allAreFound || e.patched["ctypes.util"] || e.mayWrite || e.mayFind(name) {
-		return value{kind: reference, text: foundLibrary}
+		return referenceTo(foundLibrary)
 	}
 	search := step{kind: openStep, name: "lib" + name + e.view.System().LibrarySuffix, guard: unsure, start: args.start, end: args.end}
 	e.add(search)

@@ -22,7 +22,7 @@ type function struct {
 type frame struct {
 	prefix   string
 	outer    *frame
-	shared   []string // its global and nonlocal names
+	shared   []token // its global and nonlocal names
 	result   value
 	returned bool
 }
@@ -32,12 +32,6 @@ func (f *frame) give(result value) {
 		result = value{}
 	}
 	f.result, f.returned = result, true
-}
-
-func (f *frame) share(names []token) {
-	for _, name := range names {
-		f.shared = append(f.shared, name.text)
-	}
 }
 
 func (e *evaluator) enter(outer *frame) *frame {
@@ -61,7 +55,7 @@ func (e *evaluator) bind(name string, to value) {
 	case e.names.values == nil:
 	case e.frame == nil:
 		e.names.set(name, to)
-	case slices.Contains(e.frame.shared, name):
+	case has(e.frame.shared, name):
 		e.names.set(e.keyOf(name, e.frame.outer), to)
 	default:
 		e.names.set(e.frame.prefix+name, to)
@@ -81,7 +75,7 @@ func (e *evaluator) define(header statement, body []statement, decorated bool) {
 	yieldsInExpression := func(s statement) bool { return !yields(s) && uses(s.text, "yield") }
 	switch {
 	case name == swigHelper:
-		defined = value{kind: reference, text: swigHelper}
+		defined = referenceTo(swigHelper)
 	case header.keyword == "class":
 		defined = e.class(body)
 	case !slices.ContainsFunc(body, yieldsInExpression):

@@ -22,10 +22,10 @@ func (e *evaluator) callOpener(function string, args arguments) (result value, i
 			result = e.open(args.get(0, "name", value{}), args.get(1, "mode", defaultMode), args)
 		}
 	case "cffi.FFI":
-		result = value{kind: reference, text: "ffi"}
+		result = referenceTo("ffi")
 	case "ffi.dlopen":
 		if first.kind == text && !strings.Contains(first.text, "/") && !platform.IsLibraryName(first.text) {
-			first = value{kind: reference, text: foundLibrary} // cffi falls back on find_library
+			first = referenceTo(foundLibrary) // cffi falls back on find_library
 		}
 		e.open(first, args.get(1, "flags", defaultMode), args)
 	case "numpy.ctypeslib.load_library":
@@ -41,7 +41,7 @@ func (e *evaluator) callOpener(function string, args arguments) (result value, i
 	case swigHelper:
 		e.add(step{kind: importStep, name: strings.TrimPrefix(e.parent+"._"+lastName(e.name), ".")})
 	case "importlib.machinery.PathFinder":
-		result = value{kind: reference, text: function + "()"}
+		result = referenceTo(function + "()")
 	case "importlib.machinery.PathFinder.find_spec", "importlib.machinery.PathFinder().find_spec":
 		result = e.findSpec(first, args.get(1, "path", value{}))
 	default:

@@ -103,7 +103,7 @@ func (s *searchPath) addSites(view *machine.View, top string, sites []string) {
 		site = machine.Join(top, strings.Replace(site, "#", s.version, 1))
 		s.add(view, site)
 		for _, name := range view.Glob(machine.EscapeGlob(site) + "/*.pth") {
-			for line := range strings.Lines(readSource(view, name)) {
+			for line := range strings.Lines(view.Contents(name)) {
 				line = strings.TrimSpace(line)
 				switch {
 				case firstWord(line) == "import":
@@ -124,7 +124,7 @@ func (s *searchPath) addHook(view *machine.View, site, line string) {
 		return
 	}
 	e := (&world{view: view, variables: map[string]value{}}).evaluator("", identity{name: finder})
-	e.block(statements(readSource(view, site+"/"+finder+".py"), true))
+	e.block(statements(view.Contents(site+"/"+finder+".py"), true))
 	for pair := range slices.Chunk(e.names.values["MAPPING"].items, 2) {
 		if place, known := pair[len(pair)-1].known(); known && path.IsAbs(place) {
 			s.editable[pair[0].text] = place

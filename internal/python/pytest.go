@@ -176,7 +176,7 @@ func (c *collection) walk(folder string) {
 	c.addConfiguration(folder)
 	choosesTests := func(file string) bool {
 		above := path.Base(file) == "conftest.py" && machine.Within(folder, path.Dir(file))
-		return above && uses(readSource(c.view, file), "collect_ignore", "pytest_ignore_collect")
+		return above && uses(c.view.Contents(file), "collect_ignore", "pytest_ignore_collect")
 	}
 	if slices.ContainsFunc(c.files, choosesTests) {
 		return

@@ -35,7 +35,7 @@ func (e *evaluator) simple(s statement) flow {
 		e.yield(e.header(s))
 	case "global", "nonlocal":
 		if e.frame != nil {
-			e.frame.share(e.header(s))
+			e.frame.shared = append(e.frame.shared, e.header(s)...)
 		}
 	case "del":
 		e.delete(s)
@@ -69,28 +69,23 @@ func (e *evaluator) imports(s statement) {
 		if e.world == nil {
 			continue
 		}
-		if found.members == nil {
-			e.bind(cmp.Or(found.aliases[0], topOf(found.module)), referenceTo(found))
+		if found.members == nil && found.aliases[0] == "" {
+			e.bind(topOf(found.module), referenceTo(topOf(found.module)))
+		} else if found.members == nil {
+			e.bind(found.aliases[0], referenceTo(found.module))
 		}
 		for i, member := range found.members {
-			e.bind(cmp.Or(found.aliases[i], member), value{kind: reference, text: absolute(found.module, e.parent) + "." + member})
+			e.bind(cmp.Or(found.aliases[i], member), referenceTo(absolute(found.module, e.parent)+"."+member))
 		}
 		if slices.Contains(found.members, "*") {
 			for name, constant := range e.constantsIn(absolute(found.module, e.parent)) {
 				e.bind(name, constant)
 			}
 			for _, member := range starred[found.module] {
-				e.bind(member, value{kind: reference, text: found.module + "." + member})
+				e.bind(member, referenceTo(found.module+"."+member))
 			}
 		}
 	}
-}
-
-func referenceTo(found importing) value {
-	if found.aliases[0] == "" {
-		return value{kind: reference, text: topOf(found.module)}
-	}
-	return value{kind: reference, text: found.module}
 }
 
 // starred are the names that matter of those which "from module import *" brings.

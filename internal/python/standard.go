@@ -35,18 +35,25 @@ func systemOf(view *machine.View, version string) system {
 	return system{kernel: row.Kernel, processor: row.Processor(view.Arch), version: version, global: 0x100}
 }
 
+// fixedValues are the references that have the same value in every program.
+var fixedValues = map[string]value{
+	"None": {kind: none}, "True": yes, "False": no, "TYPE_CHECKING": no, "typing.TYPE_CHECKING": no, "t.TYPE_CHECKING": no,
+	"__NUMPY_SETUP__": no, "__SCIPY_SETUP__": no, "__SKLEARN_SETUP__": no,
+	"os.name": textOf("posix"), "sys.implementation.name": textOf("cpython"),
+	"os.sep": textOf("/"), "os.path.sep": textOf("/"), "os.pathsep": textOf(":"), "os.path.pathsep": textOf(":"),
+	"os.pardir": textOf(".."), "os.path.pardir": textOf(".."), "os.curdir": textOf("."), "os.path.curdir": textOf("."),
+	"ctypes.DEFAULT_MODE": defaultMode, "os.RTLD_LAZY": numberOf(bindLazily), "os.RTLD_NOW": numberOf(bindNow),
+}
+
 // constant returns the value of a reference whose value is known, and any other value as it is.
 func (e *evaluator) constant(v value) value {
 	if v.kind != reference {
 		return v
 	}
+	if fixed, isFixed := fixedValues[v.text]; isFixed {
+		return fixed
+	}
 	switch v.text {
-	case "None":
-		return value{kind: none}
-	case "True":
-		return boolean(true, true)
-	case "False", "TYPE_CHECKING", "typing.TYPE_CHECKING", "t.TYPE_CHECKING", "__NUMPY_SETUP__", "__SCIPY_SETUP__", "__SKLEARN_SETUP__":
-		return boolean(false, true)
 	case "__name__":
 		return textOf(e.name)
 	case "__package__":
@@ -66,28 +73,10 @@ func (e *evaluator) constant(v value) value {
 		}
 	case "sys.platform":
 		return textOf(strings.ToLower(e.system.kernel))
-	case "os.name":
-		return textOf("posix")
-	case "os.sep", "os.path.sep":
-		return textOf("/")
-	case "os.pathsep", "os.path.pathsep":
-		return textOf(":")
-	case "os.pardir", "os.path.pardir":
-		return textOf("..")
-	case "os.curdir", "os.path.curdir":
-		return textOf(".")
 	case "os.RTLD_GLOBAL", "ctypes.RTLD_GLOBAL":
-		return value{kind: number, number: e.system.global}
+		return numberOf(e.system.global)
 	case "os.RTLD_LOCAL", "ctypes.RTLD_LOCAL":
-		return value{kind: number, number: e.system.local}
-	case "ctypes.DEFAULT_MODE":
-		return defaultMode
-	case "os.RTLD_LAZY":
-		return value{kind: number, number: bindLazily}
-	case "os.RTLD_NOW":
-		return value{kind: number, number: bindNow}
-	case "sys.implementation.name":
-		return textOf("cpython")
+		return numberOf(e.system.local)
 	}
 	if module, name := splitName(v.text); isConstantName(name) {
 		if constant, found := e.constantsIn(module)[name]; found {
@@ -106,7 +95,7 @@ func (e *evaluator) pointerBits() value {
 	if err != nil {
 		return value{}
 	}
-	return value{kind: number, number: binary.Slices[0].Bits}
+	return numberOf(binary.Slices[0].Bits)
 }
 
 // versionInfo returns sys.version_info for a version such as 3.12. Its further items are not known.
@@ -130,7 +119,7 @@ func (e *evaluator) attribute(of value, name string) value {
 		if set, isSet := e.names.values[of.text+"."+name]; isSet {
 			return set
 		}
-		return e.constant(value{kind: reference, text: of.text + "." + name})
+		return e.constant(referenceTo(of.text + "." + name))
 	case pathObject:
 		return pathAttribute(of, name).from(of)
 	case list:
@@ -218,12 +207,10 @@ func textMethod(of value, name string, args arguments) value {
 		return of
 	case name == "lower":
 		return textOf(strings.ToLower(of.text))
-	case name == "startswith" && first.kind == list:
+	case name == "startswith":
 		starts := func(item value) bool { return strings.HasPrefix(of.text, item.text) }
 		isOpen := func(item value) bool { return !item.isConstant() }
-		return boolean(slices.ContainsFunc(first.items, starts), of.isConstant() && !slices.ContainsFunc(first.items, isOpen))
-	case name == "startswith":
-		return boolean(strings.HasPrefix(of.text, first.text), of.isConstant() && first.isConstant())
+		return boolean(slices.ContainsFunc(first.elements(), starts), of.isConstant() && !slices.ContainsFunc(first.elements(), isOpen))
 	case name == "endswith":
 		return boolean(strings.HasSuffix(of.text, first.text), of.isConstant() && first.isConstant())
 	}
@@ -356,7 +343,7 @@ func (e *evaluator) callLibrary(function string, args arguments) value {
 		return listOf([]value{sum(e.pointerBits(), textOf("bit")), {}})
 	case "struct.calcsize":
 		if bits := e.pointerBits(); first.text == "P" && bits.kind == number {
-			return value{kind: number, number: bits.number / 8}
+			return numberOf(bits.number / 8)
 		}
 	case "platform.python_implementation":
 		return textOf("CPython")
@@ -372,7 +359,7 @@ func (e *evaluator) callLibrary(function string, args arguments) value {
 	case "glob.glob":
 		return e.glob(first)
 	case "sys.getdlopenflags":
-		return value{kind: number, number: bindNow}
+		return numberOf(bindNow)
 	case "str", "os.fspath", "os.fsencode":
 		return textOf(first.spelling())
 	case "os.getenv", "os.environ.get":
@@ -380,10 +367,10 @@ func (e *evaluator) callLibrary(function string, args arguments) value {
 	case "ctypes.util.find_library":
 		return e.findLibrary(args)
 	case "inspect.currentframe":
-		return value{kind: reference, text: function}
+		return referenceTo(function)
 	case "inspect.getfile", "inspect.getsourcefile":
 		if first.is("inspect.currentframe") || args.hasLambda {
-			return e.constant(value{kind: reference, text: "__file__"})
+			return e.constant(referenceTo("__file__"))
 		}
 	case "os.getcwd":
 		return e.pathFunction("abspath", textOf("."))

@@ -78,14 +78,21 @@ func pathOf(s string) value {
 	return value{kind: pathObject, text: tidy}
 }
 
+func numberOf(n int) value { return value{kind: number, number: n} }
+
+func referenceTo(name string) value { return value{kind: reference, text: name} }
+
+// True and False.
+var yes, no = numberOf(1), numberOf(0)
+
 func boolean(truth, known bool) value {
 	switch {
 	case !known:
 		return value{}
 	case truth:
-		return value{kind: number, number: 1}
+		return yes
 	}
-	return value{kind: number}
+	return no
 }
 
 // spelling returns the value as a string, with Unknown for what is not known.

@@ -389,7 +389,7 @@ func (w *walker) runImport(s step, u unit, outer guard) {
 func (w *walker) loadMember(of *visit, name, member string, u unit, g guard) {
 	strays := len(w.result.Strays)
 	isStray := w.load(name+"."+member, g) == nil && len(w.result.Strays) > strays
-	if isStray && u.name != name && uses(readSource(w.view, of.file), member) {
+	if isStray && u.name != name && uses(w.view.Contents(of.file), member) {
 		w.result.Strays = w.result.Strays[:strays] // the package may define the name itself
 	}
 }

@@ -103,7 +103,7 @@ func (w *walker) runImports(c *code, u unit, g guard) (needsEvaluation bool) {
 			return true
 		}
 		w.runSteps(c.steps[i:i+1], u, g)
-		if entries := w.importedEntries(s, u); entries != nil && uses(readSource(w.view, u.file), entries...) {
+		if entries := w.importedEntries(s, u); entries != nil && uses(w.view.Contents(u.file), entries...) {
 			return true
 		}
 	}
