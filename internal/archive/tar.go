@@ -72,7 +72,7 @@ func (p *tarPass) open(seekable bool) (err error) {
 	s.direct = s.packing == plain && seekable
 	switch {
 	case s.direct:
-		p.content = io.NopCloser(nil) // Read goes to the file itself
+		p.content = io.NopCloser(s.packed)
 	case s.packing == gzipped:
 		p.content, err = openGzip(s)
 	default:
@@ -81,23 +81,18 @@ func (p *tarPass) open(seekable bool) (err error) {
 	return err
 }
 
-func (p *tarPass) Read(buffer []byte) (n int, err error) {
+func (p *tarPass) Read(buffer []byte) (int, error) {
 	if p.at > p.files.allowance.limit {
 		return 0, p.files.allowance.expand(math.MaxUint64)
 	}
-	if !p.stream.direct {
-		return p.cursor.Read(buffer)
-	}
-	n, err = p.stream.packed.ReadAt(buffer, p.at)
-	p.at += int64(n)
-	return n, err
+	return p.cursor.Read(buffer)
 }
 
 // Seek goes forwards from the present place, which is all that package tar asks for.
 func (p *tarPass) Seek(distance int64, _ int) (int64, error) {
 	if p.stream.direct {
 		p.at += distance
-		return p.at, nil
+		return p.stream.packed.Seek(p.at, io.SeekStart)
 	}
 	err := skip(&p.cursor, distance)
 	if errors.Is(err, io.EOF) {
