@@ -43,7 +43,7 @@
 //
 // # Rule recursive-variable
 //
-// A search path is set with = in terms of itself, which stops make.
+// A search path is set with = or += in terms of itself, which stops make.
 //
 //	export PATH = /opt/geo/bin:$(PATH)
 //

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/env"
@@ -42,6 +41,7 @@ func (s start) lostSystemFolders() (analysis.Diagnostic, bool) {
 // clobbered finds the setting that took a folder off PATH.
 func (s start) clobbered(folder string) (analysis.Diagnostic, bool) {
 	isFolder := func(entry env.Entry) bool { return path.Clean(entry.String()) == folder }
+	isLiteral := func(entry env.Entry) bool { return entry.String() == "$PATH" || entry.String() == "${PATH}" }
 	search := s.Env.Get("PATH")
 	if slices.ContainsFunc(search.Value.Entries(), isFolder) {
 		return analysis.Diagnostic{}, false
@@ -52,8 +52,10 @@ func (s start) clobbered(folder string) (analysis.Diagnostic, bool) {
 				Rule: "clobbered-path", BreaksLaunch: true, Span: a.Span,
 				Message: fmt.Sprintf("%s will not start: this replaces PATH instead of adding to it, so %s is lost", s.Name(), folder),
 			}
-			if strings.Contains(a.Value.String(), "$PATH") || strings.Contains(a.Value.String(), "${PATH}") {
+			entries := a.Value.Entries()
+			if i := slices.IndexFunc(entries, isLiteral); i >= 0 {
 				d.Message += ": no shell reads it, and $PATH stays literal"
+				d.Keys = []analysis.Key{analysis.PathKey(entries[i].String())}
 			}
 			if a.Syntax.KeepOld != nil {
 				d.Fixes = []analysis.Fix{{Title: "Keep the earlier entries of PATH", Edits: a.Syntax.KeepOld(a)}}
