@@ -17,36 +17,32 @@ type instruction struct {
 	conditional bool
 }
 
-type instructionsKey struct{}
-
 // instructionsOf returns what a build script prints about linking. What it fills into a line is unknown.
-func instructionsOf(file *source.File) []instruction {
-	return source.Derive(file, instructionsKey{}, func() (found []instruction) {
-		var function, previous string
-		depth, attributed := 0, false
-		for c := scan.Over(scan.Body(file)); skipSpace(c); {
-			token := readToken(c)
-			switch text := token.Text(); {
-			case text == "{":
-				depth++
-			case text == "}":
-				depth, attributed = depth-1, false
-			case text == "#" || text == ";":
-				attributed = text == "#"
-			case previous == "fn":
-				function = text
-			case text == "println" && c.Accept("!("):
-				i, isForLinker := readInstruction(c)
-				i.span, i.conditional = c.Since(token.Start), depth != 1 || function != "main" || attributed
-				if isForLinker {
-					found = append(found, i)
-				}
+var instructionsOf = scan.PerFile(func(file *source.File) (found []instruction) {
+	var function, previous string
+	depth, attributed := 0, false
+	for c := scan.Over(scan.Body(file)); skipSpace(c); {
+		token := readToken(c)
+		switch text := token.Text(); {
+		case text == "{":
+			depth++
+		case text == "}":
+			depth, attributed = depth-1, false
+		case text == "#" || text == ";":
+			attributed = text == "#"
+		case previous == "fn":
+			function = text
+		case text == "println" && c.Accept("!("):
+			i, isForLinker := readInstruction(c)
+			i.span, i.conditional = c.Since(token.Start), depth != 1 || function != "main" || attributed
+			if isForLinker {
+				found = append(found, i)
 			}
-			previous = token.Text()
 		}
-		return found
-	})
-}
+		previous = token.Text()
+	}
+	return found
+})
 
 func skipSpace(c *scan.Cursor) bool {
 	for {

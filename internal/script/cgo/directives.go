@@ -30,28 +30,24 @@ type directive struct {
 	constraint  constraint.Expr // nil if it is for every system
 }
 
-type headerKey struct{}
-
-func headerOf(file *source.File) *header {
-	return source.Derive(file, headerKey{}, func() *header {
-		h := &header{}
-		// A file that is half typed gives what could be read.
-		tree, _ := parser.ParseFile(token.NewFileSet(), "", file.Text, parser.ImportsOnly|parser.ParseComments|parser.SkipObjectResolution)
-		for _, group := range tree.Comments {
-			for _, comment := range group.List {
-				if comment.Pos() < tree.Package && constraint.IsGoBuild(comment.Text) {
-					h.constraint, _ = constraint.Parse(comment.Text)
-				}
+var headerOf = scan.PerFile(func(file *source.File) *header {
+	h := &header{}
+	// A file that is half typed gives what could be read.
+	tree, _ := parser.ParseFile(token.NewFileSet(), "", file.Text, parser.ImportsOnly|parser.ParseComments|parser.SkipObjectResolution)
+	for _, group := range tree.Comments {
+		for _, comment := range group.List {
+			if comment.Pos() < tree.Package && constraint.IsGoBuild(comment.Text) {
+				h.constraint, _ = constraint.Parse(comment.Text)
 			}
 		}
-		for _, declaration := range tree.Decls {
-			if imports, ok := declaration.(*ast.GenDecl); ok && imports.Tok == token.IMPORT {
-				h.takeImports(file, imports)
-			}
+	}
+	for _, declaration := range tree.Decls {
+		if imports, ok := declaration.(*ast.GenDecl); ok && imports.Tok == token.IMPORT {
+			h.takeImports(file, imports)
 		}
-		return h
-	})
-}
+	}
+	return h
+})
 
 func (h *header) takeImports(file *source.File, imports *ast.GenDecl) {
 	for _, spec := range imports.Specs {

@@ -39,39 +39,30 @@ func buildFolders(view *machine.View, sources string) (builds []build) {
 	return builds
 }
 
-type (
-	cacheKey struct{}
-	ninjaKey struct{}
-)
-
-func readCache(file *source.File) map[string]string {
-	return source.Derive(file, cacheKey{}, func() map[string]string {
-		cache := map[string]string{}
-		for line := range strings.Lines(file.Text) {
-			if declaration, value, found := strings.Cut(line, "="); found && line[0] != '#' && line[0] != '/' {
-				name, _, _ := strings.Cut(declaration, ":")
-				cache[name] = strings.TrimRight(value, "\r\n")
-			}
+var readCache = scan.PerFile(func(file *source.File) map[string]string {
+	cache := map[string]string{}
+	for line := range strings.Lines(file.Text) {
+		if declaration, value, found := strings.Cut(line, "="); found && line[0] != '#' && line[0] != '/' {
+			name, _, _ := strings.Cut(declaration, ":")
+			cache[name] = strings.TrimRight(value, "\r\n")
 		}
-		return cache
-	})
-}
+	}
+	return cache
+})
 
 // readNinja maps each target of a build.ninja to the file that it links.
-func readNinja(file *source.File) map[string]string {
-	return source.Derive(file, ninjaKey{}, func() map[string]string {
-		files := map[string]string{}
-		for line := range strings.Lines(file.Text) {
-			outputs, rule, found := strings.Cut(line, ": ")
-			rule, _, _ = strings.Cut(rule, " ")
-			if _, name, links := strings.Cut(rule, "_LINKER__"); found && links && strings.HasPrefix(line, "build ") {
-				output, _, _ := strings.Cut(strings.ReplaceAll(outputs[len("build "):], "$ ", "\x00"), " ")
-				files[name[:max(strings.LastIndexByte(name, '_'), 0)]] = strings.ReplaceAll(output, "\x00", " ")
-			}
+var readNinja = scan.PerFile(func(file *source.File) map[string]string {
+	files := map[string]string{}
+	for line := range strings.Lines(file.Text) {
+		outputs, rule, found := strings.Cut(line, ": ")
+		rule, _, _ = strings.Cut(rule, " ")
+		if _, name, links := strings.Cut(rule, "_LINKER__"); found && links && strings.HasPrefix(line, "build ") {
+			output, _, _ := strings.Cut(strings.ReplaceAll(outputs[len("build "):], "$ ", "\x00"), " ")
+			files[name[:max(strings.LastIndexByte(name, '_'), 0)]] = strings.ReplaceAll(output, "\x00", " ")
 		}
-		return files
-	})
-}
+	}
+	return files
+})
 
 // builtFile returns the file that a target makes, as the build folder has it or else by CMake's conventions. It is "" if unknown.
 func (p *project) builtFile(t *target) string {
