@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"ldlens/internal/env"
 	"ldlens/internal/python"
 	"ldlens/internal/script"
+	"ldlens/internal/script/jsontree"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/source"
 )
@@ -19,31 +19,31 @@ import (
 var Notebook = &script.Format{Name: "notebook", Patterns: []string{"*.ipynb"}, AnyLineEnd: true, Run: runNotebook}
 
 func runNotebook(e *script.Evaluator, file *source.File) {
-	top := membersOf(scan.Body(file))
-	if top == nil {
+	top := objectIn(file)
+	if !top.Exists() {
 		skip(e, file, "the notebook is not valid JSON")
 		return
 	}
-	spec := membersOf(membersOf(top["metadata"])["kernelspec"])
-	if language := textOf(spec["language"]).String(); language != "" && !strings.EqualFold(language, "python") {
+	spec := top.Get("metadata").Get("kernelspec")
+	if language := spec.Get("language").Value().String(); language != "" && !strings.EqualFold(language, "python") {
 		skip(e, file, "the notebook's language is not Python")
 		return
 	}
 	applyEnvrc(e)
-	words := startKernel(e, strings.ToLower(cmp.Or(textOf(spec["name"]).String(), defaultKernel)))
+	words := startKernel(e, strings.ToLower(cmp.Or(spec.Get("name").Value().String(), defaultKernel)))
 	if words == nil {
 		skip(e, file, "the notebook's kernel is not found")
 		return
 	}
-	if path.IsAbs(words[0]) && spec["name"].Valid() && !e.View.Stat(words[0]).Exists() {
+	if path.IsAbs(words[0]) && spec.Get("name").Exists() && !e.View.Stat(words[0]).Exists() {
 		message := "the kernel will not start: its kernel.json names " + words[0] + ", which does not exist"
-		e.Mistake(script.Mistake{Rule: "missing-program", Weight: script.Likely, Span: spec["name"], Message: message})
+		e.Mistake(script.Mistake{Rule: "missing-program", Weight: script.Likely, Span: spec.Get("name").Span(), Message: message})
 		return
 	}
 	r, start := reader{Evaluator: e}, e.State
-	for _, cell := range elementsOf(top["cells"]) {
-		if members := membersOf(cell); textOf(members["cell_type"]).String() == "code" {
-			r.readCell(linesOf(members["source"]))
+	for _, cell := range top.Get("cells").Elements() {
+		if cell.Get("cell_type").Value().String() == "code" {
+			r.readCell(linesOf(cell.Get("source")))
 		}
 	}
 	e.State = start
@@ -51,20 +51,17 @@ func runNotebook(e *script.Evaluator, file *source.File) {
 }
 
 // linesOf returns a cell's source, which is one string or a list of them.
-func linesOf(cell source.Span) (lines []env.Value) {
-	whole := textOf(cell)
-	for _, element := range elementsOf(cell) {
-		whole = append(whole, textOf(element)...)
+func linesOf(cell jsontree.Node) []env.Value {
+	whole := cell.Value()
+	for _, element := range cell.Elements() {
+		whole = append(whole, element.Value()...)
 	}
 	for i, piece := range whole {
 		if piece.Kind != env.Known { // half of a surrogate pair
 			whole[i].Kind, whole[i].Text = env.Known, "_"
 		}
 	}
-	for _, line := range whole.Split("\n") {
-		lines = append(lines, line.Value)
-	}
-	return lines
+	return scan.Split(whole, "\n")
 }
 
 const defaultKernel = "python3"
@@ -73,15 +70,15 @@ const defaultKernel = "python3"
 func startKernel(e *script.Evaluator, name string) (words []string) {
 	usual := cmp.Or(e.Env.Likely(SelectedVariable), usualInterpreter(e, "python3", "python"))
 	spec := findKernel(e, name, usual)
-	if spec == nil && name == defaultKernel && usual != "" {
+	if !spec.Exists() && name == defaultKernel && usual != "" {
 		return []string{usual}
 	}
 	before := e.Env
-	for variable, value := range membersOf(spec["env"]) {
-		e.Env = e.Env.Export(variable, expanded(textOf(value), before))
+	for variable, value := range spec.Get("env").Members {
+		e.Env = e.Env.Export(variable.Text(), expanded(value.Value(), before))
 	}
-	for _, element := range elementsOf(spec["argv"]) {
-		word := textOf(element).String()
+	for _, element := range spec.Get("argv").Elements() {
+		word := element.Value().String()
 		switch {
 		case word == "-m" && words != nil:
 			return words
@@ -93,8 +90,8 @@ func startKernel(e *script.Evaluator, name string) (words []string) {
 	return nil
 }
 
-// findKernel returns the members of a kernel.json, or nil.
-func findKernel(e *script.Evaluator, name, usual string) map[string]source.Span {
+// findKernel returns a kernel.json, which may be absent.
+func findKernel(e *script.Evaluator, name, usual string) jsontree.Node {
 	home := e.Env.Likely("HOME")
 	folders := strings.Split(e.Env.Likely("JUPYTER_PATH"), ":")
 	// Jupyter prefers its own environment to the user's folder, and that to the system's.
@@ -104,10 +101,10 @@ func findKernel(e *script.Evaluator, name, usual string) map[string]source.Span 
 	folders = append(folders, e.Env.Likely("JUPYTER_DATA_DIR"), home+"/.local/share/jupyter", home+"/Library/Jupyter", "/usr/local/share/jupyter", "/usr/share/jupyter")
 	for _, folder := range folders {
 		if file, err := e.View.Text(path.Join(folder, "kernels", name, "kernel.json")); path.IsAbs(folder) && err == nil {
-			return membersOf(scan.Body(file))
+			return objectIn(file)
 		}
 	}
-	return nil
+	return jsontree.Node{}
 }
 
 // expanded fills in $NAME and ${NAME} as Jupyter does, which leaves one that is not set as it is.
@@ -125,49 +122,10 @@ func expanded(value env.Value, environment env.Env) env.Value {
 	return env.Join(entries, ":")
 }
 
-// itemsOf returns the values in a JSON array, or the keys and values of an object in turn. It returns nil for any other text.
-func itemsOf(span source.Span, opening json.Delim) (items []source.Span) {
-	decoder := json.NewDecoder(strings.NewReader(span.Text()))
-	if first, err := decoder.Token(); err != nil || first != opening {
-		return nil
+// objectIn returns the object that a file holds. Jupyter allows no comments, and the test of that also bounds the nesting.
+func objectIn(file *source.File) jsontree.Node {
+	if text := scan.Trim(scan.Body(file)).Text(); !strings.HasPrefix(text, "{") || !json.Valid([]byte(text)) {
+		return jsontree.Node{}
 	}
-	items = []source.Span{}
-	for decoder.More() {
-		if opening == '{' {
-			start := int(decoder.InputOffset())
-			if _, err := decoder.Token(); err != nil {
-				return nil
-			}
-			items = append(items, span.Slice(start, int(decoder.InputOffset())))
-		}
-		var raw json.RawMessage
-		if decoder.Decode(&raw) != nil {
-			return nil
-		}
-		end := int(decoder.InputOffset())
-		items = append(items, span.Slice(end-len(raw), end))
-	}
-	return items
-}
-
-func elementsOf(array source.Span) []source.Span { return itemsOf(array, '[') }
-
-func membersOf(object source.Span) map[string]source.Span {
-	items := itemsOf(object, '{')
-	if items == nil {
-		return nil
-	}
-	members := map[string]source.Span{}
-	for pair := range slices.Chunk(items, 2) {
-		members[strings.Trim(pair[0].Text(), "\", \t\r\n")] = pair[1]
-	}
-	return members
-}
-
-// textOf returns a JSON string's value, or nothing for any other.
-func textOf(literal source.Span) env.Value {
-	if !strings.HasPrefix(literal.Text(), `"`) {
-		return nil
-	}
-	return scan.JSONText(literal.Slice(1, literal.Len()-1))
+	return jsontree.Parse(file)
 }

@@ -49,12 +49,12 @@ var remoteKeys = []string{
 }
 
 func (r *reader) configuration() {
-	kind, program := r.get("type").text(), r.get("program")
-	if r.get("request").text() != "launch" || kind == "cppvsdbg" || slices.ContainsFunc(remoteKeys, func(key string) bool { return r.get(key).exists() }) {
+	kind, program := r.get("type").Text(), r.get("program")
+	if r.get("request").Text() != "launch" || kind == "cppvsdbg" || slices.ContainsFunc(remoteKeys, func(key string) bool { return r.get(key).Exists() }) {
 		return
 	}
 	d := debuggerOf(kind)
-	if r.get("console").text() == "integratedTerminal" || !d.native {
+	if r.get("console").Text() == "integratedTerminal" || !d.native {
 		r.enterTerminal()
 	}
 	r.setUp()
@@ -65,16 +65,16 @@ func (r *reader) configuration() {
 	if d.file != nil {
 		r.readFile(d.file, "")
 	}
-	if r.get("preLaunchTask").exists() {
+	if r.get("preLaunchTask").Exists() {
 		r.Raise(script.Ran)
 	}
 	r.chdir(r.get("cwd"))
-	words := []script.Word{scan.Unknown(r.item.span().Before())}
+	words := []script.Word{scan.Unknown(r.item.Span().Before())}
 	switch python := r.get("python"); {
-	case !program.exists() || strings.HasPrefix(program.text(), "~"):
-	case d.native && strings.Contains(program.text(), "/"):
+	case !program.Exists() || strings.HasPrefix(program.Text(), "~"):
+	case d.native && strings.Contains(program.Text(), "/"):
 		words = append([]script.Word{r.word(program, "")}, r.arguments()...)
-	case python.exists():
+	case python.Exists():
 		words = []script.Word{r.word(python, ""), r.word(program, "")}
 	}
 	r.syntax.Prepend = r.adder(r.item, d.pairs)
@@ -84,7 +84,7 @@ func (r *reader) configuration() {
 
 func (r *reader) readFile(dialect *dotenv.Dialect, fallback string) {
 	word := script.Word{Value: env.Text(fallback)}
-	if named := r.get("envFile"); named.exists() {
+	if named := r.get("envFile"); named.Exists() {
 		word = r.word(named, "")
 	} else if fallback == "" || !r.View.Stat(r.workspace+"/"+fallback).IsFile() {
 		return
@@ -94,14 +94,14 @@ func (r *reader) readFile(dialect *dotenv.Dialect, fallback string) {
 
 // variables exports those under a key, as an object, a list of objects or a list of NAME=VALUE strings.
 func (r *reader) variables(key string) {
-	for name, value := range r.get(key).members {
+	for name, value := range r.get(key).Members {
 		r.export(name, value)
 	}
-	for _, item := range r.get(key).elements() {
-		if item.inside().Valid() {
-			flat.SetPair(r.Evaluator, r.syntax, r.word(item, env.NamePrefix(item.text())))
+	for _, item := range r.get(key).Elements() {
+		if item.Inside().Valid() {
+			flat.SetPair(r.Evaluator, r.syntax, r.word(item, env.NamePrefix(item.Text())))
 		}
-		r.export(item.get("name"), item.get("value"))
+		r.export(item.Get("name"), item.Get("value"))
 	}
 }
 
@@ -138,15 +138,15 @@ var commandKeys = []string{"setupCommands", "initCommands", "preRunCommands", "a
 // setUp follows what the debugger's own commands do to the program's environment.
 func (r *reader) setUp() {
 	// A debugger of another name may be a script that sets anything.
-	if tool := r.get("miDebuggerPath"); tool.exists() && !isDebugger(path.Base(tool.text())) {
-		r.Opaque(tool.span())
+	if tool := r.get("miDebuggerPath"); tool.Exists() && !isDebugger(path.Base(tool.Text())) {
+		r.Opaque(tool.Span())
 	}
-	if arguments := r.get("miDebuggerArgs"); arguments.text() != "" {
+	if arguments := r.get("miDebuggerArgs"); arguments.Text() != "" {
 		r.command(r.word(arguments, ""))
 	}
 	for _, key := range commandKeys {
-		for _, item := range r.get(key).elements() {
-			if text := item.get("text"); text.exists() {
+		for _, item := range r.get(key).Elements() {
+			if text := item.Get("text"); text.Exists() {
 				item = text
 			}
 			r.command(r.word(item, ""))

@@ -11,6 +11,7 @@ import (
 	"ldlens/internal/platform"
 	"ldlens/internal/script"
 	"ldlens/internal/script/flat"
+	"ldlens/internal/script/jsontree"
 	"ldlens/internal/script/scan"
 	"ldlens/internal/script/sh"
 	"ldlens/internal/source"
@@ -24,8 +25,15 @@ type reader struct {
 	*script.Evaluator
 	editor    env.Env // what ${env:NAME} reads
 	workspace string
-	item      node
+	item      jsontree.Node
 	syntax    *env.Syntax
+}
+
+// maxBrackets keeps the parser within its stack.
+const maxBrackets = 20_000
+
+func hasTooManyBrackets(file *source.File) bool {
+	return strings.Count(file.Text, "[")+strings.Count(file.Text, "{") > maxBrackets
 }
 
 func run(e *script.Evaluator, file *source.File) {
@@ -33,16 +41,16 @@ func run(e *script.Evaluator, file *source.File) {
 		e.Limit(file.Span(0, 0), fmt.Sprintf("the file has more than %d brackets, so it is not checked", maxBrackets))
 		return
 	}
-	top, workspace := parse(file), path.Dir(e.Dir)
+	top, workspace := jsontree.Parse(file), path.Dir(e.Dir)
 	e.Dir = workspace
-	if !top.exists() && scan.Trim(scan.Body(file)).Len() > 0 {
+	if !top.Exists() && scan.Trim(scan.Body(file)).Len() > 0 {
 		e.Mistake(script.Mistake{Rule: script.UnreadRule, Weight: script.Remark, Span: file.Span(0, 0), Message: "the file is not valid JSON, so it is not checked"})
 	}
 	each := func(key string, evaluate func(*reader)) {
-		for _, item := range top.get(key).elements() {
+		for _, item := range top.Get(key).Elements() {
 			outside := e.State
 			syntax := &env.Syntax{Reader: "VS Code", Separator: ":", Quote: quote, Expand: expander(e.Trace), KeepOld: scan.KeepOld("${env:", "}")}
-			if !e.Spend(item.span()) {
+			if !e.Spend(item.Span()) {
 				return
 			}
 			evaluate(&reader{Evaluator: e, editor: e.Env, workspace: workspace, item: item, syntax: syntax})
@@ -69,7 +77,9 @@ func expander(trace *script.Trace) func(*env.Assignment, source.Span, string) []
 }
 
 // layers returns an object, then its part for the target's system, which overrides it.
-func (r *reader) layers(object node) []node { return []node{object, object.get(r.systemKey())} }
+func (r *reader) layers(object jsontree.Node) []jsontree.Node {
+	return []jsontree.Node{object, object.Get(r.systemKey())}
+}
 
 func (r *reader) systemKey() string {
 	if r.View.OS == platform.MacOS {
@@ -78,9 +88,9 @@ func (r *reader) systemKey() string {
 	return "linux"
 }
 
-func (r *reader) get(key string) (found node) {
+func (r *reader) get(key string) (found jsontree.Node) {
 	for _, layer := range r.layers(r.item) {
-		if value := layer.get(key); value.exists() {
+		if value := layer.Get(key); value.Exists() {
 			found = value
 		}
 	}
@@ -88,19 +98,19 @@ func (r *reader) get(key string) (found node) {
 }
 
 // word returns a string with VS Code's variables filled in.
-func (r *reader) word(n node, assigning string) script.Word {
-	if !n.inside().Valid() {
-		return scan.Unknown(n.span())
+func (r *reader) word(n jsontree.Node, assigning string) script.Word {
+	if !n.Inside().Valid() {
+		return scan.Unknown(n.Span())
 	}
 	var value env.Value
-	for c := scan.Over(n.inside()); !c.Done(); {
+	for c := scan.Over(n.Inside()); !c.Done(); {
 		text := c.Through("${")
 		value = append(value, scan.JSONText(text)...)
 		if text.End < c.Start {
 			value = append(value, r.variable(c.Through("}").Text(), c.Since(text.End), assigning)...)
 		}
 	}
-	return script.Word{Value: value, Span: n.inside()}
+	return script.Word{Value: value, Span: n.Inside()}
 }
 
 func (r *reader) variable(name string, at source.Span, assigning string) env.Value {
@@ -122,24 +132,24 @@ func (r *reader) variable(name string, at source.Span, assigning string) env.Val
 	return env.Opaque(at)
 }
 
-func (r *reader) export(name, value node) {
+func (r *reader) export(name, value jsontree.Node) {
 	switch {
-	case !value.exists() || !name.inside().Valid():
-	case value.inside().Valid():
-		flat.Set(r.Evaluator, r.syntax, name.inside(), r.word(value, name.text()))
+	case !value.Exists() || !name.Inside().Valid():
+	case value.Inside().Valid():
+		flat.Set(r.Evaluator, r.syntax, name.Inside(), r.word(value, name.Text()))
 	default:
-		r.Forget(name.text(), value.span())
+		r.Forget(name.Text(), value.Span())
 	}
 }
 
-func (r *reader) chdir(folder node) {
-	if folder.exists() {
+func (r *reader) chdir(folder jsontree.Node) {
+	if folder.Exists() {
 		r.Dir, _ = r.Absolute(r.word(folder, "").Value)
 	}
 }
 
 func (r *reader) arguments() (words []script.Word) {
-	for _, argument := range r.get("args").elements() {
+	for _, argument := range r.get("args").Elements() {
 		words = append(words, r.word(argument, ""))
 	}
 	return words
@@ -151,30 +161,30 @@ func (r *reader) enterTerminal() {
 	if err != nil || hasTooManyBrackets(file) {
 		return
 	}
-	for name := range parse(file).get("terminal.integrated.env." + r.systemKey()).members {
-		r.Forget(name.text(), name.span())
+	for name := range jsontree.Parse(file).Get("terminal.integrated.env." + r.systemKey()).Members {
+		r.Forget(name.Text(), name.Span())
 	}
 }
 
-func (r *reader) task(top node) {
+func (r *reader) task(top jsontree.Node) {
 	r.enterTerminal()
 	for _, layer := range slices.Concat(r.layers(top), r.layers(r.item)) {
-		for name, value := range layer.get("options").get("env").members {
+		for name, value := range layer.Get("options").Get("env").Members {
 			r.export(name, value)
 		}
-		r.chdir(layer.get("options").get("cwd"))
+		r.chdir(layer.Get("options").Get("cwd"))
 	}
 	command := r.get("command")
-	if !command.exists() || r.get("options").get("shell").exists() {
+	if !command.Exists() || r.get("options").Get("shell").Exists() {
 		return
 	}
-	if r.get("dependsOn").exists() {
+	if r.get("dependsOn").Exists() {
 		r.Raise(script.Ran)
 	}
 	r.syntax.Prepend = r.adder(r.get("options"), false)
 	line, arguments := r.word(command, ""), r.arguments()
 	// A task is written for whoever has its tool, so it is guarded.
-	if r.get("type").text() != "shell" || len(arguments) > 0 && !strings.ContainsAny(line.Value.String(), " $~") {
+	if r.get("type").Text() != "shell" || len(arguments) > 0 && !strings.ContainsAny(line.Value.String(), " $~") {
 		words := append([]script.Word{line}, arguments...)
 		r.Run(script.Command{Words: words, Statement: line.Span, Syntax: r.syntax, Escape: scan.EscapeJSON, Guarded: true})
 		return
@@ -186,7 +196,7 @@ func (r *reader) task(top node) {
 }
 
 // adder returns a Prepend that adds a variable to an object's env, or to its environment if that is a list of pairs.
-func (r *reader) adder(object node, pairs bool) func(source.Span, string, string) []source.Edit {
+func (r *reader) adder(object jsontree.Node, pairs bool) func(source.Span, string, string) []source.Edit {
 	environment := r.Env
 	return func(_ source.Span, name, folder string) []source.Edit {
 		list, ok := quote(nil, source.Span{}, folder)
@@ -203,12 +213,12 @@ func (r *reader) adder(object node, pairs bool) func(source.Span, string, string
 		if pairs {
 			key, entry, whole = "environment", `{ "name": "`+name+`", "value": "`+list+`" }`, `"environment": [%s]`
 		}
-		switch variables := object.get(key); {
-		case variables.exists():
-			return variables.insertFirst(entry)
-		case object.exists():
-			return object.insertFirst(fmt.Sprintf(whole, entry))
+		switch variables := object.Get(key); {
+		case variables.Exists():
+			return variables.InsertFirst(entry)
+		case object.Exists():
+			return object.InsertFirst(fmt.Sprintf(whole, entry))
 		}
-		return r.item.insertFirst(`"options": { ` + fmt.Sprintf(whole, entry) + ` }`)
+		return r.item.InsertFirst(`"options": { ` + fmt.Sprintf(whole, entry) + ` }`)
 	}
 }
