@@ -38,8 +38,7 @@ var lexer = flat.Lexer{Quotes: `"'`, Special: "%", Expand: func(c *scan.Cursor, 
 
 func run(e *script.Evaluator, file *source.File) {
 	// A session has the PATH of the user's profile, and none of the loader variables of a terminal.
-	flat.Fresh(e, "", "HOME", "USER", "PATH")
-	flat.Only(e, platform.Linux)
+	flat.Fresh(e, platform.Linux, "", "HOME", "USER", "PATH")
 	e.Dir = ""
 	guarded := machine.BelongsToSystem(file.Path) // a package may list programs of its optional parts
 	entries := flat.Entries(file)

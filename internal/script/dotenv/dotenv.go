@@ -36,8 +36,7 @@ var Session = &script.Format{Name: "environment.d", Patterns: []string{"environm
 
 func session(dialect *Dialect) func(*script.Evaluator, *source.File) {
 	return func(e *script.Evaluator, file *source.File) {
-		flat.Fresh(e, e.View.DefaultPath(), "HOME", "USER")
-		flat.Only(e, platform.Linux)
+		flat.Fresh(e, platform.Linux, e.View.DefaultPath(), "HOME", "USER")
 		e.Trace.Lasting, e.Dir = true, ""
 		if dialect == environmentD {
 			ReadSession(e, file)

@@ -31,10 +31,8 @@ func reportUnexpanded(e *script.Evaluator, program script.Word, syntax *env.Synt
 	name := strings.Trim(first, "${}")
 	if first == "~" {
 		name = "HOME"
-	} else if !strings.HasPrefix(first, "$") || !env.IsName(name) {
-		return false
 	}
-	if !isPath {
+	if !isPath || strings.IndexAny(first, "~$") != 0 || !env.IsName(name) {
 		return false
 	}
 	at := program.Value.Slice(0, len(first)).Span()

@@ -15,18 +15,14 @@ import (
 	"ldlens/internal/source"
 )
 
-// Fresh starts from the environment that a service manager or a login gives,
-// which has nothing of the user's shell in it but the variables that are kept.
-func Fresh(e *script.Evaluator, programs string, kept ...string) {
+// Fresh starts from the environment that a system's service manager or login gives, which has nothing
+// of the user's shell in it but the variables that are kept. On another system, the file's paths mean nothing.
+func Fresh(e *script.Evaluator, system platform.OS, programs string, kept ...string) {
 	fresh := env.FromList([]string{"PATH=" + programs})
 	for _, name := range kept {
 		fresh = fresh.With(name, e.Env.Get(name))
 	}
 	e.Env, e.Dir = fresh, "/"
-}
-
-// Only notes that a file is for one system. On another, its paths mean nothing.
-func Only(e *script.Evaluator, system platform.OS) {
 	if e.View.OS != system {
 		e.Raise(script.OtherMachine)
 	}
@@ -60,7 +56,7 @@ func Unspaced(e *script.Evaluator, name, rest source.Span, effect string) bool {
 	if !found || gap.Len() == 1 || c.Done() || c.At(`\`) || !scan.WellKnown(name.Text()) {
 		return false
 	}
-	if _, next, _ := strings.Cut(c.Text(), env.NamePrefix(c.Text())); gap.Text()[0] == '=' && env.NamePrefix(c.Text()) != "" && strings.HasPrefix(next, "=") {
+	if gap.Text()[0] == '=' && c.Name().Len() > 0 && c.At("=") {
 		return false // an empty value, and then another setting
 	}
 	e.Mistake(script.Mistake{

@@ -18,8 +18,7 @@ var Paths = &script.Format{Name: "path_helper list", Patterns: []string{"etc/pat
 var Conf = &script.Format{Name: "launchd.conf", Patterns: []string{"launchd.conf", ".launchd.conf"}, Comment: "#", Run: runConf}
 
 func startSession(e *script.Evaluator, reader string) *env.Syntax {
-	flat.Fresh(e, launchdPath(), "HOME", "USER")
-	flat.Only(e, platform.MacOS)
+	flat.Fresh(e, platform.MacOS, launchdPath(), "HOME", "USER")
 	e.Trace.Lasting = true
 	return &env.Syntax{Reader: reader, Separator: ":", Quote: scan.AsItIs}
 }

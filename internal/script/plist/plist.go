@@ -24,8 +24,7 @@ var Format = &script.Format{Name: "property list", Patterns: []string{"*.plist"}
 func launchdPath() string { return platform.MacOS.System().ServicePath }
 
 func run(e *script.Evaluator, file *source.File) {
-	flat.Fresh(e, launchdPath(), "HOME", "USER")
-	flat.Only(e, platform.MacOS)
+	flat.Fresh(e, platform.MacOS, launchdPath(), "HOME", "USER")
 	switch {
 	case strings.HasPrefix(file.Text, "bplist"):
 		e.Skip(file.Span(0, 0), "the property list is in binary form; plutil -convert xml1 makes it readable")

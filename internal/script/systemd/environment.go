@@ -17,11 +17,10 @@ import (
 func (u *unit) setEnvironment() {
 	user := u.last("User").Text()
 	if u.isUsers() || user != "" && path.Base(u.Env.Likely("HOME")) == user {
-		flat.Fresh(u.Evaluator, u.searchPath(), "HOME", "USER")
+		flat.Fresh(u.Evaluator, platform.Linux, u.searchPath(), "HOME", "USER")
 	} else {
-		flat.Fresh(u.Evaluator, u.searchPath())
+		flat.Fresh(u.Evaluator, platform.Linux, u.searchPath())
 	}
-	flat.Only(u.Evaluator, platform.Linux)
 	if u.has("RootDirectory", "RootImage", "BindPaths", "BindReadOnlyPaths", "ExtensionImages", "MountImages") {
 		u.Raise(script.OtherMachine)
 	}
