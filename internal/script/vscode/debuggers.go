@@ -26,20 +26,15 @@ type debugger struct {
 	defaultFile string
 }
 
-func debuggerOf(kind string) debugger {
-	switch kind {
-	case "cppdbg":
-		return debugger{native: true, ignores: "env", pairs: true, file: dotenv.Cppdbg}
-	case "cuda-gdb":
-		return debugger{native: true, pairs: true}
-	case "lldb", "lldb-dap", "lldb-vscode":
-		return debugger{native: true, ignores: "environment"}
-	case "gdb":
-		return debugger{native: true}
-	case "python", "debugpy":
-		return debugger{ignores: "environment", defaultFile: ".env"}
-	}
-	return debugger{}
+var debuggers = map[string]debugger{
+	"cppdbg":      {native: true, ignores: "env", pairs: true, file: dotenv.Cppdbg},
+	"cuda-gdb":    {native: true, pairs: true},
+	"gdb":         {native: true},
+	"lldb":        {native: true, ignores: "environment"},
+	"lldb-dap":    {native: true, ignores: "environment"},
+	"lldb-vscode": {native: true, ignores: "environment"},
+	"python":      {ignores: "environment", defaultFile: ".env"},
+	"debugpy":     {ignores: "environment", defaultFile: ".env"},
 }
 
 // remoteKeys mean that a configuration runs its program on another machine, or in a way of its own.
@@ -53,7 +48,7 @@ func (r *reader) configuration() {
 	if r.get("request").Text() != "launch" || kind == "cppvsdbg" || slices.ContainsFunc(remoteKeys, func(key string) bool { return r.get(key).Exists() }) {
 		return
 	}
-	d := debuggerOf(kind)
+	d := debuggers[kind]
 	if r.get("console").Text() == "integratedTerminal" || !d.native {
 		r.enterTerminal()
 	}

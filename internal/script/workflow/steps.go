@@ -123,7 +123,7 @@ func (j *job) setting(step yamltext.Node, key string) script.Word {
 func (j *job) shellOf(step yamltext.Node) (shell string, readsProfile bool) {
 	words := strings.Fields(j.setting(step, "shell").Value.String())
 	switch {
-	case len(words) > 0 && slices.Contains(sh.Format.Interpreters, path.Base(words[0])):
+	case len(words) > 0 && sh.IsShell(words[0]):
 		isLogin := func(word string) bool {
 			return word == "--login" || word[0] == '-' && !strings.HasPrefix(word, "--") && strings.ContainsAny(word, "li")
 		}

@@ -73,7 +73,7 @@ func (n Node) step(c *scan.Cursor, text string) (at source.Span, size int) {
 			return c.Since(start), 0
 		}
 		if c.Accept(`\`) {
-			c.Take(1 + hexDigits(c.Peek()))
+			c.Take(1 + hexDigits[c.Peek()])
 			_, size = utf8.DecodeRuneInString(text)
 			return c.Since(start), size
 		}
@@ -102,17 +102,8 @@ func (n Node) step(c *scan.Cursor, text string) (at source.Span, size int) {
 	return blank, size
 }
 
-func hexDigits(escape byte) int {
-	switch escape {
-	case 'x':
-		return 2
-	case 'u':
-		return 4
-	case 'U':
-		return 8
-	}
-	return 0
-}
+// hexDigits says how many follow the letter of an escape.
+var hexDigits = map[byte]int{'x': 2, 'u': 4, 'U': 8}
 
 // Escape spells text for a place inside the scalar. It is a script.Escape.
 func (n Node) Escape(at source.Span, text string) (string, bool) {
