@@ -205,5 +205,14 @@ func (t *Trace) Owns(path string) bool {
 	return false
 }
 
+// Own adds files that count as the script's, though they are not entered. It passes over nil.
+func (t *Trace) Own(files ...*source.File) {
+	for _, file := range files {
+		if file != nil && !t.Owns(file.Path) {
+			t.Files = append(t.Files, file)
+		}
+	}
+}
+
 // OtherShellRule is the mistake of using what the running shell lacks. It does not hold if another shell sources the file.
 const OtherShellRule = "wrong-shell"

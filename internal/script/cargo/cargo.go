@@ -30,8 +30,10 @@ func runConfig(e *script.Evaluator, file *source.File) {
 	takeRustflags(e, &linkage.Output{}, folder, rustflags(e.View, []*source.File{file}))
 	trace(e, folder)
 	if manifest, err := e.View.Text(folder + "/Cargo.toml"); err == nil {
-		for _, member := range membersOf(e.View, manifest) {
-			trace(e, member)
+		for _, pattern := range lookUp(manifest, "workspace", "members") {
+			for _, member := range e.View.Glob(path.Join(machine.EscapeGlob(path.Dir(manifest.Path)), pattern)) {
+				trace(e, member)
+			}
 		}
 	}
 }
@@ -61,7 +63,7 @@ func trace(e *script.Evaluator, folder string) {
 		c.link(&linkage.Output{}, "", "") // the script's text can still be judged
 		return
 	}
-	c.own(append(configs, c.script)...)
+	c.Trace.Own(append(configs, c.script)...)
 	takeRustflags(e, &c.common, folder, rustflags(e.View, configs))
 	c.common.Open = c.common.Open || e.Env.Likely("RUSTFLAGS") != ""
 	// Cargo run puts what the build has made on the search path.
@@ -70,14 +72,6 @@ func trace(e *script.Evaluator, folder string) {
 	c.link(&linkage.Output{}, "", "")
 	c.traceOwn()
 	c.traceDependents()
-}
-
-func (c *crate) own(files ...*source.File) {
-	for _, file := range files {
-		if file != nil && !c.Trace.Owns(file.Path) {
-			c.Trace.Files = append(c.Trace.Files, file)
-		}
-	}
 }
 
 // targetFolder returns where cargo has built a package, or "".

@@ -31,8 +31,8 @@ func configsFor(view *machine.View, folder string) (files []*source.File) {
 // lookUp returns the values of a key in a TOML file, from every table that has it.
 func lookUp(file *source.File, key ...string) (values []string) {
 	for _, field := range config.Fields(file) {
-		if slices.Equal(field.Key, key) && len(field.Values) > 0 {
-			values = append(values, field.Values[0].Text)
+		for i := 0; i < len(field.Values) && slices.Equal(field.Key, key); i++ {
+			values = append(values, field.Values[i].Text)
 		}
 	}
 	return values
@@ -147,17 +147,4 @@ func searchFlag(folder env.Value) env.Value {
 		folder, _ = scan.CutPrefix(folder, kind)
 	}
 	return env.Concat(env.Text("-L"), folder)
-}
-
-// membersOf returns the folders of a workspace's packages.
-func membersOf(view *machine.View, manifest *source.File) (folders []string) {
-	for _, field := range config.Fields(manifest) {
-		if !slices.Equal(field.Key, []string{"workspace", "members"}) {
-			continue
-		}
-		for _, pattern := range field.Values {
-			folders = append(folders, view.Glob(path.Join(machine.EscapeGlob(path.Dir(manifest.Path)), pattern.Text))...)
-		}
-	}
-	return folders
 }

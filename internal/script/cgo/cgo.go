@@ -5,6 +5,7 @@
 package cgo
 
 import (
+	"cmp"
 	"debug/buildinfo"
 	"path"
 	"slices"
@@ -56,19 +57,11 @@ func (m *module) traceAll() {
 			}
 		}
 	}
+	workspace, _, _ := strings.Cut(m.Env.Likely("GOPATH"), ":")
+	installed := cmp.Or(m.Env.Likely("GOBIN"), cmp.Or(workspace, m.Env.Likely("HOME")+"/go")+"/bin")
 	for _, command := range append(commands, m.Module) {
-		m.trace(m.installFolder()+"/"+path.Base(command), true)
+		m.trace(installed+"/"+path.Base(command), true)
 	}
-}
-
-func (m *module) installFolder() string {
-	if folder := m.Env.Likely("GOBIN"); folder != "" {
-		return folder
-	}
-	if folder, _, _ := strings.Cut(m.Env.Likely("GOPATH"), ":"); folder != "" {
-		return folder + "/bin"
-	}
-	return m.Env.Likely("HOME") + "/go/bin"
 }
 
 // runtimeLibraries are those that Go's own packages link.
@@ -120,9 +113,7 @@ func (m *module) trace(binary string, installed bool) {
 	// The go command refuses @loader_path, and runs tests from a temporary folder, where $ORIGIN is of no use.
 	output := &linkage.Output{Absolute: true, LinkedAt: map[string]source.Span{}}
 	for _, file := range files {
-		if !m.Trace.Owns(file.Path) {
-			m.Trace.Files = append(m.Trace.Files, file)
-		}
+		m.Trace.Own(file)
 		take(m.Evaluator, output, file, set)
 	}
 	if output.Span.Valid() {

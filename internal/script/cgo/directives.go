@@ -54,14 +54,11 @@ func (h *header) takeImports(file *source.File, imports *ast.GenDecl) {
 		imported := spec.(*ast.ImportSpec)
 		name, _ := strconv.Unquote(imported.Path.Value)
 		h.imports = append(h.imports, name)
-		if name != "C" {
-			continue
-		}
 		preamble := imported.Doc
 		if preamble == nil && len(imports.Specs) == 1 {
 			preamble = imports.Doc
 		}
-		if preamble == nil {
+		if name != "C" || preamble == nil {
 			continue
 		}
 		for _, comment := range preamble.List {
