@@ -17,9 +17,6 @@ var quietOptions = []string{"-q", "--quiet", "-s", "--silent", "-t", "--terse", 
 
 var queries = []string{"config", "is-used", "overview", "avail", "av", "list", "li", "show", "display", "help", "whatis", "spider", "keyword", "search", "save", "savelist", "is-loaded", "is-avail"}
 
-// options are those of the command that are understood.
-type options struct{ appends, forced bool }
-
 // Command carries out the words after "module" or "ml", and says whether that succeeds.
 // Whatever cannot be followed may have changed any variable.
 func Command(e *script.Evaluator, args []script.Word) env.Truth {
@@ -33,16 +30,16 @@ func Command(e *script.Evaluator, args []script.Word) env.Truth {
 
 func command(e *script.Evaluator, args []script.Word) env.Truth {
 	var operands []script.Word
-	var given options
+	how, forced := prepend, false
 	for _, arg := range args {
 		text, known := arg.Text()
 		switch {
 		case !known:
 			return giveUp(e, arg.Span)
 		case text == "-a" || text == "--append":
-			given.appends = true
+			how = appendTo
 		case text == "-f" || text == "--force":
-			given.forced = true
+			forced = true
 		case slices.Contains(quietOptions, text):
 		case strings.HasPrefix(text, "-"):
 			return giveUp(e, arg.Span)
@@ -53,31 +50,25 @@ func command(e *script.Evaluator, args []script.Word) env.Truth {
 	if len(operands) == 0 {
 		return env.Maybe
 	}
-	return subcommand(e, operands[0], operands[1:], given)
-}
-
-func subcommand(e *script.Evaluator, verb script.Word, operands []script.Word, given options) env.Truth {
-	name := verb.Value.String()
-	switch {
+	verb, operands := operands[0], operands[1:]
+	switch name := verb.Value.String(); {
 	case name == "load" || name == "add":
 		return each(e, operands, load)
 	case name == "try-load" || name == "try-add":
 		return each(e, operands, tryLoad)
 	case slices.Contains([]string{"unload", "rm", "del", "remove", "delete"}, name):
-		return each(e, operands, func(e *script.Evaluator, word script.Word) env.Truth { return unload(e, word, given.forced) })
+		return each(e, operands, func(e *script.Evaluator, word script.Word) env.Truth { return unload(e, word, forced) })
 	case (name == "swap" || name == "switch") && len(operands) == 2:
 		return unload(e, operands[0], true).And(load(e, operands[1]))
 	case (name == "swap" || name == "switch") && len(operands) == 1:
 		old := script.Word{Value: env.Text(shortName(operands[0].Value.String())), Span: operands[0].Span}
 		return unload(e, old, true).And(load(e, operands[0]))
 	case name == "purge":
-		return purge(e, verb.Span, given.forced)
+		return purge(e, verb.Span, forced)
 	case name == "unuse":
 		use(e, verb.Span, operands, remove)
-	case name == "use" && given.appends:
-		use(e, verb.Span, operands, appendTo)
 	case name == "use":
-		use(e, verb.Span, operands, prepend)
+		use(e, verb.Span, operands, how)
 	case slices.Contains(queries, name):
 		return env.Maybe
 	default:
