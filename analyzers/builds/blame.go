@@ -22,7 +22,7 @@ import (
 
 // A miss is a library that one of the build file's binaries cannot find, though it exists.
 type miss struct {
-	*tracer
+	*checker
 	requester *binary
 	need      *loader.Need
 	folder    string // where the library is
@@ -31,13 +31,13 @@ type miss struct {
 }
 
 // blame reports the line that keeps a library from a binary, as loaded for a program.
-func (t *tracer) blame(program *binary, need *loader.Need) {
-	m := &miss{tracer: t, requester: t.byPath[need.By.File.Path], need: need}
+func (c *checker) blame(program *binary, need *loader.Need) {
+	m := &miss{checker: c, requester: c.byPath[need.By.File.Path], need: need}
 	m.folder = m.find()
 	if m.folder == "" || m.mayBeMended() || m.hasOtherRemedy(program) {
 		return
 	}
-	m.entry = rpath.EntryFor(t.View, need.By, m.folder)
+	m.entry = rpath.EntryFor(c.View, need.By, m.folder)
 	if m.requester.Absolute {
 		m.entry = m.folder
 	}

@@ -10,6 +10,7 @@ import (
 
 	"ldlens/internal/analysis"
 	"ldlens/internal/diagnose/rpath"
+	"ldlens/internal/machine"
 	"ldlens/internal/platform"
 	"ldlens/internal/script/linkage"
 	"ldlens/internal/source"
@@ -23,9 +24,12 @@ var Analyzer = &analysis.Analyzer{Name: "builds", Doc: doc, Run: run}
 
 type checker struct {
 	*analysis.Pass
-	entries []*linkage.Entry
-	outputs []*linkage.Output
-	late    *linkage.Late
+	entries  []*linkage.Entry
+	outputs  []*linkage.Output
+	late     *linkage.Late
+	binaries []*binary
+	byPath   map[string]*binary
+	rebuilt  *machine.View // made when first needed
 	// rewrites means that binaries are changed after they are linked, so an odd entry may only keep room for a later one.
 	rewrites bool
 	// flaws are the findings about the text at a span, which the failures of binaries then join.
@@ -34,7 +38,7 @@ type checker struct {
 }
 
 func run(pass *analysis.Pass) {
-	c := &checker{Pass: pass, flaws: map[source.Span]*analysis.Diagnostic{}}
+	c := &checker{Pass: pass, byPath: map[string]*binary{}, flaws: map[source.Span]*analysis.Diagnostic{}}
 	for _, fact := range pass.Trace.Facts {
 		switch fact := fact.(type) {
 		case *linkage.Entry:

@@ -39,41 +39,33 @@ func (b *binary) entryFor(text string) *linkage.Entry {
 	return nil
 }
 
-// A tracer follows the faults of a build file's binaries back to its lines.
-type tracer struct {
-	*checker
-	binaries []*binary
-	byPath   map[string]*binary
-	rebuilt  *machine.View // made when first needed
-}
-
+// checkOutputs follows the faults of a build file's binaries back to its lines.
 func (c *checker) checkOutputs() {
-	t := &tracer{checker: c, byPath: map[string]*binary{}}
 	for _, output := range c.outputs {
 		opened, err := object.Open(c.View, output.Path)
 		if err != nil {
 			continue
 		}
-		if file := opened.Slice(c.View.Arch); file != nil && file.Kind != object.Other && file.Format == c.View.System().Format && t.byPath[file.Path] == nil {
-			t.byPath[file.Path] = &binary{output, file}
-			t.binaries = append(t.binaries, t.byPath[file.Path])
+		if file := opened.Slice(c.View.Arch); file != nil && file.Kind != object.Other && file.Format == c.View.System().Format && c.byPath[file.Path] == nil {
+			c.byPath[file.Path] = &binary{output, file}
+			c.binaries = append(c.binaries, c.byPath[file.Path])
 		}
 	}
 	blamed := map[analysis.Key]bool{} // it saves searching the disk again
-	for _, b := range t.binaries {
+	for _, b := range c.binaries {
 		// A library is judged in the programs that load it, which may supply what it lacks.
-		if b.file.Kind != object.Program && slices.ContainsFunc(t.binaries, func(other *binary) bool { return other.needs(b) }) {
+		if b.file.Kind != object.Program && slices.ContainsFunc(c.binaries, func(other *binary) bool { return other.needs(b) }) {
 			continue
 		}
-		for _, need := range t.misses(b) {
+		for _, need := range c.misses(b) {
 			if cause := analysis.LoadKey(need.By.File.Path, need.Name); !blamed[cause] {
 				blamed[cause] = true
-				t.blame(b, need)
+				c.blame(b, need)
 			}
 		}
 	}
-	for _, b := range t.binaries {
-		t.adoptRemarks(b)
+	for _, b := range c.binaries {
+		c.adoptRemarks(b)
 	}
 }
 
@@ -86,34 +78,34 @@ func (b *binary) provides(name string) bool {
 }
 
 // misses returns the libraries that this file's binaries lack when one of them is loaded, now and after the next build.
-func (t *tracer) misses(b *binary) []*loader.Need {
+func (c *checker) misses(b *binary) []*loader.Need {
 	missing := func(view *machine.View) (needs []*loader.Need) {
 		// A binary should load from any working folder.
-		process := loader.Closure(view, loader.Request{Program: b.Path, Dir: "/", Env: t.Start})
+		process := loader.Closure(view, loader.Request{Program: b.Path, Dir: "/", Env: c.Start})
 		if process == nil {
 			return nil
 		}
 		for _, fault := range process.Faults {
-			if fault.Kind == loader.MissingLibrary && fault.Need.By.File != nil && t.byPath[fault.Need.By.File.Path] != nil {
+			if fault.Kind == loader.MissingLibrary && fault.Need.By.File != nil && c.byPath[fault.Need.By.File.Path] != nil {
 				needs = append(needs, fault.Need)
 			}
 		}
 		return needs
 	}
-	if missing(t.View) == nil {
+	if missing(c.View) == nil {
 		return nil
 	}
-	return missing(t.afterBuild())
+	return missing(c.afterBuild())
 }
 
 // afterBuild returns the machine with every binary as the build file would now link it.
 // A binary keeps the entries that it has, since a compiler may have added them.
-func (t *tracer) afterBuild() *machine.View {
-	if t.rebuilt != nil {
-		return t.rebuilt
+func (c *checker) afterBuild() *machine.View {
+	if c.rebuilt != nil {
+		return c.rebuilt
 	}
-	t.rebuilt = t.View
-	for _, b := range t.binaries {
+	c.rebuilt = c.View
+	for _, b := range c.binaries {
 		patch := object.Patch{Path: b.file.Path, AddRpaths: slices.Clone(b.Automatic), ID: b.newName(), ChangeNeeds: map[string]string{}}
 		for _, entry := range b.Rpaths {
 			if text, known := entry.Text(); known {
@@ -121,13 +113,13 @@ func (t *tracer) afterBuild() *machine.View {
 			}
 		}
 		for _, need := range b.file.Needs {
-			if library := t.provider(b, need.Name); library != nil && library.newName() != "" {
+			if library := c.provider(b, need.Name); library != nil && library.newName() != "" {
 				patch.ChangeNeeds[need.Name] = library.newName()
 			}
 		}
-		t.rebuilt = object.Assume(t.rebuilt, patch)
+		c.rebuilt = object.Assume(c.rebuilt, patch)
 	}
-	return t.rebuilt
+	return c.rebuilt
 }
 
 // newName returns the install name that the build file gives a library, or "".
@@ -143,8 +135,8 @@ func (b *binary) newName() string {
 }
 
 // provider returns the library of this build file that a binary means by a name, or nil.
-func (t *tracer) provider(requester *binary, name string) *binary {
-	for _, library := range t.binaries {
+func (c *checker) provider(requester *binary, name string) *binary {
+	for _, library := range c.binaries {
 		if library.Installed == requester.Installed && library.provides(name) {
 			return library
 		}
@@ -153,14 +145,14 @@ func (t *tracer) provider(requester *binary, name string) *binary {
 }
 
 // adoptRemarks moves what other rules find in the run path of a binary to the lines that put those entries there.
-func (t *tracer) adoptRemarks(b *binary) {
+func (c *checker) adoptRemarks(b *binary) {
 	if len(b.file.Rpaths) == 0 || len(b.Rpaths) == 0 {
 		return
 	}
-	own := &analysis.Pass{View: t.View, Entry: analysis.Entry{Path: b.Path}, Trace: &script.Trace{}, Start: t.Start}
+	own := &analysis.Pass{View: c.View, Entry: analysis.Entry{Path: b.Path}, Trace: &script.Trace{}, Start: c.Start}
 	namesStubs := slices.ContainsFunc(b.file.Rpaths, func(entry string) bool { return path.Base(entry) == "stubs" })
 	if b.Installed || namesStubs {
-		own.Launches = []*launch.Launch{launch.Binary(t.View, b.Path, "", t.Start)}
+		own.Launches = []*launch.Launch{launch.Binary(c.View, b.Path, "", c.Start)}
 		cuda.Analyzer.Run(own)
 	}
 	if b.Installed {
@@ -171,14 +163,14 @@ func (t *tracer) adoptRemarks(b *binary) {
 		if entry == nil {
 			continue
 		}
-		if flaw := t.flaws[entry.Span]; flaw != nil {
+		if flaw := c.flaws[entry.Span]; flaw != nil {
 			flaw.Keys = append(flaw.Keys, cause)
 			continue
 		}
 		for _, d := range own.Diagnostics {
 			if d.Weigh().IsProblem() && slices.Contains(d.Keys, cause) {
 				d.Span, d.Fixes = entry.Span, asEdits(d.Fixes, entry, text)
-				t.found = append(t.found, &d)
+				c.found = append(c.found, &d)
 			}
 		}
 	}
