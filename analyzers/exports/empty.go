@@ -10,6 +10,7 @@ import (
 	"ldlens/internal/launch"
 	"ldlens/internal/loader"
 	"ldlens/internal/script"
+	"ldlens/internal/script/scan"
 )
 
 // checkEmpty reports an empty entry, which means the working folder, if a file there hides the one that was meant.
@@ -56,11 +57,7 @@ func (c *checker) findStray(setting *script.Setting) (hidden string, found bool)
 		if library == "" && !programFromEmptyEntry || !variable.Descends(setting.Assignment) {
 			continue
 		}
-		var kept []env.Value
-		for _, entry := range slices.DeleteFunc(variable.Value.Entries(), isEmpty) {
-			kept = append(kept, entry.Value)
-		}
-		variable.Value = env.Join(kept, ":")
+		variable.Value = env.Join(scan.Fields(variable.Value, ":"), ":")
 		tidied := launch.Find(c.View, l.Scene, l.Env.With(setting.Name, variable), l.Word().Value.String())
 		if programFromEmptyEntry && tidied.Status == launch.Found && c.View.RealPath(tidied.Path) != c.View.RealPath(l.Path) {
 			return tidied.Path, true

@@ -26,7 +26,6 @@ type checker struct {
 	settings map[string][]*script.Setting
 	// programs are the launches that may care about the environment; failing are those that go wrong.
 	programs, failing []*launch.Launch
-	librariesIn       map[string][]string // what libraries has found in each folder
 }
 
 func run(pass *analysis.Pass) {
@@ -53,7 +52,7 @@ func run(pass *analysis.Pass) {
 }
 
 func newChecker(pass *analysis.Pass) *checker {
-	c := &checker{Pass: pass, reads: map[string][]*script.Read{}, settings: map[string][]*script.Setting{}, librariesIn: map[string][]string{}}
+	c := &checker{Pass: pass, reads: map[string][]*script.Read{}, settings: map[string][]*script.Setting{}}
 	for i := range pass.Trace.Reads {
 		read := &pass.Trace.Reads[i]
 		c.reads[read.Name] = append(c.reads[read.Name], read)

@@ -111,7 +111,7 @@ func (c *checker) reportAbsent(setting *script.Setting, value env.Value, folder 
 	}
 	meant := slices.DeleteFunc(miss.Meant, func(name string) bool {
 		right := miss.With(folder, name)
-		return facts.IsList() && c.isListed(setting, right) || facts.Role == env.LibraryFolders && len(c.libraries(right)) == 0
+		return facts.IsList() && c.isListed(setting, right) || facts.Role == env.LibraryFolders && len(libraries.Get(c.View, right)) == 0
 	})
 	// In cuda-$VERSION only the end of the name is written where it can be changed.
 	kept := 0
@@ -233,7 +233,7 @@ func (c *checker) checkLibraryFolder(setting *script.Setting, value env.Value, f
 	why := "holds no libraries"
 	if arch, foreign := c.foreignArch(folder); foreign {
 		why = fmt.Sprintf("holds %s libraries, which %s programs cannot load", arch, c.View.Arch)
-	} else if len(c.libraries(folder)) > 0 {
+	} else if len(libraries.Get(c.View, folder)) > 0 {
 		return
 	}
 	// A program that cannot be seen may make the libraries.
@@ -247,7 +247,7 @@ func (c *checker) checkLibraryFolder(setting *script.Setting, value env.Value, f
 	}
 	i := slices.IndexFunc(candidates, func(other string) bool {
 		_, foreign := c.foreignArch(other)
-		return !foreign && len(c.libraries(other)) > 0
+		return !foreign && len(libraries.Get(c.View, other)) > 0
 	})
 	if i >= 0 && !c.isListed(setting, candidates[i]) {
 		c.reportWrong(setting, value, analysis.Unmet, why+"; the right ones are in "+candidates[i], candidates[i])
@@ -264,14 +264,10 @@ func isLibraryName(name string) bool {
 	return platform.IsLibraryName(name) || path.Ext(name) == ".framework"
 }
 
-// libraries returns the first few files of a folder that are named like libraries.
-func (c *checker) libraries(folder string) []string {
+// libraries gives the first few files of a folder that are named like libraries.
+var libraries = machine.NewMemo(func(view *machine.View, folder string) (found []string) {
 	const enough = 8
-	found, isListed := c.librariesIn[folder]
-	if isListed {
-		return found
-	}
-	for _, name := range c.View.List(folder) {
+	for _, name := range view.List(folder) {
 		if isLibraryName(name.Name) {
 			found = append(found, machine.Join(folder, name.Name))
 		}
@@ -279,13 +275,12 @@ func (c *checker) libraries(folder string) []string {
 			break
 		}
 	}
-	c.librariesIn[folder] = found
 	return found
-}
+})
 
 // foreignArch reports whether a folder's libraries are all for another processor than the target's.
 func (c *checker) foreignArch(folder string) (arch platform.Arch, foreign bool) {
-	for _, library := range c.libraries(folder) {
+	for _, library := range libraries.Get(c.View, folder) {
 		binary, err := object.Open(c.View, library)
 		if err != nil || binary.Slice(c.View.Arch) != nil {
 			return "", false
