@@ -18,6 +18,7 @@ type point struct {
 	*workspace.Candidate
 	result *check.Result // nil until it is first checked
 	past   history
+	held   bool // the result hides what an unfinished file gave, so only a new check can follow it
 	// due means that it is in a queue, or being checked.
 	due            bool
 	queued, urgent bool
@@ -175,18 +176,19 @@ func (l *Live) release(s *state) bool {
 // run checks a point. It is called with l.mu held, and releases it during the check.
 // What the new result changes is added to done, or to s.pending if done is nil.
 func (l *Live) run(s *state, p *point, done *change) {
-	c, old, typed, past := p.Candidate, p.result, p.typed, p.past
+	c, old, typed, past, held := p.Candidate, p.result, p.typed, p.past, p.held
 	if s.points[c.Location()] != p {
 		return
 	}
 	l.mu.Unlock()
 	var result *check.Result
-	if old != nil && old.Checker == c.Checker() && old.Entry == c.Entry {
+	if old != nil && !held && old.Checker == c.Checker() && old.Entry == c.Entry {
 		result = old.Renewed()
 	}
 	if result == nil {
 		result, _ = c.Check(s.ctx) // a failure is a finding too
-		if !l.holdBack(s, result, old, typed) {
+		held = l.holdBack(s, result, old, typed)
+		if !held {
 			past = past.after(result)
 		}
 	}
@@ -201,7 +203,7 @@ func (l *Live) run(s *state, p *point, done *change) {
 			s.lookAgain(c.Path, 0) // a link leads elsewhere now
 			result.Path, result.Diagnostics = c.Real, nil
 		}
-		p.due, p.typed, p.past = false, false, past
+		p.due, p.typed, p.past, p.held = false, false, past, held
 		s.index.replace(p, result, cmp.Or(done, s.pending))
 	}
 }

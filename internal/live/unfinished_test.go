@@ -118,3 +118,12 @@ func TestAFileThatComesAheadOfItsEventRaisesNoAlarm(t *testing.T) {
 		}
 	})
 }
+
+func TestASourcedFileThatStaysEmptyIsJudged(t *testing.T) {
+	const files = "-- p/env.sh --\nexport LD_LIBRARY_PATH=/p/build\n-- p/run.sh --\n. /p/env.sh\n/p/build/app\n"
+	onBench(t, "-- machine --\n"+goodLibrary+"\n"+program+"\n"+files, func(b *bench) {
+		b.put("/p/env.sh", []byte{})
+		b.after(closingTime - time.Millisecond)
+		b.after(time.Millisecond, "/p/run.sh:2 missing-library")
+	})
+}
