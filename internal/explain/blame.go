@@ -152,7 +152,7 @@ func (e *explainer) blameStartup(f failure) string {
 	return ""
 }
 
-// suspects returns the binaries that the log names, or else the project's that need the library.
+// suspects returns the binaries that the log names, or else the project's that need the library or fail to open it.
 func (e *explainer) suspects(f failure) (suspects []analysis.Entry) {
 	for _, name := range []string{f.program, f.requester} {
 		if file := e.file(name); e.binary(file) != nil {
@@ -166,13 +166,25 @@ func (e *explainer) suspects(f failure) (suspects []analysis.Entry) {
 		suspects = append(suspects, analysis.Entry{Path: extension, Named: true})
 	}
 	_, binaries := e.entries()
+	hosts := 0
 	return slices.DeleteFunc(append(suspects, binaries...), func(entry analysis.Entry) bool {
 		file := e.binary(entry.Path)
-		if file == nil || f.opened && file.Kind == object.Program {
+		switch {
+		case file == nil:
+			return true
+		case slices.ContainsFunc(file.Needs, func(need object.Dependency) bool { return need.Name == f.library }):
+			return f.opened && file.Kind == object.Program
+		case file.Kind != object.Program:
 			return true
 		}
-		return !slices.ContainsFunc(file.Needs, func(need object.Dependency) bool { return need.Name == f.library })
+		hosts++
+		return hosts > maxHosts || !f.isInOpenings(launch.Binary(e.view, entry.Path, "", e.env))
 	})
+}
+
+// isInOpenings reports whether the failure is among those of the libraries that a launch may open once it runs.
+func (f failure) isInOpenings(l *launch.Launch) bool {
+	return l.Tried != nil && slices.ContainsFunc(l.Tried.Process.Faults, f.is)
 }
 
 // means reports whether a name in the log stands for a file. A path that is not here is known by its last name.
@@ -222,8 +234,14 @@ func (e *explainer) isTheFault(finding check.Finding, f failure) bool {
 			faults = append(faults, l.Process.Faults...)
 		}
 	}
-	if len(faults) > 0 || f.lacksSymbol() {
+	switch {
+	case slices.ContainsFunc(launches, f.isInOpenings):
+		return true
+	case len(faults) > 0:
 		return slices.ContainsFunc(faults, f.is)
+	case f.lacksSymbol():
+		// A plugin shows no fault by itself, and its finding comes from a load in its host.
+		return pass.Entry.Format == nil && e.means(f.requester, pass.Entry.Path)
 	}
 	// A build file has no launch, but names the binary that it makes.
 	return len(launches) > 0 || f.program == "" && len(pass.Launches) == 0 || e.means(f.program, finding.Keys[index].File)

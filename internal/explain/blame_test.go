@@ -62,6 +62,24 @@ func TestAPluginsFailureIsNotBlamedOnAProgramThatNeverStarts(t *testing.T) {
 	})
 }
 
+func TestALoadAtRunTimeGetsTheCauseThatCheckGives(t *testing.T) {
+	const module = "/home/u/p/sky.cpython-311-x86_64-linux-gnu.so"
+	explains(t, `
+-- machine --
+lib /usr/lib/x86_64-linux-gnu/libc.so.6 defines=dlopen
+exe /home/u/p/bin/chart needs=libtide.so.1 runpath=$ORIGIN/../lib,$ORIGIN/../plugins
+lib /home/u/p/lib/libtide.so.1 needs=libc.so.6:dlopen constants=libsurge.so
+plugin /home/u/p/plugins/libsurge.so
+exe /usr/bin/python3.11
+plugin `+module+` needs=libsky.so.0:sky_dawn
+lib /usr/lib/libsky.so.0 defines=sky_noon
+lib /home/u/p/src/libsky.so.0 defines=sky_noon,sky_dawn
+`, []example{
+		{"libsurge.so: cannot open shared object file: No such file or directory", "", "runpath is not passed on.*^/home/u/p/bin/chart:0: the cause is here"},
+		{"ImportError: " + module + ": undefined symbol: sky_dawn", "", "^" + module + ":0: the cause is here.*^fix: "},
+	})
+}
+
 func TestLogsFromAnotherMachine(t *testing.T) {
 	const elsewhere = "from another machine"
 	explains(t, tides+"lib /opt/c/libc.so.6 defines=f@GLIBC_2.32\n", []example{
