@@ -50,18 +50,18 @@ func (f Finding) diagnostic() Diagnostic {
 
 // writeJSON writes one finding at a time, since the text of them all may take more memory than their check did.
 func (r Report) writeJSON(w io.Writer) error {
-	out := bufio.NewWriterSize(w, 64<<10) // Flush returns its error
+	out := bufio.NewWriterSize(w, 64<<10) // Flush returns the first error
 	encoder := newEncoder(withoutLineEnd{out}, "    ")
-	out.WriteString("{\n  \"diagnostics\": [")
+	_, _ = out.WriteString("{\n  \"diagnostics\": [")
 	separator, end := "", ""
 	for _, f := range r.Findings {
-		out.WriteString(separator + "\n    ")
+		_, _ = out.WriteString(separator + "\n    ")
 		_ = encoder.Encode(f.diagnostic())
 		separator, end = ",", "\n  "
 	}
-	out.WriteString(end + "],\n  \"unjudged\": ")
+	_, _ = out.WriteString(end + "],\n  \"unjudged\": ")
 	_ = newEncoder(out, "  ").Encode(append([]check.Unjudged{}, r.Unjudged...))
-	out.WriteString("}\n")
+	_, _ = out.WriteString("}\n")
 	return out.Flush()
 }
 
