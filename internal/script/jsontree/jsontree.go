@@ -86,7 +86,7 @@ func (n Node) parsed() hujson.ValueTrimmed {
 // Get returns the value of an object's last member of some name.
 func (n Node) Get(key string) (found Node) {
 	for name, value := range n.Members {
-		if name.Text() == key {
+		if at := name.value; n.file.Text[at.StartOffset+1:at.EndOffset-1] == key {
 			found = value
 		}
 	}

@@ -2,6 +2,7 @@
 package vscode
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -26,6 +27,7 @@ type reader struct {
 	editor    env.Env // what ${env:NAME} reads
 	workspace string
 	item      jsontree.Node
+	forSystem jsontree.Node // the item's part for the target's system, which overrides it
 	syntax    *env.Syntax
 }
 
@@ -53,7 +55,7 @@ func run(e *script.Evaluator, file *source.File) {
 			if !e.Spend(item.Span()) {
 				return
 			}
-			evaluate(&reader{Evaluator: e, editor: e.Env, workspace: workspace, item: item, syntax: syntax})
+			evaluate(&reader{Evaluator: e, editor: e.Env, workspace: workspace, item: item, forSystem: item.Get(systemKey(e)), syntax: syntax})
 			e.State = outside
 		}
 	}
@@ -76,26 +78,14 @@ func expander(trace *script.Trace) func(*env.Assignment, source.Span, string) []
 	}
 }
 
-// layers returns an object, then its part for the target's system, which overrides it.
-func (r *reader) layers(object jsontree.Node) []jsontree.Node {
-	return []jsontree.Node{object, object.Get(r.systemKey())}
-}
-
-func (r *reader) systemKey() string {
-	if r.View.OS == platform.MacOS {
+func systemKey(e *script.Evaluator) string {
+	if e.View.OS == platform.MacOS {
 		return "osx"
 	}
 	return "linux"
 }
 
-func (r *reader) get(key string) (found jsontree.Node) {
-	for _, layer := range r.layers(r.item) {
-		if value := layer.Get(key); value.Exists() {
-			found = value
-		}
-	}
-	return found
-}
+func (r *reader) get(key string) jsontree.Node { return cmp.Or(r.forSystem.Get(key), r.item.Get(key)) }
 
 // word returns a string with VS Code's variables filled in.
 func (r *reader) word(n jsontree.Node, assigning string) script.Word {
@@ -161,14 +151,14 @@ func (r *reader) enterTerminal() {
 	if err != nil || hasTooManyBrackets(file) {
 		return
 	}
-	for name := range jsontree.Parse(file).Get("terminal.integrated.env." + r.systemKey()).Members {
+	for name := range jsontree.Parse(file).Get("terminal.integrated.env." + systemKey(r.Evaluator)).Members {
 		r.Forget(name.Text(), name.Span())
 	}
 }
 
 func (r *reader) task(top jsontree.Node) {
 	r.enterTerminal()
-	for _, layer := range slices.Concat(r.layers(top), r.layers(r.item)) {
+	for _, layer := range []jsontree.Node{top, top.Get(systemKey(r.Evaluator)), r.item, r.forSystem} {
 		for name, value := range layer.Get("options").Get("env").Members {
 			r.export(name, value)
 		}
