@@ -52,7 +52,7 @@ func run(pass *analysis.Pass) {
 }
 
 func newChecker(pass *analysis.Pass) *checker {
-	c := &checker{Pass: pass, reads: map[string][]*script.Read{}, settings: map[string][]*script.Setting{}}
+	c := &checker{Pass: pass, reads: map[string][]*script.Read{}, settings: make(map[string][]*script.Setting, len(pass.Trace.Settings))}
 	for i := range pass.Trace.Reads {
 		read := &pass.Trace.Reads[i]
 		c.reads[read.Name] = append(c.reads[read.Name], read)
