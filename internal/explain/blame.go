@@ -152,34 +152,50 @@ func (e *explainer) blameStartup(f failure) string {
 	return ""
 }
 
-// suspects returns the binaries that the log names, or else the project's that need the library or fail to open it.
+// suspects returns the binaries that the log names, or else the project's that need the library.
+// If it names no program, the project's programs that meet the failure come last.
 func (e *explainer) suspects(f failure) (suspects []analysis.Entry) {
 	for _, name := range []string{f.program, f.requester} {
 		if file := e.file(name); e.binary(file) != nil {
 			suspects = append(suspects, analysis.Entry{Path: file, Named: true})
 		}
 	}
-	if f.program != "" || f.requester != "" {
+	if f.program != "" {
 		return suspects
 	}
-	for _, extension := range e.extensionsInTraceback() {
-		suspects = append(suspects, analysis.Entry{Path: extension, Named: true})
-	}
 	_, binaries := e.entries()
-	hosts := 0
-	return slices.DeleteFunc(append(suspects, binaries...), func(entry analysis.Entry) bool {
-		file := e.binary(entry.Path)
-		switch {
-		case file == nil:
-			return true
-		case slices.ContainsFunc(file.Needs, func(need object.Dependency) bool { return need.Name == f.library }):
-			return f.opened && file.Kind == object.Program
-		case file.Kind != object.Program:
-			return true
+	if f.requester == "" {
+		for _, extension := range e.extensionsInTraceback() {
+			suspects = append(suspects, analysis.Entry{Path: extension, Named: true})
 		}
-		hosts++
-		return hosts > maxHosts || !f.isInOpenings(launch.Binary(e.view, entry.Path, "", e.env))
-	})
+		suspects = slices.DeleteFunc(append(suspects, binaries...), func(entry analysis.Entry) bool {
+			file := e.binary(entry.Path)
+			if file == nil || f.opened && file.Kind == object.Program {
+				return true
+			}
+			return !slices.ContainsFunc(file.Needs, func(need object.Dependency) bool { return need.Name == f.library })
+		})
+	}
+	for _, entry := range e.programs() {
+		l := launch.Binary(e.view, entry.Path, "", e.env)
+		if f.isInOpenings(l) || !f.opened && l.Process != nil && slices.ContainsFunc(l.Process.Faults, f.is) {
+			suspects = append(suspects, entry)
+		}
+	}
+	return suspects
+}
+
+// maxPrograms bounds the project's programs that are tried for a log which names none.
+const maxPrograms = 50
+
+func (e *explainer) programs() (programs []analysis.Entry) {
+	_, binaries := e.entries()
+	for _, entry := range binaries {
+		if file := e.binary(entry.Path); file != nil && file.Kind == object.Program && len(programs) < maxPrograms {
+			programs = append(programs, entry)
+		}
+	}
+	return programs
 }
 
 // isInOpenings reports whether the failure is among those of the libraries that a launch may open once it runs.

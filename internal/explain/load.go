@@ -204,22 +204,19 @@ func (e *explainer) lacking(f failure) string {
 	return fmt.Sprintf("%s needs %s, %s: %s", cmp.Or(f.requester, "the program"), what, lack, advice)
 }
 
-// maxHosts bounds the project's programs that are tried as the one that opened a plugin.
-const maxHosts = 50
-
 // unbound asks diagnose about a symbol that a plugin expects of whatever opens it.
 func (e *explainer) unbound(f failure) (diagnose.Cause, bool) {
 	plugin := e.file(f.requester)
 	if f.symbol == "" || e.binary(plugin) == nil {
 		return diagnose.Cause{}, false
 	}
-	_, binaries := e.entries()
 	host := e.file(f.program)
-	for _, entry := range binaries[:min(len(binaries), maxHosts)] {
-		if file := e.binary(entry.Path); host == "" && file != nil && file.Kind == object.Program {
-			if _, hides := file.Unexported(e.view, f.symbol); hides {
-				host = entry.Path
-			}
+	for _, entry := range e.programs() {
+		if host != "" {
+			break
+		}
+		if _, hides := e.binary(entry.Path).Unexported(e.view, f.symbol); hides {
+			host = entry.Path
 		}
 	}
 	return diagnose.Unbound(e.view, e.request(plugin), f.symbol, host)
@@ -231,7 +228,8 @@ func (e *explainer) supplier(f failure) string {
 	if requester == nil || f.library != "" {
 		return ""
 	}
-	for _, need := range requester.Needs[:min(len(requester.Needs), maxHosts)] {
+	const mostTried = 50
+	for _, need := range requester.Needs[:min(len(requester.Needs), mostTried)] {
 		f.library = need.Name
 		if copies := e.copies(f); len(copies) > 0 {
 			return copies[0] + " has it, so the failing run loaded another copy of that library"

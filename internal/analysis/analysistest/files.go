@@ -15,9 +15,15 @@ import (
 // its own files first, and then those that stand before the first such line.
 func Files(t *testing.T, analyzers ...*analysis.Analyzer) {
 	t.Helper()
-	names, err := filepath.Glob("testdata/*.txtar")
+	EachCase(t, "testdata/*.txtar", func(t *testing.T, archive string) { Run(t, archive, analyzers...) })
+}
+
+// EachCase runs a test on each case of the archives that match a pattern.
+func EachCase(t *testing.T, pattern string, test func(t *testing.T, archive string)) {
+	t.Helper()
+	names, err := filepath.Glob(pattern)
 	if len(names) == 0 {
-		t.Fatalf("no archives in testdata: %v", err)
+		t.Fatalf("no archives match %s: %v", pattern, err)
 	}
 	for _, name := range names {
 		t.Run(strings.TrimSuffix(filepath.Base(name), ".txtar"), func(t *testing.T) {
@@ -25,15 +31,15 @@ func Files(t *testing.T, analyzers ...*analysis.Analyzer) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			runCases(t, string(archive), analyzers)
+			runCases(t, string(archive), test)
 		})
 	}
 }
 
-func runCases(t *testing.T, archive string, analyzers []*analysis.Analyzer) {
+func runCases(t *testing.T, archive string, test func(*testing.T, string)) {
 	parts := strings.Split("\n"+archive, "\n-- case ")
 	if len(parts) == 1 {
-		Run(t, archive, analyzers...)
+		test(t, archive)
 		return
 	}
 	shared := ""
@@ -42,6 +48,6 @@ func runCases(t *testing.T, archive string, analyzers []*analysis.Analyzer) {
 	}
 	for _, part := range parts[1:] {
 		name, own, _ := strings.Cut(part, " --\n")
-		t.Run(name, func(t *testing.T) { Run(t, strings.TrimRight(own, "\n")+"\n"+shared, analyzers...) })
+		t.Run(name, func(t *testing.T) { test(t, strings.TrimRight(own, "\n")+"\n"+shared) })
 	}
 }
