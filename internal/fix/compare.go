@@ -55,7 +55,7 @@ func compare(before, after *analysis.Pass, fix analysis.Fix) (verdict, map[strin
 	if c.changesMovedValue() {
 		return refused, nil
 	}
-	found := min(c.compareSettings(), c.compareCommands(), c.compareLoads(), c.compareStops())
+	found := min(c.compareSettings(), c.compareCommands(), c.compareLoads(), c.compareStops(), c.judgeMendedValues())
 	maps.DeleteFunc(c.affected, func(name string, _ bool) bool { return env.About(name).IsList() })
 	switch {
 	case c.onlyEndsLines || !c.after.losesTrackOf(c.affected):
@@ -64,6 +64,31 @@ func compare(before, after *analysis.Pass, fix analysis.Fix) (verdict, map[strin
 		return refused, nil
 	}
 	return min(found, suggested), c.affected
+}
+
+// judgeMendedValues keeps a fix from being safe if it leaves a stray mark in a path. The slip was then another than it seemed.
+func (c *comparison) judgeMendedValues() verdict {
+	for _, setting := range c.after.settings {
+		role := env.About(setting.Name).Role
+		if role != env.Other && role != env.Option && !c.onlyEndsLines && c.after.touches(setting.ValueSpan) && hasStrayMark(setting) {
+			return suggested
+		}
+	}
+	return safe
+}
+
+// hasStrayMark reports whether a setting writes into its value a quote, a lone bracket, or a $ with no name.
+func hasStrayMark(setting *script.Setting) bool {
+	var text string
+	for _, piece := range setting.Value {
+		if piece.By == setting.Assignment && piece.Var == "" {
+			text += piece.Text
+		} else {
+			text += "/"
+		}
+	}
+	lacksName := func(after string) bool { return env.NamePrefix(strings.TrimLeft(after, "{(")) == "" }
+	return strings.ContainsAny(text, "\"'“”") || strings.Count(text, "(") != strings.Count(text, ")") || slices.ContainsFunc(strings.Split(text, "$")[1:], lacksName)
 }
 
 // compareStops keeps a fix from being safe if it expands a variable that may end the script by being unset.

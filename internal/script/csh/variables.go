@@ -173,7 +173,11 @@ func (sh *shell) set(s *block.Statement) {
 		}
 		if name.Text() == "path" && len(value) == 1 && end == value[0] && len(words) > 0 && scan.Over(words[0]).At("/$~") {
 			list := end.Union(scan.Cover(words))
-			sh.Mistake(scan.Rename("foreign-syntax", list, "("+list.Text()+")", "path gets only its first folder: csh needs parentheses round a list"))
+			mistake := scan.Rename("foreign-syntax", list, "("+list.Text()+")", "path gets only its first folder: csh needs parentheses round a list")
+			if strings.ContainsAny(list.Text(), "()") {
+				mistake.Edits = nil
+			}
+			sh.Mistake(mistake)
 			sh.Forget("PATH", list)
 			return
 		}

@@ -3,6 +3,7 @@ package sh
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"ldlens/internal/env"
 	"ldlens/internal/script"
@@ -201,6 +202,11 @@ func (s *shell) unclosedMistake(at source.Span) bool {
 		if set.likelyEnd(0) == len(text) {
 			mistake.Edits = set.value.Before().Replace(string(open))
 		}
+	case open != 0 && strings.ContainsAny(text[start+1:], `"'“”`):
+		other := start + 1 + strings.IndexAny(text[start+1:], `"'“”`)
+		_, size := utf8.DecodeRuneInString(text[other:])
+		mistake.Message, mistake.Title, mistake.Choice = "the quotes are of two kinds", "Close the quote as it was opened", true
+		mistake.Edits = set.value.Slice(other, other+size).Replace(string(open))
 	case open != 0:
 		end := set.likelyEnd(start)
 		mistake.Message, mistake.Edits = "the quote is not closed", set.value.Slice(end, end).Replace(string(open))
@@ -216,12 +222,12 @@ func (s *shell) unclosedMistake(at source.Span) bool {
 }
 
 // likelyEnd returns the first place in the value, from an offset on, at which another word or command seems to follow.
-// A blank may also be part of a folder's name, as in My App.
+// A blank may also be part of a folder's name, as in My App/bin.
 func (set setting) likelyEnd(from int) int {
 	text := set.value.Text()
 	for i := from; i < len(text); i++ {
 		next, _, _ := strings.Cut(text[i+1:], " ")
-		startsWord := set.keyword == "" || next == "" || strings.Contains(next, "=") || strings.ContainsAny(next[:1], "/.-$~&|<>")
+		startsWord := set.keyword == "" || next == "" || strings.Contains(next, "=") || strings.ContainsAny(next[:1], "/.-$~&|<>") || !strings.Contains(text[i:], "/")
 		if text[i] == ' ' && startsWord || strings.ContainsRune("\t;&|<>", rune(text[i])) {
 			return i
 		}
