@@ -79,7 +79,7 @@ func (b *builder) mayBindElsewhere(symbol *object.Import, importer *Image, g *gr
 // opensLibraries reports whether any image in a group's scope calls dlopen.
 func (b *builder) opensLibraries(g *group) bool {
 	if g.opens == nil {
-		callsDlopen := func(image *Image) bool { return image.File != nil && image.File.Uses(b.v, "_dlopen") }
+		callsDlopen := func(image *Image) bool { return image.File != nil && image.File.Uses(b.v, "dlopen") }
 		g.opens = new(slices.ContainsFunc(g.scope, callsDlopen))
 	}
 	return *g.opens

@@ -28,7 +28,7 @@ type DlopenCall struct {
 	Flags uint64 // 0 if they are
 }
 
-// Uses reports whether the file imports a symbol with one of some names.
+// Uses reports whether the file imports a symbol with one of some names. They lack the underscore that Mach-O adds.
 func (f *File) Uses(v *machine.View, names ...string) bool {
 	_, found := f.importOf(v, names...)
 	return found
@@ -39,8 +39,10 @@ func (f *File) importOf(v *machine.View, names ...string) (packedImport, bool) {
 	if err != nil {
 		return packedImport{}, false
 	}
+	prefix := f.SymbolFor("")
 	for _, symbol := range symbols.imports {
-		if slices.Contains(names, symbols.names[symbol.start:symbol.end]) {
+		name, isC := strings.CutPrefix(symbols.names[symbol.start:symbol.end], prefix)
+		if isC && slices.Contains(names, name) {
 			return symbol, true
 		}
 	}

@@ -73,7 +73,7 @@ type calls struct {
 }
 
 var callsOf = machine.NewMemo(func(view *machine.View, file *object.File) (found calls) {
-	if !file.Uses(view, "dlopen", "_dlopen") {
+	if !file.Uses(view, "dlopen") {
 		return found
 	}
 	var declared []string
@@ -97,7 +97,7 @@ var callsOf = machine.NewMemo(func(view *machine.View, file *object.File) (found
 	sites := file.DlopenCalls(view)
 	found.computes = len(sites) == 0 || slices.ContainsFunc(sites, isComputed)
 	if listed := listedNames(view, file, sites); found.computes && listed != nil {
-		sites, found.computes = slices.Concat(sites, listed), file.Uses(view, "getenv", "_getenv")
+		sites, found.computes = slices.Concat(sites, listed), file.Uses(view, "getenv")
 	}
 	for _, call := range sites {
 		if call.Name == "" || call.Flags&rtldNoLoad != 0 || slices.Contains(declared, call.Name) {
@@ -112,7 +112,7 @@ var callsOf = machine.NewMemo(func(view *machine.View, file *object.File) (found
 
 func isComputed(call object.DlopenCall) bool { return call.Name == "" }
 
-// joiners are the functions with which code may join a constant to a folder, by their names in ELF.
+// joiners are the functions with which code may join a constant to a folder.
 var joiners = []string{
 	"sprintf", "snprintf", "asprintf", "vsprintf", "vsnprintf", "vasprintf", "strcat", "strncat", "strlcat", "strcpy", "strncpy", "strlcpy", "stpcpy",
 	"memcpy", "memmove", "strlen", "realpath", "chdir", "dladdr", "readlink", "opendir", "glob", "_Znwm", "g_strconcat", "g_strdup_printf", "g_build_filename",
@@ -123,7 +123,7 @@ var joiners = []string{
 func listedNames(view *machine.View, file *object.File, sites []object.DlopenCall) (listed []object.DlopenCall) {
 	var spellings []string
 	for _, name := range joiners {
-		spellings = append(spellings, name, "_"+name, "__"+name+"_chk", "___"+name+"_chk")
+		spellings = append(spellings, name, "__"+name+"_chk")
 	}
 	joins := file.Uses(view, spellings...)
 	if joins && file.Format == object.ELF {

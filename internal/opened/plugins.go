@@ -106,7 +106,7 @@ func (p Program) pluginArguments(program *object.File) (libraries []Library) {
 		if name, value, isJoined := strings.Cut(text, "="); isJoined {
 			option, text = name, value
 		}
-		if !known || !namesLibrary(text) || !program.Uses(p.View, "dlopen", "_dlopen") {
+		if !known || !namesLibrary(text) || !program.Uses(p.View, "dlopen") {
 			continue
 		}
 		file := p.file(text)
@@ -125,7 +125,7 @@ func namesLibrary(name string) bool {
 
 // pluginVariables returns the libraries that are listed in the variables whose names a file holds. That file may be nil.
 func (p Program) pluginVariables(opener *object.File) (libraries []Library) {
-	if opener == nil || !opener.Uses(p.View, "getenv", "secure_getenv", "_getenv") {
+	if opener == nil || !opener.Uses(p.View, "getenv", "secure_getenv") {
 		return nil
 	}
 	for name, variable := range p.Env.All() {

@@ -28,7 +28,6 @@ var qtVariables = []string{"QT_QPA_PLATFORM", "QT_QPA_PLATFORM_PLUGIN_PATH", "QT
 // qtConstructors make an application, which opens the plugin.
 var qtConstructors = []string{
 	"_ZN15QGuiApplicationC1ERiPPci", "_ZN15QGuiApplicationC2ERiPPci", "_ZN12QApplicationC1ERiPPci", "_ZN12QApplicationC2ERiPPci",
-	"__ZN15QGuiApplicationC1ERiPPci", "__ZN15QGuiApplicationC2ERiPPci", "__ZN12QApplicationC1ERiPPci", "__ZN12QApplicationC2ERiPPci",
 }
 
 // qtRedirections are the calls by which a program may choose the plugin's folder itself.
