@@ -257,7 +257,8 @@ func (e *explainer) isTheFault(finding check.Finding, f failure) bool {
 		return slices.ContainsFunc(faults, f.is)
 	case f.lacksSymbol():
 		// A plugin shows no fault by itself, and its finding comes from a load in its host.
-		return pass.Entry.Format == nil && e.means(f.requester, pass.Entry.Path)
+		isOfSymbol := finding.Rule == diagnose.BetterCopy.Rule() || finding.Rule == diagnose.HiddenCopy.Rule()
+		return isOfSymbol && pass.Entry.Format == nil && e.means(f.requester, pass.Entry.Path)
 	}
 	// A build file has no launch, but names the binary that it makes.
 	return len(launches) > 0 || f.program == "" && len(pass.Launches) == 0 || e.means(f.program, finding.Keys[index].File)

@@ -80,6 +80,19 @@ lib /home/u/p/src/libsky.so.0 defines=sky_noon,sky_dawn
 	})
 }
 
+func TestAMissingSymbolIsNotBlamedOnAnotherFaultOfItsUser(t *testing.T) {
+	explains(t, `
+-- machine --
+macos 10.7 x86_64
+lib /opt/tide/lib/libtide.dylib needs=@rpath/libmoon.dylib:moon_phase rpath=@loader_path
+lib /opt/tide/lib/libmoon.dylib id=@rpath/libmoon.dylib defines=moon_phase
+lib /opt/stale/libmoon.dylib id=@rpath/libmoon.dylib
+`, []example{{
+		"dyld: Symbol not found: _moon_phase\n  Referenced from: /opt/tide/lib/libtide.dylib\n  Expected in: /opt/stale/libmoon.dylib", "",
+		"in place of /opt/tide/lib/libmoon.dylib",
+	}})
+}
+
 func TestLogsFromAnotherMachine(t *testing.T) {
 	const elsewhere = "from another machine"
 	explains(t, tides+"lib /opt/c/libc.so.6 defines=f@GLIBC_2.32\n", []example{
