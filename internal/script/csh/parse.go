@@ -31,7 +31,7 @@ func statements(tokens []source.Span) []*block.Statement {
 		case "\n":
 			depth = 0
 		}
-		return depth == 0 && strings.Contains(operators+"\n", token[:1])
+		return depth == 0 && strings.ContainsAny(token[:1], operators+"\n")
 	})
 	for i, s := range list {
 		if last := len(s.Words) - 1; s.Keyword == "if" && last >= 0 && s.Words[last].Text() == "then" {
