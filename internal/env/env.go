@@ -63,16 +63,17 @@ func (e Env) Gives(name string) bool {
 	return seen && (variable.By != nil || variable.Set == Yes) && variable.Set.And(variable.Exported) != No
 }
 
-func (e *Env) treeOf(key string) **node {
-	if IsName(key) {
-		return &e.named
-	}
-	return &e.other
-}
-
+// find looks in both trees, which is quicker than to test whether the key is a name.
 func (e Env) find(name string) *Variable {
 	hash := maphash.String(seed, name)
-	for n := *e.treeOf(name); n != nil; n, hash = n.children[hash&3], hash>>2 {
+	if variable := e.named.find(name, hash); variable != nil {
+		return variable
+	}
+	return e.other.find(name, hash)
+}
+
+func (n *node) find(name string, hash uint64) *Variable {
+	for ; n != nil; n, hash = n.children[hash&3], hash>>2 {
 		if n.name == name {
 			return n.variable
 		}
@@ -129,7 +130,10 @@ func (v Variable) passed() (Value, Truth) {
 
 // With returns the environment with one variable replaced.
 func (e Env) With(name string, variable Variable) Env {
-	tree := e.treeOf(name)
+	tree := &e.other
+	if IsName(name) {
+		tree = &e.named
+	}
 	*tree = (*tree).with(name, &variable, maphash.String(seed, name))
 	return e
 }
