@@ -98,7 +98,7 @@ func pacingFor(args []string) pacing {
 	if len(args) != 1 {
 		return manyFiles
 	}
-	const longText = 64 << 10
+	const longText = 256 << 10
 	switch info, err := os.Stat(args[0]); {
 	case err != nil:
 	case info.IsDir():
