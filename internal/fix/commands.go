@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ldlens/internal/analysis"
+	"ldlens/internal/env"
 	"ldlens/internal/launch"
 	"ldlens/internal/script"
 	"ldlens/internal/source"
@@ -144,7 +145,7 @@ func (c *comparison) judgeCommand(p *pair[command]) verdict {
 	otherwiseReached := p.differs(func(cmd command) string { return fmt.Sprint(cmd.Unreached, cmd.launch != nil && cmd.launch.Branched) })
 	// A command is edited if its own text is mended. It is passed a change if that comes through a variable.
 	passed := p.any(c, func(s *side, cmd command) bool { return c.takesAffected(s, cmd, otherArguments) })
-	edited := !passed && p.any(c, func(s *side, cmd command) bool { return s.touches(cmd.extent()) })
+	edited := !passed && p.any(c, func(s *side, cmd command) bool { return s.touches(cmd.extent()) || s.touchesGathered(cmd) })
 	if c.onlyEndsLines && !p.after[0].deletes() && c.after.touches(p.after[0].extent().Lines()) {
 		passed, edited = false, true
 	}
@@ -164,6 +165,13 @@ func (c *comparison) judgeCommand(p *pair[command]) verdict {
 		return refused
 	}
 	return suggested
+}
+
+// touchesGathered reports whether an edit is in an argument that stands at no one place, as a notebook's code does.
+func (s *side) touchesGathered(cmd command) bool {
+	return slices.ContainsFunc(cmd.arguments(), func(word script.Word) bool {
+		return word.Span.Len() == 0 && slices.ContainsFunc(word.Value, func(piece env.Piece) bool { return piece.Site.InText() && s.touches(piece.Site) })
+	})
 }
 
 // judgeLoneCommand judges a command that only one side has.

@@ -171,7 +171,7 @@ func (s *service) startupIn(node yamltext.Node) *startup {
 		result.words, result.escape = append(result.words, interpolated(item)), escapeIn(item)
 	}
 	if node.IsScalar() {
-		result.words, result.escape = split(result.words[0].Value), nil
+		result.words, result.escape = split(result.words[0].Value), escapeInWords(node, result.words[0].Value)
 	}
 	for _, word := range result.words {
 		for _, name := range []string{"PATH", "LD_LIBRARY_PATH"} {

@@ -63,6 +63,26 @@ func escapeIn(node yamltext.Node) script.Escape {
 	}
 }
 
+// escapeInWords returns how text is written inside the words that split makes of a scalar. It refuses what would need a backslash.
+func escapeInWords(node yamltext.Node, value env.Value) script.Escape {
+	if strings.Contains(value.String(), `\`) {
+		return nil
+	}
+	return func(at source.Span, text string) (string, bool) {
+		before := ""
+		for _, piece := range value {
+			if piece.Verbatim() && piece.Origin.Contains(at.Before()) {
+				before += piece.Text[:at.Start-piece.Origin.Start]
+			} else if piece.Origin.End <= at.Start {
+				before += piece.Text
+			}
+		}
+		quote, _ := scan.OpenQuote(before)
+		escaped, canEscape := escapeIn(node)(at, text)
+		return escaped, canEscape && quote != 0 && !strings.ContainsAny(text, `\`+string(quote))
+	}
+}
+
 // split cuts text at the blanks that are outside quotes, and takes the quotes off.
 func split(value env.Value) (words []script.Word) {
 	var word env.Value

@@ -114,7 +114,7 @@ type shell struct {
 	// launchers says, for each file that was written with a #! line, whether that names a shell.
 	launchers  map[string]bool
 	lostOrigin bool // the shell has taken an $ORIGIN for a variable of its own
-	drafting   bool // the code is only being written into a file
+	drafting   bool // the code is only being handed to another shell, or written into a file
 
 	// reached and traps are kept only while calls are recorded.
 	reached map[*syntax.Stmt]bool

@@ -48,6 +48,7 @@ func (s *shell) statement(statement *syntax.Stmt) env.Truth {
 	if len(statement.Redirs) > 0 {
 		s.redirect(statement.Redirs)
 		s.checkWritten(statement, statement)
+		s.checkFed(statement)
 	}
 	status := env.Yes
 	if statement.Background || statement.Coprocess || statement.Disown {

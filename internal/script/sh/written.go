@@ -41,10 +41,30 @@ func (s *shell) checkWritten(printer, saver *syntax.Stmt) {
 	}
 	written := embed(d.text, d.at, d.escape, false)
 	s.checkEarlyExpansions(written, isLauncher)
-	s.Aside(d.at, func() {
-		reader := newShell(s.Evaluator, readerOf(target), []script.Word{{Value: env.Opaque(d.at), Many: true}})
+	s.checkSpelling(written, readerOf(target))
+}
+
+// checkFed looks at a here-document from which a shell reads its commands.
+func (s *shell) checkFed(statement *syntax.Stmt) {
+	name, args := commandOf(statement)
+	givesCode := func(arg *syntax.Word) bool { return !isOption(plain(arg)) || strings.Contains(plain(arg), "c") }
+	if s.drafting || !IsShell(name) || slices.ContainsFunc(args, givesCode) {
+		return
+	}
+	for _, r := range statement.Redirs {
+		if r.Hdoc != nil && r.N == nil {
+			d := s.hereDocument(r)
+			s.checkSpelling(embed(d.text, d.at, d.escape, name == "zsh"), dialectNamed(s.Evaluator, name))
+		}
+	}
+}
+
+// checkSpelling evaluates code that another shell will read, for its mistakes alone.
+func (s *shell) checkSpelling(c *code, d dialect) {
+	s.Aside(c.host, func() {
+		reader := newShell(s.Evaluator, d, []script.Word{{Value: env.Opaque(c.host), Many: true}})
 		reader.line, reader.drafting = &Line{}, true
-		reader.runMain(written)
+		reader.runMain(c)
 	})
 }
 
