@@ -44,8 +44,9 @@ func Examine(checker *check.Checker, base env.Env, terminal []string) *Report {
 	r.settled = startup.WithProcess(startup.Settle(r.session.Exit), terminal)
 	r.toolkits = toolkit.Find(view, r.settled)
 
-	var results []*check.Result
-	for i, step := range r.session.Steps {
+	results := make([]*check.Result, len(r.session.Steps))
+	// The last files are the user's own, and their parses are still at hand.
+	for i, step := range slices.Backward(r.session.Steps) {
 		inOrder, start := *checker, startup.Settle(step.Start)
 		inOrder.Start = func(*machine.View, analysis.Entry) env.Env { return start }
 		result := inOrder.Check(checker.Machine.View(), analysis.Entry{Path: step.Path, Format: step.Format})
@@ -53,7 +54,7 @@ func Examine(checker *check.Checker, base env.Env, terminal []string) *Report {
 		result.Diagnostics = slices.DeleteFunc(result.Diagnostics, func(d analysis.Diagnostic) bool {
 			return !d.Severity.IsProblem() && (machine.Within(step.Path, "/etc") || d.Contextual && slices.ContainsFunc(r.session.Steps[i+1:], setsPath))
 		})
-		results = append(results, result)
+		results[i] = result
 	}
 	r.Findings = check.Merge(results)
 	installation := &check.Result{Checker: checker, View: view}
