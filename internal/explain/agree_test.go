@@ -73,7 +73,9 @@ func TestExplainLeadsToWhatCheckReports(t *testing.T) {
 			}
 			compared++
 			isProblem := func(note analysis.Note) bool {
-				return slices.ContainsFunc(problems, func(f check.Finding) bool { return f.Span.Path() == note.Span.Path() && f.Span.Line() == note.Span.Line() })
+				return slices.ContainsFunc(problems, func(f check.Finding) bool {
+					return f.Span.Path() == note.Span.Path() && f.Span.Line() == note.Span.Line()
+				})
 			}
 			found := Log(outcome.Checker, source.NewFile("", log), folder)
 			if len(found) != 1 {
