@@ -31,21 +31,20 @@ type document struct {
 func parse(file *source.File) *element { return read(file).top }
 
 var read = scan.PerFile(func(file *source.File) (d document) {
-	input, c := strings.NewReader(file.Text), scan.Over(file.Span(0, len(file.Text)))
-	decoder := xml.NewDecoder(input)
+	decoder := xml.NewDecoder(strings.NewReader(file.Text))
 	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
 	stack := []*element{{}}
 	for {
-		before := decoder.InputOffset()
+		start := int(decoder.InputOffset())
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil || len(stack) == scan.MaxDepth {
-			d.unread = c.Before()
+			d.unread = file.Span(start, start)
 			break
 		}
-		raw, open := c.Take(int(decoder.InputOffset()-before)), stack[len(stack)-1]
+		raw, open := file.Span(start, int(decoder.InputOffset())), stack[len(stack)-1]
 		switch token := token.(type) {
 		case xml.StartElement:
 			child := &element{name: token.Name.Local, content: raw.After()}
@@ -63,33 +62,11 @@ var read = scan.PerFile(func(file *source.File) (d document) {
 			if open.name == "string" {
 				open.value = append(open.value, text(raw, string(token))...)
 			}
-			continue // the decoder has looked ahead
-		}
-		if open = stack[len(stack)-1]; (open.name == "dict" || open.name == "array") && !strings.HasSuffix(raw.Text(), "/>") {
-			open.takePlain(c)
-			_, _ = input.Seek(int64(c.Start), io.SeekStart) // it is within the text
 		}
 	}
 	d.top = stack[0].first("plist").first("dict")
 	return d
 })
-
-// takePlain reads the keys and strings that come next, as long as they are plain ASCII. Those are most of a list, and the decoder is slow.
-func (el *element) takePlain(c *scan.Cursor) {
-	isOdd := func(r rune) bool { return r < ' ' || r > '~' || r == '&' || r == '>' }
-	for ahead := *c; ; *c = ahead {
-		ahead.While(scan.Space)
-		tag, content := ahead.Through(">").Text(), ahead.Through("<")
-		if tag != "<key" && tag != "<string" || strings.ContainsFunc(content.Text(), isOdd) || !ahead.Accept("/"+tag[1:]+">") {
-			return
-		}
-		child := &element{name: tag[1:], content: content}
-		if child.name == "string" {
-			child.value = scan.Append(nil, content)
-		}
-		el.children = append(el.children, child)
-	}
-}
 
 // text returns the value of character data, with the source of each stretch between entities.
 func text(raw source.Span, decoded string) (value env.Value) {

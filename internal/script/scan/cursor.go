@@ -4,7 +4,6 @@ package scan
 
 import (
 	"iter"
-	"slices"
 	"strings"
 
 	"ldlens/internal/env"
@@ -188,11 +187,6 @@ func Cover(spans []source.Span) source.Span {
 	return spans[0].Union(spans[len(spans)-1])
 }
 
-// PerFile returns a function that gives what another makes of a file, and works that out once for each file.
-func PerFile[T any](read func(*source.File) T) func(*source.File) T {
-	return func(file *source.File) T { return source.Derive(file, &read, func() T { return read(file) }) }
-}
-
 // Token reads an operator or a whole keyword, if it comes next.
 func (c *Cursor) Token(token string) bool {
 	name := env.NamePrefix(c.Text())
@@ -206,17 +200,4 @@ func (c *Cursor) Skip(set, comment string) {
 			c.Through("\n")
 		}
 	}
-}
-
-// Infix reads operands and the binary operators between them, which are given by level, the loosest first.
-// Accept reads an operator if it comes next. A T is what an expression gives: its value, or its tree.
-func Infix[T any](levels [][]string, accept func(string) bool, operand func() T, apply func(operator string, left, right T) T) T {
-	if len(levels) == 0 {
-		return operand()
-	}
-	left := Infix(levels[1:], accept, operand, apply)
-	for i := slices.IndexFunc(levels[0], accept); i >= 0; i = slices.IndexFunc(levels[0], accept) {
-		left = apply(levels[0][i], left, Infix(levels[1:], accept, operand, apply))
-	}
-	return left
 }
