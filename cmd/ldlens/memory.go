@@ -39,8 +39,6 @@ const (
 	goFirstHeap = 4 << 20
 	// besideHeap is a generous allowance for the runtime's own memory.
 	besideHeap = 28 << 20
-	// largePages is how much of the heap is asked for in large pages. What is never touched costs nothing.
-	largePages = 256 << 20
 )
 
 var (
@@ -56,7 +54,7 @@ func paceCollector(p pacing) {
 		}
 		first := p.heap + p.heap/4
 		if p.largePages {
-			useLargePages(largePages)
+			useLargePages(first)
 		}
 		pace(int(100*first/goFirstHeap), first+besideHeap)
 		runtime.AddCleanup(new(*int), paceNextCycle, p)
