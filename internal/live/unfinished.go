@@ -65,7 +65,9 @@ func (l *Live) wasOvertaken(s *state, m *machine.Machine, info *machine.Info) bo
 	if info.IsFolder() || !info.Exists() && info.Err != syscall.ENOENT {
 		return false
 	}
-	if now := m.PeekInfo(info.Path); now.Kind == info.Kind && now.ID == info.ID {
+	now := m.PeekInfo(info.Path)
+	// A binary is read in parts, which may be of different builds. Other files, such as logs, may grow all the time.
+	if now.Kind == info.Kind && now.ID == info.ID && (isSameBuild(now, info) || object.Sniff(m.View().Head(info.Path)) == 0) {
 		return false
 	}
 	l.mu.Lock()

@@ -119,6 +119,22 @@ func TestAFileThatComesAheadOfItsEventRaisesNoAlarm(t *testing.T) {
 	})
 }
 
+func TestALibraryThatIsRelinkedInPlaceAheadOfItsEventRaisesNoAlarm(t *testing.T) {
+	onBench(t, healthy+"-- p/probe.sh --\n", func(b *bench) {
+		b.await()
+		b.put(library, fixture.Bytes(b.t, b.target, badLibrary))
+		b.after(time.Millisecond, "/p/run.sh:2 missing-symbol")
+		b.files.Put(library, 0o755, fixture.Bytes(b.t, b.target, goodLibrary))
+		b.SetDocument(Document{Name: b.root + "/p/probe.sh", Text: launcher})
+		time.Sleep(vanishingTime)
+		synctest.Wait()
+		if shown := b.takeHistory(); slices.ContainsFunc(shown, func(line string) bool { return strings.Contains(line, "missing") }) {
+			b.t.Errorf("shown: %q", shown)
+		}
+		b.await()
+	})
+}
+
 func TestASourcedFileThatStaysEmptyIsJudged(t *testing.T) {
 	const files = "-- p/env.sh --\nexport LD_LIBRARY_PATH=/p/build\n-- p/run.sh --\n. /p/env.sh\n/p/build/app\n"
 	onBench(t, "-- machine --\n"+goodLibrary+"\n"+program+"\n"+files, func(b *bench) {
