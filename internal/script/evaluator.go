@@ -104,11 +104,16 @@ func (e *Evaluator) Mistake(mistake Mistake) {
 		}
 		e.run.mistaken[key] = true
 		e.run.kept += 2 // it becomes a finding with a fix
-		if all := e.Trace.Mistakes; len(all) == cap(all) {
-			e.Trace.Mistakes = slices.Grow(all, len(all)) // append would copy a long list five times over
-		}
-		e.Trace.Mistakes = append(e.Trace.Mistakes, mistake)
+		e.Trace.Mistakes = appendDoubling(e.Trace.Mistakes, mistake)
 	}
+}
+
+// appendDoubling is append for a list that may get long. Append grows that by only a quarter, and so copies it five times over.
+func appendDoubling[T any](list []T, item T) []T {
+	if len(list) == cap(list) {
+		list = slices.Grow(list, len(list))
+	}
+	return append(list, item)
 }
 
 // Run launches a program with the present environment, and says whether it succeeds.

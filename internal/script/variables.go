@@ -104,10 +104,7 @@ func (e *Evaluator) Bounded(value env.Value, at source.Span) env.Value {
 func (e *Evaluator) Lookup(name string, at source.Span, guarded bool) env.Variable {
 	variable, seen := e.Env.Shared(name)
 	e.run.events++
-	if reads := e.Trace.Reads; len(reads) == cap(reads) {
-		e.Trace.Reads = slices.Grow(reads, len(reads)) // append grows a long list by only a quarter
-	}
-	e.Trace.Reads = append(e.Trace.Reads, Read{
+	e.Trace.Reads = appendDoubling(e.Trace.Reads, Read{
 		Name: name, Span: at, Variable: variable, Step: e.run.events, Unseen: !seen && !e.Env.Open(), Guarded: guarded,
 	})
 	return *variable
