@@ -21,44 +21,39 @@ type instruction struct {
 	isUnended bool // the last of them has no such line
 }
 
-type (
-	parseKey struct{}
-	usesKey  struct{}
-)
+type usesKey struct{}
 
 // escapesWithBacktick reports whether a file does so, as those for Windows do.
 func escapesWithBacktick(file *source.File) bool { return directive(file, "escape") == "`" }
 
 // parse returns a file's instructions, or none if it escapes with a backtick.
-func parse(file *source.File) []*instruction {
-	return source.Derive(file, parseKey{}, func() (all []*instruction) {
-		if escapesWithBacktick(file) {
-			return nil
+var parse = scan.PerFile(func(file *source.File) (all []*instruction) {
+	if escapesWithBacktick(file) {
+		return nil
+	}
+	read := 0 // the end of the last here-document
+	for line := range flat.Statements(file, "#") {
+		if line.End <= read {
+			continue
 		}
-		read := 0 // the end of the last here-document
-		for line := range flat.Statements(file, "#") {
-			if line.End <= read {
-				continue
-			}
-			if line.Start < read { // a here-document's last line ended in a backslash
-				line = scan.Trim(file.Span(read, line.End))
-			}
-			c := scan.Over(line)
-			keyword := c.Until(scan.Space + `\`)
-			for c.While(scan.Space); c.Continuation(); {
-				c.While(scan.Space)
-			}
-			i := &instruction{verb: strings.ToUpper(keyword.Text()), keyword: keyword}
-			for ; c.Sees("--"); c.While(scan.Space + `\`) {
-				i.options = append(i.options, c.Until(scan.Space))
-			}
-			i.rest = c.Span
-			i.documents, i.isUnended = hereDocuments(i.verb, i.rest)
-			all, read = append(all, i), max(read, scan.Cover(i.documents).End)
+		if line.Start < read { // a here-document's last line ended in a backslash
+			line = scan.Trim(file.Span(read, line.End))
 		}
-		return all
-	})
-}
+		c := scan.Over(line)
+		keyword := c.Until(scan.Space + `\`)
+		for c.While(scan.Space); c.Continuation(); {
+			c.While(scan.Space)
+		}
+		i := &instruction{verb: strings.ToUpper(keyword.Text()), keyword: keyword}
+		for ; c.Sees("--"); c.While(scan.Space + `\`) {
+			i.options = append(i.options, c.Until(scan.Space))
+		}
+		i.rest = c.Span
+		i.documents, i.isUnended = hereDocuments(i.verb, i.rest)
+		all, read = append(all, i), max(read, scan.Cover(i.documents).End)
+	}
+	return all
+})
 
 // directive returns the value of one of the "# name=value" lines with which a file may start.
 func directive(file *source.File, name string) string {

@@ -15,20 +15,18 @@ type Entry struct {
 }
 
 // Entries returns the settings of a file in sections, such as a unit or a desktop entry.
-func Entries(file *source.File) []Entry {
-	return source.Derive(file, Entry{}, func() (entries []Entry) {
-		section := ""
-		entries = make([]Entry, 0, strings.Count(file.Text, "\n")+1)
-		for line := range Statements(file, "#;") {
-			if text := line.Text(); text[0] == '[' {
-				section = strings.Trim(text, "[]")
-			} else if key, value, found := scan.Cut(line, "="); found {
-				entries = append(entries, Entry{section, scan.Trim(key), scan.Trim(value)})
-			}
+var Entries = scan.PerFile(func(file *source.File) (entries []Entry) {
+	section := ""
+	entries = make([]Entry, 0, strings.Count(file.Text, "\n")+1)
+	for line := range Statements(file, "#;") {
+		if text := line.Text(); text[0] == '[' {
+			section = strings.Trim(text, "[]")
+		} else if key, value, found := scan.Cut(line, "="); found {
+			entries = append(entries, Entry{section, scan.Trim(key), scan.Trim(value)})
 		}
-		return entries
-	})
-}
+	}
+	return entries
+})
 
 // Section returns the settings under one heading, or above the first for "". It is nil if there are none.
 func Section(file *source.File, heading string) (settings map[string]string) {

@@ -75,9 +75,7 @@ func linkerArguments(words []script.Word) (args []env.Value) {
 			passed = true
 			continue
 		case passed:
-			for _, part := range list.Split(",") {
-				args = append(args, part.Value)
-			}
+			args = append(args, scan.Split(list, ",")...)
 		default:
 			args = append(args, list)
 		}

@@ -21,39 +21,35 @@ var roles = map[string]block.Role{
 	"ifeq": block.Opens, "ifneq": block.Opens, "ifdef": block.Opens, "ifndef": block.Opens, "else": block.Continues, "endif": block.Closes,
 }
 
-type parseKey struct{}
-
 // parse returns a makefile's lines. A directive's one word is what follows its keyword, and a define's second is its body.
-func parse(file *source.File) []*block.Statement {
-	return source.Derive(file, parseKey{}, func() []*block.Statement {
-		var list []*block.Statement
-		var define *block.Statement
-		inRule, depth := false, 0
-		for line := range scan.Lines(scan.Body(file)) {
-			s := statement(line, inRule && define == nil)
-			switch {
-			case define != nil:
-				depth += map[string]int{"define": 1, "endef": -1}[s.Keyword]
-				if depth == 0 {
-					define = nil
-				} else {
-					define.Words[1] = define.Words[1].Union(line)
-				}
-				continue
-			case s.Span.Len() == 0:
-				continue
-			case s.Keyword == "define":
-				define, depth, inRule = s, 1, false
-				s.Words = append(s.Words, source.Span{})
-			case s.Keyword == otherLine:
-				_, operator, _ := cutOperator(s.Span)
-				inRule = strings.HasSuffix(operator.Text(), ":") || operator.Len() == 0 && inRule
+var parse = scan.PerFile(func(file *source.File) []*block.Statement {
+	var list []*block.Statement
+	var define *block.Statement
+	inRule, depth := false, 0
+	for line := range scan.Lines(scan.Body(file)) {
+		s := statement(line, inRule && define == nil)
+		switch {
+		case define != nil:
+			depth += map[string]int{"define": 1, "endef": -1}[s.Keyword]
+			if depth == 0 {
+				define = nil
+			} else {
+				define.Words[1] = define.Words[1].Union(line)
 			}
-			list = append(list, s)
+			continue
+		case s.Span.Len() == 0:
+			continue
+		case s.Keyword == "define":
+			define, depth, inRule = s, 1, false
+			s.Words = append(s.Words, source.Span{})
+		case s.Keyword == otherLine:
+			_, operator, _ := cutOperator(s.Span)
+			inRule = strings.HasSuffix(operator.Text(), ":") || operator.Len() == 0 && inRule
 		}
-		return block.Nest(list, roles)
-	})
-}
+		list = append(list, s)
+	}
+	return block.Nest(list, roles)
+})
 
 func statement(line source.Span, inRule bool) *block.Statement {
 	if inRule && strings.HasPrefix(line.Text(), "\t") {
