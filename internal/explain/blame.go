@@ -163,8 +163,8 @@ func (e *explainer) suspects(f failure) (suspects []analysis.Entry) {
 	if f.program != "" {
 		return suspects
 	}
-	_, binaries := e.entries()
 	if f.requester == "" {
+		_, binaries := e.entries()
 		for _, extension := range e.extensionsInTraceback() {
 			suspects = append(suspects, analysis.Entry{Path: extension, Named: true})
 		}
@@ -191,8 +191,11 @@ const maxPrograms = 50
 func (e *explainer) programs() (programs []analysis.Entry) {
 	_, binaries := e.entries()
 	for _, entry := range binaries {
-		if file := e.binary(entry.Path); file != nil && file.Kind == object.Program && len(programs) < maxPrograms {
+		if file := e.binary(entry.Path); file != nil && file.Kind == object.Program {
 			programs = append(programs, entry)
+		}
+		if len(programs) == maxPrograms {
+			break
 		}
 	}
 	return programs

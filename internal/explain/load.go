@@ -210,16 +210,20 @@ func (e *explainer) unbound(f failure) (diagnose.Cause, bool) {
 	if f.symbol == "" || e.binary(plugin) == nil {
 		return diagnose.Cause{}, false
 	}
-	host := e.file(f.program)
+	return diagnose.Unbound(e.view, e.request(plugin), f.symbol, e.hostOf(f))
+}
+
+// hostOf returns the program that the log names, or else the first of the project's that keeps the symbol to itself, or "".
+func (e *explainer) hostOf(f failure) string {
+	if named := e.file(f.program); named != "" {
+		return named
+	}
 	for _, entry := range e.programs() {
-		if host != "" {
-			break
-		}
 		if _, hides := e.binary(entry.Path).Unexported(e.view, f.symbol); hides {
-			host = entry.Path
+			return entry.Path
 		}
 	}
-	return diagnose.Unbound(e.view, e.request(plugin), f.symbol, host)
+	return ""
 }
 
 // supplier names a copy of one of the requester's libraries that has the symbol, or returns "".
