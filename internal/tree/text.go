@@ -2,7 +2,6 @@ package tree
 
 import (
 	"cmp"
-	"slices"
 
 	"ldlens/internal/loader"
 	"ldlens/internal/terminal"
@@ -51,9 +50,17 @@ func (t *Tree) Text(style Style) []byte {
 }
 
 func (p *printer) children(image *loader.Image, indent string) {
-	needs := slices.DeleteFunc(slices.Clone(p.tree.needs(image)), func(need *loader.Need) bool { return !p.all && p.libraries[need] == nil })
-	for i, need := range needs {
-		below, library := p.branch(indent, i == len(needs)-1), p.libraries[need]
+	needs := p.tree.needs(image)
+	shown := func(need *loader.Need) bool { return p.all || p.libraries[need] != nil }
+	last := len(needs) - 1
+	for last >= 0 && !shown(needs[last]) {
+		last--
+	}
+	for i, need := range needs[:last+1] {
+		if !shown(need) {
+			continue
+		}
+		below, library := p.branch(indent, i == last), p.libraries[need]
 		if library == nil {
 			p.Line(terminal.Faint, need.Name, " (shown under another file)")
 			continue
